@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(rushlight VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A JIT runtime for PyTorch's saved models")
+
+option(RUSHLIGHT_TESTS "Build the tests" OFF)
+option(RUSHLIGHT_WERROR "Treat warnings as errors" OFF)
+option(RUSHLIGHT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/layers.cmake)
+include(cmake/dependencies.cmake)
+
+# Each layer may include only from those above it.
+rushlight_layer(runtime PUBLIC fmt::fmt Boost::headers PRIVATE Eigen3::Eigen)
+rushlight_layer(formats PUBLIC rushlight_runtime PRIVATE PkgConfig::minizip)
+rushlight_layer(interpreter PUBLIC rushlight_runtime)
+rushlight_layer(passes PUBLIC rushlight_interpreter)
+rushlight_layer(cpu PUBLIC rushlight_runtime PRIVATE rushlight_asmjit)
+rushlight_layer(profiler PUBLIC rushlight_passes rushlight_cpu)
+add_subdirectory(api)
+
+if(RUSHLIGHT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

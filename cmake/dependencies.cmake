@@ -1,0 +1,15 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt 9 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
+
+# Debian's libasmjit.a is not position-independent. Its one reference to `stderr` is all that keeps
+# it out of a shared library, so that is sent to a hidden stand-in (cpu/asmjit_stderr.cpp).
+find_library(ASMJIT_LIBRARY asmjit REQUIRED)
+find_path(ASMJIT_INCLUDE_DIR asmjit/x86.h REQUIRED)
+add_library(rushlight_asmjit INTERFACE)
+target_include_directories(rushlight_asmjit SYSTEM INTERFACE ${ASMJIT_INCLUDE_DIR})
+target_compile_definitions(rushlight_asmjit INTERFACE ASMJIT_STATIC)
+target_link_libraries(rushlight_asmjit INTERFACE ${ASMJIT_LIBRARY})
+target_link_options(rushlight_asmjit INTERFACE LINKER:--wrap=stderr LINKER:--undefined=__wrap_stderr)

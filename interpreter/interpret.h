@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/ir/function.h"
+#include "runtime/support/context.h"
+
+namespace rushlight::core {
+
+/// Runs a function on the stack machine, without profiling. May move from `arguments`, which must
+/// be one for each parameter.
+Value interpret(const Function& function, std::span<Value> arguments, Context& context);
+
+}  // namespace rushlight::core

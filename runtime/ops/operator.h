@@ -1,0 +1,73 @@
+#pragma once
+
+#include "runtime/ir/schema.h"
+#include "runtime/support/context.h"
+#include "runtime/value/containers.h"
+
+namespace rushlight::core {
+
+class Function;
+struct Elementwise;
+struct Kernel;
+struct Operator;
+
+/// The arguments of one call of an operator, defaults included.
+struct Args {
+  const Operator& op;
+  std::span<const Value> values;
+  Context& context;
+
+  const Value& operator[](size_t index) const { return values[index]; }
+};
+
+/// How an operator touches the world. Passes ask for this, and keep no lists of operators.
+enum class Role : uint8_t {
+  /// Depends only on plain values, the contents of containers and tensors' layouts. Makes no tensor.
+  /// It may edit a list or dict whose parameter is marked as written.
+  Pure,
+  /// Like Pure, but only moves the values whose type in the schema is a variable: it never looks at
+  /// them, so they need not be known when it is evaluated at compile time. Dict keys (`k`) are looked at.
+  Container,
+  /// Returns its first argument or views of it, and touches no element.
+  View,
+  /// Fills new tensors, whose layouts follow from the arguments without reading an element.
+  Compute,
+  /// Has no effect, but its result's value or shape depends on tensors' elements.
+  ReadsData,
+  /// `copy_`, through which every write to a tensor's elements goes.
+  Write,
+  /// Written in script over other operators.
+  Composite,
+  /// Always fails.
+  Raise,
+  /// Anything else, such as printing or changing a tensor's shape in place. It ends a region.
+  Effect,
+};
+
+using Layouts = SmallVector<Layout, 2>;
+
+struct Operator {
+  /// Several results come back as a tuple, and none as None.
+  using Run = Value (*)(const Args& args);
+  /// Checks the arguments, raising every error that does not depend on elements. Tensors may be meta.
+  using ShapeRule = Layouts (*)(const Args& args);
+  /// Writes every element of `results`, which have the shape rule's layouts.
+  using Fill = void (*)(const Args& args, std::span<const TensorRef> results);
+  /// Describes the work as a kernel whose buffers are the arguments and then the result. A number
+  /// that only the running program knows comes as a meta tensor. False if these arguments have no kernel.
+  using Lowering = bool (*)(const Args& args, const Layout& result, Kernel& kernel);
+
+  Schema schema;
+  Role role = Role::Effect;
+  Run run = nullptr;  ///< Null for a Composite.
+
+  // For Compute.
+  ShapeRule shape = nullptr;
+  Fill fill = nullptr;
+  Lowering lower = nullptr;
+  const Elementwise* elementwise = nullptr;
+
+  const Function* body = nullptr;  ///< For a Composite.
+};
+
+}  // namespace rushlight::core

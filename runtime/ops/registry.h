@@ -1,0 +1,33 @@
+#pragma once
+
+#include "runtime/ops/operator.h"
+
+namespace rushlight::core {
+
+/// Every overload of a name such as "aten::add", in the order of declaration; empty if unknown.
+/// The in-place (`add_`) and `out=` forms of an operator are derived unless they are declared.
+const std::vector<const Operator*>& find_operators(std::string_view name);
+
+/// The one overload of an operator that must exist.
+const Operator& the_operator(std::string_view name);
+
+/// The declared operators' names, sorted.
+std::vector<std::string> operator_names();
+
+/// Collects the declarations of a family of operators. Texts must be literals: they are parsed on
+/// first use. A schema without a namespace is in `aten`.
+class Declarations {
+ public:
+  virtual ~Declarations() = default;
+
+  virtual void add(std::string_view schema, Role role, Operator::Run run) = 0;
+  virtual void compute(std::string_view schema, Operator::ShapeRule shape, Operator::Fill fill,
+                       Operator::Lowering lower = nullptr, const Elementwise* elementwise = nullptr) = 0;
+  /// Declares each `def` in the text as an `aten` operator, or an `rl` one under `@internal`.
+  virtual void script(std::string_view file_name, std::string_view text) = 0;
+};
+
+/// Declares every family.
+void declare_operators(Declarations& declarations);
+
+}  // namespace rushlight::core

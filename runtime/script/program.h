@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "runtime/ir/function.h"
+#include "runtime/value/containers.h"
+
+namespace rushlight::core {
+
+/// The classes and functions of one model. Files are parsed, and functions compiled, on first use,
+/// by any thread.
+class Program {
+ public:
+  /// Gives the file for a qualifier such as "__torch__.torch.nn.modules.linear", or null.
+  using SourceFinder = std::function<std::shared_ptr<const Source>(std::string_view qualifier)>;
+
+  /// `version` is the archive's, on which the meaning of some operators depends.
+  Program(SourceFinder finder, int version);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  /// The values of `CONSTANTS.cN`, which it freezes in an epoch of their own. Call it first.
+  void set_constants(Values constants);
+
+  /// A class, named tuple or enum by its qualified name; null if there is none.
+  TypePtr find_class(std::string_view qualified_name);
+  /// Reads an annotation such as "Dict[str, __torch__.Pair]".
+  TypePtr parse_type(std::string_view annotation);
+
+  class Impl;
+  Impl& impl() const { return *impl_; }
+
+ private:
+  std::unique_ptr<Impl> impl_;
+};
+
+/// A loaded model, before anything has been frozen or run.
+struct Model {
+  std::shared_ptr<Program> program;
+  Value root;  ///< The outermost module.
+  std::map<std::string, std::string> extra_files;
+};
+
+/// A model from script that a user typed. Each top-level function becomes a method of a module
+/// without attributes; where none is called `forward`, the last one answers to that name too.
+Model model_from_script(std::shared_ptr<const Source> source);
+
+/// A model whose `forward` is the graph in this IR text.
+Model model_from_ir(std::shared_ptr<const Source> source);
+
+/// The sorted names of all missing operators and features that the methods of `root` and of its
+/// submodules mention, directly or through calls.
+std::vector<std::string> find_missing(const Value& root);
+
+}  // namespace rushlight::core

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/support/pool.h"
+
+namespace rushlight::core {
+
+/// Running totals of one instance. `allocations` is kept by its pool.
+struct Counters {
+  uint64_t calls = 0;
+  uint64_t optimized_calls = 0;
+  uint64_t guard_failures = 0;
+  uint64_t versions = 0;
+  uint64_t kernel_launches = 0;
+  uint64_t interpreted_ops = 0;
+};
+
+/// A position in the random stream. The offset counts 32-bit words.
+struct Generator {
+  uint64_t seed = 0;
+  uint64_t offset = 0;
+};
+
+/// Scratch memory for the temporaries of a specialized graph. Specialized graphs never nest, so
+/// one arena serves them all.
+class Arena {
+ public:
+  Arena() = default;
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena() { Pool::release(data_); }
+
+  void reserve(size_t bytes) {
+    if (bytes <= size_) return;
+    void* larger = Pool::allocate_buffer(bytes);
+    Pool::release(data_);
+    data_ = larger;
+    size_ = bytes;
+  }
+  std::byte* data() const { return static_cast<std::byte*>(data_); }
+
+ private:
+  void* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+/// What an instance owns besides its attributes. One thread uses it at a time.
+struct Context {
+  Pool pool;
+  Arena arena;
+  Counters counters;
+  Generator generator;
+  int call_depth = 0;
+};
+
+}  // namespace rushlight::core

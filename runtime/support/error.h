@@ -1,0 +1,56 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace rushlight::core {
+
+/// A refused model or a failed call: something that the user can mend.
+class Error : public std::exception {
+ public:
+  explicit Error(std::string message) : text_(std::move(message)) {}
+  const char* what() const noexcept override { return text_.c_str(); }
+
+  /// Adds one line of the script's call stack. Inner frames are added first.
+  void add_frame(std::string_view frame) { text_.append("\n  at ").append(frame); }
+
+ private:
+  std::string text_;
+};
+
+/// An operator or feature that Rushlight lacks.
+class Unsupported : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A broken invariant of ours.
+class InternalError : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
+};
+
+[[noreturn]] void throw_error(fmt::string_view format, fmt::format_args args);
+[[noreturn]] void throw_unsupported(fmt::string_view format, fmt::format_args args);
+[[noreturn]] void throw_internal(std::string_view what);
+
+template <class... Ts>
+[[noreturn]] void fail(fmt::format_string<Ts...> format, Ts&&... args) {
+  throw_error(format, fmt::make_format_args(args...));
+}
+
+template <class... Ts>
+[[noreturn]] void refuse(fmt::format_string<Ts...> format, Ts&&... args) {
+  throw_unsupported(format, fmt::make_format_args(args...));
+}
+
+/// Checks one of our own invariants, in every build.
+inline void ensure(bool holds, std::string_view what) {
+  if (!holds) throw_internal(what);
+}
+
+}  // namespace rushlight::core

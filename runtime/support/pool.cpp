@@ -1,0 +1,160 @@
+#include "runtime/support/pool.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <new>
+
+#include "runtime/support/error.h"
+
+namespace rushlight::core {
+namespace {
+
+/// Lies just before the memory that a caller gets.
+struct Header {
+  Pool::Shelves* home;
+  Header* next;
+  size_t shelf;
+};
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool recycles = false;  // A recycled block would hide a use after free.
+#else
+constexpr bool recycles = true;
+#endif
+
+constexpr size_t header_room = Pool::buffer_alignment;
+constexpr std::align_val_t alignment{Pool::buffer_alignment};
+constexpr size_t largest_block = size_t{1} << 46;
+constexpr size_t steps_per_doubling = 4;
+constexpr size_t shelf_count = 47 * steps_per_doubling;
+
+size_t shelf_for(size_t bytes) {
+  const size_t last = std::max<size_t>(bytes, 64) - 1;
+  const size_t shift = std::bit_width(last) - 3;
+  return shift * steps_per_doubling + ((last >> shift) & 3);
+}
+
+size_t capacity_of(size_t shelf) { return (shelf % steps_per_doubling + 5) << (shelf / steps_per_doubling); }
+
+Header* take_from_heap(size_t bytes, Pool::Shelves* home, size_t shelf) {
+  auto* start = static_cast<std::byte*>(::operator new(bytes + header_room, alignment, std::nothrow));
+  if (start == nullptr) fail("out of memory: {} bytes could not be allocated", bytes);
+  return new (start + header_room - sizeof(Header)) Header{home, nullptr, shelf};
+}
+
+void give_to_heap(Header* header) {
+  ::operator delete(reinterpret_cast<std::byte*>(header + 1) - header_room, alignment);
+}
+
+thread_local Pool::Shelves* current = nullptr;
+
+}  // namespace
+
+class Pool::Shelves {
+ public:
+  uint64_t heap_buffers = 0;
+
+  Header* take(size_t bytes, bool is_buffer) {
+    const size_t shelf = shelf_for(bytes);
+    if (idle_[shelf] == nullptr) collect_returned(nullptr);
+    if (Header* header = idle_[shelf]) {
+      idle_[shelf] = header->next;
+      return header;
+    }
+    Header* header = take_from_heap(recycles ? capacity_of(shelf) : bytes, this, shelf);
+    holders_.fetch_add(1, std::memory_order_relaxed);
+    heap_buffers += is_buffer ? 1 : 0;
+    return header;
+  }
+
+  void shelve(Header* header) {
+    header->next = idle_[header->shelf];
+    idle_[header->shelf] = header;
+  }
+
+  void return_from_afar(Header* header) {
+    header->next = returned_.load(std::memory_order_relaxed);
+    while (header->next != &closed_) {
+      if (returned_.compare_exchange_weak(header->next, header, std::memory_order_release)) return;
+    }
+    discard(header);
+  }
+
+  void discard(Header* header) {
+    give_to_heap(header);
+    let_go(1);
+  }
+
+  void trim() {
+    collect_returned(nullptr);
+    holders_.fetch_sub(free_idle(), std::memory_order_acq_rel);
+  }
+
+  void close() {
+    collect_returned(&closed_);
+    let_go(free_idle() + 1);
+  }
+
+ private:
+  void collect_returned(Header* leave) {
+    for (Header* header = returned_.exchange(leave, std::memory_order_acquire); header != nullptr;) {
+      shelve(std::exchange(header, header->next));
+    }
+  }
+
+  size_t free_idle() {
+    size_t count = 0;
+    for (Header*& first : idle_) {
+      for (; first != nullptr; ++count) give_to_heap(std::exchange(first, first->next));
+    }
+    return count;
+  }
+
+  void let_go(size_t count) {
+    if (holders_.fetch_sub(count, std::memory_order_acq_rel) == count) delete this;
+  }
+
+  std::array<Header*, shelf_count> idle_{};
+  std::atomic<Header*> returned_{nullptr};
+  std::atomic<size_t> holders_{1};  // The pool, and each block that is not back on the heap.
+  Header closed_{};
+};
+
+namespace {
+
+void* take(size_t bytes, bool is_buffer) {
+  if (bytes > largest_block) fail("out of memory: {} bytes could not be allocated", bytes);
+  Pool::Shelves* shelves = current;
+  return (shelves != nullptr ? shelves->take(bytes, is_buffer) : take_from_heap(bytes, nullptr, 0)) + 1;
+}
+
+}  // namespace
+
+Pool::Pool() : shelves_(new Shelves) {}
+Pool::~Pool() { shelves_->close(); }
+void Pool::trim() { shelves_->trim(); }
+uint64_t Pool::heap_buffers() const { return shelves_->heap_buffers; }
+
+Pool::Scope::Scope(Pool* pool) : outer_(std::exchange(current, pool != nullptr ? pool->shelves_ : nullptr)) {}
+Pool::Scope::~Scope() { current = outer_; }
+
+void* Pool::allocate(size_t bytes) { return take(bytes, false); }
+void* Pool::allocate_buffer(size_t bytes) { return take(bytes, true); }
+
+void Pool::release(void* block) noexcept {
+  if (block == nullptr) return;
+  Header* header = static_cast<Header*>(block) - 1;
+  if (header->home == nullptr) {
+    give_to_heap(header);
+  } else if (!recycles) {
+    header->home->discard(header);
+  } else if (header->home == current) {
+    header->home->shelve(header);
+  } else {
+    header->home->return_from_afar(header);
+  }
+}
+
+}  // namespace rushlight::core

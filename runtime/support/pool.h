@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace rushlight::core {
+
+/// Recycles the memory of one instance's values, so that a hot call never reaches the heap.
+///
+/// A block returns to the pool that it came from, whichever thread releases it and without a lock.
+/// Blocks may outlive their pool.
+class Pool {
+ public:
+  static constexpr size_t buffer_alignment = 64;
+  class Shelves;
+
+  Pool();
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool();
+
+  /// While one of these lives, the thread allocates from `pool`, or from the heap if that is null.
+  class Scope {
+   public:
+    explicit Scope(Pool* pool);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    Shelves* outer_;
+  };
+
+  /// Gives idle blocks back to the heap.
+  void trim();
+  /// How many tensor buffers had to come from the heap.
+  uint64_t heap_buffers() const;
+
+  static void* allocate(size_t bytes);
+  static void* allocate_buffer(size_t bytes);
+  static void release(void* block) noexcept;
+
+ private:
+  Shelves* shelves_;
+};
+
+template <class T>
+struct PoolAllocator {
+  using value_type = T;
+  PoolAllocator() = default;
+  template <class U>
+  PoolAllocator(const PoolAllocator<U>& /*other*/) {}
+  T* allocate(size_t count) { return static_cast<T*>(Pool::allocate(count * sizeof(T))); }
+  void deallocate(T* block, size_t /*count*/) noexcept { Pool::release(block); }
+  friend bool operator==(PoolAllocator /*a*/, PoolAllocator /*b*/) { return true; }
+};
+
+}  // namespace rushlight::core

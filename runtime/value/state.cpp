@@ -1,0 +1,113 @@
+#include "runtime/value/state.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace rushlight::core {
+namespace {
+
+using Tag = Value::Tag;
+
+constexpr int deepest_state = 512;
+
+void check_depth(int depth) {
+  if (depth > deepest_state) fail("the module's attributes nest more than {} deep", deepest_state);
+}
+
+Freeze* freeze_of_container(const Value& value) {
+  switch (value.tag()) {
+    case Tag::List: return &value.list().freeze;
+    case Tag::Dict: return &value.dict().freeze;
+    case Tag::Object: return &value.object().freeze;
+    default: return nullptr;
+  }
+}
+
+struct Freezer {
+  const std::shared_ptr<Epoch>& epoch;
+  std::unordered_set<const Counted*> seen{};
+
+  void visit(const Value& value, int depth) {
+    if (value.counted() == nullptr || !seen.insert(value.counted()).second) return;
+    check_depth(depth);
+    if (value.is_tensor() && !value.tensor().storage().freeze()) value.tensor().storage().set_freeze(Freeze::in(epoch));
+    if (Freeze* freeze = freeze_of_container(value); freeze != nullptr && !*freeze) *freeze = Freeze::in(epoch);
+    for (const Value& child : children_of(value)) visit(child, depth + 1);
+  }
+};
+
+class Cloner {
+ public:
+  Cloner(const Epoch& from, std::shared_ptr<Epoch> to) : from_(from), to_(std::move(to)) {}
+
+  Value clone(const Value& value, int depth) {
+    if (value.counted() == nullptr || value.is(Tag::String)) return value;
+    if (const auto done = copies_.find(value.counted()); done != copies_.end()) return done->second;
+    check_depth(depth);
+    Values children;
+    for (const Value& child : children_of(value)) children.push_back(clone(child, depth + 1));
+    Value copy = rebuild(value, std::move(children));
+    if (Freeze* freeze = freeze_of_container(copy)) *freeze = carried_over(*freeze_of_container(value));
+    return copies_[value.counted()] = copy;
+  }
+
+ private:
+  Freeze carried_over(const Freeze& freeze) const {
+    return freeze.epoch.get() == &from_ ? Freeze{to_, freeze.identity} : Freeze{};
+  }
+
+  Ref<Storage> clone(const Storage& storage) {
+    Ref<Storage>& copy = storages_[&storage];
+    if (copy) return copy;
+    copy = storage.snapshot();
+    if (const Freeze freeze = carried_over(storage.freeze())) copy->set_freeze(freeze);
+    return copy;
+  }
+
+  Value rebuild(const Value& value, Values children) {
+    switch (value.tag()) {
+      case Tag::Tensor:
+        return TensorRef::make(clone(value.tensor().storage()), value.tensor().layout(), value.tensor().offset());
+      case Tag::Tuple: return make_tuple_value(std::move(children), value.tuple().type());
+      case Tag::List: return make_list(std::move(children));
+      case Tag::Dict: {
+        auto dict = Ref<Dict>::make();
+        for (size_t i = 0; i < children.size(); ++i) dict->set(clone(value.dict().keys()[i], 0), children[i]);
+        return dict;
+      }
+      default: {
+        auto object = Ref<Object>::make(value.object().type(), children.size());
+        for (size_t slot = 0; slot < children.size(); ++slot) {
+          object->initialize(slot, children[slot]);
+          if (!value.object().is_frozen(slot)) object->mark_written(slot);
+        }
+        return object;
+      }
+    }
+  }
+
+  const Epoch& from_;
+  std::shared_ptr<Epoch> to_;
+  std::unordered_map<const Counted*, Value> copies_;
+  std::unordered_map<const Storage*, Ref<Storage>> storages_;
+};
+
+bool reaches(const Value& value, const Storage& storage, int depth) {
+  if (value.is_tensor()) return &value.tensor().storage() == &storage;
+  const auto in_child = [&](const Value& child) { return reaches(child, storage, depth + 1); };
+  // Yes is the safe answer for a tree too deep to search.
+  if (depth > deepest_state || std::ranges::any_of(children_of(value), in_child)) return true;
+  return value.is(Tag::Dict) && std::ranges::any_of(value.dict().keys(), in_child);
+}
+
+}  // namespace
+
+void freeze_state(const Value& root, const std::shared_ptr<Epoch>& epoch) { Freezer{epoch}.visit(root, 0); }
+
+Value clone_state(const Value& root, const Epoch& from, const std::shared_ptr<Epoch>& to) {
+  return Cloner(from, to).clone(root, 0);
+}
+
+bool reaches_storage(const Value& root, const Storage& storage) { return reaches(root, storage, 0); }
+
+}  // namespace rushlight::core

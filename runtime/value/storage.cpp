@@ -1,0 +1,66 @@
+#include "runtime/value/storage.h"
+
+#include <algorithm>
+
+#include "runtime/support/error.h"
+
+namespace rushlight::core {
+
+Storage::Storage(Kind kind, std::byte* data, size_t size, std::shared_ptr<const void> keeper)
+    : kind_(kind), data_(data), size_(size), keeper_(std::move(keeper)) {}
+
+Storage::~Storage() {
+  if (kind_ == Kind::Owned) Pool::release(data_);
+}
+
+Ref<Storage> Storage::allocate(size_t size) {
+  auto storage = Ref<Storage>::make(Kind::Owned, nullptr, size);
+  storage->data_ = static_cast<std::byte*>(Pool::allocate_buffer(size));
+  return storage;
+}
+
+Ref<Storage> Storage::share(const void* data, size_t size, std::shared_ptr<const void> keeper) {
+  return Ref<Storage>::make(Kind::Shared, static_cast<std::byte*>(const_cast<void*>(data)), size, std::move(keeper));
+}
+
+Ref<Storage> Storage::borrow(void* data, size_t size, bool writable) {
+  return Ref<Storage>::make(writable ? Kind::Borrowed : Kind::BorrowedReadOnly, static_cast<std::byte*>(data), size);
+}
+
+Ref<Storage> Storage::meta(size_t size) { return Ref<Storage>::make(Kind::Meta, nullptr, size); }
+
+void Storage::own(size_t size) {
+  ensure(!is_meta(), "a meta tensor has no bytes");
+  size = std::max(size, size_);
+  auto* copy = static_cast<std::byte*>(Pool::allocate_buffer(size));
+  std::fill(std::copy_n(data_, size_, copy), copy + size, std::byte{0});
+  if (kind_ == Kind::Owned) Pool::release(data_);
+  kind_ = Kind::Owned;
+  data_ = copy;
+  size_ = size;
+  keeper_.reset();
+  freeze_.thaw();
+}
+
+void Storage::make_writable() {
+  if (kind_ == Kind::BorrowedReadOnly) fail("the model writes to an argument that is read-only; pass a writable copy");
+  own(size_);
+}
+
+void Storage::set_freeze(Freeze freeze) {
+  if (is_borrowed()) own(size_);
+  if (kind_ == Kind::Owned) {
+    kind_ = Kind::Shared;
+    keeper_ = std::shared_ptr<void>(data_, Pool::release);
+  }
+  freeze_ = std::move(freeze);
+}
+
+Ref<Storage> Storage::snapshot() const {
+  if (kind_ == Kind::Shared) return share(data_, size_, keeper_);
+  Ref<Storage> copy = allocate(size_);
+  std::copy_n(data_, size_, copy->data_);
+  return copy;
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/value/tensor.h"
+
+namespace rushlight::core {
+
+class Type;
+using TypePtr = std::shared_ptr<const Type>;
+class Tuple;
+class List;
+class Dict;
+class Object;
+
+/// Only the CPU computes. Programs still name and compare other devices.
+struct Device {
+  enum class Kind : uint8_t { Cpu, Cuda } kind;
+  int8_t index;  ///< -1 where none is given.
+};
+
+/// Anything that a program can hold, in two words. Dtypes, layouts and memory formats are ints;
+/// an enum member is a tuple of its name and value.
+class Value {
+ public:
+  enum class Tag : uint8_t {
+    None,
+    Bool,
+    Int,
+    Float,
+    Device,
+    Tensor,
+    String,
+    Tuple,
+    List,
+    Dict,
+    Object,
+    Unknown,  ///< The compiler's stand-in for a value that only the running program knows.
+  };
+
+  Value() = default;
+  template <std::same_as<bool> B>
+  Value(B flag) : tag_(Tag::Bool), as_{.integer = flag ? 1 : 0} {}
+  template <std::integral I>
+  requires(!std::same_as<I, bool>) Value(I integer) : tag_(Tag::Int), as_{.integer = static_cast<int64_t>(integer)} {}
+  Value(double real) : tag_(Tag::Float), as_{.real = real} {}
+  Value(Device device) : tag_(Tag::Device), as_{.device = device} {}
+  Value(std::string text);
+  Value(const char* text) : Value(std::string(text)) {}
+  /// A null reference makes an undefined tensor.
+  Value(TensorRef tensor) : Value(Tag::Tensor, tensor.leak()) {}
+  Value(Ref<Tuple> tuple);
+  Value(Ref<List> list);
+  Value(Ref<Dict> dict);
+  Value(Ref<Object> object);
+  /// Takes over one reference.
+  Value(Tag tag, Counted* adopted) : tag_(tag), as_{.counted = adopted} {}
+
+  Value(const Value& other) : tag_(other.tag_), as_(other.as_) {
+    if (counted() != nullptr) as_.counted->retain();
+  }
+  Value(Value&& other) noexcept : tag_(std::exchange(other.tag_, Tag::None)), as_(other.as_) {}
+  Value& operator=(Value other) noexcept {
+    std::swap(tag_, other.tag_);
+    std::swap(as_, other.as_);
+    return *this;
+  }
+  ~Value() {
+    if (counted() != nullptr) as_.counted->release();
+  }
+
+  Tag tag() const { return tag_; }
+  bool is(Tag tag) const { return tag_ == tag; }
+  bool is_none() const { return is(Tag::None); }
+  bool is_number() const { return is(Tag::Bool) || is(Tag::Int) || is(Tag::Float); }
+  /// True for a defined tensor only.
+  bool is_tensor() const { return is(Tag::Tensor) && as_.counted != nullptr; }
+  /// What the value points to, which is its identity; null for plain values.
+  Counted* counted() const { return tag_ >= Tag::Tensor ? as_.counted : nullptr; }
+
+  // Each accessor fails on a value of another kind: a file's casts and type claims are not trusted.
+  bool boolean() const { return checked(Tag::Bool).integer != 0; }
+  /// Takes a bool too.
+  int64_t integer() const { return is(Tag::Bool) ? as_.integer : checked(Tag::Int).integer; }
+  /// Takes any number.
+  double real() const { return is(Tag::Bool) || is(Tag::Int) ? static_cast<double>(as_.integer) : checked(Tag::Float).real; }
+  Device device() const { return checked(Tag::Device).device; }
+  const std::string& string() const;
+  Tensor& tensor() const {
+    if (!is_tensor()) mismatch(Tag::Tensor);
+    return *static_cast<Tensor*>(as_.counted);
+  }
+  const Tuple& tuple() const;
+  List& list() const;
+  Dict& dict() const;
+  Object& object() const;
+  /// A list of ints.
+  Shape shape() const;
+
+ private:
+  union Payload {
+    int64_t integer;
+    double real;
+    Device device;
+    Counted* counted;
+  };
+
+  const Payload& checked(Tag wanted) const {
+    if (tag_ != wanted) mismatch(wanted);
+    return as_;
+  }
+  [[noreturn]] void mismatch(Tag wanted) const;
+
+  Tag tag_ = Tag::None;
+  Payload as_{.integer = 0};
+};
+
+using Values = SmallVector<Value, 4>;
+
+/// Lets spans of values be made from a Values.
+inline std::span<const Value> span_of(const Values& values) { return {values.data(), values.size()}; }
+inline std::span<Value> span_of(Values& values) { return {values.data(), values.size()}; }
+
+/// "int", "a list": for messages.
+std::string_view name_of(Value::Tag tag);
+/// The dtype that holds a number as it is: bool, int64 or float64.
+DType dtype_of_number(const Value& number);
+/// The element at `address` as a bool, int or float.
+Value read_element(const std::byte* address, DType dtype);
+
+/// Equal plain values (floats by their bits), equal strings, tuples of such, or one and the same thing.
+bool identical(const Value& a, const Value& b);
+/// Agrees with `identical`.
+size_t hash_of(const Value& value);
+
+}  // namespace rushlight::core

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Builds the tests in the given folders as one program, <name>_tests.
+function(rushlight_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "FOLDERS;LINK")
+  list(TRANSFORM given_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${given_FOLDERS})
+  if(sources)
+    add_executable(${name}_tests ${sources})
+    target_link_libraries(${name}_tests PRIVATE ${given_LINK} GTest::gmock GTest::gtest_main)
+    # Optimizing test bodies costs more time than it saves.
+    target_compile_options(${name}_tests PRIVATE -O0)
+    gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST)
+  endif()
+endfunction()
+
+rushlight_tests(value FOLDERS runtime/support runtime/value LINK rushlight_runtime)
+rushlight_tests(script FOLDERS runtime/ir runtime/script LINK rushlight_interpreter)
+rushlight_tests(ops FOLDERS runtime/ops interpreter LINK rushlight_interpreter)
+rushlight_tests(formats FOLDERS formats LINK rushlight_formats rushlight_interpreter PkgConfig::minizip)
+rushlight_tests(compiler FOLDERS runtime/kernel runtime/profile passes cpu profiler LINK rushlight_profiler)
