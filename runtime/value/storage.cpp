@@ -10,7 +10,7 @@ Storage::Storage(Kind kind, std::byte* data, size_t size, std::shared_ptr<const 
     : kind_(kind), data_(data), size_(size), keeper_(std::move(keeper)) {}
 
 Storage::~Storage() {
-  if (kind_ == Kind::Owned) Pool::release(data_);
+  if (kind_ == Kind::Owned && !keeper_) Pool::release(data_);
 }
 
 Ref<Storage> Storage::allocate(size_t size) {
@@ -34,12 +34,23 @@ void Storage::own(size_t size) {
   size = std::max(size, size_);
   auto* copy = static_cast<std::byte*>(Pool::allocate_buffer(size));
   std::fill(std::copy_n(data_, size_, copy), copy + size, std::byte{0});
-  if (kind_ == Kind::Owned) Pool::release(data_);
+  if (kind_ == Kind::Owned && !keeper_) Pool::release(data_);
   kind_ = Kind::Owned;
   data_ = copy;
   size_ = size;
   keeper_.reset();
   freeze_.thaw();
+}
+
+void Storage::hand_to_keeper() {
+  if (kind_ != Kind::Owned || keeper_) return;
+  keeper_ = std::shared_ptr<void>(data_, Pool::release, PoolAllocator<char>());
+}
+
+std::shared_ptr<const void> Storage::pin() {
+  edit();
+  hand_to_keeper();
+  return keeper_;
 }
 
 void Storage::make_writable() {
@@ -49,10 +60,8 @@ void Storage::make_writable() {
 
 void Storage::set_freeze(Freeze freeze) {
   if (is_borrowed()) own(size_);
-  if (kind_ == Kind::Owned) {
-    kind_ = Kind::Shared;
-    keeper_ = std::shared_ptr<void>(data_, Pool::release);
-  }
+  hand_to_keeper();
+  if (kind_ == Kind::Owned) kind_ = Kind::Shared;
   freeze_ = std::move(freeze);
 }
 

@@ -47,6 +47,9 @@ class Storage final : public Counted {
   }
   /// Copies the bytes into memory of the storage's own, at least `size` long. Views follow.
   void own(size_t size);
+  /// Announces that the host keeps a pointer to write through. The result keeps the present bytes
+  /// alive, even if a resize moves the storage. It must not be frozen afterwards.
+  std::shared_ptr<const void> pin();
 
   const Freeze& freeze() const { return freeze_; }
   void set_freeze(Freeze freeze);
@@ -55,6 +58,7 @@ class Storage final : public Counted {
 
  private:
   void make_writable();
+  void hand_to_keeper();
 
   Kind kind_;
   std::byte* data_;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "formats/zip.h"
+#include "runtime/script/program.h"
+
+namespace rushlight::core {
+
+/// Runs a class's `__setstate__` on an object and its state.
+using RunMethod = std::function<void(const Function& method, std::span<Value> arguments)>;
+
+/// Reads `<name>.pkl` of a TorchScript archive, whose storages lie in the folder `name`. It can
+/// make tensors, containers and the program's own classes, and nothing else.
+Value read_torch_pickle(ZipReader& zip, const std::string& name, Program& program,
+                        const RunMethod& run_method);
+
+}  // namespace rushlight::core

@@ -1,0 +1,71 @@
+#include "formats/torchscript.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "formats/source_map.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr int newest_version = 10;
+
+int read_version(ZipReader& zip) {
+  const std::string text = zip.text(zip.contains(".data/version") ? ".data/version" : "version");
+  int version = 0;
+  std::from_chars(text.data(), text.data() + text.size(), version);
+  if (version < 1) fail("its version, {:?}, is no number; fetch or save the file again", text.substr(0, 20));
+  if (version > newest_version) {
+    refuse(
+        "it is a TorchScript archive of version {}, and the newest known is {}; save it with an older "
+        "PyTorch",
+        version, newest_version);
+  }
+  return version;
+}
+
+std::shared_ptr<const Source> read_source(ZipReader& zip, const std::string& name) {
+  auto source = std::make_shared<Source>(Source{name, zip.text(name), {}});
+  if (const std::string map = name + ".debug_pkl"; zip.contains(map)) {
+    source->find_original = [bytes = zip.text(map)](size_t offset) {
+      return find_original_line(bytes, offset);
+    };
+  }
+  return source;
+}
+
+Program::SourceFinder read_sources(ZipReader& zip) {
+  std::map<std::string, std::shared_ptr<const Source>> sources;
+  for (const auto& [name, entry] : zip.entries()) {
+    if (name.starts_with("code/") && name.ends_with(".py")) sources[name] = read_source(zip, name);
+  }
+  return [sources = std::move(sources)](std::string_view qualifier) {
+    std::string path(qualifier);
+    std::ranges::replace(path, '.', '/');
+    const auto found = sources.find("code/" + path + ".py");
+    return found != sources.end() ? found->second : nullptr;
+  };
+}
+
+std::map<std::string, std::string> read_extra_files(ZipReader& zip) {
+  constexpr std::string_view folder = "extra/";
+  std::map<std::string, std::string> files;
+  for (const auto& [name, entry] : zip.entries()) {
+    if (name.starts_with(folder)) files[name.substr(folder.size())] = zip.text(name);
+  }
+  return files;
+}
+
+}  // namespace
+
+Model load_torchscript(ZipReader& zip, const RunMethod& run_method) {
+  const int version = read_version(zip);
+  Model model{std::make_shared<Program>(read_sources(zip), version), {}, read_extra_files(zip)};
+  model.program->set_constants(
+      read_torch_pickle(zip, "constants", *model.program, run_method).tuple().items());
+  model.root = read_torch_pickle(zip, "data", *model.program, run_method);
+  if (!model.root.is(Value::Tag::Object)) fail("it holds {} instead of a module", name_of(model.root.tag()));
+  return model;
+}
+
+}  // namespace rushlight::core

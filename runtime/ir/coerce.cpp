@@ -1,0 +1,102 @@
+#include "runtime/ir/coerce.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "runtime/value/containers.h"
+
+namespace rushlight::core {
+namespace {
+
+using Tag = Value::Tag;
+using Fitted = std::optional<Value>;
+
+Fitted device_named(std::string_view text) {
+  const std::string_view kind = text.substr(0, text.find(':'));
+  if (kind != "cpu" && kind != "cuda") return {};
+  Device device{kind == "cpu" ? Device::Kind::Cpu : Device::Kind::Cuda, -1};
+  if (kind.size() == text.size()) return device;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data() + kind.size() + 1, end, device.index);
+  return parsed.ptr == end && device.index >= 0 ? Fitted(device) : Fitted();
+}
+
+/// Appends the fitted items to `fitted`. The last of `types` serves for all further items.
+bool coerce_all(std::span<const Value> items, std::span<const TypePtr> types, Values& fitted) {
+  fitted.reserve(items.size());
+  for (const Value& item : items) {
+    Fitted next = coerce(item, types[std::min(fitted.size(), types.size() - 1)]);
+    if (!next) return false;
+    fitted.push_back(std::move(*next));
+  }
+  return true;
+}
+
+Fitted coerce_sequence(const Value& value, const TypePtr& type) {
+  if (!value.is(Tag::Tuple) && !value.is(Tag::List)) return {};
+  const bool wants_list = type->is(TypeKind::List);
+  const std::span<const Value> given = children_of(value);
+  Values items;
+  if ((!wants_list && given.size() != type->parts.size()) || !coerce_all(given, type->parts, items))
+    return {};
+  const bool unchanged = std::ranges::equal(items, given, identical);
+  if (wants_list) return unchanged && value.is(Tag::List) ? value : make_list(std::move(items));
+  TypePtr named = type->name.empty() ? nullptr : type;
+  if (unchanged && value.is(Tag::Tuple) && (!named || value.tuple().type() == named)) return value;
+  return make_tuple_value(std::move(items), std::move(named));
+}
+
+Fitted coerce_dict(const Value& value, const Type& type) {
+  if (!value.is(Tag::Dict)) return {};
+  const Dict& given = value.dict();
+  Values keys;
+  Values values;
+  if (!coerce_all(span_of(given.keys()), {&type.parts[0], 1}, keys)) return {};
+  if (!coerce_all(span_of(given.values()), {&type.parts[1], 1}, values)) return {};
+  if (std::ranges::equal(keys, given.keys(), identical) &&
+      std::ranges::equal(values, given.values(), identical)) {
+    return value;
+  }
+  auto dict = Ref<Dict>::make();
+  for (size_t i = 0; i < keys.size(); ++i) dict->set(keys[i], values[i]);
+  return dict;
+}
+
+Fitted coerce_union(const Value& value, const Type& type) {
+  for (const TypePtr& member : type.parts) {
+    if (conforms(value, *member)) return coerce(value, member);
+  }
+  for (const TypePtr& member : type.parts) {
+    if (Fitted fitted = coerce(value, member)) return fitted;
+  }
+  return {};
+}
+
+Fitted coerce_enum(const Value& value, const TypePtr& type) {
+  if (value.is(Tag::Tuple) && value.tuple().type() == type) return value;
+  const bool is_pair = value.is(Tag::Tuple) && children_of(value).size() == 2;
+  const Value& wanted = is_pair ? children_of(value)[1] : value;
+  for (const auto& [name, member] : type->constants) {
+    if (identical(member, wanted)) return make_tuple_value({name, member}, type);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<Value> coerce(const Value& value, const TypePtr& type) {
+  switch (type->kind) {
+    case TypeKind::Int: return value.is(Tag::Int) || value.is(Tag::Bool) ? Fitted(value.integer()) : Fitted();
+    case TypeKind::Float: return value.is_number() ? Fitted(value.real()) : Fitted();
+    case TypeKind::List:
+    case TypeKind::Tuple: return coerce_sequence(value, type);
+    case TypeKind::Dict: return coerce_dict(value, *type);
+    case TypeKind::Union: return coerce_union(value, *type);
+    case TypeKind::Enum: return coerce_enum(value, type);
+    default:
+      if (type->is(TypeKind::Device) && value.is(Tag::String)) return device_named(value.string());
+      return conforms(value, *type) ? Fitted(value) : Fitted();
+  }
+}
+
+}  // namespace rushlight::core
