@@ -1,0 +1,205 @@
+// Operators that make a tensor from sizes and numbers. Whatever device is asked for, it lies on the CPU.
+
+#include "runtime/ops/families.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr std::string_view script = R"py(
+@internal
+def chosen_dtype(dtype: Optional[ScalarType], layout: Optional[Layout], otherwise: ScalarType) -> ScalarType:
+    if layout is not None:
+        if layout != 0:
+            raise NotImplementedError("sparse tensors are not supported")
+    return otherwise if dtype is None else dtype
+
+@internal
+def default_dtype(number: Scalar) -> ScalarType:
+    return torch.float32 if exact_dtype(number) == torch.float64 else exact_dtype(number)
+
+def empty(size: List[int],
+          *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+          device: Optional[Device] = None, pin_memory: Optional[bool] = None,
+          memory_format: Optional[MemoryFormat] = None) -> Tensor:
+    strides = strides_for(size, torch.contiguous_format if memory_format is None else memory_format)
+    return allocate(size, strides, chosen_dtype(dtype, layout, torch.float32))
+
+def empty_strided(size: List[int], stride: List[int],
+                  *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+                  device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return allocate(size, stride, chosen_dtype(dtype, layout, torch.float32))
+
+def full(size: List[int], fill_value: Scalar,
+         *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+         device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return allocate_contiguous(size, chosen_dtype(dtype, layout, default_dtype(fill_value))).fill_(fill_value)
+
+def zeros(size: List[int],
+          *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+          device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.full(size, 0.0, dtype=dtype, layout=layout)
+
+def ones(size: List[int],
+         *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+         device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.full(size, 1.0, dtype=dtype, layout=layout)
+
+def empty_like(self: Tensor,
+               *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+               device: Optional[Device] = None, pin_memory: Optional[bool] = None,
+               memory_format: Optional[MemoryFormat] = None) -> Tensor:
+    return allocate_like(self, chosen_dtype(dtype, layout, self.dtype), memory_format)
+
+def full_like(self: Tensor, fill_value: Scalar,
+              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+              device: Optional[Device] = None, pin_memory: Optional[bool] = None,
+              memory_format: Optional[MemoryFormat] = None) -> Tensor:
+    return allocate_like(self, chosen_dtype(dtype, layout, self.dtype), memory_format).fill_(fill_value)
+
+def zeros_like(self: Tensor,
+               *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+               device: Optional[Device] = None, pin_memory: Optional[bool] = None,
+               memory_format: Optional[MemoryFormat] = None) -> Tensor:
+    return torch.full_like(self, 0, dtype=dtype, layout=layout, memory_format=memory_format)
+
+def ones_like(self: Tensor,
+              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+              device: Optional[Device] = None, pin_memory: Optional[bool] = None,
+              memory_format: Optional[MemoryFormat] = None) -> Tensor:
+    return torch.full_like(self, 1, dtype=dtype, layout=layout, memory_format=memory_format)
+
+def new_empty(self: Tensor, size: List[int],
+              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+              device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return allocate_contiguous(size, chosen_dtype(dtype, layout, self.dtype))
+
+def new_full(self: Tensor, size: List[int], fill_value: Scalar,
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return self.new_empty(size, dtype=dtype, layout=layout).fill_(fill_value)
+
+def new_zeros(self: Tensor, size: List[int],
+              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+              device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return self.new_full(size, 0, dtype=dtype, layout=layout)
+
+def new_ones(self: Tensor, size: List[int],
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return self.new_full(size, 1, dtype=dtype, layout=layout)
+
+def zero_(self: Tensor) -> Tensor:
+    return self.fill_(0)
+
+def scalar_tensor(s: Scalar,
+                  *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+                  device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return scalar_tensor(s, chosen_dtype(dtype, layout, torch.float32))
+
+@internal
+def check_no_gradient(requires_grad: bool) -> None:
+    if requires_grad:
+        raise NotImplementedError("requires_grad=True: gradients are not supported")
+
+def tensor(t: Scalar, *, dtype: Optional[ScalarType] = None, device: Optional[Device] = None,
+           requires_grad: bool = False) -> Tensor:
+    check_no_gradient(requires_grad)
+    return scalar_tensor(t, default_dtype(t) if dtype is None else dtype)
+
+def as_tensor(data: Tensor, *, dtype: Optional[ScalarType] = None, device: Optional[Device] = None) -> Tensor:
+    return converted(data, dtype, False, None)
+
+def as_tensor(t: Scalar, *, dtype: Optional[ScalarType] = None, device: Optional[Device] = None) -> Tensor:
+    return torch.tensor(t, dtype=dtype)
+
+def _shape_as_tensor(self: Tensor) -> Tensor:
+    return torch.tensor(self.size())
+
+def arange(end: Scalar,
+           *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+           device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.arange(0, end, 1, dtype=dtype, layout=layout)
+
+def arange(start: Scalar, end: Scalar, step: Scalar = 1,
+           *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+           device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    is_whole = not is_floating(exact_dtype(start + end + step))
+    wanted = chosen_dtype(dtype, layout, torch.int64 if is_whole else torch.float32)
+    if not (step > 0 and end >= start or step < 0 and end <= start):
+        raise RuntimeError("arange: steps of {} do not lead from {} to {}".format(step, start, end))
+    if is_whole:
+        count = torch.__range_length(int(start), int(end), int(step))
+    else:
+        count = torch.ceil((float(end) - float(start)) / float(step))
+    numbers = iota(count)
+    if is_floating(wanted) and not is_whole:
+        numbers = numbers.to(torch.float64) * step + start
+    elif step != 1 or start != 0:
+        numbers = numbers * int(step) + int(start)
+    return numbers.to(wanted)
+
+def linspace(start: Scalar, end: Scalar, steps: int,
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    assert steps >= 0, "linspace: the number of steps must not be negative, but is {}".format(steps)
+    wanted = chosen_dtype(dtype, layout, torch.float32)
+    if steps == 1:
+        return torch.full([1], start, dtype=wanted)
+    first = float(start) if is_floating(wanted) else float(int(start))
+    last = float(end) if is_floating(wanted) else float(int(end))
+    step = (last - first) / (steps - 1)
+    position = iota(steps).to(torch.float64)
+    # Each half counts from its own end, so that both ends are exact.
+    from_last = (position - (steps - 1)) * step + last
+    return torch.where(position < steps // 2, position * step + first, from_last).to(wanted)
+
+def logspace(start: Scalar, end: Scalar, steps: int, base: float = 10.0,
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    exponents = torch.linspace(start, end, steps, dtype=torch.float64)
+    return torch.pow(base, exponents).to(chosen_dtype(dtype, layout, torch.float32))
+
+# For each element of a matrix, its column less its row.
+@internal
+def diagonal_numbers(rows: int, columns: int) -> Tensor:
+    return iota(columns) - iota(rows).unsqueeze(1)
+
+def eye(n: int,
+        *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+        device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.eye(n, n, dtype=dtype, layout=layout)
+
+def eye(n: int, m: int,
+        *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+        device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return (diagonal_numbers(n, m) == 0).to(chosen_dtype(dtype, layout, torch.float32))
+
+def tril(self: Tensor, diagonal: int = 0) -> Tensor:
+    return self.masked_fill(diagonal_numbers(self.size(-2), self.size(-1)) > diagonal, 0).contiguous()
+
+def triu(self: Tensor, diagonal: int = 0) -> Tensor:
+    return self.masked_fill(diagonal_numbers(self.size(-2), self.size(-1)) < diagonal, 0).contiguous()
+
+def diag_embed(self: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    first = wrap_dim(self, dim1, 1)
+    second = wrap_dim(self, dim2, 1)
+    side = self.size(-1) + abs(offset)
+    sizes = self.size()[:-1]
+    sizes.insert(min(first, second), side)
+    sizes.insert(max(first, second), side)
+    result = self.new_zeros(sizes)
+    result.diagonal(offset, first, second).copy_(self)
+    return result
+
+def diag(self: Tensor, diagonal: int = 0) -> Tensor:
+    if self.dim() == 1:
+        return self.diag_embed(diagonal)
+    assert self.dim() == 2, "diag needs a vector or a matrix, but got {}".format(describe(self))
+    return self.diagonal(diagonal).clone()
+)py";
+
+}  // namespace
+
+void declare_factories(Declarations& declarations) { declarations.script("factories.py", script); }
+
+}  // namespace rushlight::core

@@ -1,0 +1,161 @@
+// Operators that assemble a new tensor from copies of others.
+
+#include "runtime/ops/families.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr std::string_view script = R"py(
+# Nothing is checked: the parts must agree in every dimension but `dim`.
+@internal
+def joined(parts: List[Tensor], dim: int, dtype: ScalarType, memory_format: MemoryFormat) -> Tensor:
+    sizes = parts[0].size()
+    sizes[dim] = torch.sum([part.size(dim) for part in parts])
+    result = allocate(sizes, strides_for(sizes, memory_format), dtype)
+    start = 0
+    for part in parts:
+        length = part.size(dim)
+        if length > 0:
+            result.narrow(dim, start, length).copy_(part)
+        start += length
+    return result
+
+def cat(tensors: List[Tensor], dim: int = 0) -> Tensor:
+    assert len(tensors) > 0, "cat needs at least one tensor"
+    dtype = tensors[0].dtype
+    memory_format = suggested_format(tensors[0])
+    parts: List[Tensor] = []
+    for tensor in tensors:
+        assert tensor.dim() > 0, "cat cannot join a tensor without dimensions; use stack"
+        dtype = torch.promote_types(dtype, tensor.dtype)
+        if suggested_format(tensor) != memory_format:
+            memory_format = torch.contiguous_format
+        # An empty vector goes with any shape.
+        if tensor.dim() > 1 or tensor.numel() > 0:
+            parts.append(tensor)
+    if len(parts) == 0:
+        return allocate_contiguous([0], dtype)
+    at = wrap_dim(parts[0], dim)
+    sizes = parts[0].size()
+    for part in parts:
+        if part.dim() == len(sizes):
+            sizes[at] = part.size(at)
+        if part.size() != sizes:
+            raise RuntimeError("cat: {} and {} may differ only in dimension {}".format(
+                describe(parts[0]), describe(part), at))
+    return joined(parts, at, dtype, memory_format)
+
+def concat(tensors: List[Tensor], dim: int = 0) -> Tensor:
+    return torch.cat(tensors, dim)
+
+def concatenate(tensors: List[Tensor], dim: int = 0) -> Tensor:
+    return torch.cat(tensors, dim)
+
+def stack(tensors: List[Tensor], dim: int = 0) -> Tensor:
+    for tensor in tensors:
+        if tensor.size() != tensors[0].size():
+            raise RuntimeError("stack: {} and {} differ in shape".format(describe(tensors[0]), describe(tensor)))
+    return torch.cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
+
+def hstack(tensors: List[Tensor]) -> Tensor:
+    parts = torch.atleast_1d(tensors)
+    return torch.cat(parts, 1 if len(parts) > 0 and parts[0].dim() > 1 else 0)
+
+def vstack(tensors: List[Tensor]) -> Tensor:
+    return torch.cat(torch.atleast_2d(tensors), 0)
+
+def dstack(tensors: List[Tensor]) -> Tensor:
+    return torch.cat(torch.atleast_3d(tensors), 2)
+
+def column_stack(tensors: List[Tensor]) -> Tensor:
+    return torch.hstack([part if part.dim() > 1 else part.reshape([part.numel(), 1]) for part in tensors])
+
+def flip(self: Tensor, dims: List[int]) -> Tensor:
+    return torch.empty_like(self).copy_(reversed(self, dims))
+
+def fliplr(self: Tensor) -> Tensor:
+    assert self.dim() >= 2, "fliplr needs two dimensions, but got {}".format(describe(self))
+    return self.flip([1])
+
+def flipud(self: Tensor) -> Tensor:
+    assert self.dim() >= 1, "flipud needs a dimension, but got {}".format(describe(self))
+    return self.flip([0])
+
+def repeat(self: Tensor, repeats: List[int]) -> Tensor:
+    assert len(repeats) >= self.dim(), "repeat: {} is too short for {}".format(repeats, describe(self))
+    sizes = [1] * (len(repeats) - self.dim()) + self.size()
+    source: List[int] = []
+    copies: List[int] = []
+    for dim in range(len(sizes)):
+        source += [1, sizes[dim]]
+        copies += [repeats[dim], sizes[dim]]
+    result = self.new_empty(copies).copy_(self.view(source))
+    return result.view([repeats[dim] * sizes[dim] for dim in range(len(sizes))])
+
+def tile(self: Tensor, dims: List[int]) -> Tensor:
+    return self.repeat([1] * (self.dim() - len(dims)) + dims)
+
+def roll(self: Tensor, shifts: BroadcastingList1[int], dims: BroadcastingList1[int] = []) -> Tensor:
+    if len(dims) == 0 and len(shifts) == 1:
+        return rolled(self.reshape([self.numel()]), shifts[0], 0).view(self.size())
+    assert len(shifts) > 0 and len(shifts) == len(dims), "roll: {} and {} do not pair up".format(shifts, dims)
+    result = self
+    for step in range(len(dims)):
+        result = rolled(result, shifts[step], dims[step])
+    return result
+
+@internal
+def rolled(self: Tensor, shift: int, dim: int) -> Tensor:
+    if self.numel() == 0:
+        return self.clone()
+    moved = shift % self.size(dim)
+    parts = self.split([self.size(dim) - moved, moved], dim)
+    return torch.cat([parts[1], parts[0]], dim)
+
+@internal
+def overwrite(part: Tensor, src: Tensor) -> None:
+    assert part.size() == src.size(), "{} cannot replace the part {}".format(describe(src), describe(part))
+    part.copy_(src)
+
+def slice_scatter(self: Tensor, src: Tensor, dim: int = 0, start: Optional[int] = None,
+                  end: Optional[int] = None, step: int = 1) -> Tensor:
+    result = self.clone()
+    overwrite(result.slice(dim, start, end, step), src)
+    return result
+
+def select_scatter(self: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
+    result = self.clone()
+    overwrite(result.select(dim, index), src)
+    return result
+
+def diagonal_scatter(self: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    result = self.clone()
+    overwrite(result.diagonal(offset, dim1, dim2), src)
+    return result
+
+def pixel_shuffle(self: Tensor, upscale_factor: int) -> Tensor:
+    factor = upscale_factor
+    assert factor > 0, "pixel_shuffle: the factor must be positive, but is {}".format(factor)
+    blocks = self.unflatten(-3, [-1, factor, factor]).movedim([-4, -3], [-3, -1])
+    return regrouped(self, blocks, [blocks.size(-5), self.size(-2) * factor, self.size(-1) * factor])
+
+def pixel_unshuffle(self: Tensor, downscale_factor: int) -> Tensor:
+    factor = downscale_factor
+    assert factor > 0, "pixel_unshuffle: the factor must be positive, but is {}".format(factor)
+    blocks = self.unflatten(-1, [-1, factor]).unflatten(-3, [-1, factor]).movedim([-3, -1], [-4, -3])
+    return regrouped(self, blocks, [self.size(-3) * factor * factor, blocks.size(-2), blocks.size(-1)])
+
+# A copy of `blocks` as images of the given size, in the batches and memory format of `images`.
+@internal
+def regrouped(images: Tensor, blocks: Tensor, image_size: List[int]) -> Tensor:
+    sizes = images.size()[:-3] + image_size
+    result = allocate(sizes, strides_for(sizes, suggested_format(images)), images.dtype)
+    result.view(blocks.size()).copy_(blocks)
+    return result
+)py";
+
+}  // namespace
+
+void declare_joining(Declarations& declarations) { declarations.script("joining.py", script); }
+
+}  // namespace rushlight::core

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+// Integer arithmetic as scripts see it: it wraps around, and never traps.
+
+namespace rushlight::core {
+
+constexpr int64_t wrapping_add(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
+}
+constexpr int64_t wrapping_sub(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) - static_cast<uint64_t>(b));
+}
+constexpr int64_t wrapping_mul(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
+}
+constexpr uint64_t magnitude_of(int64_t a) { return static_cast<uint64_t>(a < 0 ? wrapping_sub(0, a) : a); }
+
+/// For ints and floats alike.
+inline constexpr auto sum_of = []<class T>(T a, T b) -> T {
+  if constexpr (std::integral<T>) {
+    return wrapping_add(a, b);
+  } else {
+    return a + b;
+  }
+};
+inline constexpr auto product_of = []<class T>(T a, T b) -> T {
+  if constexpr (std::integral<T>) {
+    return wrapping_mul(a, b);
+  } else {
+    return a * b;
+  }
+};
+
+/// Drops the fraction. Fails for NaN and for what no int can hold.
+int64_t truncate_to_int(double real);
+
+}  // namespace rushlight::core

@@ -1,0 +1,155 @@
+// Variances, norms and distances.
+
+#include "runtime/ops/families.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr std::string_view script = R"py(
+# The variance and the mean, both in the accumulator's type and with `dims` kept.
+@internal
+def moments(self: Tensor, dims: List[int], correction: float) -> Tuple[Tensor, Tensor]:
+    terms = widened(self)
+    mean = mean_over(terms, dims, True)
+    deviation = terms - mean
+    return sum_over(deviation * deviation, dims, True) / max(count_over(self, dims) - correction, 0.0), mean
+
+@internal
+def spread_and_mean(self: Tensor, dim: Optional[List[int]], correction: Optional[Scalar], keepdim: bool,
+                    takes_root: bool) -> Tuple[Tensor, Tensor]:
+    check_floating(self, "std" if takes_root else "var")
+    dims = chosen_dims(self, dim)
+    spread, mean = moments(self, dims, 1.0 if correction is None else float(correction))
+    if takes_root:
+        spread = spread.sqrt()
+    if not keepdim:
+        spread = spread.squeeze(dims)
+        mean = mean.squeeze(dims)
+    return spread.to(self.dtype), mean.to(self.dtype)
+
+def var(self: Tensor, unbiased: bool = True) -> Tensor:
+    return spread_and_mean(self, None, int(unbiased), False, False)[0]
+
+def var(self: Tensor, dim: Optional[BroadcastingList1[int]], unbiased: bool = True,
+        keepdim: bool = False) -> Tensor:
+    return spread_and_mean(self, dim, int(unbiased), keepdim, False)[0]
+
+def var(self: Tensor, dim: Optional[BroadcastingList1[int]] = None, *, correction: Optional[Scalar] = None,
+        keepdim: bool = False) -> Tensor:
+    return spread_and_mean(self, dim, correction, keepdim, False)[0]
+
+def std(self: Tensor, unbiased: bool = True) -> Tensor:
+    return spread_and_mean(self, None, int(unbiased), False, True)[0]
+
+def std(self: Tensor, dim: Optional[BroadcastingList1[int]], unbiased: bool = True,
+        keepdim: bool = False) -> Tensor:
+    return spread_and_mean(self, dim, int(unbiased), keepdim, True)[0]
+
+def std(self: Tensor, dim: Optional[BroadcastingList1[int]] = None, *, correction: Optional[Scalar] = None,
+        keepdim: bool = False) -> Tensor:
+    return spread_and_mean(self, dim, correction, keepdim, True)[0]
+
+def var_mean(self: Tensor, unbiased: bool = True) -> Tuple[Tensor, Tensor]:
+    return spread_and_mean(self, None, int(unbiased), False, False)
+
+def var_mean(self: Tensor, dim: Optional[BroadcastingList1[int]], unbiased: bool = True,
+             keepdim: bool = False) -> Tuple[Tensor, Tensor]:
+    return spread_and_mean(self, dim, int(unbiased), keepdim, False)
+
+def var_mean(self: Tensor, dim: Optional[BroadcastingList1[int]] = None, *, correction: Optional[Scalar] = None,
+             keepdim: bool = False) -> Tuple[Tensor, Tensor]:
+    return spread_and_mean(self, dim, correction, keepdim, False)
+
+def std_mean(self: Tensor, unbiased: bool = True) -> Tuple[Tensor, Tensor]:
+    return spread_and_mean(self, None, int(unbiased), False, True)
+
+def std_mean(self: Tensor, dim: Optional[BroadcastingList1[int]], unbiased: bool = True,
+             keepdim: bool = False) -> Tuple[Tensor, Tensor]:
+    return spread_and_mean(self, dim, int(unbiased), keepdim, True)
+
+def std_mean(self: Tensor, dim: Optional[BroadcastingList1[int]] = None, *, correction: Optional[Scalar] = None,
+             keepdim: bool = False) -> Tuple[Tensor, Tensor]:
+    return spread_and_mean(self, dim, correction, keepdim, True)
+
+@internal
+def norm_over(terms: Tensor, order: float, dims: List[int], keepdim: bool) -> Tensor:
+    # A single element needs no powers, which could overflow.
+    if count_over(terms, dims) == 1 and order != 0.0 or order == 1.0:
+        return sum_over(terms.abs(), dims, keepdim)
+    if order == 2.0:
+        return sum_over(terms * terms, dims, keepdim).sqrt()
+    if order == 0.0:
+        return sum_over((terms != 0).to(terms.dtype), dims, keepdim)
+    if torch.isinf(order):
+        return extreme_over(terms.abs(), dims, keepdim, order > 0)
+    return sum_over(terms.abs().pow(order), dims, keepdim).pow(1 / order)
+
+def linalg_vector_norm(self: Tensor, ord: Scalar = 2, dim: Optional[BroadcastingList1[int]] = None,
+                       keepdim: bool = False, *, dtype: Optional[ScalarType] = None) -> Tensor:
+    check_floating(self, "a norm")
+    wanted = total_dtype(self, dtype)
+    return norm_over(terms_of(self, wanted), float(ord), chosen_dims(self, dim), keepdim).to(wanted)
+
+def norm(self: Tensor, p: Optional[Scalar] = 2, dim: BroadcastingList1[int] = [], keepdim: bool = False, *,
+         dtype: Optional[ScalarType] = None) -> Tensor:
+    return torch.linalg_vector_norm(self, 2.0 if p is None else float(p), dim, keepdim, dtype=dtype)
+
+def frobenius_norm(self: Tensor, dim: BroadcastingList1[int] = [], keepdim: bool = False) -> Tensor:
+    assert len(dim) <= 2, "frobenius_norm takes at most two dimensions, but got {}".format(dim)
+    return torch.linalg_vector_norm(self, 2, dim, keepdim)
+
+@internal
+def check_matrix_dims(self: Tensor, dim: List[int]) -> None:
+    if len(dim) != 2 or len(chosen_dims(self, dim)) != 2:
+        raise RuntimeError("a matrix norm needs two dimensions of {}, but got {}".format(describe(self), dim))
+
+def linalg_matrix_norm(self: Tensor, ord: Scalar, dim: List[int] = [-2, -1], keepdim: bool = False, *,
+                       dtype: Optional[ScalarType] = None) -> Tensor:
+    check_matrix_dims(self, dim)
+    order = float(ord)
+    if abs(order) == 2.0:
+        raise NotImplementedError("the matrix norm of order {} is not supported".format(ord))
+    assert abs(order) == 1.0 or torch.isinf(order), "there is no matrix norm of order {}".format(ord)
+    summed = 0 if abs(order) == 1.0 else 1
+    sums = torch.linalg_vector_norm(self, 1, [dim[summed]], True, dtype=dtype)
+    return extreme_over(sums, chosen_dims(self, dim), keepdim, order > 0)
+
+def linalg_matrix_norm(self: Tensor, ord: str = "fro", dim: List[int] = [-2, -1], keepdim: bool = False, *,
+                       dtype: Optional[ScalarType] = None) -> Tensor:
+    check_matrix_dims(self, dim)
+    if ord == "nuc":
+        raise NotImplementedError("the nuclear norm is not supported")
+    assert ord == "fro", "there is no matrix norm of order '{}'".format(ord)
+    return torch.linalg_vector_norm(self, 2, dim, keepdim, dtype=dtype)
+
+def linalg_norm(self: Tensor, ord: Optional[Scalar] = None, dim: Optional[BroadcastingList1[int]] = None,
+                keepdim: bool = False, *, dtype: Optional[ScalarType] = None) -> Tensor:
+    if ord is None:
+        return torch.linalg_vector_norm(self, 2, dim, keepdim, dtype=dtype)
+    dims = chosen_dims(self, None) if dim is None else dim
+    if len(dims) == 1:
+        return torch.linalg_vector_norm(self, ord, dims, keepdim, dtype=dtype)
+    return torch.linalg_matrix_norm(self, ord, dims, keepdim, dtype=dtype)
+
+def linalg_norm(self: Tensor, ord: str, dim: Optional[BroadcastingList1[int]] = None, keepdim: bool = False, *,
+                dtype: Optional[ScalarType] = None) -> Tensor:
+    return torch.linalg_matrix_norm(self, ord, chosen_dims(self, None) if dim is None else dim, keepdim, dtype=dtype)
+
+def dist(self: Tensor, other: Tensor, p: Scalar = 2) -> Tensor:
+    return torch.linalg_vector_norm(self - other, p)
+
+def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-06, keepdim: bool = False) -> Tensor:
+    return torch.linalg_vector_norm(x1 - x2 + eps, p, [-1], keepdim)
+
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08) -> Tensor:
+    dtype = torch.result_type(x1, x2)
+    pair = torch.broadcast_tensors([x1.to(dtype), x2.to(dtype)])
+    units = [x / torch.linalg_vector_norm(x, 2, [dim], True).clamp_min(eps) for x in pair]
+    return (units[0] * units[1]).sum([dim])
+)py";
+
+}  // namespace
+
+void declare_statistics(Declarations& declarations) { declarations.script("statistics.py", script); }
+
+}  // namespace rushlight::core
