@@ -3,6 +3,7 @@ project(rushlight VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A JIT runtime for PyTorch's saved models")
 
 option(RUSHLIGHT_TESTS "Build the tests" OFF)
+option(RUSHLIGHT_PYTHON "Build the Python package into <build>/python" OFF)
 option(RUSHLIGHT_WERROR "Treat warnings as errors" OFF)
 option(RUSHLIGHT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 

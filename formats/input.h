@@ -15,7 +15,7 @@ class Input {
   /// Fails, saying why, for anything but a readable file.
   static Input open(const std::string& path);
   /// `bytes` must outlive the input.
-  static Input over(std::string_view bytes, std::string name);
+  static Input over(std::string_view bytes, std::string name = "<memory>");
 
   /// For messages.
   const std::string& name() const { return name_; }

@@ -1,0 +1,317 @@
+// Rushlight's C++ interface. It needs C++17 and librushlight.so.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#define RUSHLIGHT_API __attribute__((visibility("default")))
+
+namespace rushlight {
+
+namespace core {
+class Instance;
+struct Entry;
+}  // namespace core
+struct Bridge;
+
+/// A refused model or a failed call. The module stays usable.
+class RUSHLIGHT_API Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An operator or feature that Rushlight lacks.
+class RUSHLIGHT_API Unsupported : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Elements that lie in a row elsewhere. As a parameter it takes a braced list, a vector or an array.
+template <class T>
+class Span {
+ public:
+  Span() = default;
+  template <class Pointer, class = std::enable_if_t<std::is_convertible_v<Pointer, const T*>>>
+  Span(Pointer first, size_t count) : first_(first), count_(count) {}
+  Span(const std::initializer_list<T>& items) : Span(items.begin(), items.size()) {}
+  Span(const std::vector<T>& items) : Span(items.data(), items.size()) {}
+  template <size_t N>
+  Span(const std::array<T, N>& items) : Span(items.data(), N) {}
+
+  size_t size() const { return count_; }
+  bool empty() const { return count_ == 0; }
+  const T* begin() const { return first_; }
+  const T* end() const { return first_ + count_; }
+  const T& operator[](size_t index) const { return first_[index]; }
+
+ private:
+  const T* first_ = nullptr;
+  size_t count_ = 0;
+};
+
+/// Numbered as in PyTorch.
+enum class DType : uint8_t {
+  UInt8 = 0,
+  Int8 = 1,
+  Int16 = 2,
+  Int32 = 3,
+  Int64 = 4,
+  Float16 = 5,
+  Float32 = 6,
+  Float64 = 7,
+  Bool = 11,
+  BFloat16 = 15,
+};
+
+template <class T>
+constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<T, float>) {
+    return DType::Float32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return DType::Float64;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return DType::Bool;
+  } else if constexpr (std::is_same_v<T, uint8_t>) {
+    return DType::UInt8;
+  } else {
+    static_assert(std::is_integral_v<T> && std::is_signed_v<T> && sizeof(T) <= 8,
+                  "no dtype has this C++ type");
+    constexpr DType wide = sizeof(T) == 4 ? DType::Int32 : DType::Int64;
+    return sizeof(T) == 1 ? DType::Int8 : sizeof(T) == 2 ? DType::Int16 : wide;
+  }
+}
+
+/// A handle on a strided array. Copies of the handle share the elements. Strides count elements.
+class RUSHLIGHT_API Tensor {
+ public:
+  /// Undefined. Reading it fails.
+  Tensor() = default;
+  Tensor(const Tensor& other) noexcept;
+  Tensor(Tensor&& other) noexcept : impl_(std::exchange(other.impl_, nullptr)) {}
+  Tensor& operator=(Tensor other) noexcept {
+    std::swap(impl_, other.impl_);
+    return *this;
+  }
+  ~Tensor();
+
+  /// Owns its memory. A model that stores it shares it with the caller, as in PyTorch.
+  static Tensor zeros(Span<int64_t> sizes, DType dtype = DType::Float32);
+
+  /// Views the caller's memory, which must outlive the tensor and any result that is a view of it.
+  /// A module never keeps it past a call. No strides means row-major. Const memory is never written.
+  static Tensor borrow(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides = {});
+  static Tensor borrow(const void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides = {});
+  template <class T>
+  static Tensor borrow(T* data, Span<int64_t> sizes, Span<int64_t> strides = {}) {
+    return borrow(data, dtype_of<std::remove_const_t<T>>(), sizes, strides);
+  }
+
+  bool defined() const { return impl_ != nullptr; }
+  DType dtype() const;
+  Span<int64_t> sizes() const;
+  Span<int64_t> strides() const;
+  int64_t numel() const;
+  bool is_contiguous() const;
+
+  /// A row-major copy that owns its memory.
+  Tensor clone() const;
+  /// This tensor if it is row-major, or else a copy that is.
+  Tensor contiguous() const;
+
+  /// The element at index zero. Fails unless the tensor has the given dtype. Where the tensor is a
+  /// view of a module's attribute, the pointer lasts until that module is next used.
+  const void* data(DType dtype) const;
+  template <class T>
+  const T* data() const {
+    return static_cast<const T*>(data(dtype_of<T>()));
+  }
+  /// The same, to write to. A weight that is reached this way stops being compiled as a constant.
+  void* mutable_data(DType dtype);
+  template <class T>
+  T* mutable_data() {
+    return static_cast<T*>(mutable_data(dtype_of<T>()));
+  }
+
+ private:
+  friend struct Bridge;
+  void* impl_ = nullptr;
+};
+
+/// An argument, result or attribute. Each `to_` function fails on a value of another kind.
+class RUSHLIGHT_API Value {
+ public:
+  /// A named tuple is a Tuple, and so is an enum member: its name and its value.
+  enum class Kind : uint8_t { None, Bool, Int, Float, Device, Tensor, String, Tuple, List, Dict, Object };
+
+  /// None.
+  Value() noexcept;
+  template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+  Value(T number) noexcept : Value() {
+    using Wide = std::conditional_t<std::is_floating_point_v<T>, double, int64_t>;
+    set(static_cast<std::conditional_t<std::is_same_v<T, bool>, bool, Wide>>(number));
+  }
+  Value(Tensor tensor) noexcept;
+  Value(std::string_view text);
+  Value(const std::string& text) : Value(std::string_view(text)) {}
+  Value(const char* text) : Value(std::string_view(text)) {}
+  Value(std::nullptr_t) noexcept : Value() {}
+  static Value tuple(Span<Value> items);
+  static Value list(Span<Value> items);
+  static Value dict(Span<std::pair<Value, Value>> items);
+
+  Value(const Value& other) noexcept;
+  Value(Value&& other) noexcept;
+  Value& operator=(Value other) noexcept;
+  ~Value();
+
+  Kind kind() const noexcept;
+  bool is_none() const noexcept { return kind() == Kind::None; }
+  bool to_bool() const;
+  int64_t to_int() const;
+  /// Takes any number.
+  double to_double() const;
+  Tensor to_tensor() const;
+  /// Lasts as long as the value.
+  std::string_view to_string() const;
+
+  /// The length of a tuple, list or dict.
+  size_t size() const;
+  /// An item of a tuple or list, or a dict's value, by position.
+  Value operator[](size_t index) const;
+  /// A dict's key by position.
+  Value key(size_t index) const;
+  /// A dict's value by key.
+  Value at(const Value& key) const;
+
+  /// What a script's `print` would show.
+  std::string text() const;
+
+ private:
+  friend struct Bridge;
+  void set(bool flag) noexcept;
+  void set(int64_t integer) noexcept;
+  void set(double real) noexcept;
+
+  alignas(8) std::array<std::byte, 16> impl_;
+};
+
+struct Options {
+  /// The most threads that a call may use.
+  int threads = 1;
+  std::string device = "cpu";
+  /// Of the random stream. Without one, it comes from the system.
+  std::optional<uint64_t> seed;
+  /// Or "interpreter": never profile or specialize.
+  std::string tier = "auto";
+  /// Or "avx512", "avx2".
+  std::string isa = "auto";
+  /// The call after this many runs optimized.
+  int profile_runs = 2;
+  /// Allows compiling on another thread.
+  bool background_compile = true;
+  /// The path of a saved profile.
+  std::string profile;
+  std::vector<std::string> disable_passes;
+  bool fallback_random = false;
+  bool lowmem_dropout = true;
+};
+
+/// Running totals over all methods of one module.
+struct Stats {
+  uint64_t calls = 0;
+  uint64_t optimized_calls = 0;  ///< Passed their entry guards and ran a specialized graph.
+  uint64_t guard_failures = 0;
+  uint64_t versions = 0;         ///< Specialized graphs compiled.
+  uint64_t kernel_launches = 0;  ///< Generated kernels run.
+  uint64_t interpreted_ops = 0;  ///< Tensor operators, views apart, run by the interpreter's own kernels.
+  uint64_t host_fallbacks = 0;   ///< Operators on device tensors that went through the host.
+  uint64_t allocations = 0;      ///< Tensor buffers taken from the heap.
+  uint64_t saved_bytes = 0;      ///< Tensor bytes kept for backward passes.
+};
+
+/// A position in the random stream. The offset counts 32-bit words.
+struct RngState {
+  uint64_t seed = 0;
+  uint64_t offset = 0;
+};
+
+/// One method of one module, which it keeps alive.
+class RUSHLIGHT_API Method {
+ public:
+  /// Arguments that are left out at the end take their defaults.
+  Value call(Span<Value> arguments) const;
+  template <class... Ts>
+  Value operator()(Ts&&... arguments) const {
+    return call(std::array<Value, sizeof...(Ts)>{Value(std::forward<Ts>(arguments))...});
+  }
+
+  /// Such as "forward(x: Tensor, sr: int = 16000) -> Tensor".
+  std::string signature() const;
+  /// IR text at the stage "source", "profiled" or "optimized".
+  std::string graph(std::string_view stage = "optimized") const;
+
+ private:
+  friend class Module;
+  Method(std::shared_ptr<core::Instance> instance, const core::Entry& entry);
+
+  std::shared_ptr<core::Instance> instance_;
+  const core::Entry* entry_;
+};
+
+/// A handle on a loaded model and its state. Any thread may use it, and calls take turns; to run
+/// them side by side, give each thread a `clone`. Results may outlive the module.
+class RUSHLIGHT_API Module {
+ public:
+  /// Loads a TorchScript archive, script source or IR text, known by its contents.
+  static Module load(const std::string& path, const Options& options = {});
+  /// The bytes are not needed afterwards.
+  static Module load_from_memory(const void* bytes, size_t size, const Options& options = {});
+
+  /// Calls `forward`.
+  template <class... Ts>
+  Value operator()(Ts&&... arguments) {
+    return call("forward", std::array<Value, sizeof...(Ts)>{Value(std::forward<Ts>(arguments))...});
+  }
+  Value call(std::string_view method, Span<Value> arguments = {});
+  Method method(std::string_view name) const;
+  std::vector<std::string> method_names() const;
+
+  /// Shares the code and, until either side writes them, the weights. Has its own state and seed.
+  Module clone() const;
+  void train(bool on = true);
+  void eval() { train(false); }
+
+  /// Snapshots by dotted name: neither later calls nor writes to them affect the other side.
+  std::vector<std::pair<std::string, Tensor>> parameters() const;
+  /// A snapshot of an attribute such as "encoder.0.weight".
+  Value get_attribute(std::string_view name) const;
+  /// Checks the type and copies the data.
+  void set_attribute(std::string_view name, const Value& value);
+  /// What was saved with `_extra_files`. Lasts as long as the module.
+  const std::map<std::string, std::string>& extra_files() const;
+
+  RngState rng_state() const;
+  void set_rng_state(RngState state);
+  Stats stats() const;
+  /// The operators and features that the model mentions and Rushlight lacks. Only a call that
+  /// reaches one fails.
+  std::vector<std::string> missing_operators() const;
+
+ private:
+  explicit Module(std::shared_ptr<core::Instance> instance);
+
+  std::shared_ptr<core::Instance> instance_;
+};
+
+}  // namespace rushlight

@@ -1,0 +1,167 @@
+#include "api/instance/call.h"
+
+#include <algorithm>
+
+#include "runtime/ir/coerce.h"
+#include "runtime/ir/nesting.h"
+#include "runtime/value/state.h"
+#include "runtime/value/text.h"
+
+namespace rushlight::core {
+namespace {
+
+using Tag = Value::Tag;
+
+enum class Rebuild : uint8_t { IfChanged, Always };
+
+/// Replaces the tensors and objects in a value, looking through tuples, lists and dicts.
+template <class Replace>
+Value map_leaves(const Value& value, Rebuild rebuild, const Replace& replace) {
+  if (value.is_tensor() || value.is(Tag::Object)) return replace(value);
+  if (!value.is(Tag::Tuple) && !value.is(Tag::List) && !value.is(Tag::Dict)) return value;
+  const Nesting nesting;
+  bool changed = rebuild == Rebuild::Always;
+  const auto map_all = [&](std::span<const Value> items) {
+    Values mapped;
+    mapped.reserve(items.size());
+    for (const Value& item : items) {
+      changed |= mapped.emplace_back(map_leaves(item, rebuild, replace)).counted() != item.counted();
+    }
+    return mapped;
+  };
+  Values items = map_all(children_of(value));
+  const Values keys = value.is(Tag::Dict) ? map_all(span_of(value.dict().keys())) : Values();
+  if (!changed) return value;
+  if (value.is(Tag::Tuple)) return make_tuple_value(std::move(items), value.tuple().type());
+  if (value.is(Tag::List)) return make_list(std::move(items));
+  auto dict = Ref<Dict>::make();
+  for (size_t i = 0; i < keys.size(); ++i) dict->set(keys[i], items[i]);
+  return dict;
+}
+
+TensorRef on_storage(Ref<Storage> storage, const Tensor& like) {
+  return TensorRef::make(std::move(storage), like.layout(), like.offset());
+}
+
+/// The model may write to a default, and the next call must not see that.
+Value fresh_copy(const Value& value) {
+  return map_leaves(value, Rebuild::Always, [](const Value& leaf) {
+    return leaf.is_tensor() ? on_storage(leaf.tensor().storage().snapshot(), leaf.tensor()) : leaf;
+  });
+}
+
+/// Spares the usual arguments the general way.
+bool plainly_fits(const Value& value, const Type& type) {
+  if (type.is(TypeKind::Tensor)) return value.is(Tag::Tensor) && !type.layout;
+  return (type.is(TypeKind::Int) && value.is(Tag::Int)) || (type.is(TypeKind::Float) && value.is(Tag::Float));
+}
+
+}  // namespace
+
+Call::Call(Instance& instance, const Entry& entry, Instance::Turn turn)
+    : instance_(instance), entry_(entry), turn_(std::move(turn)), scope_(&instance.context_.pool) {
+  arguments_.push_back(instance.root_);
+}
+
+TensorRef Call::lend(void* first, Layout layout, bool writable) {
+  return loans_.emplace_back(Loan{Tensor::borrow(first, std::move(layout), writable), nullptr}).tensor;
+}
+
+Value Call::lend(const Value& value) {
+  return map_leaves(value, Rebuild::IfChanged, [this](const Value& leaf) { return lend_leaf(leaf); });
+}
+
+/// The call gets a storage of its own, which can become a copy while the host's stays where it is.
+Value Call::lend_leaf(const Value& leaf) {
+  if (!leaf.is_tensor()) return objects_.emplace_back(leaf);
+  const Tensor& original = leaf.tensor();
+  const Storage& memory = original.storage();
+  if (!memory.is_borrowed()) return leaf;
+  Ref<Storage> storage;
+  for (const Loan& loan : loans_) {
+    if (loan.original == &original) return loan.tensor;
+    if (loan.original != nullptr && &loan.original->storage() == &memory)
+      storage = Ref(&loan.tensor->storage());
+  }
+  if (!storage)
+    storage =
+        Storage::borrow(const_cast<std::byte*>(memory.data()), memory.size(), memory.is_plainly_writable());
+  return loans_.emplace_back(Loan{on_storage(std::move(storage), original), &original}).tensor;
+}
+
+const Value* Call::find_keyword(std::string_view name) const {
+  for (const auto& [keyword, value] : keywords_) {
+    if (keyword == name) return &value;
+  }
+  return nullptr;
+}
+
+void Call::reject(std::string_view fault) const {
+  std::string seen;
+  for (size_t i = 1; i <= positional_count_; ++i) seen += ", " + describe(arguments_[i]);
+  for (const auto& [keyword, value] : keywords_) seen += fmt::format(", {}={}", keyword, describe(value));
+  fail("{}: expected {}, but got {}({})", fault, entry_.signature(), entry_.name(), seen.erase(0, 2));
+}
+
+void Call::bind_arguments() {
+  const std::span<const Parameter> parameters = entry_.parameters();
+  positional_count_ = arguments_.size() - 1;
+  if (positional_count_ > parameters.size()) reject("too many arguments");
+  for (const auto& [keyword, value] : keywords_) {
+    const auto open = parameters.subspan(positional_count_);
+    if (std::ranges::find(open, keyword, &Parameter::name) == open.end()) {
+      reject(fmt::format("the keyword '{}' is unknown or repeats an argument", keyword));
+    }
+  }
+  for (const Parameter& parameter : parameters.subspan(positional_count_)) {
+    const Value* given = find_keyword(parameter.name);
+    if (given == nullptr && !parameter.default_value)
+      reject(fmt::format("the argument '{}' is missing", parameter.name));
+    arguments_.push_back(given != nullptr ? *given : fresh_copy(*parameter.default_value));
+  }
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const auto& parameter = parameters[i];
+    Value& argument = arguments_[i + 1];
+    if (plainly_fits(argument, *parameter.type)) continue;
+    std::optional<Value> fitted = coerce(argument, parameter.type);
+    if (!fitted)
+      reject(fmt::format("the argument '{}' must be {}", parameter.name, to_string(*parameter.type)));
+    argument = std::move(*fitted);
+  }
+  keywords_.clear();
+}
+
+/// A constant of the code belongs to all clones at once, so the host gets a storage that copies on writing.
+Value Call::release_leaf(const Value& leaf) {
+  if (!leaf.is_tensor()) return objects_.emplace_back(leaf);
+  const Storage& storage = leaf.tensor().storage();
+  if (storage.is_plainly_writable() || storage.is_borrowed() || storage.freeze().epoch == instance_.epoch_)
+    return leaf;
+  return on_storage(storage.snapshot(), leaf.tensor());
+}
+
+void Call::end_loans() {
+  arguments_.clear();
+  for (const Loan& loan : loans_) {
+    Storage& storage = loan.tensor->storage();
+    if (!storage.is_borrowed() || (loan.tensor->use_count() == 1 && storage.use_count() == 1)) continue;
+    const auto holds_it = [&](const Value& holder) { return reaches_storage(holder, storage); };
+    if (holds_it(instance_.root_) || std::ranges::any_of(objects_, holds_it)) storage.own(storage.size());
+  }
+}
+
+Value Call::run() {
+  bind_arguments();
+  Value result;
+  try {
+    result = map_leaves(entry_.method().call({arguments_.data(), arguments_.size()}, instance_.context_),
+                        Rebuild::IfChanged, [this](const Value& leaf) { return release_leaf(leaf); });
+  } catch (...) {
+    end_loans();
+    throw;
+  }
+  end_loans();
+  return result;
+}
+
+}  // namespace rushlight::core

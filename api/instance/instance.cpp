@@ -1,0 +1,172 @@
+#include "api/instance/instance.h"
+
+#include <random>
+#include <unordered_set>
+
+#include "formats/load.h"
+#include "interpreter/interpret.h"
+#include "runtime/value/state.h"
+
+namespace rushlight::core {
+namespace {
+
+EngineOptions engine_options(const Options& options) {
+  if (options.threads < 1) fail("threads must be at least 1, not {}", options.threads);
+  if (options.tier != "auto" && options.tier != "interpreter") {
+    fail("tier must be 'auto' or 'interpreter', not '{}'", options.tier);
+  }
+  if (options.device != "cpu") refuse("the device '{}' is not supported; use 'cpu'", options.device);
+  if (!options.profile.empty()) refuse("saved profiles are not supported; leave out the option 'profile'");
+  EngineOptions engine;
+  engine.optimize = options.tier == "auto";
+  engine.isa = options.isa;
+  engine.profile_runs = options.profile_runs;
+  engine.disable_passes = options.disable_passes;
+  return engine;
+}
+
+uint64_t seed_from_system() {
+  std::random_device device;
+  return std::uniform_int_distribution<uint64_t>()(device);
+}
+
+/// The `index`th output of SplitMix64, so that a clone's stream is unrelated to its parent's.
+uint64_t derive_seed(uint64_t seed, uint64_t index) {
+  uint64_t mixed = seed + index * 0x9e3779b97f4a7c15;
+  mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+  return mixed ^ (mixed >> 31);
+}
+
+}  // namespace
+
+std::string Entry::signature() const {
+  Schema schema = function.schema();
+  schema.parameters.erase(schema.parameters.begin());
+  return to_string(schema);
+}
+
+Method& Entry::method() const {
+  if (Method* method = found.load(std::memory_order_acquire)) return *method;
+  const Pool::Scope outlives_the_call(nullptr);
+  Method& method = engine.method(function);
+  found.store(&method, std::memory_order_release);
+  return method;
+}
+
+/// What clones share. The program comes first, as it must outlive the engine.
+struct Instance::Code {
+  explicit Code(EngineOptions options) : engine(std::move(options)) {}
+
+  std::shared_ptr<Program> program;
+  Engine engine;
+  std::deque<Entry> entries;
+  std::map<std::string, std::string> extra_files;
+};
+
+Instance::Instance(std::shared_ptr<Code> code, std::shared_ptr<Epoch> epoch, uint64_t seed)
+    : code_(std::move(code)), epoch_(std::move(epoch)), writer_(epoch_) {
+  context_.generator.seed = seed;
+}
+
+std::shared_ptr<Instance> Instance::load(const Input& input, const Options& options) {
+  const Pool::Scope outlives_any_call(nullptr);
+  const auto code = std::make_shared<Code>(engine_options(options));
+  std::shared_ptr<Instance> instance(
+      new Instance(code, std::make_shared<Epoch>(), options.seed ? *options.seed : seed_from_system()));
+  Model model = load_model(input, [&](const Function& method, std::span<Value> arguments) {
+    interpret(method, arguments, instance->context_);
+  });
+  instance->context_.counters = {};
+
+  code->program = std::move(model.program);
+  code->extra_files = std::move(model.extra_files);
+  for (const Function* method : model.root.object().type()->methods) {
+    if (!method->schema().parameters.empty()) code->entries.emplace_back(*method, code->engine);
+  }
+  freeze_state(model.root, instance->epoch_);
+  instance->root_ = std::move(model.root);
+  return instance;
+}
+
+std::shared_ptr<Instance> Instance::clone() {
+  const Turn turn = take_turn();
+  const Pool::Scope outlives_any_call(nullptr);
+  const uint64_t seed = derive_seed(context_.generator.seed, ++clone_count_);
+  std::shared_ptr<Instance> copy(new Instance(code_, std::make_shared<Epoch>(*epoch_), seed));
+  copy->root_ = clone_state(root_, *epoch_, copy->epoch_);
+  return copy;
+}
+
+const std::deque<Entry>& Instance::entries() const { return code_->entries; }
+
+const Entry& Instance::entry(std::string_view name) const {
+  for (const Entry& entry : entries()) {
+    if (entry.name() == name) return entry;
+  }
+  std::string names;
+  for (const Entry& entry : entries()) names += (names.empty() ? "" : ", ") + entry.name();
+  fail("the model has no method '{}'; it has {}", name, names.empty() ? "none" : names);
+}
+
+const std::map<std::string, std::string>& Instance::extra_files() const { return code_->extra_files; }
+
+void Instance::train(bool on) {
+  const Turn turn = take_turn();
+  for (const Attribute& attribute : attributes()) {
+    if (attribute.field().name == "training" && identical(attribute.value(), !on))
+      writer_.write(attribute, on);
+  }
+}
+
+std::vector<std::pair<std::string, TensorRef>> Instance::parameters() const {
+  const Turn turn = take_turn();
+  std::vector<std::pair<std::string, TensorRef>> parameters;
+  std::unordered_set<const Counted*> seen;
+  for (const Attribute& attribute : attributes()) {
+    const Value& value = attribute.value();
+    if (attribute.field().role != Type::Field::Role::Parameter || !value.is_tensor()) continue;
+    if (seen.insert(value.counted()).second)
+      parameters.emplace_back(attribute.name, &snapshot_of(value).tensor());
+  }
+  return parameters;
+}
+
+Value Instance::get_attribute(std::string_view name) const {
+  const Turn turn = take_turn();
+  return snapshot_of(find_attribute(root_, name).value());
+}
+
+void Instance::set_attribute(std::string_view name, const Value& value) {
+  const Turn turn = take_turn();
+  writer_.write(find_attribute(root_, name), value);
+}
+
+RngState Instance::rng_state() const {
+  const Turn turn = take_turn();
+  return {context_.generator.seed, context_.generator.offset};
+}
+
+void Instance::set_rng_state(RngState state) {
+  const Turn turn = take_turn();
+  context_.generator = {state.seed, state.offset};
+}
+
+Stats Instance::stats() const {
+  const Turn turn = take_turn();
+  const Counters& counters = context_.counters;
+  return {.calls = counters.calls,
+          .optimized_calls = counters.optimized_calls,
+          .guard_failures = counters.guard_failures,
+          .versions = counters.versions,
+          .kernel_launches = counters.kernel_launches,
+          .interpreted_ops = counters.interpreted_ops,
+          .allocations = context_.pool.heap_buffers()};
+}
+
+std::vector<std::string> Instance::missing_operators() const {
+  const Turn turn = take_turn();
+  return find_missing(root_);
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "api/include/rushlight/rushlight.hpp"
+#include "api/instance/attributes.h"
+#include "formats/input.h"
+#include "profiler/engine.h"
+#include "runtime/script/program.h"
+
+namespace rushlight::core {
+
+/// A method that the host can call. Clones share it.
+struct Entry {
+  const Function& function;
+  Engine& engine;
+  mutable std::atomic<Method*> found{nullptr};
+
+  const std::string& name() const { return function.schema().name; }
+  /// Without the module itself.
+  std::span<const Parameter> parameters() const { return std::span(function.schema().parameters).subspan(1); }
+  std::string signature() const;
+  Method& method() const;
+};
+
+/// One copy of a model's state, on which the C++ interface, Python and the command all rest.
+/// Every function waits for its turn; Call does the calling.
+class Instance {
+ public:
+  /// A binding may take its turn early, in a way of its own, and then use the instance as usual.
+  using Turn = std::unique_lock<std::recursive_mutex>;
+
+  static std::shared_ptr<Instance> load(const Input& input, const Options& options);
+  std::shared_ptr<Instance> clone();
+
+  Turn take_turn() const { return Turn(mutex_); }
+  Turn try_turn() const { return {mutex_, std::try_to_lock}; }
+
+  // These never change, so they do not wait.
+  const std::deque<Entry>& entries() const;
+  /// Fails, listing the methods, where there is none of this name.
+  const Entry& entry(std::string_view name) const;
+  const std::map<std::string, std::string>& extra_files() const;
+
+  void train(bool on);
+  /// Snapshots.
+  std::vector<std::pair<std::string, TensorRef>> parameters() const;
+  Value get_attribute(std::string_view name) const;
+  void set_attribute(std::string_view name, const Value& value);
+  /// They point into the state, so the caller holds its turn.
+  std::vector<Attribute> attributes() const { return list_attributes(root_); }
+
+  RngState rng_state() const;
+  void set_rng_state(RngState state);
+  Stats stats() const;
+  std::vector<std::string> missing_operators() const;
+
+ private:
+  friend class Call;
+  struct Code;
+
+  Instance(std::shared_ptr<Code> code, std::shared_ptr<Epoch> epoch, uint64_t seed);
+
+  std::shared_ptr<Code> code_;
+  std::shared_ptr<Epoch> epoch_;
+  Context context_;
+  Value root_;
+  AttributeWriter writer_;
+  uint64_t clone_count_ = 0;
+  mutable std::recursive_mutex mutex_;
+};
+
+/// The counters under the names that Python and the command show.
+inline constexpr std::pair<const char*, uint64_t Stats::*> stats_by_name[] = {
+    {"calls", &Stats::calls},
+    {"optimized_calls", &Stats::optimized_calls},
+    {"guard_failures", &Stats::guard_failures},
+    {"versions", &Stats::versions},
+    {"kernel_launches", &Stats::kernel_launches},
+    {"interpreted_ops", &Stats::interpreted_ops},
+    {"host_fallbacks", &Stats::host_fallbacks},
+    {"allocations", &Stats::allocations},
+    {"saved_bytes", &Stats::saved_bytes},
+};
+
+}  // namespace rushlight::core

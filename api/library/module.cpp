@@ -1,0 +1,100 @@
+#include "api/instance/call.h"
+#include "api/library/bridge.h"
+
+namespace rushlight {
+namespace {
+
+core::Instance& alive(const std::shared_ptr<core::Instance>& instance) {
+  if (!instance) throw Error("the module or method was moved from");
+  return *instance;
+}
+
+Value call_entry(core::Instance& instance, const core::Entry& entry, Span<Value> arguments) {
+  core::Call call(instance, entry);
+  for (const Value& argument : arguments) call.add(call.lend(Bridge::inside(argument)));
+  return Bridge::wrap(call.run());
+}
+
+}  // namespace
+
+Method::Method(std::shared_ptr<core::Instance> instance, const core::Entry& entry)
+    : instance_(std::move(instance)), entry_(&entry) {}
+
+Value Method::call(Span<Value> arguments) const {
+  return in_public([&] { return call_entry(alive(instance_), *entry_, arguments); });
+}
+
+std::string Method::signature() const {
+  alive(instance_);
+  return in_public([&] { return entry_->signature(); });
+}
+
+std::string Method::graph(std::string_view stage) const {
+  alive(instance_);
+  return in_public([&] { return entry_->method().graph_text(stage); });
+}
+
+Module::Module(std::shared_ptr<core::Instance> instance) : instance_(std::move(instance)) {}
+
+Module Module::load(const std::string& path, const Options& options) {
+  return in_public([&] { return Module(core::Instance::load(core::Input::open(path), options)); });
+}
+
+Module Module::load_from_memory(const void* bytes, size_t size, const Options& options) {
+  if (bytes == nullptr && size > 0) throw Error("a model cannot lie at a null pointer");
+  const std::string_view memory(static_cast<const char*>(bytes), size);
+  return in_public([&] { return Module(core::Instance::load(core::Input::over(memory), options)); });
+}
+
+Value Module::call(std::string_view method, Span<Value> arguments) {
+  core::Instance& instance = alive(instance_);
+  return in_public([&] { return call_entry(instance, instance.entry(method), arguments); });
+}
+
+Method Module::method(std::string_view name) const {
+  return in_public([&] { return Method(instance_, alive(instance_).entry(name)); });
+}
+
+std::vector<std::string> Module::method_names() const {
+  std::vector<std::string> names;
+  for (const core::Entry& entry : alive(instance_).entries()) names.push_back(entry.name());
+  return names;
+}
+
+Module Module::clone() const {
+  return in_public([&] { return Module(alive(instance_).clone()); });
+}
+
+void Module::train(bool on) {
+  in_public([&] { alive(instance_).train(on); });
+}
+
+std::vector<std::pair<std::string, Tensor>> Module::parameters() const {
+  return in_public([&] {
+    std::vector<std::pair<std::string, Tensor>> parameters;
+    for (auto& [name, tensor] : alive(instance_).parameters())
+      parameters.emplace_back(name, Bridge::wrap(tensor));
+    return parameters;
+  });
+}
+
+Value Module::get_attribute(std::string_view name) const {
+  return in_public([&] { return Bridge::wrap(alive(instance_).get_attribute(name)); });
+}
+
+void Module::set_attribute(std::string_view name, const Value& value) {
+  in_public([&] { alive(instance_).set_attribute(name, Bridge::inside(value)); });
+}
+
+const std::map<std::string, std::string>& Module::extra_files() const {
+  return alive(instance_).extra_files();
+}
+RngState Module::rng_state() const { return alive(instance_).rng_state(); }
+void Module::set_rng_state(RngState state) { alive(instance_).set_rng_state(state); }
+Stats Module::stats() const { return alive(instance_).stats(); }
+
+std::vector<std::string> Module::missing_operators() const {
+  return in_public([&] { return alive(instance_).missing_operators(); });
+}
+
+}  // namespace rushlight

@@ -1,0 +1,93 @@
+#include <algorithm>
+
+#include "api/library/bridge.h"
+#include "runtime/ops/copy.h"
+
+namespace rushlight {
+namespace {
+
+core::DType inner_dtype(DType dtype) { return core::dtype_from_code(static_cast<int64_t>(dtype)); }
+
+core::Layout layout_of(DType dtype, Span<int64_t> sizes, Span<int64_t> strides) {
+  core::Shape shape(sizes.begin(), sizes.end());
+  if (strides.empty()) return core::Layout::contiguous(inner_dtype(dtype), std::move(shape));
+  if (strides.size() != sizes.size())
+    core::fail("{} strides were given for {} sizes", strides.size(), sizes.size());
+  return {inner_dtype(dtype), std::move(shape), core::Shape(strides.begin(), strides.end())};
+}
+
+Tensor borrow_memory(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides, bool writable) {
+  return in_thread_pool([&] {
+    core::Layout layout = layout_of(dtype, sizes, strides);
+    if (data == nullptr && layout.reach().high > 0)
+      core::fail("a {} cannot lie at a null pointer", to_string(layout));
+    if (reinterpret_cast<uintptr_t>(data) % element_size(layout.dtype) != 0) {
+      core::fail("the address {} is not aligned for {}", data, name_of(layout.dtype));
+    }
+    return Bridge::wrap(core::Tensor::borrow(data, std::move(layout), writable));
+  });
+}
+
+const core::Tensor& with_dtype(const Tensor& tensor, DType dtype) {
+  const core::Tensor& inner = Bridge::inside(tensor);
+  if (tensor.dtype() != dtype)
+    core::fail("a {} was read as {}", to_string(inner.layout()), name_of(inner_dtype(dtype)));
+  return inner;
+}
+
+Span<int64_t> span_of(const core::Shape& shape) { return {shape.data(), shape.size()}; }
+
+}  // namespace
+
+Tensor::Tensor(const Tensor& other) noexcept : impl_(other.impl_) {
+  if (defined()) static_cast<core::Tensor*>(impl_)->retain();
+}
+
+Tensor::~Tensor() {
+  if (defined()) static_cast<core::Tensor*>(impl_)->release();
+}
+
+Tensor Tensor::zeros(Span<int64_t> sizes, DType dtype) {
+  return in_public([&] {
+    core::TensorRef tensor = core::Tensor::empty(layout_of(dtype, sizes, {}));
+    std::fill_n(tensor->edit(), tensor->storage().size(), std::byte{0});
+    return Bridge::wrap(std::move(tensor));
+  });
+}
+
+Tensor Tensor::borrow(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides) {
+  return borrow_memory(data, dtype, sizes, strides, true);
+}
+
+Tensor Tensor::borrow(const void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides) {
+  return borrow_memory(const_cast<void*>(data), dtype, sizes, strides, false);
+}
+
+DType Tensor::dtype() const { return static_cast<DType>(Bridge::inside(*this).dtype()); }
+Span<int64_t> Tensor::sizes() const { return span_of(Bridge::inside(*this).sizes()); }
+Span<int64_t> Tensor::strides() const { return span_of(Bridge::inside(*this).strides()); }
+int64_t Tensor::numel() const { return Bridge::inside(*this).numel(); }
+bool Tensor::is_contiguous() const { return Bridge::inside(*this).layout().is_contiguous(); }
+
+Tensor Tensor::clone() const {
+  const core::Tensor& inner = Bridge::inside(*this);
+  return in_public([&] { return Bridge::wrap(core::contiguous_copy(inner, inner.dtype())); });
+}
+
+Tensor Tensor::contiguous() const { return is_contiguous() ? *this : clone(); }
+
+const void* Tensor::data(DType dtype) const {
+  return in_public([&] { return with_dtype(*this, dtype).data(); });
+}
+
+void* Tensor::mutable_data(DType dtype) {
+  return in_public([&] {
+    const core::Tensor& inner = with_dtype(*this, dtype);
+    if (inner.storage().is_borrowed() && !inner.storage().is_plainly_writable()) {
+      core::fail("the tensor borrows const memory; write to a clone() of it");
+    }
+    return inner.edit();
+  });
+}
+
+}  // namespace rushlight

@@ -1,0 +1,155 @@
+#include "api/python/arrays.h"
+
+#include <nanobind/ndarray.h>
+
+namespace rushlight::core {
+namespace {
+
+static_assert(std::is_same_v<npy_intp, int64_t>, "shapes go to NumPy as they are");
+
+struct ElementType {
+  DType dtype;
+  int numpy_number;
+  char numpy_kind;
+  nb::dlpack::dtype_code dlpack_code;
+};
+
+using Code = nb::dlpack::dtype_code;
+constexpr ElementType element_types[] = {
+    {DType::F32, NPY_FLOAT32, 'f', Code::Float}, {DType::F64, NPY_FLOAT64, 'f', Code::Float},
+    {DType::I64, NPY_INT64, 'i', Code::Int},     {DType::I32, NPY_INT32, 'i', Code::Int},
+    {DType::Bool, NPY_BOOL, 'b', Code::Bool},    {DType::U8, NPY_UINT8, 'u', Code::UInt},
+    {DType::I8, NPY_INT8, 'i', Code::Int},       {DType::I16, NPY_INT16, 'i', Code::Int},
+    {DType::F16, NPY_FLOAT16, 'f', Code::Float}, {DType::BF16, NPY_NOTYPE, '\0', Code::Bfloat}};
+
+constexpr std::string_view how_to_convert =
+    "convert it to bool, uint8, a signed integer or a float of at most 64 bits";
+
+DType dtype_of(PyArrayObject* array) {
+  PyArray_Descr* description = PyArray_DESCR(array);
+  for (const ElementType& type : element_types) {
+    if (type.numpy_kind == description->kind && element_size(type.dtype) == PyArray_ITEMSIZE(array))
+      return type.dtype;
+  }
+  const nb::str name(nb::handle(reinterpret_cast<PyObject*>(description)));
+  refuse("an array of {} is not supported; {}", name.c_str(), how_to_convert);
+}
+
+DType dtype_of(nb::dlpack::dtype given) {
+  for (const ElementType& type : element_types) {
+    const auto bits = static_cast<uint8_t>(8 * element_size(type.dtype));
+    if (given == nb::dlpack::dtype{static_cast<uint8_t>(type.dlpack_code), bits, 1}) return type.dtype;
+  }
+  refuse("a tensor of DLPack type {} with {} bits is not supported; {}", given.code, given.bits,
+         how_to_convert);
+}
+
+int numpy_number_of(DType dtype) {
+  for (const ElementType& type : element_types) {
+    if (type.dtype == dtype) return type.numpy_number;
+  }
+  throw_internal("a dtype is unknown to NumPy");
+}
+
+Memory memory_of_array(nb::handle object) {
+  PyArrayObject* array = as_array(object);
+  const DType dtype = dtype_of(array);
+  const bool writable = PyArray_ISWRITEABLE(array);
+  if (!PyArray_ISALIGNED(array) || !PyArray_ISNOTSWAPPED(array)) {
+    Memory copy = memory_of_array(checked(
+        PyArray_FromArray(array, PyArray_DescrFromType(numpy_number_of(dtype)), NPY_ARRAY_ENSURECOPY)));
+    copy.writable = writable;
+    copy.copied_from = nb::borrow(object);
+    return copy;
+  }
+  Memory memory{PyArray_DATA(array), {dtype, {}, {}}, writable, nb::borrow(object)};
+  const int shift = std::countr_zero(static_cast<uint64_t>(element_size(dtype)));
+  for (int dim = 0; dim < PyArray_NDIM(array); ++dim) {
+    memory.layout.sizes.push_back(PyArray_DIM(array, dim));
+    memory.layout.strides.push_back(PyArray_STRIDE(array, dim) >> shift);
+  }
+  return memory;
+}
+
+template <class Imported>
+std::optional<Memory> memory_by_dlpack(nb::handle object, bool writable) {
+  Imported imported;
+  if (!nb::try_cast(object, imported, false)) return {};
+  if (imported.device_type() != nb::device::cpu::value)
+    refuse("a tensor on a device is not supported; copy it to the CPU");
+  Memory memory{const_cast<void*>(imported.data()), {dtype_of(imported.dtype()), {}, {}}, writable, {}};
+  if (reinterpret_cast<uintptr_t>(memory.first) % imported.itemsize() != 0)
+    fail("a tensor is unaligned; pass a copy");
+  for (size_t dim = 0; dim < imported.ndim(); ++dim) {
+    memory.layout.sizes.push_back(static_cast<int64_t>(imported.shape(dim)));
+    memory.layout.strides.push_back(imported.stride(dim));
+  }
+  memory.keeper = nb::capsule(new Imported(std::move(imported)),
+                              [](void* kept) noexcept { delete static_cast<Imported*>(kept); });
+  return memory;
+}
+
+/// The base of an array over a storage. It is cheaper to make than a capsule, and has room for the pin.
+struct Owner {
+  PyObject head;
+  Ref<Storage> storage;
+  std::shared_ptr<const void> pin;
+};
+PyTypeObject* owner_type = nullptr;
+
+void destroy_owner(PyObject* object) {
+  auto* owner = reinterpret_cast<Owner*>(object);
+  std::destroy_at(&owner->storage);
+  std::destroy_at(&owner->pin);
+  PyObject_Free(object);
+  Py_DECREF(owner_type);
+}
+
+}  // namespace
+
+void prepare_arrays() {
+  static PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void*>(destroy_owner)}, {0, nullptr}};
+  static PyType_Spec spec{"rushlight.Storage", sizeof(Owner), 0,
+                          Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  owner_type = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release().ptr());
+}
+
+std::optional<Memory> memory_of(nb::handle object) {
+  PyObject* raw = object.ptr();
+  if (PyArray_Check(raw)) return memory_of_array(object);
+  if (PyArray_IsScalar(raw, Generic)) return memory_of_array(checked(PyArray_FromScalar(raw, nullptr)));
+  if (PyObject_CheckBuffer(raw) != 0) {
+    return memory_of_array(checked(PyArray_FROM_O(checked(PyMemoryView_FromObject(raw)).ptr())));
+  }
+  if (std::optional<Memory> memory = memory_by_dlpack<nb::ndarray<>>(object, true)) return memory;
+  return memory_by_dlpack<nb::ndarray<nb::ro>>(object, false);
+}
+
+nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable) {
+  if (tensor.rank() > NPY_MAXDIMS)
+    refuse("a result has {} dimensions, more than NumPy allows", tensor.rank());
+  // A dimension of size one may have any stride at all, so the product must be allowed to wrap.
+  Shape strides = tensor.strides();
+  for (int64_t& stride : strides)
+    stride = static_cast<int64_t>(static_cast<uint64_t>(stride) * element_size(tensor.dtype()));
+  nb::object array = checked(PyArray_NewFromDescr(
+      &PyArray_Type, PyArray_DescrFromType(numpy_number_of(tensor.dtype())), static_cast<int>(tensor.rank()),
+      tensor.sizes().data(), strides.data(), const_cast<std::byte*>(tensor.data()),
+      writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  if (PyArray_SetBaseObject(as_array(array), keeper.inc_ref().ptr()) != 0) throw nb::python_error();
+  return array;
+}
+
+nb::object array_of(const Tensor& tensor, bool writable) {
+  Storage& storage = tensor.storage();
+  // Only a storage that something else holds can be resized under the array.
+  const bool is_alone = tensor.use_count() == 1 && storage.use_count() == 1 && storage.is_plainly_writable();
+  std::shared_ptr<const void> pin = writable && !is_alone ? storage.pin() : nullptr;
+  const nb::object base = checked(reinterpret_cast<PyObject*>(PyObject_New(Owner, owner_type)));
+  auto* owner = reinterpret_cast<Owner*>(base.ptr());
+  std::construct_at(&owner->storage, &storage);
+  std::construct_at(&owner->pin, std::move(pin));
+  return array_over(tensor, base, writable);
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,144 @@
+#include "api/python/converter.h"
+
+#include "runtime/ir/nesting.h"
+#include "runtime/ops/copy.h"
+#include "runtime/value/text.h"
+
+namespace rushlight::core {
+namespace {
+
+using Tag = Value::Tag;
+
+bool wants_tensor(const Type* wanted) {
+  return wanted != nullptr && is_subtype(*Type::of(TypeKind::Tensor), *wanted) && !wanted->is(TypeKind::Any);
+}
+
+}  // namespace
+
+nb::object to_python_text(std::string_view text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
+}
+
+Value Converter::from_python(nb::handle object, const Type* wanted) {
+  PyObject* raw = object.ptr();
+  if (PyArray_CheckExact(raw)) return tensor_from(object);
+  if (object.is_none()) return {};
+  if (PyBool_Check(raw)) return raw == Py_True;
+  if (PyLong_Check(raw)) return integer_from(object);
+  if (PyFloat_CheckExact(raw)) return PyFloat_AS_DOUBLE(raw);
+  if (PyUnicode_Check(raw)) return string_from(object);
+  if (PyTuple_Check(raw) || PyList_Check(raw) || PyDict_Check(raw)) return container_from(object);
+  if (PyArray_IsScalar(raw, Generic) && wants_tensor(wanted)) return tensor_from(object);
+  if (PyArray_IsScalar(raw, Bool)) return PyObject_IsTrue(raw) == 1;
+  if (PyArray_IsScalar(raw, Integer)) return integer_from(checked(PyNumber_Index(raw)));
+  if (PyArray_IsScalar(raw, Floating) || PyFloat_Check(raw)) return PyFloat_AsDouble(raw);
+  if (nb::isinstance<ScriptObject>(object)) {
+    const auto& given = nb::cast<const ScriptObject&>(object);
+    if (given.instance != instance_) fail("an object can only be passed to the module that it came from");
+    return call_ != nullptr ? call_->lend(given.value) : given.value;
+  }
+  return tensor_from(object);
+}
+
+Value Converter::tensor_from(nb::handle object) {
+  for (const Borrowed& earlier : borrowed_) {
+    if (call_ != nullptr && earlier.source.is(object)) return TensorRef(earlier.tensor);
+  }
+  std::optional<Memory> memory = memory_of(object);
+  if (!memory) {
+    fail(
+        "an object of type {} cannot be passed; pass an array, a tensor that needs no gradient, a number, a "
+        "string, "
+        "None, or a tuple, list or dict of these",
+        nb::inst_name(object).c_str());
+  }
+  TensorRef tensor = call_ != nullptr
+                         ? call_->lend(memory->first, std::move(memory->layout), memory->writable)
+                         : Tensor::borrow(memory->first, std::move(memory->layout), false);
+  bulk_ += tensor->numel();
+  borrowed_.push_back(
+      {nb::borrow(object), tensor.get(), std::move(memory->keeper), std::move(memory->copied_from)});
+  return tensor;
+}
+
+Value Converter::integer_from(nb::handle object) {
+  int overflow = 0;
+  const int64_t integer = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
+  if (overflow != 0) fail("an int does not fit in 64 bits; pass it as a float");
+  bulk_ += std::min<uint64_t>(integer < 0 ? -static_cast<uint64_t>(integer) : integer, UINT32_MAX);
+  return integer;
+}
+
+Value Converter::string_from(nb::handle object) {
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(object.ptr(), &size);
+  if (text == nullptr) throw nb::python_error();
+  bulk_ += size;
+  return std::string(text, size);
+}
+
+Value Converter::container_from(nb::handle object) {
+  const Nesting nesting;
+  // Converting an item may run Python code that changes a list or dict, so walk a copy.
+  const bool is_dict = PyDict_Check(object.ptr());
+  const nb::object copy = checked(is_dict ? PyMapping_Items(object.ptr()) : PySequence_Tuple(object.ptr()));
+  Values items;
+  for (const nb::handle item : copy) items.push_back(from_python(item));
+  bulk_ += items.size();
+  if (!is_dict)
+    return PyList_Check(object.ptr()) ? make_list(std::move(items)) : make_tuple_value(std::move(items));
+  auto dict = Ref<Dict>::make();
+  for (const Value& pair : items) dict->set(pair.tuple().items().at(0), pair.tuple().items().at(1));
+  return dict;
+}
+
+void Converter::write_back() const {
+  for (const Borrowed& borrowed : borrowed_) {
+    if (!borrowed.copied_from.is_valid() || borrowed.tensor->storage().version() == 0) continue;
+    if (PyArray_CopyInto(as_array(borrowed.copied_from), as_array(borrowed.keeper)) != 0)
+      throw nb::python_error();
+  }
+}
+
+nb::object Converter::to_python(const Value& value) const {
+  switch (value.tag()) {
+    case Tag::Tensor: return value.is_tensor() ? tensor_to_python(value.tensor()) : nb::none();
+    case Tag::None: return nb::none();
+    case Tag::Bool: return nb::bool_(value.boolean());
+    case Tag::Int: return checked(PyLong_FromLongLong(value.integer()));
+    case Tag::Float: return checked(PyFloat_FromDouble(value.real()));
+    case Tag::Device: return to_python_text(to_text(value));
+    case Tag::String: return to_python_text(value.string());
+    case Tag::Object: return nb::cast(ScriptObject{instance_, value});
+    default: return container_to_python(value);
+  }
+}
+
+nb::object Converter::tensor_to_python(const Tensor& tensor) const {
+  const bool writable = call_ != nullptr;
+  if (tensor.dtype() == DType::BF16) return array_of(*contiguous_copy(tensor, DType::F32), writable);
+  const Storage& storage = tensor.storage();
+  if (!storage.is_borrowed()) return array_of(tensor, writable);
+  for (const Borrowed& borrowed : borrowed_) {
+    if (&borrowed.tensor->storage() == &storage)
+      return array_over(tensor, borrowed.keeper, storage.is_plainly_writable());
+  }
+  throw_internal("a result lies in memory that an earlier call borrowed");
+}
+
+nb::object Converter::container_to_python(const Value& value) const {
+  const Nesting nesting;
+  const std::span<const Value> items = children_of(value);
+  if (value.is(Tag::Dict)) {
+    nb::dict dict;
+    for (size_t i = 0; i < items.size(); ++i) dict[to_python(value.dict().keys()[i])] = to_python(items[i]);
+    return dict;
+  }
+  const auto size = static_cast<Py_ssize_t>(items.size());
+  nb::object sequence = checked(value.is(Tag::List) ? PyList_New(size) : PyTuple_New(size));
+  PyObject** slots = PySequence_Fast_ITEMS(sequence.ptr());
+  for (const Value& item : items) *slots++ = to_python(item).release().ptr();
+  return sequence;
+}
+
+}  // namespace rushlight::core

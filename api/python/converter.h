@@ -1,0 +1,54 @@
+#pragma once
+
+#include "api/instance/call.h"
+#include "api/python/arrays.h"
+
+namespace rushlight::core {
+
+/// An object of a script class, which Python can only pass back.
+struct ScriptObject {
+  std::shared_ptr<Instance> instance;  ///< Keeps the class's methods alive.
+  Value value;
+};
+
+/// Converts the values of one exchange with an instance, whose turn the caller holds.
+class Converter {
+ public:
+  /// With a call, arrays are lent to it and results are writable. Without, results are read-only snapshots.
+  explicit Converter(const std::shared_ptr<Instance>& instance, Call* call = nullptr)
+      : instance_(instance), call_(call) {}
+
+  /// `wanted`, if known, decides whether a NumPy scalar is a number or a tensor.
+  Value from_python(nb::handle object, const Type* wanted = nullptr);
+  nb::object to_python(const Value& value) const;
+
+  /// Passes the model's writes on to the arrays that it saw copies of.
+  void write_back() const;
+  /// A rough measure of the work that the arguments ask for: their elements, lengths and magnitudes.
+  uint64_t bulk() const { return bulk_; }
+
+ private:
+  struct Borrowed {
+    nb::object source;
+    Tensor* tensor;  ///< The call keeps it alive. A reference here would make it look stored.
+    nb::object keeper;
+    nb::object copied_from;
+  };
+
+  Value tensor_from(nb::handle object);
+  Value integer_from(nb::handle object);
+  Value string_from(nb::handle object);
+  Value container_from(nb::handle object);
+  nb::object tensor_to_python(const Tensor& tensor) const;
+  nb::object container_to_python(const Value& value) const;
+
+  const std::shared_ptr<Instance>& instance_;
+  Call* call_;
+  SmallVector<Borrowed, 4> borrowed_;
+  uint64_t bulk_ = 0;
+};
+
+/// Text from a model need not be valid UTF-8.
+nb::object to_python_text(std::string_view text);
+
+}  // namespace rushlight::core

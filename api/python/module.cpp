@@ -1,0 +1,210 @@
+#define RUSHLIGHT_DEFINES_NUMPY_API
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "api/python/bound_method.h"
+#include "api/python/errors.h"
+
+namespace rushlight::core {
+namespace {
+
+using namespace nb::literals;
+
+class Module {
+ public:
+  explicit Module(std::shared_ptr<Instance> given) : instance(std::move(given)) {
+    for (const Entry& entry : instance->entries()) {
+      const nb::object method = nb::cast(BoundMethod(instance, entry));
+      methods[to_python_text(entry.name())] = method;
+      if (entry.name() == "forward") forward_ = nb::inst_ptr<BoundMethod>(method);
+    }
+  }
+
+  BoundMethod& method(std::string_view name) const {
+    return *nb::inst_ptr<BoundMethod>(methods[to_python_text(instance->entry(name).name())]);
+  }
+  BoundMethod& forward() const { return forward_ != nullptr ? *forward_ : method("forward"); }
+
+  /// Runs a function of the instance in its turn.
+  template <class Function, class... Ts>
+  auto in_turn(Function function, Ts&&... arguments) const {
+    const Instance::Turn turn = wait_for_turn(*instance);
+    return std::invoke(function, *instance, std::forward<Ts>(arguments)...);
+  }
+
+  std::shared_ptr<Instance> instance;
+  nb::dict methods;
+
+ private:
+  BoundMethod* forward_ = nullptr;
+};
+
+// Calls and method lookups fill the types' slots directly, past nanobind's dispatch.
+
+template <class T, class Work>
+PyObject* in_slot(PyObject* self, const Work& work) noexcept {
+  try {
+    if (!nb::inst_ready(self)) fail("a module and its methods come from rushlight.load");
+    return work(*nb::inst_ptr<T>(self)).release().ptr();
+  } catch (...) {
+    raise_in_python();
+    return nullptr;
+  }
+}
+
+PyObject* call_method(PyObject* self, PyObject* positional, PyObject* keywords) {
+  return in_slot<BoundMethod>(self, [&](BoundMethod& method) { return method.call(positional, keywords); });
+}
+
+PyObject* call_module(PyObject* self, PyObject* positional, PyObject* keywords) {
+  return in_slot<Module>(self, [&](Module& module) { return module.forward().call(positional, keywords); });
+}
+
+/// The class's own attributes come before the model's methods.
+PyObject* find_in_module(PyObject* self, PyObject* name) {
+  PyObject* method =
+      nb::inst_ready(self) ? PyDict_GetItem(nb::inst_ptr<Module>(self)->methods.ptr(), name) : nullptr;
+  const bool is_hidden = method == nullptr || PyDict_GetItem(Py_TYPE(self)->tp_dict, name) != nullptr;
+  return is_hidden ? PyObject_GenericGetAttr(self, name) : Py_NewRef(method);
+}
+
+PyType_Slot method_slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_method)}, {0, nullptr}};
+PyType_Slot module_slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_module)},
+                              {Py_tp_getattro, reinterpret_cast<void*>(find_in_module)},
+                              {0, nullptr}};
+
+Module load(const Input& input, const Options& options) {
+  std::shared_ptr<Instance> instance;
+  {
+    const nb::gil_scoped_release others_may_run;
+    instance = Instance::load(input, options);
+  }
+  return Module(std::move(instance));
+}
+
+nb::dict parameters(const Module& module) {
+  nb::dict arrays;
+  for (auto& [name, tensor] : module.in_turn(&Instance::parameters)) {
+    arrays[to_python_text(name)] = Converter(module.instance).to_python(std::move(tensor));
+  }
+  return arrays;
+}
+
+nb::object get_attribute(const Module& module, std::string_view name) {
+  return Converter(module.instance).to_python(module.in_turn(&Instance::get_attribute, name));
+}
+
+void set_attribute(const Module& module, std::string_view name, nb::handle value) {
+  Converter converter(module.instance);
+  module.in_turn(&Instance::set_attribute, name, converter.from_python(value));
+}
+
+nb::dict extra_files(const Module& module) {
+  nb::dict files;
+  for (const auto& [name, bytes] : module.instance->extra_files()) {
+    files[to_python_text(name)] = nb::bytes(bytes.data(), bytes.size());
+  }
+  return files;
+}
+
+nb::dict stats(const Module& module) {
+  const Stats stats = module.in_turn(&Instance::stats);
+  nb::dict counters;
+  for (const auto& [name, counter] : stats_by_name) counters[name] = stats.*counter;
+  return counters;
+}
+
+std::pair<uint64_t, uint64_t> rng_state(const Module& module) {
+  const RngState state = module.in_turn(&Instance::rng_state);
+  return {state.seed, state.offset};
+}
+
+void set_rng_state(const Module& module, std::pair<uint64_t, uint64_t> state) {
+  module.in_turn(&Instance::set_rng_state, RngState{state.first, state.second});
+}
+
+nb::object train(nb::handle self, bool on) {
+  nb::cast<Module&>(self).in_turn(&Instance::train, on);
+  return nb::borrow(self);
+}
+
+nb::object call(const Module& module, std::string_view name, const nb::args& positional,
+                const nb::kwargs& keywords) {
+  return module.method(name).call(positional.ptr(), keywords.ptr());
+}
+
+nb::object graph(const Module& module, std::string_view stage, std::string_view method) {
+  return to_python_text(module.instance->entry(method).method().graph_text(stage));
+}
+
+void define_options(nb::module_& python) {
+  nb::class_<Options>(python, "Options")
+      .def(nb::init<>())
+      .def_rw("threads", &Options::threads)
+      .def_rw("device", &Options::device)
+      .def_rw("seed", &Options::seed, nb::for_setter("value"_a.none()))
+      .def_rw("tier", &Options::tier)
+      .def_rw("isa", &Options::isa)
+      .def_rw("profile_runs", &Options::profile_runs)
+      .def_rw("background_compile", &Options::background_compile)
+      .def_rw("profile", &Options::profile)
+      .def_rw("disable_passes", &Options::disable_passes)
+      .def_rw("fallback_random", &Options::fallback_random)
+      .def_rw("lowmem_dropout", &Options::lowmem_dropout);
+}
+
+void define_module(nb::module_& python) {
+  nb::class_<Module>(python, "Module", nb::type_slots(module_slots), nb::is_final(),
+                     nb::is_weak_referenceable(), "A loaded model and its state. Calling it calls `forward`.")
+      .def("call", call, "Calls a method by name.")
+      .def(
+          "clone", [](const Module& self) { return Module(self.in_turn(&Instance::clone)); },
+          "Another module with the same code and a copy of the state.")
+      .def("train", train, "mode"_a = true, "Sets `training` in all submodules.")
+      .def(
+          "eval", [](nb::handle self) { return train(self, false); }, "Clears `training` in all submodules.")
+      .def("parameters", parameters, "Read-only snapshots by dotted name.")
+      .def("get_attribute", get_attribute, "name"_a, "A snapshot of an attribute, by dotted name.")
+      .def("set_attribute", set_attribute, "name"_a, "value"_a.none(), "Checks the type and copies the data.")
+      .def(
+          "methods", [](const Module& self) { return checked(PyDict_Copy(self.methods.ptr())); },
+          "The methods by name.")
+      .def("extra_files", extra_files, "What was saved with `_extra_files`.")
+      .def(
+          "missing_operators", [](const Module& self) { return self.in_turn(&Instance::missing_operators); },
+          "What the model mentions and Rushlight lacks.")
+      .def("graph", graph, "stage"_a = "optimized", "method"_a = "forward", "IR text at a stage.")
+      .def("stats", stats, "Running totals over all methods.")
+      .def_prop_rw("rng_state", rng_state, set_rng_state, "The random stream's (seed, offset).");
+}
+
+}  // namespace
+}  // namespace rushlight::core
+
+NB_MODULE(_native, python) {
+  using namespace rushlight::core;
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  // A module that is still held when the interpreter exits is no fault to report.
+  nb::set_leak_warnings(false);
+  prepare_arrays();
+  define_errors(python);
+  define_options(python);
+  define_module(python);
+  nb::class_<ScriptObject>(python, "ScriptObject", nb::is_final(),
+                           "An object of a script class, to pass back to its module.");
+  nb::class_<BoundMethod>(python, "Method", nb::type_slots(method_slots), nb::is_final(),
+                          "One method of one module.")
+      .def_prop_ro("signature",
+                   [](const BoundMethod& self) { return to_python_text(self.entry().signature()); });
+  python.def("load_path", [](const nb::bytes& path, const rushlight::Options& options) {
+    return load(Input::open({path.c_str(), path.size()}), options);
+  });
+  python.def("load_bytes", [](const nb::bytes& bytes, const rushlight::Options& options) {
+    return load(Input::over({bytes.c_str(), bytes.size()}), options);
+  });
+  python.attr("__version__") = RUSHLIGHT_VERSION;
+}

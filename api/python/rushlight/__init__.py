@@ -1,0 +1,64 @@
+"""Runs PyTorch's saved TorchScript models without PyTorch."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from rushlight import _native
+from rushlight._native import Error, Method, Module, ScriptObject, Unsupported, __version__
+
+__all__ = ["Error", "Method", "Module", "ScriptObject", "Unsupported", "__version__", "load"]
+
+
+def load(
+    path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    threads: int = 1,
+    device: str = "cpu",
+    seed: int | None = None,
+    *,
+    tier: str = "auto",
+    isa: str = "auto",
+    profile_runs: int = 2,
+    background_compile: bool = True,
+    profile: str | os.PathLike[str] | None = None,
+    disable_passes: Sequence[str] = (),
+    fallback_random: bool = False,
+    lowmem_dropout: bool = True,
+) -> Module:
+    """Loads a TorchScript archive, script source or IR text, from a path or from its bytes.
+
+    Args:
+        threads: The most threads that a call may use.
+        device: Only "cpu" is supported.
+        seed: Of the random stream. Without one, it comes from the system.
+        tier: "auto", or "interpreter" never to profile or specialize.
+        isa: "auto", "avx512" or "avx2".
+        profile_runs: The call after this many runs optimized.
+        disable_passes: Compiler passes to leave out, by name.
+
+    Raises:
+        Error: The file is no model, is damaged, or an option makes no sense.
+        Unsupported: The file or an option needs something that Rushlight lacks.
+    """
+    options = _native.Options()
+    for name, value in {
+        "threads": threads,
+        "device": device,
+        "seed": seed,
+        "tier": tier,
+        "isa": isa,
+        "profile_runs": profile_runs,
+        "background_compile": background_compile,
+        "profile": "" if profile is None else os.fspath(profile),
+        "disable_passes": disable_passes,
+        "fallback_random": fallback_random,
+        "lowmem_dropout": lowmem_dropout,
+    }.items():
+        try:
+            setattr(options, name, value)
+        except TypeError:
+            raise Error(f"the option {name} cannot be {value!r}; see help(rushlight.load)") from None
+    if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+        return _native.load_bytes(bytes(path_or_bytes), options)
+    return _native.load_path(os.fsencode(path_or_bytes), options)
