@@ -35,6 +35,11 @@ void declare_operators(Declarations& declarations) {
   declare_products(declarations);
   declare_convolution(declarations);
   declare_recurrent(declarations);
+  declare_pooling(declarations);
+  declare_resampling(declarations);
+  declare_einsum(declarations);
+  declare_attention(declarations);
+  declare_losses(declarations);
 }
 
 }  // namespace rushlight::core

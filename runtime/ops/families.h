@@ -45,5 +45,10 @@ void declare_indexing(Declarations& declarations);
 void declare_products(Declarations& declarations);
 void declare_convolution(Declarations& declarations);
 void declare_recurrent(Declarations& declarations);
+void declare_pooling(Declarations& declarations);
+void declare_resampling(Declarations& declarations);
+void declare_einsum(Declarations& declarations);
+void declare_attention(Declarations& declarations);
+void declare_losses(Declarations& declarations);
 
 }  // namespace rushlight::core

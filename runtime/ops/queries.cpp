@@ -140,9 +140,6 @@ void declare_queries(Declarations& declarations) {
   add("rl::strides_like(Tensor self, MemoryFormat? memory_format) -> int[]", strides_like);
   add("rl::strides_for(int[] size, MemoryFormat memory_format) -> int[]",
       [](const Args& args) { return make_int_list(strides_for(args[0].shape(), format_in(args[1]))); });
-  // For messages: unlike `format` of a tensor, these read no elements.
-  add("rl::describe(Tensor self) -> str",
-      [](const Args& args) -> Value { return to_string(layout_in(args)); });
   add("rl::dtype_name(ScalarType dtype) -> str",
       [](const Args& args) -> Value { return std::string(name_of(dtype_in(args[0]))); });
   add("rl::is_floating(ScalarType dtype) -> bool",

@@ -127,12 +127,6 @@ def max(self: Tensor) -> Tensor:
 def min(self: Tensor) -> Tensor:
     return self.amin()
 
-def max(self: Tensor, other: Tensor) -> Tensor:
-    return torch.maximum(self, other)
-
-def min(self: Tensor, other: Tensor) -> Tensor:
-    return torch.minimum(self, other)
-
 def max(self: Tensor, dim: int, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
     return located_extreme(self, chosen_dims(self, [dim]), keepdim, True)
 

@@ -1,0 +1,168 @@
+// Nearest, linear and cubic interpolation, one dimension at a time.
+
+#include "runtime/ops/families.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr std::string_view script = R"py(
+# Input elements per output element. A factor that the caller gave wins over the ratio of the sizes.
+@internal
+def sampling_step(size: int, count: int, factor: Optional[float], align_corners: bool) -> float:
+    if align_corners:
+        return (size - 1) / (count - 1) if count > 1 else 0.0
+    if factor is not None and factor > 0:
+        return 1 / factor
+    return size / count
+
+@internal
+def sampled(self: Tensor, dim: int, places: Tensor) -> Tensor:
+    return self.index_select(dim, places.to(torch.int64).clamp(0, self.size(dim) - 1))
+
+# The cubic convolution kernel with a = -0.75, for distances up to 1 and from 1 to 2.
+@internal
+def cubic_weight(distance: Tensor, is_near: bool) -> Tensor:
+    if is_near:
+        return (distance * 1.25 - 2.25) * distance * distance + 1
+    return ((distance * -0.75 + 3.75) * distance - 6) * distance + 3
+
+@internal
+def resampled_along(self: Tensor, dim: int, count: int, factor: Optional[float], mode: str,
+                    align_corners: bool) -> Tensor:
+    step = sampling_step(self.size(dim), count, factor, align_corners)
+    places = iota(count).to(torch.float64 if self.dtype == torch.float64 else torch.float32)
+    if mode == "nearest" or mode == "nearest-exact":
+        return sampled(self, dim, (places if mode == "nearest" else places + 0.5) * step)
+    if mode == "linear" and count == self.size(dim):
+        return self.clone()
+    places = places * step if align_corners else (places + 0.5) * step - 0.5
+    if mode == "linear":
+        places = places.clamp_min(0)
+    below = places.floor()
+    past = along(places - below, dim, self.dim())
+    if mode == "linear":
+        return sampled(self, dim, below) * (1 - past) + sampled(self, dim, below + 1) * past
+    result = sampled(self, dim, below - 1) * cubic_weight(past + 1, False)
+    for tap in range(3):
+        result = result + sampled(self, dim, below + tap) * cubic_weight((past - tap).abs(), tap < 2)
+    return result
+
+@internal
+def resampled(self: Tensor, sizes: List[int], factors: List[Optional[float]], mode: str,
+              align_corners: bool) -> Tensor:
+    count = len(factors)
+    if self.dim() != count + 2 or len(sizes) != count or min(sizes + self.size()[2:]) <= 0:
+        raise RuntimeError("{} cannot be resampled in {} dimensions to {}".format(describe(self), count, sizes))
+    result = self
+    if mode == "linear" or mode == "cubic":
+        if not self.is_floating_point():
+            raise NotImplementedError("{} interpolation of {} is not supported".format(mode, describe(self)))
+        result = widened(self)
+    for axis in range(count - 1, -1, -1):
+        result = resampled_along(result, axis + 2, sizes[axis], factors[axis], mode, align_corners)
+    return in_format_of(result.to(self.dtype), self)
+
+@internal
+def resized(self: Tensor, count: int, sizes: Optional[List[int]], factors: Optional[List[float]], mode: str,
+            align_corners: bool) -> Tensor:
+    given: List[Optional[float]] = []
+    if sizes is not None and factors is None:
+        for axis in range(count):
+            given.append(None)
+        return resampled(self, sizes, given, mode, align_corners)
+    if sizes is None and factors is not None:
+        for axis in range(count):
+            given.append(factors[axis])
+        scaled = [int(self.size(axis + 2) * factors[axis]) for axis in range(count)]
+        return resampled(self, scaled, given, mode, align_corners)
+    raise RuntimeError("give either an output size or scale factors")
+
+def upsample_nearest1d(input: Tensor, output_size: Optional[List[int]],
+                       scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 1, output_size, scale_factors, "nearest", False)
+
+def upsample_nearest1d(self: Tensor, output_size: BroadcastingList1[int],
+                       scales: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales], "nearest", False)
+
+def upsample_nearest2d(input: Tensor, output_size: Optional[List[int]],
+                       scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "nearest", False)
+
+def upsample_nearest2d(self: Tensor, output_size: BroadcastingList2[int],
+                       scales_h: Optional[float] = None, scales_w: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "nearest", False)
+
+def upsample_nearest3d(input: Tensor, output_size: Optional[List[int]],
+                       scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 3, output_size, scale_factors, "nearest", False)
+
+def upsample_nearest3d(self: Tensor, output_size: BroadcastingList3[int],
+                       scales_d: Optional[float] = None, scales_h: Optional[float] = None,
+                       scales_w: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales_d, scales_h, scales_w], "nearest", False)
+
+def _upsample_nearest_exact1d(input: Tensor, output_size: Optional[List[int]],
+                              scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 1, output_size, scale_factors, "nearest-exact", False)
+
+def _upsample_nearest_exact1d(self: Tensor, output_size: BroadcastingList1[int],
+                              scales: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales], "nearest-exact", False)
+
+def _upsample_nearest_exact2d(input: Tensor, output_size: Optional[List[int]],
+                              scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "nearest-exact", False)
+
+def _upsample_nearest_exact2d(self: Tensor, output_size: BroadcastingList2[int],
+                              scales_h: Optional[float] = None, scales_w: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "nearest-exact", False)
+
+def _upsample_nearest_exact3d(input: Tensor, output_size: Optional[List[int]],
+                              scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 3, output_size, scale_factors, "nearest-exact", False)
+
+def _upsample_nearest_exact3d(self: Tensor, output_size: BroadcastingList3[int],
+                              scales_d: Optional[float] = None, scales_h: Optional[float] = None,
+                              scales_w: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales_d, scales_h, scales_w], "nearest-exact", False)
+
+def upsample_linear1d(input: Tensor, output_size: Optional[List[int]], align_corners: bool,
+                      scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 1, output_size, scale_factors, "linear", align_corners)
+
+def upsample_linear1d(self: Tensor, output_size: BroadcastingList1[int], align_corners: bool,
+                      scales: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales], "linear", align_corners)
+
+def upsample_bilinear2d(input: Tensor, output_size: Optional[List[int]], align_corners: bool,
+                        scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "linear", align_corners)
+
+def upsample_bilinear2d(self: Tensor, output_size: BroadcastingList2[int], align_corners: bool,
+                        scales_h: Optional[float] = None, scales_w: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "linear", align_corners)
+
+def upsample_trilinear3d(input: Tensor, output_size: Optional[List[int]], align_corners: bool,
+                         scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 3, output_size, scale_factors, "linear", align_corners)
+
+def upsample_trilinear3d(self: Tensor, output_size: BroadcastingList3[int], align_corners: bool,
+                         scales_d: Optional[float] = None, scales_h: Optional[float] = None,
+                         scales_w: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales_d, scales_h, scales_w], "linear", align_corners)
+
+def upsample_bicubic2d(input: Tensor, output_size: Optional[List[int]], align_corners: bool,
+                       scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "cubic", align_corners)
+
+def upsample_bicubic2d(self: Tensor, output_size: BroadcastingList2[int], align_corners: bool,
+                       scales_h: Optional[float] = None, scales_w: Optional[float] = None) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "cubic", align_corners)
+)py";
+
+}  // namespace
+
+void declare_resampling(Declarations& declarations) { declarations.script("resampling.py", script); }
+
+}  // namespace rushlight::core
