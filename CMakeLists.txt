@@ -22,6 +22,10 @@ rushlight_layer(passes PUBLIC rushlight_interpreter)
 rushlight_layer(cpu PUBLIC rushlight_runtime PRIVATE rushlight_asmjit)
 rushlight_layer(profiler PUBLIC rushlight_passes rushlight_cpu)
 add_subdirectory(api)
+include(cmake/install.cmake)
+
+add_executable(demo examples/demo.cpp)
+target_link_libraries(demo PRIVATE rushlight::rushlight)
 
 if(RUSHLIGHT_TESTS)
   enable_testing()

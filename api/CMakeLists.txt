@@ -15,6 +15,12 @@ target_link_options(rushlight PRIVATE LINKER:--version-script=${exports} LINKER:
 set_target_properties(rushlight PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 
+file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
+add_executable(rushlight_command ${sources})
+target_link_libraries(rushlight_command PRIVATE rushlight_instance CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(rushlight_command PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
+set_target_properties(rushlight_command PROPERTIES OUTPUT_NAME rushlight RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 if(RUSHLIGHT_PYTHON)
   add_subdirectory(python)
 endif()

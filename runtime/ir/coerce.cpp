@@ -11,16 +11,6 @@ namespace {
 using Tag = Value::Tag;
 using Fitted = std::optional<Value>;
 
-Fitted device_named(std::string_view text) {
-  const std::string_view kind = text.substr(0, text.find(':'));
-  if (kind != "cpu" && kind != "cuda") return {};
-  Device device{kind == "cpu" ? Device::Kind::Cpu : Device::Kind::Cuda, -1};
-  if (kind.size() == text.size()) return device;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data() + kind.size() + 1, end, device.index);
-  return parsed.ptr == end && device.index >= 0 ? Fitted(device) : Fitted();
-}
-
 /// Appends the fitted items to `fitted`. The last of `types` serves for all further items.
 bool coerce_all(std::span<const Value> items, std::span<const TypePtr> types, Values& fitted) {
   fitted.reserve(items.size());
@@ -84,6 +74,16 @@ Fitted coerce_enum(const Value& value, const TypePtr& type) {
 
 }  // namespace
 
+std::optional<Device> parse_device(std::string_view text) {
+  const std::string_view kind = text.substr(0, text.find(':'));
+  if (kind != "cpu" && kind != "cuda") return {};
+  Device device{kind == "cpu" ? Device::Kind::Cpu : Device::Kind::Cuda, -1};
+  if (kind.size() == text.size()) return device;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data() + kind.size() + 1, end, device.index);
+  return parsed.ptr == end && device.index >= 0 ? std::optional(device) : std::nullopt;
+}
+
 std::optional<Value> coerce(const Value& value, const TypePtr& type) {
   switch (type->kind) {
     case TypeKind::Int: return value.is(Tag::Int) || value.is(Tag::Bool) ? Fitted(value.integer()) : Fitted();
@@ -94,7 +94,7 @@ std::optional<Value> coerce(const Value& value, const TypePtr& type) {
     case TypeKind::Union: return coerce_union(value, *type);
     case TypeKind::Enum: return coerce_enum(value, type);
     default:
-      if (type->is(TypeKind::Device) && value.is(Tag::String)) return device_named(value.string());
+      if (type->is(TypeKind::Device) && value.is(Tag::String)) return parse_device(value.string());
       return conforms(value, *type) ? Fitted(value) : Fitted();
   }
 }

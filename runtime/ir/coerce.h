@@ -9,4 +9,7 @@ namespace rushlight::core {
 /// becomes a named tuple or an enum member. A container that already fits keeps its identity.
 std::optional<Value> coerce(const Value& value, const TypePtr& type);
 
+/// Reads "cpu", "cuda" or "cuda:1".
+std::optional<Device> parse_device(std::string_view text);
+
 }  // namespace rushlight::core

@@ -1,28 +1,17 @@
 // Programs name and compare devices, but every tensor lies on the CPU, whatever was asked for.
 
-#include <charconv>
-
+#include "runtime/ir/coerce.h"
 #include "runtime/ops/families.h"
 #include "runtime/value/text.h"
 
 namespace rushlight::core {
 namespace {
 
-Device device_named(std::string_view type, int64_t index) {
-  if (type != "cpu" && type != "cuda") refuse("the device type '{}' is not supported; use cpu or cuda", type);
-  if (index < -1 || index > INT8_MAX) fail("{} is not a device index", index);
-  return {type == "cpu" ? Device::Kind::Cpu : Device::Kind::Cuda, static_cast<int8_t>(index)};
-}
-
-Value parse_device(const Args& args) {
-  const std::string_view text = args[0].string();
-  const size_t colon = text.find(':');
-  if (colon == std::string_view::npos) return device_named(text, -1);
-  uint32_t index = 0;
-  const auto [end, error] = std::from_chars(text.data() + colon + 1, text.data() + text.size(), index);
-  if (error != std::errc() || end != text.data() + text.size())
-    fail("{} does not name a device", describe(args[0]));
-  return device_named(text.substr(0, colon), index);
+Value device_named(std::string_view name) {
+  const std::optional<Device> device = parse_device(name);
+  if (device) return *device;
+  if (name.starts_with("cpu") || name.starts_with("cuda")) fail("'{}' does not name a device", name);
+  refuse("the device type '{}' is not supported; use cpu or cuda", name);
 }
 
 Value no(const Args& /*args*/) { return false; }
@@ -30,9 +19,10 @@ Value no(const Args& /*args*/) { return false; }
 }  // namespace
 
 void declare_devices(Declarations& declarations) {
-  declarations.add("device(str a) -> Device", Role::Pure, parse_device);
+  declarations.add("device(str a) -> Device", Role::Pure,
+                   [](const Args& args) { return device_named(args[0].string()); });
   declarations.add("device(str type, int index) -> Device", Role::Pure, [](const Args& args) -> Value {
-    return device_named(args[0].string(), args[1].integer());
+    return device_named(fmt::format("{}:{}", args[0].string(), args[1].integer()));
   });
   declarations.add("prim::type(Device self) -> str", Role::Pure, [](const Args& args) -> Value {
     return to_text(Device{args[0].device().kind, -1});

@@ -1,0 +1,99 @@
+#include <algorithm>
+
+#include "api/command/arguments.h"
+#include "api/command/commands.h"
+#include "api/instance/call.h"
+#include "formats/npy.h"
+#include "runtime/ir/nesting.h"
+#include "runtime/ops/copy.h"
+#include "runtime/value/text.h"
+
+namespace rushlight::core {
+namespace {
+
+using Tag = Value::Tag;
+using Outputs = std::vector<std::pair<std::string, Value>>;
+
+constexpr int64_t most_printed_elements = 1000;
+
+Values parse_arguments(const Entry& entry, const std::vector<std::string>& texts, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Values arguments;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    const Type* wanted = i < entry.parameters().size() ? entry.parameters()[i].type.get() : nullptr;
+    arguments.push_back(parse_argument(texts[i], wanted, random));
+  }
+  return arguments;
+}
+
+Value call_once(Instance& instance, const Entry& entry, const Values& arguments) {
+  Call call(instance, entry);
+  for (const Value& argument : arguments) call.add(argument);
+  return call.run();
+}
+
+/// Names each part of a result by its path: "output", "output.0", "output.energy".
+void flatten(const std::string& name, const Value& value, Outputs& outputs) {
+  const Nesting nesting;
+  const std::span<const Value> items = children_of(value);
+  if (items.empty() || value.is(Tag::Object)) {
+    outputs.emplace_back(name, value);
+    return;
+  }
+  for (size_t i = 0; i < items.size(); ++i) {
+    flatten(name + "." + to_text(value.is(Tag::Dict) ? value.dict().keys()[i] : Value(i)), items[i], outputs);
+  }
+}
+
+TensorRef as_array(const Value& value) {
+  if (value.is_tensor()) {
+    const DType dtype = value.tensor().dtype();
+    return contiguous_copy(value.tensor(), dtype == DType::BF16 ? DType::F32 : dtype);
+  }
+  TensorRef scalar = Tensor::empty(dtype_of_number(value), {});
+  if (value.is(Tag::Float)) *scalar->edit<double>() = value.real();
+  if (value.is(Tag::Int)) *scalar->edit<int64_t>() = value.integer();
+  if (value.is(Tag::Bool)) *scalar->edit<bool>() = value.boolean();
+  return scalar;
+}
+
+void save(const std::string& path, const Outputs& outputs) {
+  NamedTensors arrays;
+  for (auto [name, value] : outputs) {
+    // A key from the model must not become a path for whoever unzips the file.
+    std::ranges::replace_if(
+        name, [](char next) { return next == '/' || next == '\\' || next == '\0'; }, '_');
+    if (value.is_tensor() || value.is_number()) arrays.emplace_back(name, as_array(value));
+  }
+  write_npz(path, arrays);
+}
+
+void print(const Outputs& outputs, bool with_elements) {
+  for (const auto& [name, value] : outputs) {
+    if (!value.is_tensor() || (with_elements && value.tensor().numel() <= most_printed_elements)) {
+      say("{}: {}", name, to_text(value));
+    } else {
+      say("{}: {}{}", name, describe(value), with_elements ? " (too long to print; save it with -o)" : "");
+    }
+  }
+}
+
+}  // namespace
+
+void run_command(Instance& instance, const RunRequest& request) {
+  const Entry& entry = instance.entry(request.method);
+  const Values arguments = parse_arguments(entry, request.arguments, instance.rng_state().seed);
+  for (uint64_t done = 1; done < request.repeat; ++done) call_once(instance, entry, arguments);
+  Outputs outputs;
+  flatten("output", call_once(instance, entry, arguments), outputs);
+
+  if (!request.output_path.empty()) save(request.output_path, outputs);
+  print(outputs, request.output_path.empty());
+  if (request.stats) {
+    const Stats stats = instance.stats();
+    for (const auto& [name, counter] : stats_by_name) say("{}: {}", name, stats.*counter);
+  }
+  if (!request.graph_stage.empty()) say("{}", entry.method().graph_text(request.graph_stage));
+}
+
+}  // namespace rushlight::core
