@@ -15,6 +15,7 @@ struct Counters {
   uint64_t versions = 0;
   uint64_t kernel_launches = 0;
   uint64_t interpreted_ops = 0;
+  uint64_t specialized_runs = 0;  ///< Regions that ran specialized to their end; a call may have many.
 };
 
 /// A position in the random stream. The offset counts 32-bit words.

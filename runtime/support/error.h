@@ -12,13 +12,16 @@ namespace rushlight::core {
 /// A refused model or a failed call: something that the user can mend.
 class Error : public std::exception {
  public:
-  explicit Error(std::string message) : text_(std::move(message)) {}
+  explicit Error(std::string message) : message_(std::move(message)), text_(message_) {}
   const char* what() const noexcept override { return text_.c_str(); }
 
   /// Adds one line of the script's call stack. Inner frames are added first.
   void add_frame(std::string_view frame) { text_.append("\n  at ").append(frame); }
+  /// Names the operator call that failed. What happened inside it is of no use to the user, and goes.
+  void blame(const std::string& call) { text_ = call + ": " + message_; }
 
  private:
+  std::string message_;
   std::string text_;
 };
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <new>
+#include <span>
 
 #include "runtime/support/error.h"
 
@@ -27,6 +28,7 @@ constexpr bool recycles = true;
 constexpr size_t header_room = Pool::buffer_alignment;
 constexpr std::align_val_t alignment{Pool::buffer_alignment};
 constexpr size_t largest_block = size_t{1} << 46;
+constexpr size_t smallest_trimmed_block = size_t{1} << 16;
 constexpr size_t steps_per_doubling = 4;
 constexpr size_t shelf_count = 47 * steps_per_doubling;
 
@@ -89,12 +91,12 @@ class Pool::Shelves {
 
   void trim() {
     collect_returned(nullptr);
-    holders_.fetch_sub(free_idle(), std::memory_order_acq_rel);
+    holders_.fetch_sub(free_idle(shelf_for(smallest_trimmed_block)), std::memory_order_acq_rel);
   }
 
   void close() {
     collect_returned(&closed_);
-    let_go(free_idle() + 1);
+    let_go(free_idle(0) + 1);
   }
 
  private:
@@ -104,9 +106,9 @@ class Pool::Shelves {
     }
   }
 
-  size_t free_idle() {
+  size_t free_idle(size_t first_shelf) {
     size_t count = 0;
-    for (Header*& first : idle_) {
+    for (Header*& first : std::span(idle_).subspan(first_shelf)) {
       for (; first != nullptr; ++count) give_to_heap(std::exchange(first, first->next));
     }
     return count;

@@ -31,7 +31,7 @@ class Pool {
     Shelves* outer_;
   };
 
-  /// Gives idle blocks back to the heap.
+  /// Gives large idle blocks back to the heap.
   void trim();
   /// How many tensor buffers had to come from the heap.
   uint64_t heap_buffers() const;

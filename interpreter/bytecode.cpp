@@ -1,0 +1,251 @@
+#include "interpreter/bytecode.h"
+
+#include <algorithm>
+
+#include "interpreter/liveness.h"
+#include "runtime/ops/copy.h"
+
+namespace rushlight::core {
+namespace {
+
+bool counts_as_tensor_work(const Operator& op) {
+  if (op.role == Role::ReadsData)
+    return !op.schema.results.empty() && op.schema.results[0]->is(TypeKind::Tensor);
+  return op.role == Role::Write || (op.role == Role::Compute && !only_allocates(op));
+}
+
+int32_t slot_of(const Node& access) {
+  const std::string& name = access.attribute("name").string();
+  const std::optional<size_t> slot = access.input()->type->find_field(name);
+  if (!slot) fail("{} has no attribute '{}'", to_string(*access.input()->type), name);
+  return static_cast<int32_t>(*slot);
+}
+
+class Emitter {
+ public:
+  Emitter(const Graph& graph, Profiling profiling) : liveness_(graph), profiling_(profiling) {
+    for (const Var* parameter : graph.parameters()) registers_[parameter] = new_register();
+    emit_body(graph);
+    emit(OpCode::Return);
+  }
+
+  Bytecode finish() { return std::move(code_); }
+
+ private:
+  int32_t here() const { return static_cast<int32_t>(code_.ops.size()); }
+
+  int32_t emit(OpCode code, size_t x = 0, size_t y = 0) {
+    code_.ops.push_back({code, static_cast<int32_t>(x), static_cast<int32_t>(y), node_});
+    return here() - 1;
+  }
+
+  int32_t label() { return last_label_ = here(); }
+  int32_t new_register() { return static_cast<int32_t>(code_.register_count++); }
+
+  int32_t add_constant(const Value& value) {
+    code_.constants.push_back(value);
+    return static_cast<int32_t>(code_.constants.size()) - 1;
+  }
+
+  void release(const Var* var) {
+    const auto held = registers_.find(var);
+    free_registers_.push_back(held->second);
+    registers_.erase(held);
+  }
+
+  void store(const Var* var) {
+    if (liveness_.last_user(var) == nullptr) {
+      emit(OpCode::Drop);
+      return;
+    }
+    if (free_registers_.empty()) free_registers_.push_back(new_register());
+    emit(OpCode::Store, registers_[var] = free_registers_.back());
+    free_registers_.pop_back();
+  }
+
+  void store_all(const Vars& vars, size_t first = 0) {
+    for (size_t index = vars.size(); index-- > first;) store(vars[index]);
+  }
+
+  void push(const Var* var, bool may_move) {
+    if (const Value* constant = var->constant()) {
+      emit(OpCode::Constant, add_constant(*constant));
+      return;
+    }
+    const int32_t held = registers_.at(var);
+    if (!may_move || liveness_.last_user(var) != node_) {
+      emit(OpCode::Load, held);
+      return;
+    }
+    // A value that was stored just now can simply stay on the stack.
+    if (here() > last_label_ && code_.ops.back().code == OpCode::Store && code_.ops.back().x == held) {
+      code_.ops.pop_back();
+    } else {
+      emit(OpCode::Move, held);
+    }
+    release(var);
+  }
+
+  void push_inputs(const Node& node) {
+    const Vars& inputs = node.inputs();
+    std::unordered_map<const Var*, size_t> last_mention;
+    for (size_t index = 0; index < inputs.size(); ++index) last_mention[inputs[index]] = index;
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      push(inputs[index], node.blocks().empty() && last_mention[inputs[index]] == index);
+    }
+    code_.stack_size = std::max({code_.stack_size, inputs.size() + node.outputs().size() + 1});
+  }
+
+  /// Leaves the block's results on the stack.
+  void emit_body(const Block& block) {
+    for (const Node* node : block.nodes()) {
+      node_ = node;
+      emit_node(*node);
+      for (const Var* var : liveness_.dying_at(*node)) {
+        if (!registers_.contains(var)) continue;
+        emit(OpCode::Clear, registers_[var]);
+        release(var);
+      }
+    }
+    node_ = &block.end();
+    push_inputs(block.end());
+  }
+
+  void emit_if(const Node& node) {
+    push_inputs(node);
+    const int32_t to_else = emit(OpCode::JumpUnless);
+    emit_body(node.block(0));
+    const int32_t to_end = emit(OpCode::Jump);
+    code_.ops[to_else].x = label();
+    emit_body(node.block(1));
+    code_.ops[to_end].x = label();
+    store_all(node.outputs());
+  }
+
+  /// The carried values lie on the stack at the loop's head, and stay there as its outputs.
+  void emit_loop(const Node& node) {
+    const int32_t counter = new_register();
+    emit(OpCode::Constant, add_constant(-1));
+    emit(OpCode::Store, counter);
+    push(node.input(0), false);
+    emit(OpCode::Store, new_register());
+    for (size_t index = 1; index < node.inputs().size(); ++index) push(node.input(index), false);
+    code_.stack_size = std::max(code_.stack_size, node.inputs().size());
+    const int32_t head = label();
+    emit(OpCode::NextTrip, node.outputs().size(), counter);
+    const int32_t to_end = emit(OpCode::Jump);
+    store_all(node.block().parameters());
+    emit_body(node.block());
+    emit(OpCode::Jump, head);
+    code_.ops[to_end].x = label();
+    store_all(node.outputs());
+    emit(OpCode::Drop);
+  }
+
+  Operand locate(const Var* var) {
+    if (const Value* constant = var->constant()) return {Operand::Kind::Fixed, add_constant(*constant)};
+    if (var->is_made_by(NodeKind::ArenaSlot))
+      return {Operand::Kind::Arena, 0, var->node()->attribute("offset").integer()};
+    return {var->type->is(TypeKind::Tensor) ? Operand::Kind::Tensor : Operand::Kind::Number,
+            registers_.at(var)};
+  }
+
+  void emit_site(OpCode code, const Node& node) {
+    Site site;
+    for (const Var* input : node.inputs()) site.operands.push_back(locate(input));
+    if (code == OpCode::Launch) {
+      const auto& launch = node.payload_as<Launch>();
+      site.entry = launch.code->entry;
+      for (size_t buffer = 0; buffer < site.operands.size(); ++buffer) {
+        Operand& operand = site.operands[buffer];
+        operand.shift += launch.byte_shifts[buffer];
+        if (operand.kind == Operand::Kind::Tensor && launch.writes(buffer))
+          operand.kind = Operand::Kind::WrittenTensor;
+      }
+    }
+    emit(code, code_.sites.size());
+    code_.sites.push_back(std::move(site));
+    store_all(node.outputs());
+  }
+
+  void emit_operator(const Node& node) {
+    const Operator& op = *node.op;
+    const OpCode primitive = counts_as_tensor_work(op) ? OpCode::TensorOperator : OpCode::Operator;
+    emit(op.role == Role::Composite ? OpCode::Composite : primitive, node.inputs().size());
+    if (node.outputs().empty()) emit(OpCode::Drop);
+    if (node.outputs().size() > 1) emit(OpCode::Unpack, node.outputs().size());
+  }
+
+  /// For the nodes that take all their inputs from the stack.
+  void emit_action(const Node& node) {
+    const size_t inputs = node.inputs().size();
+    const size_t outputs = node.outputs().size();
+    const auto action = [&](OpCode code, size_t x = 0, size_t y = 0) { emit(code, x, y); };
+    switch (node.kind) {
+      case NodeKind::Operator: return emit_operator(node);
+      case NodeKind::Missing: return action(OpCode::Missing);
+      case NodeKind::Uninitialized: return action(OpCode::Constant, add_constant({}));
+      case NodeKind::Cast: return;
+      case NodeKind::IsInstance: return action(OpCode::IsInstance);
+      case NodeKind::Call: return action(OpCode::Call, inputs);
+      case NodeKind::CallMethod: return action(OpCode::CallMethod, inputs);
+      case NodeKind::CreateObject: return action(OpCode::CreateObject);
+      case NodeKind::GetAttr: return action(OpCode::GetAttr, slot_of(node));
+      case NodeKind::SetAttr: return action(OpCode::SetAttr, slot_of(node));
+      case NodeKind::TupleConstruct: return action(OpCode::MakeTuple, inputs);
+      case NodeKind::ListConstruct: return action(OpCode::MakeList, inputs);
+      case NodeKind::DictConstruct: return action(OpCode::MakeDict, inputs);
+      case NodeKind::TupleUnpack:
+      case NodeKind::ListUnpack: return action(OpCode::Unpack, outputs);
+      case NodeKind::TupleIndex: return action(OpCode::TupleIndex);
+      case NodeKind::Profile:
+      case NodeKind::ProfileValue:
+        if (profiling_ == Profiling::On) action(inputs == 0 ? OpCode::CountRun : OpCode::Observe);
+        return;
+      case NodeKind::Region: return action(OpCode::Region, inputs, outputs);
+      case NodeKind::View:
+      case NodeKind::Alias: return action(OpCode::View, add_constant(node.attribute("offset")));
+      case NodeKind::Allocate: return action(OpCode::Allocate);
+      default: throw_internal(fmt::format("{} must be lowered before it runs", name_of(node.kind)));
+    }
+  }
+
+  void emit_node(const Node& node) {
+    switch (node.kind) {
+      case NodeKind::Constant: return;
+      case NodeKind::If: return emit_if(node);
+      case NodeKind::Loop: return emit_loop(node);
+      case NodeKind::TypeCheck: return emit_site(OpCode::TypeCheck, node);
+      case NodeKind::Guard: return emit_site(OpCode::Guard, node);
+      case NodeKind::Launch: return emit_site(OpCode::Launch, node);
+      case NodeKind::ArenaSlot: {
+        const Layout& layout = node.output()->layout();
+        const size_t end =
+            node.attribute("offset").integer() + layout.reach().high * element_size(layout.dtype);
+        code_.arena_size = std::max(code_.arena_size, end);
+        return;
+      }
+      case NodeKind::Fallback: emit(OpCode::Fallback); return store_all(node.outputs());
+      default:
+        push_inputs(node);
+        emit_action(node);
+        store_all(node.outputs());
+    }
+  }
+
+  Liveness liveness_;
+  Profiling profiling_;
+  Bytecode code_;
+  const Node* node_ = nullptr;
+  int32_t last_label_ = 0;
+  std::unordered_map<const Var*, int32_t> registers_;
+  std::vector<int32_t> free_registers_;
+};
+
+}  // namespace
+
+Bytecode compile_bytecode(const Graph& graph, Profiling profiling) {
+  return Emitter(graph, profiling).finish();
+}
+
+}  // namespace rushlight::core

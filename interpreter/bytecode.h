@@ -1,0 +1,90 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/ir/graph.h"
+#include "runtime/kernel/backend.h"
+
+namespace rushlight::core {
+
+/// Operands are `x` and `y`. Nodes take their inputs from the stack and leave their outputs there.
+enum class OpCode : uint8_t {
+  Load,      ///< Pushes a copy of register x.
+  Move,      ///< Pushes register x and empties it: its last use.
+  Constant,  ///< Pushes constant x.
+  Store,     ///< Pops into register x.
+  Clear,     ///< Empties register x.
+  Drop,
+  Jump,        ///< To instruction x.
+  JumpUnless,  ///< Pops a bool.
+  NextTrip,  ///< With a condition and x carried values on the stack: if it is true and the count in register
+             ///< y can rise below register y + 1, swaps it for the count and skips an instruction.
+  Return,
+
+  Operator,        ///< With x arguments.
+  TensorOperator,  ///< The same, counted as interpreted.
+  Composite,
+  Call,
+  CallMethod,
+  Region,  ///< With x inputs and y outputs.
+  Missing,
+
+  GetAttr,  ///< Slot x.
+  SetAttr,
+  CreateObject,
+  IsInstance,
+  MakeTuple,  ///< Of x values.
+  MakeList,
+  MakeDict,
+  Unpack,  ///< A tuple or list of x values.
+  TupleIndex,
+
+  Observe,  ///< Records the top of the stack.
+  CountRun,
+
+  // These read the registers of site x in place.
+  TypeCheck,
+  Guard,
+  Launch,
+
+  Fallback,
+  View,  ///< Shifted by constant x.
+  Allocate,
+};
+
+struct Op {
+  OpCode code;
+  int32_t x = 0;
+  int32_t y = 0;
+  const Node* node = nullptr;  ///< What it came from, with its operator, payload, types and location.
+};
+
+/// Where a launch or a guard finds one of its inputs.
+struct Operand {
+  enum class Kind : uint8_t { Tensor, WrittenTensor, Number, Arena, Fixed };
+  Kind kind = Kind::Tensor;
+  int32_t index = 0;  ///< A register, or for Fixed a constant.
+  int64_t shift = 0;  ///< Bytes to add to its address.
+};
+
+struct Site {
+  std::vector<Operand> operands;
+  KernelEntry entry = nullptr;
+};
+
+/// The inputs arrive in the first registers. The graph must outlive its bytecode.
+struct Bytecode {
+  std::vector<Op> ops;
+  std::vector<Value> constants;
+  std::vector<Site> sites;
+  size_t register_count = 0;
+  size_t stack_size = 0;
+  size_t arena_size = 0;
+};
+
+enum class Profiling : bool { Off, On };
+
+/// With profiling off, profile nodes cost nothing.
+Bytecode compile_bytecode(const Graph& graph, Profiling profiling);
+
+}  // namespace rushlight::core

@@ -1,0 +1,284 @@
+#include "interpreter/machine.h"
+
+#include <bit>
+
+#include "interpreter/interpret.h"
+#include "runtime/ops/operator.h"
+#include "runtime/profile/fact.h"
+#include "runtime/profile/record.h"
+#include "runtime/value/text.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr int deepest_call = 256;
+constexpr size_t most_described_arguments = 8;
+
+struct FunctionCode final : Callable {
+  explicit FunctionCode(const Graph& graph) : bytecode(compile_bytecode(graph, Profiling::Off)) {}
+  void call(std::span<Value> inputs, std::span<Value> outputs, Context& context) override {
+    run(bytecode, inputs, Inputs::Consume, outputs, context);
+  }
+  std::string summary() const override { return {}; }
+  Bytecode bytecode;
+};
+
+Value call(const Function& function, std::span<Value> arguments, Inputs use, Context& context) {
+  const auto make = [](const Graph& graph) -> std::unique_ptr<Callable> {
+    return std::make_unique<FunctionCode>(graph);
+  };
+  Value result;
+  run(static_cast<FunctionCode&>(function.code(make)).bytecode, arguments, use, {&result, 1}, context);
+  return result;
+}
+
+std::string describe_call(const Operator& op, std::span<const Value> arguments) {
+  std::string text;
+  for (const Value& argument : arguments.first(std::min(arguments.size(), most_described_arguments))) {
+    text.append(text.empty() ? "" : ", ").append(describe(argument));
+  }
+  return fmt::format("{}({}{})", op.schema.name, text,
+                     arguments.size() > most_described_arguments ? ", ..." : "");
+}
+
+template <class T>
+T& payload_of(const Op& op) {
+  return static_cast<T&>(*op.node->payload);
+}
+
+/// One activation: its registers, and its operand stack above them.
+class Frame {
+ public:
+  Frame(const Bytecode& code, Context& context, Sabotage* sabotage)
+      : code_(code),
+        context_(context),
+        sabotage_(sabotage),
+        slots_(code.register_count + code.stack_size + 1),
+        registers_(slots_.data()),
+        top_(registers_ + code.register_count) {
+    if (context.call_depth == deepest_call) fail("script calls nest more than {} deep", deepest_call);
+    ++context.call_depth;
+  }
+  Frame(const Frame&) = delete;
+  Frame& operator=(const Frame&) = delete;
+  ~Frame() { --context_.call_depth; }
+
+  Exit run(std::span<Value> inputs, Inputs use, std::span<Value> outputs) {
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      registers_[index] = use == Inputs::Consume ? std::move(inputs[index]) : inputs[index];
+    }
+    const Op* op = code_.ops.data();
+    try {
+      const Exit exit = dispatch(op);
+      if (exit == Exit::Returned) std::ranges::move(top(outputs.size()), outputs.begin());
+      return exit;
+    } catch (Error& error) {
+      explain(error, *op);
+      throw;
+    }
+  }
+
+ private:
+  // Slots above the top hold None, so a push needs no release.
+  void push(Value value) { new (top_++) Value(std::move(value)); }
+  Value pop() { return std::move(*--top_); }
+  std::span<Value> top(size_t count) const { return {top_ - count, count}; }
+
+  void replace(size_t count, Value result) {
+    while (count-- > 0) pop();
+    push(std::move(result));
+  }
+
+  Values take(size_t count) {
+    top_ -= count;
+    return {std::make_move_iterator(top_), std::make_move_iterator(top_ + count)};
+  }
+
+  void explain(Error& error, const Op& op) const {
+    const Operator* called = op.node != nullptr && op.code != OpCode::Unpack ? op.node->op : nullptr;
+    if (called != nullptr && called->role != Role::Raise) error.blame(describe_call(*called, top(op.x)));
+    for (const Location* at = op.node != nullptr ? op.node->location.get() : nullptr; at != nullptr;
+         at = at->caller.get()) {
+      error.add_frame(to_string(*at));
+    }
+  }
+
+  bool guards_hold(const Op& op) const {
+    SmallVector<const Value*, 16> values;
+    for (const Operand& operand : code_.sites[op.x].operands) {
+      values.push_back(operand.kind == Operand::Kind::Fixed ? &code_.constants[operand.index]
+                                                            : &registers_[operand.index]);
+    }
+    return payload_of<Guards>(op).hold_for({values.data(), values.size()}) &&
+           (sabotage_ == nullptr || !sabotage_->strikes());
+  }
+
+  bool launch(const Site& site) {
+    void* addresses[most_launch_operands];
+    uint64_t numbers[most_launch_operands];
+    size_t count = 0;
+    for (const Operand& operand : site.operands) {
+      const Value& held = registers_[operand.index];
+      const void* address = &numbers[count];
+      switch (operand.kind) {
+        case Operand::Kind::Tensor: address = held.tensor().data(); break;
+        case Operand::Kind::WrittenTensor: address = held.tensor().edit(); break;
+        case Operand::Kind::Arena: address = context_.arena.data(); break;
+        case Operand::Kind::Fixed: address = code_.constants[operand.index].tensor().data(); break;
+        case Operand::Kind::Number:
+          numbers[count] = held.is(Value::Tag::Float) ? std::bit_cast<uint64_t>(held.real()) : held.integer();
+      }
+      addresses[count++] = static_cast<std::byte*>(const_cast<void*>(address)) + operand.shift;
+    }
+    ++context_.counters.kernel_launches;
+    return site.entry(addresses);
+  }
+
+  void call_method(const Op& op) {
+    const std::string& name = op.node->attribute("name").string();
+    const Type& type = *top(op.x)[0].object().type();
+    const Function* method = type.find_method(name);
+    if (method == nullptr || method->schema().parameters.size() != static_cast<size_t>(op.x)) {
+      fail("{} has no method '{}' that takes {} arguments", type.name, name, op.x - 1);
+    }
+    replace(op.x, call(*method, top(op.x), Inputs::Consume, context_));
+  }
+
+  void run_region(const Op& op) {
+    Values results(op.y);
+    // An operator's arguments stay on the stack, for its error message.
+    Values inputs = op.node->op != nullptr ? Values(top_ - op.x, top_) : take(op.x);
+    payload_of<Callable>(op).call(span_of(inputs), span_of(results), context_);
+    if (op.node->op != nullptr) take(op.x);
+    for (Value& result : results) push(std::move(result));
+  }
+
+  void unpack(size_t count) {
+    const Value packed = pop();
+    const Values& items = packed.is(Value::Tag::List) ? packed.list().items() : packed.tuple().items();
+    if (items.size() != count) fail("expected {} values to unpack, but there are {}", count, items.size());
+    for (const Value& item : items) push(item);
+  }
+
+  void make_dict(size_t count) {
+    auto dict = Ref<Dict>::make();
+    const std::span<Value> entries = top(count);
+    for (size_t index = 0; index < count; index += 2)
+      dict->set(std::move(entries[index]), std::move(entries[index + 1]));
+    replace(count, dict);
+  }
+
+  void index_tuple() {
+    const Values& items = top_[-2].tuple().items();
+    const auto size = static_cast<int64_t>(items.size());
+    const int64_t index = top_[-1].integer();
+    if (index < -size || index >= size) fail("index {} is out of range for a tuple of {}", index, size);
+    replace(2, items[index < 0 ? index + size : index]);
+  }
+
+  /// The instructions that neither jump nor leave.
+  void execute(const Op& op) {
+    const auto output_type = [&]() -> const TypePtr& { return op.node->outputs()[0]->type; };
+    switch (op.code) {
+      case OpCode::Composite:
+        return replace(op.x, call(*op.node->op->body, top(op.x), Inputs::Keep, context_));
+      case OpCode::Call: return replace(op.x, call(*op.node->callee, top(op.x), Inputs::Consume, context_));
+      case OpCode::CallMethod: return call_method(op);
+      case OpCode::Region: return run_region(op);
+      case OpCode::Missing: refuse("{} is not supported", op.node->attribute("name").string());
+      case OpCode::GetAttr: return replace(1, top_[-1].object().get(op.x));
+      case OpCode::SetAttr: {
+        Value value = pop();
+        return pop().object().set(op.x, std::move(value));
+      }
+      case OpCode::CreateObject: return push(Ref<Object>::make(output_type(), output_type()->fields.size()));
+      case OpCode::IsInstance: return replace(1, conforms(top_[-1], *payload_of<TypePayload>(op).type));
+      case OpCode::MakeTuple:
+        return push(make_tuple_value(take(op.x), output_type()->name.empty() ? nullptr : output_type()));
+      case OpCode::MakeList: return push(make_list(take(op.x)));
+      case OpCode::MakeDict: return make_dict(op.x);
+      case OpCode::Unpack: return unpack(op.x);
+      case OpCode::TupleIndex: return index_tuple();
+      case OpCode::Observe: return payload_of<Record>(op).observe(top_[-1]);
+      case OpCode::CountRun: return payload_of<Record>(op).count_run();
+      case OpCode::TypeCheck: return push(guards_hold(op));
+      case OpCode::View: {
+        const Layout& layout = *output_type()->layout;
+        return replace(1,
+                       top_[-1].tensor().view(layout.sizes, layout.strides, code_.constants[op.x].integer()));
+      }
+      case OpCode::Allocate: return push(Tensor::empty(*output_type()->layout));
+      default: throw_internal("an instruction has no handler");
+    }
+  }
+
+  /// Leaves `op` at the instruction that failed, if one does.
+  Exit dispatch(const Op*& op) {
+    for (;; ++op) {
+      switch (op->code) {
+        case OpCode::Load: push(registers_[op->x]); break;
+        case OpCode::Move: push(std::move(registers_[op->x])); break;
+        case OpCode::Constant: push(code_.constants[op->x]); break;
+        case OpCode::Store: registers_[op->x] = pop(); break;
+        case OpCode::Clear: registers_[op->x] = Value(); break;
+        case OpCode::Drop: pop(); break;
+        case OpCode::Jump: op = &code_.ops[op->x - 1]; break;
+        case OpCode::JumpUnless:
+          if (!pop().boolean()) op = &code_.ops[op->x - 1];
+          break;
+        case OpCode::NextTrip: {
+          Value& condition = top_[-op->x - 1];
+          const int64_t trip = registers_[op->y].integer() + 1;
+          if (condition.boolean() && trip < registers_[op->y + 1].integer()) {
+            condition = registers_[op->y] = trip;
+            ++op;
+          }
+          break;
+        }
+        case OpCode::TensorOperator: ++context_.counters.interpreted_ops; [[fallthrough]];
+        case OpCode::Operator:
+          replace(op->x, op->node->op->run({*op->node->op, top(op->x), context_}));
+          break;
+        case OpCode::Guard:
+          if (!guards_hold(*op)) return Exit::GuardFailed;
+          break;
+        case OpCode::Launch:
+          if (!launch(code_.sites[op->x])) return Exit::KernelFailed;
+          break;
+        case OpCode::Fallback: return Exit::GuardFailed;
+        case OpCode::Return: return Exit::Returned;
+        default: execute(*op);
+      }
+    }
+  }
+
+  const Bytecode& code_;
+  Context& context_;
+  Sabotage* sabotage_;
+  SmallVector<Value, 32> slots_;
+  Value* registers_;
+  Value* top_;
+};
+
+}  // namespace
+
+bool Sabotage::strikes() {
+  // A multiplicative hash of the count: no pattern that a loop could fall in step with.
+  uint64_t draw = ++draws_ * 0x9e3779b97f4a7c15;
+  draw = (draw ^ draw >> 31) * 0xd6e8feb86659fd93;
+  return static_cast<double>(draw >> 11) * 0x1p-53 < rate_;
+}
+
+Exit run(const Bytecode& code, std::span<Value> inputs, Inputs use, std::span<Value> outputs,
+         Context& context, Sabotage* sabotage) {
+  context.arena.reserve(code.arena_size);
+  return Frame(code, context, sabotage).run(inputs, use, outputs);
+}
+
+Value interpret(const Function& function, std::span<Value> arguments, Context& context) {
+  ensure(arguments.size() == function.schema().parameters.size(),
+         "a function got the wrong number of arguments");
+  return call(function, arguments, Inputs::Consume, context);
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "interpreter/bytecode.h"
+#include "runtime/ir/function.h"
+#include "runtime/support/context.h"
+
+namespace rushlight::core {
+
+/// The most buffers that one launch may take.
+inline constexpr size_t most_launch_operands = 48;
+
+/// How a run ended. Only specialized code has the last two, and it has changed nothing by then.
+enum class Exit : uint8_t {
+  Returned,
+  GuardFailed,
+  KernelFailed,  ///< The plain graph will raise the error.
+};
+
+/// Makes guards fail on purpose, to test fallbacks.
+class Sabotage {
+ public:
+  explicit Sabotage(double rate) : rate_(rate) {}
+  bool strikes();
+
+ private:
+  double rate_;
+  std::atomic<uint64_t> draws_{0};
+};
+
+enum class Inputs : bool { Keep, Consume };
+
+/// The stack machine. Errors that pass through it gain the script's call stack.
+Exit run(const Bytecode& code, std::span<Value> inputs, Inputs use, std::span<Value> outputs,
+         Context& context, Sabotage* sabotage = nullptr);
+
+}  // namespace rushlight::core

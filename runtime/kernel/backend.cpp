@@ -1,0 +1,25 @@
+#include "runtime/kernel/backend.h"
+
+#include <algorithm>
+
+namespace rushlight::core {
+
+bool Launch::writes(size_t buffer) const {
+  const auto stores_in = [&](const Body& body) {
+    return std::ranges::any_of(body.instructions, [&](const Instruction& instruction) {
+      return instruction.op == ScalarOp::Store &&
+             body.accesses[instruction.immediate].buffer == static_cast<int>(buffer);
+    });
+  };
+  return stores_in(kernel.inner) || stores_in(kernel.outer);
+}
+
+std::string Launch::summary() const {
+  std::string text = fmt::format("kernel=\"{}\"", label);
+  if (std::ranges::any_of(byte_shifts, [](int64_t shift) { return shift != 0; })) {
+    text += ", byte_shifts=" + to_string(Shape(byte_shifts.begin(), byte_shifts.end()));
+  }
+  return text;
+}
+
+}  // namespace rushlight::core

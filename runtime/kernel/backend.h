@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/ir/graph.h"
+#include "runtime/kernel/kernel.h"
+
+namespace rushlight::core {
+
+/// Takes the address of each buffer. Returns false if a Check failed.
+using KernelEntry = bool (*)(void* const* buffers);
+
+/// Machine code, which is freed with this.
+struct CompiledKernel {
+  virtual ~CompiledKernel() = default;
+  KernelEntry entry = nullptr;
+};
+
+/// Turns kernels into code. Knows nothing of graphs or profiles. Any thread may call it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Whatever is declined stays with the interpreter. Fusing accepted kernels gives an accepted one.
+  virtual bool accepts(const Kernel& kernel) const = 0;
+  /// The cheapest way to run a Dot, if that is in tiles. `is_constant` tells which operands can be
+  /// packed ahead of time. The caller rearranges the chosen operand unless it is dense along the axis.
+  virtual std::optional<Tiling> choose_tiling(const Kernel& kernel,
+                                              std::array<bool, 2> is_constant) const = 0;
+  virtual std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) = 0;
+};
+
+/// The payload of rl::Launch. Buffer i is the node's input i, or a slot holding it if that is a number.
+struct Launch final : Payload {
+  Kernel kernel;
+  std::string label;                 ///< The operators that went into it.
+  std::vector<int64_t> byte_shifts;  ///< Added to each buffer's address, so that like kernels share code.
+  std::shared_ptr<const CompiledKernel> code;
+
+  /// Whether the kernel stores to this buffer.
+  bool writes(size_t buffer) const;
+  std::string summary() const override;
+  std::string details() const override { return to_string(kernel); }
+};
+
+}  // namespace rushlight::core

@@ -1,0 +1,197 @@
+#include "runtime/kernel/expr.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "runtime/kernel/lanes.h"
+
+namespace rushlight::core {
+namespace {
+
+uint64_t bits_of(DType type, double number) {
+  switch (type) {
+    case DType::F64: return std::bit_cast<uint64_t>(number);
+    case DType::F32: return std::bit_cast<uint32_t>(static_cast<float>(number));
+    case DType::Bool: return number != 0 ? 1 : 0;
+    default: return static_cast<int64_t>(number);
+  }
+}
+
+Expr compare(ScalarOp op, Expr a, Expr b) { return a.builder().emit(op, DType::Bool, a, b); }
+
+Expr round_to_bf16(Expr a) {
+  const Expr bits = bitcast(a);
+  const Expr odd = apply(ScalarOp::ShiftRight, bits, bits.like(16)) & bits.like(1);
+  const Expr rounded = bitcast((bits + 0x7fff + odd) & bits.like(-0x10000));
+  return select(equal(a, a), rounded, bitcast(bits.like(0x7fc00000)));
+}
+
+Expr sign_extend(Expr a, int bits) {
+  const Expr spare = a.like(32 - bits);
+  return apply(ScalarOp::ShiftRightSigned, apply(ScalarOp::ShiftLeft, a, spare), spare);
+}
+
+}  // namespace
+
+DType Expr::type() const { return builder_->instruction(*this).type; }
+Expr Expr::like(double number) const { return builder_->constant(type(), number); }
+
+Expr BodyBuilder::push(const Instruction& instruction) {
+  body_.instructions.push_back(instruction);
+  return {*this, static_cast<int>(body_.instructions.size()) - 1};
+}
+
+Expr BodyBuilder::intern(const Instruction& instruction) {
+  const auto [known, is_new] = known_.try_emplace(instruction, static_cast<int>(body_.instructions.size()));
+  return is_new ? push(instruction) : Expr(*this, known->second);
+}
+
+uint64_t BodyBuilder::number_of(const Access& access) {
+  const uint64_t number = std::ranges::find(body_.accesses, access) - body_.accesses.begin();
+  if (number == body_.accesses.size()) body_.accesses.push_back(access);
+  return number;
+}
+
+Expr BodyBuilder::constant(DType type, double number) { return constant_bits(type, bits_of(type, number)); }
+
+Expr BodyBuilder::constant_bits(DType type, uint64_t bits) {
+  const uint64_t used = ~uint64_t{0} >> (64 - 8 * element_size(type));
+  return intern({.op = ScalarOp::Constant, .type = type, .immediate = bits & used});
+}
+
+Expr BodyBuilder::load(const Access& access) {
+  const uint64_t number = number_of(access);
+  if (const auto stored = last_stores_.find(number); stored != last_stores_.end()) {
+    return {*this, body_.instructions[stored->second].operands[0]};
+  }
+  return intern({.op = ScalarOp::Load, .type = register_type(access.dtype), .immediate = number});
+}
+
+Expr BodyBuilder::index(const Access& access) {
+  return intern({.op = ScalarOp::Index, .type = DType::I64, .immediate = number_of(access)});
+}
+
+void BodyBuilder::store(const Access& access, Expr value) {
+  const uint64_t number = number_of(access);
+  // An overwritten store becomes an unused constant, which `finish` drops.
+  if (const auto earlier = last_stores_.find(number); earlier != last_stores_.end()) {
+    body_.instructions[earlier->second] = {.op = ScalarOp::Constant, .type = DType::Bool};
+  }
+  Instruction store{.op = ScalarOp::Store, .type = value.type(), .immediate = number};
+  store.operands[0] = value.id();
+  last_stores_[number] = push(store).id();
+}
+
+bool BodyBuilder::is_constant(Expr value, double number) {
+  const Instruction& made = instruction(value);
+  return made.op == ScalarOp::Constant && made.immediate == bits_of(made.type, number);
+}
+
+/// Only identities that hold for every input, NaN and -0 included.
+std::optional<Expr> BodyBuilder::simplify(ScalarOp op, DType type, Expr a, Expr b, Expr c) {
+  if (op == ScalarOp::Convert && a.type() == type) return a;
+  if ((op == ScalarOp::Multiply || op == ScalarOp::Divide) && is_constant(b, 1)) return a;
+  if (op == ScalarOp::Fma && is_constant(b, 1)) return a + c;
+  if (op == ScalarOp::Fma && is_constant(b, -1)) return c - a;
+  if (op == ScalarOp::Select && instruction(c).op == ScalarOp::Constant) return is_constant(c, 1) ? a : b;
+  return std::nullopt;
+}
+
+std::optional<Expr> BodyBuilder::fold(const Instruction& instruction) {
+  if (instruction.operands[0] == Instruction::absent || has_effect(instruction.op)) return std::nullopt;
+  alignas(uint64_t) std::byte lanes[4][lane_block * sizeof(uint64_t)] = {};
+  for (size_t slot = 0; slot < 3 && instruction.operands[slot] != Instruction::absent; ++slot) {
+    const Instruction& operand = body_.instructions[instruction.operands[slot]];
+    if (operand.op != ScalarOp::Constant) return std::nullopt;
+    std::memcpy(lanes[slot], &operand.immediate, sizeof(uint64_t));
+  }
+  lane_function(instruction.op, body_.operand_type(instruction), instruction.type)(lanes[3], lanes[0],
+                                                                                   lanes[1], lanes[2], 1);
+  uint64_t bits = 0;
+  std::memcpy(&bits, lanes[3], sizeof bits);
+  return constant_bits(instruction.type, bits);
+}
+
+Expr BodyBuilder::emit(ScalarOp op, DType type, Expr a, Expr b, Expr c) {
+  if (op == ScalarOp::Check && is_constant(a, 0)) return a;
+  if (const auto simpler = simplify(op, type, a, b, c)) return *simpler;
+  const Instruction instruction{.op = op, .type = type, .operands = {a.id(), b.id(), c.id()}};
+  if (const auto folded = fold(instruction)) return *folded;
+  return intern(instruction);
+}
+
+void BodyBuilder::append(const Body& body) {
+  std::vector<Expr> values;
+  for (const Instruction& next : body.instructions) {
+    const auto operand = [&](size_t slot) {
+      return next.operands[slot] == Instruction::absent ? Expr{} : values[next.operands[slot]];
+    };
+    Expr value;
+    switch (next.op) {
+      case ScalarOp::Constant: value = constant_bits(next.type, next.immediate); break;
+      case ScalarOp::Load: value = load(body.accesses[next.immediate]); break;
+      case ScalarOp::Index: value = index(body.accesses[next.immediate]); break;
+      case ScalarOp::Store: store(body.accesses[next.immediate], operand(0)); break;
+      default: value = emit(next.op, next.type, operand(0), operand(1), operand(2));
+    }
+    values.push_back(value);
+  }
+}
+
+Body BodyBuilder::finish() {
+  prune(body_);
+  return std::move(body_);
+}
+
+Expr apply(ScalarOp op, Expr a, Expr b, Expr c) { return a.builder().emit(op, a.type(), a, b, c); }
+
+Expr operator+(Expr a, Expr b) { return apply(ScalarOp::Add, a, b); }
+Expr operator-(Expr a, Expr b) { return apply(ScalarOp::Subtract, a, b); }
+Expr operator*(Expr a, Expr b) { return apply(ScalarOp::Multiply, a, b); }
+Expr operator/(Expr a, Expr b) { return apply(ScalarOp::Divide, a, b); }
+Expr operator&(Expr a, Expr b) { return apply(ScalarOp::And, a, b); }
+Expr operator|(Expr a, Expr b) { return apply(ScalarOp::Or, a, b); }
+Expr operator^(Expr a, Expr b) { return apply(ScalarOp::Xor, a, b); }
+Expr operator<(Expr a, Expr b) { return compare(ScalarOp::Less, a, b); }
+Expr operator<=(Expr a, Expr b) { return compare(ScalarOp::LessEqual, a, b); }
+Expr equal(Expr a, Expr b) { return compare(ScalarOp::Equal, a, b); }
+Expr not_equal(Expr a, Expr b) { return compare(ScalarOp::NotEqual, a, b); }
+Expr operator-(Expr a) { return is_floating(a.type()) ? a ^ a.like(-0.0) : 0 - a; }
+Expr operator!(Expr a) { return a ^ a.like(1); }
+
+Expr fma(Expr a, Expr b, Expr c) { return is_floating(a.type()) ? apply(ScalarOp::Fma, a, b, c) : a * b + c; }
+
+Expr select(Expr condition, Expr if_true, Expr if_false) {
+  if (if_true.type() == DType::Bool) return (condition & if_true) | ((!condition) & if_false);
+  return apply(ScalarOp::Select, if_true, if_false, condition);
+}
+
+Expr bitcast(Expr a) {
+  const bool wide = element_size(a.type()) == 8;
+  const DType integer = wide ? DType::I64 : DType::I32;
+  const DType real = wide ? DType::F64 : DType::F32;
+  return a.builder().emit(ScalarOp::Bitcast, is_floating(a.type()) ? integer : real, a);
+}
+
+Expr cast(Expr a, DType dtype) {
+  BodyBuilder& builder = a.builder();
+  const DType type = register_type(dtype);
+  if (a.type() == dtype) return a;
+  if (dtype == DType::Bool) return not_equal(a, 0);
+  if (a.type() == DType::Bool) return select(a, builder.constant(type, 1), builder.constant(type, 0));
+  const Instruction& source = builder.instruction(a);
+  const Expr wide = source.type == type ? a : builder.emit(ScalarOp::Convert, type, a);
+  switch (dtype) {
+    case DType::U8: return wide & wide.like(0xff);
+    case DType::I8: return sign_extend(wide, 8);
+    case DType::I16: return sign_extend(wide, 16);
+    case DType::F16: return apply(ScalarOp::RoundToF16, wide);
+    case DType::BF16: return round_to_bf16(wide);
+    default: return wide;
+  }
+}
+
+void fail_where(Expr condition) { apply(ScalarOp::Check, condition); }
+
+}  // namespace rushlight::core

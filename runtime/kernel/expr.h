@@ -1,0 +1,101 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/kernel/kernel.h"
+
+namespace rushlight::core {
+
+class BodyBuilder;
+
+/// A value in a kernel that is being built. Arithmetic on it adds instructions, so a scalar function
+/// is written once, as plain C++, and serves the interpreter and every back end.
+class Expr {
+ public:
+  Expr() = default;
+  Expr(BodyBuilder& builder, int id) : builder_(&builder), id_(id) {}
+
+  BodyBuilder& builder() const { return *builder_; }
+  int id() const { return id_; }
+  DType type() const;
+  /// A constant of this value's type.
+  Expr like(double number) const;
+
+ private:
+  BodyBuilder* builder_ = nullptr;
+  int id_ = Instruction::absent;
+};
+
+/// Builds a Body, sharing repeated instructions, folding constant ones, and forwarding a store to
+/// a later load of the same access. Accesses to one buffer must be equal or disjoint if either writes.
+class BodyBuilder {
+ public:
+  Expr constant(DType type, double number);
+  Expr constant_bits(DType type, uint64_t bits);
+  Expr load(const Access& access);
+  Expr index(const Access& access);
+  /// `value` must have been cast to the access's dtype.
+  void store(const Access& access, Expr value);
+  /// Any instruction without an access.
+  Expr emit(ScalarOp op, DType type, Expr a = {}, Expr b = {}, Expr c = {});
+  /// Appends another body's instructions.
+  void append(const Body& body);
+
+  const Instruction& instruction(Expr value) const { return body_.instructions[value.id()]; }
+  /// The pruned body.
+  Body finish();
+
+ private:
+  Expr push(const Instruction& instruction);
+  Expr intern(const Instruction& instruction);
+  uint64_t number_of(const Access& access);
+  std::optional<Expr> fold(const Instruction& instruction);
+  std::optional<Expr> simplify(ScalarOp op, DType type, Expr a, Expr b, Expr c);
+  bool is_constant(Expr value, double number);
+
+  Body body_;
+  std::map<Instruction, int> known_;
+  std::map<uint64_t, int> last_stores_;  // By access.
+};
+
+/// An instruction whose result has the type of its first operand.
+Expr apply(ScalarOp op, Expr a, Expr b = {}, Expr c = {});
+
+Expr operator+(Expr a, Expr b);
+Expr operator-(Expr a, Expr b);
+Expr operator*(Expr a, Expr b);
+Expr operator/(Expr a, Expr b);
+Expr operator&(Expr a, Expr b);
+Expr operator|(Expr a, Expr b);
+Expr operator^(Expr a, Expr b);
+Expr operator<(Expr a, Expr b);
+Expr operator<=(Expr a, Expr b);
+Expr equal(Expr a, Expr b);
+Expr not_equal(Expr a, Expr b);
+Expr operator-(Expr a);
+/// Of a Bool.
+Expr operator!(Expr a);
+inline Expr operator>(Expr a, Expr b) { return b < a; }
+inline Expr operator>=(Expr a, Expr b) { return b <= a; }
+
+inline Expr operator+(Expr a, double b) { return a + a.like(b); }
+inline Expr operator-(Expr a, double b) { return a - a.like(b); }
+inline Expr operator-(double a, Expr b) { return b.like(a) - b; }
+inline Expr operator*(Expr a, double b) { return a * a.like(b); }
+inline Expr operator/(double a, Expr b) { return b.like(a) / b; }
+inline Expr operator<(Expr a, double b) { return a < a.like(b); }
+inline Expr operator>(Expr a, double b) { return a > a.like(b); }
+inline Expr equal(Expr a, double b) { return equal(a, a.like(b)); }
+inline Expr not_equal(Expr a, double b) { return not_equal(a, a.like(b)); }
+
+/// Rounds once for floats.
+Expr fma(Expr a, Expr b, Expr c);
+Expr select(Expr condition, Expr if_true, Expr if_false);
+/// Between a float and the integer of its size.
+Expr bitcast(Expr a);
+/// The value that a tensor of `dtype` would hold, in that dtype's register type.
+Expr cast(Expr a, DType dtype);
+/// Makes the kernel fail where `condition` holds.
+void fail_where(Expr condition);
+
+}  // namespace rushlight::core

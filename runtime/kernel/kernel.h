@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/kernel/scalar_op.h"
+#include "runtime/value/layout.h"
+
+namespace rushlight::core {
+
+/// Where each iteration finds its element: `offset` plus the loop indices times `strides`, in
+/// elements from the buffer's address.
+struct Access {
+  static constexpr int no_buffer = -1;
+
+  int buffer = no_buffer;
+  DType dtype = DType::I64;
+  int64_t offset = 0;
+  Shape strides;
+
+  friend bool operator==(const Access&, const Access&) = default;
+};
+
+struct Instruction {
+  static constexpr int absent = -1;
+
+  ScalarOp op;
+  DType type;
+  std::array<int, 3> operands{absent, absent, absent};  ///< Earlier instructions.
+  uint64_t immediate = 0;
+
+  friend auto operator<=>(const Instruction&, const Instruction&) = default;
+};
+
+/// Straight-line code for one iteration, in SSA form.
+struct Body {
+  std::vector<Instruction> instructions;
+  std::vector<Access> accesses;
+
+  /// The type of the first operand, which is what a comparison or conversion works on.
+  DType operand_type(const Instruction& instruction) const {
+    const int first = instruction.operands[0];
+    return first == Instruction::absent ? instruction.type : instructions[first].type;
+  }
+  bool contains(ScalarOp op) const;
+};
+
+enum class Reduction : uint8_t {
+  None,
+  Sum,
+  Product,
+  Max,  ///< NaN wins, here and in Min.
+  Min,
+  Dot,  ///< The inner body is two loads and the sum of their products: matmul and convolution.
+};
+
+/// How a Dot runs in register tiles: one operand is read in vectors along `axis`, and the other,
+/// which does not vary along it, is broadcast.
+struct Tiling {
+  size_t operand = 0;
+  size_t axis = 0;
+  int64_t width = 0;        ///< Elements of `axis` in one tile.
+  int64_t tile_stride = 0;  ///< From one tile of the operand to the next; `width` unless it is packed.
+  bool padded = false;      ///< The last tile can be read to its full width.
+};
+
+/// A loop nest. The first `kept` axes run `outer`; before each run, the remaining axes run `inner`.
+/// Iterations of the kept axes are independent, so they may run in any order.
+struct Kernel {
+  Shape extents;
+  size_t kept = 0;
+  Reduction reduction = Reduction::None;
+  Body inner;  ///< Its accesses have a stride for every axis.
+  Body outer;  ///< Its accesses have a stride for each kept axis.
+  std::optional<Tiling> tiling;
+
+  bool can_fail() const { return inner.contains(ScalarOp::Check) || outer.contains(ScalarOp::Check); }
+  Shape kept_extents() const { return {extents.begin(), extents.nth(kept)}; }
+  /// The type of what the inner body accumulates.
+  DType accumulator_type() const;
+};
+
+/// Drops the axes in [first, last) that have extent 1, sorts the rest so that `*strides[0]` descends,
+/// and joins neighbours that every access walks as one. Returns the new end of the range.
+size_t simplify_axes(Shape& extents, size_t first, size_t last, std::span<Shape* const> strides);
+
+/// Does that to the kept and to the reduced axes.
+void simplify_axes(Kernel& kernel);
+
+/// Removes the instructions and accesses on which no effect depends.
+void prune(Body& body);
+
+/// Equal texts mean equal kernels.
+std::string to_string(const Kernel& kernel);
+
+}  // namespace rushlight::core

@@ -1,0 +1,174 @@
+#include "runtime/kernel/math.h"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "runtime/kernel/polynomials.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+bool is_double(Expr x) { return x.type() == DType::F64; }
+double by_type(Expr x, double for_f32, double for_f64) { return is_double(x) ? for_f64 : for_f32; }
+int fraction_bits(Expr x) { return is_double(x) ? 52 : 23; }
+
+Expr polynomial(Expr x, std::span<const double> for_f32, std::span<const double> for_f64) {
+  const std::span<const double> coefficients = is_double(x) ? for_f64 : for_f32;
+  Expr sum = x.like(coefficients.back());
+  for (size_t power = coefficients.size() - 1; power-- > 0;) sum = fma(sum, x, x.like(coefficients[power]));
+  return sum;
+}
+
+// The bound comes first, so that a NaN passes through.
+Expr at_most(Expr x, double bound) { return apply(ScalarOp::Min, x.like(bound), x); }
+Expr at_least(Expr x, double bound) { return apply(ScalarOp::Max, x.like(bound), x); }
+
+struct Rounded {
+  Expr whole;
+  Expr bits;  ///< Its lowest bits are those of `whole` as an integer.
+};
+
+/// The whole number nearest to x * factor. The large addend pushes the fraction off the end.
+Rounded round_product(Expr x, double factor) {
+  const double shifter = std::ldexp(1.5, fraction_bits(x));
+  const Expr shifted = fma(x, x.like(factor), x.like(shifter));
+  return {shifted - shifter, bitcast(shifted)};
+}
+
+/// ln 2 as a sum whose first term has so few bits that multiples of it are exact.
+double ln2_high(Expr x) { return by_type(x, 0x1.62e4p-1, 0x1.62e42fefa38p-1); }
+double ln2_low(Expr x) { return by_type(x, 0x1.7f7d1cf79abcap-20, 0x1.ef35793c7673p-45); }
+
+/// exp(x) = 2^exponent * (1 + excess).
+struct Exponential {
+  Expr exponent;
+  Expr excess;
+};
+
+Exponential split_exponential(Expr x) {
+  const Expr exponent = round_product(x, std::numbers::log2e).whole;
+  const Expr r = fma(exponent, x.like(-ln2_low(x)), fma(exponent, x.like(-ln2_high(x)), x));
+  return {exponent, fma(r * r, polynomial(r, polynomials::exp_f32, polynomials::exp_f64), r)};
+}
+
+/// For x small enough that 2^exponent is finite.
+Expr bounded_expm1(const Exponential& parts) {
+  const Expr power = apply(ScalarOp::Scale, parts.excess.like(1), parts.exponent);
+  return fma(power, parts.excess, power - 1);
+}
+
+/// sin(x + quarter_turns * pi / 2). Past the limit, three terms of pi / 2 are too few and `exact` takes over.
+Expr sine(Expr x, int quarter_turns, ScalarOp exact) {
+  constexpr double half_pi_f32[] = {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50};
+  constexpr double half_pi_f64[] = {0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
+  const auto [turns, bits] = round_product(x, 2 / std::numbers::pi);
+  Expr r = x;
+  for (const double term : is_double(x) ? half_pi_f64 : half_pi_f32) r = fma(turns, x.like(-term), r);
+  const Expr square = r * r;
+  const Expr sin_r = fma(r * square, polynomial(square, polynomials::sin_f32, polynomials::sin_f64), r);
+  const Expr cos_r = fma(square, polynomial(square, polynomials::cos_f32, polynomials::cos_f64), x.like(1));
+  const Expr quadrant = bits + quarter_turns;
+  const Expr value = select(equal(quadrant & bits.like(1), 0), sin_r, cos_r);
+  const Expr sign = apply(ScalarOp::ShiftLeft, quadrant & bits.like(2), bits.like(by_type(x, 30, 62)));
+  return apply(exact, x, value ^ bitcast(sign), abs(x) > by_type(x, 1e5, 1e9));
+}
+
+/// `join` gets e, f and log(1 + f) - f, where x = 2^e * (1 + f), and its result stands for every finite
+/// positive x.
+Expr logarithm(Expr x, Expr (*join)(Expr exponent, Expr f, Expr correction)) {
+  const int fraction = fraction_bits(x);
+  const Expr subnormal = x < by_type(x, 0x1p-126, 0x1p-1022);
+  const Expr bits = bitcast(select(subnormal, x * 0x1p64, x));
+  // Splits x into 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+  const Expr lowest = bitcast(x.like(std::numbers::sqrt2 / 2));
+  const Expr moved = bits + (bitcast(x.like(1)) - lowest);
+  const Expr biased =
+      cast(cast(apply(ScalarOp::ShiftRight, moved, bits.like(fraction)), DType::I32), x.type());
+  const double bias = by_type(x, 127, 1023);
+  const Expr exponent = biased - select(subnormal, x.like(bias + 64), x.like(bias));
+  const Expr f = bitcast((moved & bits.like(std::ldexp(1, fraction) - 1)) + lowest) - 1;
+  // log(1 + f) = 2 atanh(s), and 2 s = f - s f keeps the rounding of s out of the leading term.
+  const Expr s = f / (f + 2);
+  const Expr square = s * s;
+  const Expr tail = fma(square, polynomial(square, polynomials::log_f32, polynomials::log_f64), -f);
+  const Expr value = join(exponent, f, s * tail);
+  const Expr not_positive = select(equal(x, 0), x.like(-infinity), x.like(std::nan("")));
+  return select(x > 0, select(x < infinity, value, x), not_positive);
+}
+
+}  // namespace
+
+Expr is_nan(Expr x) { return not_equal(x, x); }
+
+Expr abs(Expr x) {
+  if (!is_floating(x.type())) return apply(ScalarOp::Max, x, -x);
+  return x & x.builder().constant_bits(x.type(), ~uint64_t{0} >> (is_double(x) ? 1 : 33));
+}
+
+Expr copysign(Expr magnitude, Expr sign) { return abs(magnitude) | (sign & sign.like(-0.0)); }
+
+Expr maximum(Expr a, Expr b) {
+  const Expr larger = apply(ScalarOp::Max, b, a);
+  return is_floating(a.type()) ? select(is_nan(b), b, larger) : larger;
+}
+
+Expr minimum(Expr a, Expr b) {
+  const Expr smaller = apply(ScalarOp::Min, b, a);
+  return is_floating(a.type()) ? select(is_nan(b), b, smaller) : smaller;
+}
+
+Expr exp(Expr x) {
+  const auto [exponent, excess] =
+      split_exponential(at_most(at_least(x, by_type(x, -104, -746)), by_type(x, 89, 710)));
+  return apply(ScalarOp::Scale, excess + 1, exponent);
+}
+
+Expr expm1(Expr x) {
+  const Exponential parts =
+      split_exponential(at_most(at_least(x, by_type(x, -18, -38)), by_type(x, 89, 710)));
+  const Expr large = apply(ScalarOp::Scale, parts.excess + 1, parts.exponent);
+  return copysign(select(x > 64, large, bounded_expm1(parts)), x);
+}
+
+Expr log(Expr x) {
+  return logarithm(x, [](Expr exponent, Expr f, Expr correction) {
+    return fma(exponent, f.like(ln2_high(f)), f + fma(exponent, f.like(ln2_low(f)), correction));
+  });
+}
+
+Expr log2(Expr x) {
+  return logarithm(x, [](Expr exponent, Expr f, Expr correction) {
+    return fma(f + correction, f.like(std::numbers::log2e), exponent);
+  });
+}
+
+Expr log1p(Expr x) {
+  const Expr sum = x + 1;
+  const Expr lost = (x - (sum - 1)) / sum;
+  const Expr value = log(sum) + select(is_nan(lost), x.like(0), lost);
+  return select(equal(sum, 1), x, value);
+}
+
+Expr tanh(Expr x) {
+  const Expr grown = bounded_expm1(split_exponential(at_most(abs(x), by_type(x, 10, 20)) * 2));
+  return copysign(grown / (grown + 2), x);
+}
+
+Expr sigmoid(Expr x) { return 1 / (exp(-x) + 1); }
+
+Expr erf(Expr x) {
+  const Expr size = abs(x);
+  const Expr near_zero = fma(size, polynomial(x * x, polynomials::erf_f32, polynomials::erf_f64), size);
+  const Expr beyond = at_least(at_most(size - 1, by_type(x, 3, 5)), 0);
+  const auto [exponent, excess] =
+      split_exponential(polynomial(beyond, polynomials::erfc_f32, polynomials::erfc_f64));
+  return copysign(select(size < 1, near_zero, 1 - apply(ScalarOp::Scale, excess + 1, exponent)), x);
+}
+
+Expr sin(Expr x) { return select(equal(x, 0), x, sine(x, 0, ScalarOp::SinWhere)); }
+Expr cos(Expr x) { return sine(x, 1, ScalarOp::CosWhere); }
+
+}  // namespace rushlight::core

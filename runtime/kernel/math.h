@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runtime/kernel/expr.h"
+
+// Scalar functions over F32 and F64, built from plain instructions so that every tier gives the same
+// bits. Special values follow C. docs/architecture.md states the errors that the tests hold them to.
+
+namespace rushlight::core {
+
+Expr is_nan(Expr x);
+/// Integers too, as for `maximum` and `minimum`.
+Expr abs(Expr x);
+Expr copysign(Expr magnitude, Expr sign);
+/// NaN if either is.
+Expr maximum(Expr a, Expr b);
+Expr minimum(Expr a, Expr b);
+
+Expr exp(Expr x);
+Expr expm1(Expr x);
+Expr log(Expr x);
+/// Exact for powers of two.
+Expr log2(Expr x);
+Expr log1p(Expr x);
+Expr tanh(Expr x);
+Expr sigmoid(Expr x);
+Expr erf(Expr x);
+Expr sin(Expr x);
+Expr cos(Expr x);
+
+}  // namespace rushlight::core

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "runtime/value/dtype.h"
+
+namespace rushlight::core {
+
+/// The instructions of a kernel. Registers hold Bool, I32, I64, F32 or F64, and operands have the
+/// result's type unless a line says otherwise. Integers wrap. No instruction traps.
+enum class ScalarOp : uint8_t {
+  Constant,    ///< The bits in `immediate`.
+  Load,        ///< Through access number `immediate`, widened to its register type.
+  Index,       ///< The position that access `immediate` would read, as I64. It has no buffer.
+  Reduced,     ///< The result of the kernel's reduction.
+  Store,       ///< a, through access `immediate`, whose dtype must be able to hold it.
+  Check,       ///< The kernel fails if Bool a is true.
+  Accumulate,  ///< Feeds a to the reduction; for a Dot, the product of a and b.
+
+  Add,
+  Subtract,
+  Multiply,
+  Divide,     ///< Integers truncate, and give 0 for a zero divisor.
+  Remainder,  ///< With the sign of a, as C's % and fmod. Integers give 0 for a zero divisor.
+  Fma,        ///< a * b + c, rounded once.
+  Sqrt,
+  Scale,  ///< a * 2^b, rounded once, for a near 1 and a whole b within twice the exponent range.
+  Min,    ///< a < b ? a : b, so b if either is NaN.
+  Max,    ///< a > b ? a : b.
+  Floor,
+  Ceil,
+  Trunc,
+  Round,  ///< Ties to even.
+  And,    ///< On the bits, of floats too.
+  Or,
+  Xor,
+  ShiftLeft,  ///< A count past the width shifts everything out.
+  ShiftRight,
+  ShiftRightSigned,
+  Less,  ///< The comparisons give Bool.
+  LessEqual,
+  Equal,
+  NotEqual,
+  Select,      ///< c ? a : b, for a Bool c.
+  Convert,     ///< Between numbers. A float that the integer cannot hold gives the smallest integer.
+  Bitcast,     ///< Between types of one size.
+  RoundToF16,  ///< F32 to the nearest float16, still as F32.
+  SinWhere,    ///< c ? sin(a) : b, by the C library. Cheap while no c is true.
+  CosWhere,
+
+  // By the C library, in float64.
+  Tan,
+  Asin,
+  Acos,
+  Atan,
+  Sinh,
+  Cosh,
+  Asinh,
+  Acosh,
+  Atanh,
+  Erfc,
+  Lgamma,
+  Log10,
+  Pow,  ///< Integers too.
+  Atan2,
+  Hypot,
+};
+
+std::string_view name_of(ScalarOp op);
+
+constexpr bool has_effect(ScalarOp op) {
+  return op == ScalarOp::Store || op == ScalarOp::Check || op == ScalarOp::Accumulate;
+}
+
+constexpr bool has_access(ScalarOp op) {
+  return op == ScalarOp::Load || op == ScalarOp::Index || op == ScalarOp::Store;
+}
+
+/// The type in which a kernel holds elements of `dtype`.
+constexpr DType register_type(DType dtype) {
+  if (is_half(dtype)) return DType::F32;
+  return dtype == DType::U8 || dtype == DType::I8 || dtype == DType::I16 ? DType::I32 : dtype;
+}
+
+}  // namespace rushlight::core

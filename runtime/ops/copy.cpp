@@ -1,0 +1,158 @@
+#include "runtime/ops/copy.h"
+
+#include <numeric>
+
+#include "runtime/kernel/portable_map.h"
+#include "runtime/ops/elementwise.h"
+#include "runtime/ops/families.h"
+
+namespace rushlight::core {
+namespace {
+
+const PortableMap& conversion(DType to, DType from) {
+  constexpr size_t codes = 16;
+  static const auto maps = [] {
+    std::vector<std::optional<PortableMap>> made(codes * codes);
+    for (const DType a : all_dtypes) {
+      for (const DType b : all_dtypes) {
+        made[static_cast<size_t>(a) * codes + static_cast<size_t>(b)].emplace(copy_kernel({a, {}, {}}, {b, {}, {}}).outer);
+      }
+    }
+    return made;
+  }();
+  return *maps[static_cast<size_t>(to) * codes + static_cast<size_t>(from)];
+}
+
+void convert_into(const Tensor& destination, const std::byte* source, const Layout& source_layout) {
+  Strided buffers[] = {{const_cast<std::byte*>(source), broadcast_strides(source_layout, destination.sizes())},
+                       {destination.edit(), destination.strides()}};
+  conversion(destination.dtype(), source_layout.dtype).run(destination.sizes(), buffers);
+}
+
+void leave_uninitialized(const Args& /*args*/, std::span<const TensorRef> /*results*/) {}
+
+Layouts strided_layout(const Args& args) {
+  const Layout layout{dtype_from_code(args[2].integer()), args[0].shape(), args[1].shape()};
+  if (layout.sizes.size() != layout.strides.size() || layout.reach().low < 0) {
+    fail("the strides {} do not suit the shape {}", to_string(layout.strides), to_string(layout.sizes));
+  }
+  return {layout};
+}
+
+void fill_scalar(const Args& args, std::span<const TensorRef> results) {
+  const DType dtype = dtype_of_number(args[0]);
+  const double real = args[0].real();
+  const int64_t integer = dtype == DType::F64 ? 0 : args[0].integer();
+  const void* number = dtype == DType::F64 ? static_cast<const void*>(&real) : &integer;
+  convert_into(*results[0], static_cast<const std::byte*>(number), {dtype, {}, {}});
+}
+
+bool lower_scalar(const Args& args, const Layout& result, Kernel& kernel) {
+  BodyBuilder builder;
+  kernel = finish_map(read_argument(builder, args, 0, {}), result, args.values.size());
+  return true;
+}
+
+void fill_iota(const Args& /*args*/, std::span<const TensorRef> results) {
+  auto* first = results[0]->edit<int64_t>();
+  std::iota(first, first + results[0]->numel(), int64_t{0});
+}
+
+bool lower_iota(const Args& args, const Layout& result, Kernel& kernel) {
+  BodyBuilder builder;
+  kernel = finish_map(builder.index({.strides = {1}}), result, args.values.size());
+  return true;
+}
+
+/// The view in which each expanded dimension has one element again.
+Value without_repeats(const Args& args) {
+  const Tensor& tensor = args[0].tensor();
+  Shape sizes = tensor.sizes();
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    if (tensor.strides()[dim] == 0) sizes[dim] = std::min<int64_t>(sizes[dim], 1);
+  }
+  return tensor.view(sizes, tensor.strides());
+}
+
+constexpr std::string_view script = R"(
+@internal
+def assign(self: Tensor, value: Tensor) -> Tensor:
+    if not can_cast(value.dtype, self.dtype):
+        raise RuntimeError("the result, {}, cannot be stored in place in {}".format(describe(value), describe(self)))
+    if value.size() != self.size():
+        raise RuntimeError("the result, {}, does not fit in place in {}".format(describe(value), describe(self)))
+    return self.copy_(value)
+
+def fill_(self: Tensor, value: Tensor) -> Tensor:
+    if value.dim() != 0:
+        raise RuntimeError("the value must have no dimensions, but it is {}".format(describe(value)))
+    without_repeats(self).copy_(value)
+    return self
+
+def fill_(self: Tensor, value: Scalar) -> Tensor:
+    without_repeats(self).copy_(scalar_tensor(value, self.dtype))
+    return self
+)";
+
+}  // namespace
+
+void check_copy(const Layout& destination, const Layout& source) {
+  if (source.sizes != destination.sizes && broadcast_sizes(destination.sizes, source.sizes) != destination.sizes) {
+    fail("{} does not broadcast to the destination's shape {}", to_string(source), to_string(destination.sizes));
+  }
+  for (size_t dim = 0; dim < destination.sizes.size(); ++dim) {
+    if (destination.sizes[dim] > 1 && destination.strides[dim] == 0 && destination.numel() > 0) {
+      fail("several elements of the tensor written to share one location; clone it first");
+    }
+  }
+}
+
+void copy_elements(const Tensor& destination, const Tensor& source) {
+  destination.edit();  // Moves the bytes now, if they are shared.
+  const bool in_step = destination.data() == source.data() && destination.layout() == source.layout();
+  if (in_step) return;
+  if (destination.may_overlap(source)) return copy_elements(destination, *contiguous_copy(source, source.dtype()));
+  convert_into(destination, source.data(), source.layout());
+}
+
+Kernel copy_kernel(const Layout& destination, const Layout& source) {
+  BodyBuilder builder;
+  const Expr value = builder.load(broadcast_access(0, source, destination.sizes));
+  return finish_map(value, destination, 1);
+}
+
+TensorRef contiguous_copy(const Tensor& source, DType dtype) {
+  TensorRef copy = Tensor::empty(dtype, source.sizes());
+  convert_into(*copy, source.data(), source.layout());
+  return copy;
+}
+
+bool only_allocates(const Operator& op) { return op.fill == leave_uninitialized; }
+
+void declare_copy(Declarations& declarations) {
+  declarations.add("copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)", Role::Write,
+                   [](const Args& args) {
+                     check_copy(args[0].tensor().layout(), args[1].tensor().layout());
+                     copy_elements(args[0].tensor(), args[1].tensor());
+                     return args[0];
+                   });
+  declarations.compute("rl::allocate(int[] size, int[] stride, ScalarType dtype) -> Tensor", strided_layout,
+                       leave_uninitialized);
+  declarations.compute(
+      "rl::allocate_contiguous(int[] size, ScalarType dtype) -> Tensor",
+      [](const Args& args) { return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), args[0].shape())}; },
+      leave_uninitialized);
+  declarations.compute(
+      "rl::scalar_tensor(Scalar value, ScalarType dtype) -> Tensor",
+      [](const Args& args) { return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), {})}; }, fill_scalar,
+      lower_scalar);
+  declarations.compute(
+      "rl::iota(int count) -> Tensor",
+      [](const Args& args) { return Layouts{Layout::contiguous(DType::I64, {args[0].integer()})}; }, fill_iota, lower_iota);
+  declarations.add("rl::without_repeats(Tensor(a) self) -> Tensor(a)", Role::View, without_repeats);
+  declarations.add("rl::describe(Tensor self) -> str", Role::Pure,
+                   [](const Args& args) -> Value { return to_string(args[0].tensor().layout()); });
+  declarations.script("copy.py", script);
+}
+
+}  // namespace rushlight::core

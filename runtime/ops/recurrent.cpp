@@ -1,0 +1,103 @@
+#include "runtime/ops/families.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr std::string_view script = R"(
+@internal
+def recurrent_step(kind: str, projected: Tensor, state: List[Tensor], w_hh: Tensor, b_hh: Optional[Tensor]) -> List[Tensor]:
+    recalled = linear(state[0], w_hh, b_hh)
+    gate_count = 4 if kind == "lstm" else 3 if kind == "gru" else 1
+    last = state[-1]
+    if last.dim() != 2 or recalled.size() != projected.size() or projected.size() != [last.size(0), gate_count * last.size(1)]:
+        raise RuntimeError("the state {} does not suit the input and the weights, which give {}".format(last.size(), projected.size()))
+    if kind == "lstm":
+        keep, forget, news, show = (projected + recalled).chunk(4, 1)
+        cell = sigmoid(forget) * last + sigmoid(keep) * tanh(news)
+        return [sigmoid(show) * tanh(cell), cell]
+    if kind == "gru":
+        given = projected.chunk(3, 1)
+        held = recalled.chunk(3, 1)
+        news = tanh(given[2] + sigmoid(given[0] + held[0]) * held[2])
+        return [(last - news) * sigmoid(given[1] + held[1]) + news]
+    return [tanh(projected + recalled) if kind == "tanh" else relu(projected + recalled)]
+
+@internal
+def recurrent_sweep(kind: str, input: Tensor, first_state: List[Tensor], weights: List[Tensor], has_biases: bool,
+                    backwards: bool) -> Tuple[Tensor, List[Tensor]]:
+    projected = linear(input, weights[0], weights[2] if has_biases else None)
+    b_hh = weights[3] if has_biases else None
+    projects = len(weights) % 2 == 1
+    steps = input.size(0)
+    state = first_state
+    output = allocate_contiguous([steps] + state[0].size(), input.dtype)
+    for count in range(steps):
+        step = steps - 1 - count if backwards else count
+        state = recurrent_step(kind, projected.select(0, step), state, weights[1], b_hh)
+        if projects:
+            state = [linear(state[0], weights[-1]), state[1]]
+        output.select(0, step).copy_(state[0])
+    return output, state
+
+@internal
+def recurrent_layers(kind: str, input: Tensor, states: List[Tensor], params: List[Tensor], has_biases: bool, num_layers: int,
+                     rate: float, train: bool, bidirectional: bool, batch_first: bool) -> List[Tensor]:
+    directions = 2 if bidirectional else 1
+    sweeps = num_layers * directions
+    sequence = input.transpose(0, 1) if batch_first else input
+    if input.dim() != 3 or sequence.size(0) == 0 or sweeps < 1 or states[0].size(0) != sweeps or len(params) % sweeps != 0:
+        raise RuntimeError("it needs an input of 3 dimensions with at least one step, and a state and weights for each layer and direction")
+    share = len(params) // sweeps
+    finals: List[List[Tensor]] = []
+    for layer in range(num_layers):
+        outputs: List[Tensor] = []
+        for direction in range(directions):
+            sweep = layer * directions + direction
+            weights = params[sweep * share:(sweep + 1) * share]
+            output, final = recurrent_sweep(kind, sequence, [state.select(0, sweep) for state in states], weights, has_biases, direction == 1)
+            outputs.append(output)
+            finals.append(final)
+        sequence = cat(outputs, 2) if bidirectional else outputs[0]
+        if layer + 1 < num_layers:
+            sequence = dropout(sequence, rate, train)
+    results = [sequence.transpose(0, 1) if batch_first else sequence]
+    for part in range(len(states)):
+        results.append(stack([final[part] for final in finals]))
+    return results
+
+def lstm(input: Tensor, hx: List[Tensor], params: List[Tensor], has_biases: bool, num_layers: int, dropout: float,
+         train: bool, bidirectional: bool, batch_first: bool) -> Tuple[Tensor, Tensor, Tensor]:
+    hidden, cell = hx
+    output, h, c = recurrent_layers("lstm", input, [hidden, cell], params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+    return output, h, c
+
+def lstm_cell(input: Tensor, hx: List[Tensor], w_ih: Tensor, w_hh: Tensor, b_ih: Optional[Tensor] = None,
+              b_hh: Optional[Tensor] = None) -> Tuple[Tensor, Tensor]:
+    hidden, cell = hx
+    h, c = recurrent_step("lstm", linear(input, w_ih, b_ih), [hidden, cell], w_hh, b_hh)
+    return h, c
+)";
+
+// Declared for each network with a single state: the operator {0} runs steps of the kind {1}.
+constexpr std::string_view single_state_script = R"(
+def {0}(input: Tensor, hx: Tensor, params: List[Tensor], has_biases: bool, num_layers: int, dropout: float,
+        train: bool, bidirectional: bool, batch_first: bool) -> Tuple[Tensor, Tensor]:
+    output, h = recurrent_layers("{1}", input, [hx], params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+    return output, h
+
+def {0}_cell(input: Tensor, hx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Optional[Tensor] = None,
+             b_hh: Optional[Tensor] = None) -> Tensor:
+    return recurrent_step("{1}", linear(input, w_ih, b_ih), [hx], w_hh, b_hh)[0]
+)";
+
+}  // namespace
+
+void declare_recurrent(Declarations& declarations) {
+  static const std::string single_state = fmt::format(single_state_script, "gru", "gru") +
+                                          fmt::format(single_state_script, "rnn_tanh", "tanh") +
+                                          fmt::format(single_state_script, "rnn_relu", "relu");
+  declarations.script("recurrent.py", script);
+  declarations.script("recurrent_single_state.py", single_state);
+}
+
+}  // namespace rushlight::core
