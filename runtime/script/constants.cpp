@@ -1,0 +1,138 @@
+#include <cmath>
+#include <numbers>
+
+#include "runtime/ir/nesting.h"
+#include "runtime/ir/notation.h"
+#include "runtime/ir/typing.h"
+#include "runtime/script/globals.h"
+#include "runtime/value/containers.h"
+
+namespace rushlight::core {
+namespace {
+
+using Kind = Expr::Kind;
+
+constexpr std::pair<std::string_view, double> named_reals[] = {{"inf", HUGE_VAL},
+                                                               {"nan", NAN},
+                                                               {"pi", std::numbers::pi},
+                                                               {"e", std::numbers::e},
+                                                               {"tau", 2 * std::numbers::pi}};
+
+/// What `torch` names besides the dtypes' proper names: dtypes, layouts and memory formats.
+constexpr std::pair<std::string_view, int> named_codes[] = {{"short", 2},
+                                                            {"int", 3},
+                                                            {"long", 4},
+                                                            {"half", 5},
+                                                            {"float", 6},
+                                                            {"double", 7},
+                                                            {"complex64", 9},
+                                                            {"cfloat", 9},
+                                                            {"complex128", 10},
+                                                            {"cdouble", 10},
+                                                            {"strided", 0},
+                                                            {"sparse_coo", 1},
+                                                            {"contiguous_format", 0},
+                                                            {"preserve_format", 1},
+                                                            {"channels_last", 2},
+                                                            {"channels_last_3d", 3}};
+
+std::optional<Value> find_real(std::string_view name) {
+  for (const auto& [known, real] : named_reals) {
+    if (known == name) return real;
+  }
+  return std::nullopt;
+}
+
+std::optional<Value> find_code(std::string_view name) {
+  for (const DType dtype : all_dtypes) {
+    if (name_of(dtype) == name) return static_cast<int>(dtype);
+  }
+  for (const auto& [known, code] : named_codes) {
+    if (known == name) return code;
+  }
+  return std::nullopt;
+}
+
+std::optional<Value> find_enum_member(const TypePtr& type, std::string_view name) {
+  if (!type || !type->is(TypeKind::Enum)) return std::nullopt;
+  for (const auto& [member, value] : type->constants) {
+    if (member == name) return make_tuple_value({member, value}, type);
+  }
+  return std::nullopt;
+}
+
+Values evaluate_all(std::span<const Expr> exprs, Globals& globals) {
+  Values values;
+  for (const Expr& expr : exprs) values.push_back(evaluate_constant(expr, globals));
+  return values;
+}
+
+Value evaluate_dict(const Expr& expr, Globals& globals) {
+  const Values items = evaluate_all(expr.parts, globals);
+  auto dict = Ref<Dict>::make();
+  for (size_t index = 0; index < items.size(); index += 2) dict->set(items[index], items[index + 1]);
+  return dict;
+}
+
+std::optional<Value> evaluate_call(const Expr& call, Globals& globals) {
+  const std::string path = globals.path_of(call[0]);
+  const std::span<const Expr> arguments = call.from(1);
+  if (path == "annotate" && arguments.size() == 2) {
+    return evaluate_constant(arguments[1], evaluate_type(arguments[0], globals), globals);
+  }
+  if (const TypePtr type = globals.find_class(path); type && type->is(TypeKind::Tuple)) {
+    return fit_literal(make_tuple_value(evaluate_all(arguments, globals)), type);
+  }
+  if (arguments.size() != 1) return std::nullopt;
+  if (path == "torch.device") return evaluate_constant(arguments[0], Type::of(TypeKind::Device), globals);
+  if (path != "float") return std::nullopt;
+  const Value given = evaluate_constant(arguments[0], globals);
+  if (given.is_number()) return given.real();
+  return given.string() == "-inf" ? Value(-HUGE_VAL) : find_real(given.string());
+}
+
+std::optional<Value> evaluate_sign(const Expr& expr, Globals& globals) {
+  const Value operand = evaluate_constant(expr[0], globals);
+  if (expr.text == "~") return std::nullopt;
+  return expr.text == "-" ? negated(operand) : operand;
+}
+
+std::optional<Value> try_evaluate(const Expr& expr, Globals& globals) {
+  switch (expr.kind) {
+    case Kind::Literal: return expr.value;
+    case Kind::Name:
+    case Kind::Attribute: return find_named_constant(globals.path_of(expr), globals);
+    case Kind::Unary: return evaluate_sign(expr, globals);
+    case Kind::Tuple: return make_tuple_value(evaluate_all(expr.parts, globals));
+    case Kind::List: return make_list(evaluate_all(expr.parts, globals));
+    case Kind::Dict: return evaluate_dict(expr, globals);
+    case Kind::Call: return evaluate_call(expr, globals);
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<Value> find_named_constant(std::string_view path, Globals& globals) {
+  if (std::optional<Value> value = globals.find_constant(path)) return value;
+  const auto [owner, name] = split_path(path);
+  if (owner.empty()) return name == "inf" || name == "nan" ? find_real(name) : std::nullopt;
+  if (owner == "math") return find_real(name);
+  if (owner == "torch") return find_code(name) ? find_code(name) : find_real(name);
+  return find_enum_member(globals.find_class(owner), name);
+}
+
+Value evaluate_constant(const Expr& expr, Globals& globals) {
+  const Nesting nesting;
+  std::optional<Value> value = try_evaluate(expr, globals);
+  if (!value) fail("expected a constant, such as a number, a string or a list of those");
+  return *std::move(value);
+}
+
+Value evaluate_constant(const Expr& expr, const TypePtr& type, Globals& globals, int repeat) {
+  Value value = fit_literal(evaluate_constant(expr, globals), type, repeat);
+  if (!conforms(value, *type)) fail("the constant {} is no {}", literal_text_of(value), to_string(*type));
+  return value;
+}
+
+}  // namespace rushlight::core

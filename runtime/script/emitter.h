@@ -1,0 +1,170 @@
+#pragma once
+
+#include "runtime/ir/nesting.h"
+#include "runtime/script/environment.h"
+#include "runtime/script/writer.h"
+
+namespace rushlight::core {
+
+/// Compiles one def. Its members are spread over the emit_*.cpp files, as the comments below say.
+///
+/// Early exits become hidden variables, which branches and loops merge like any others. Where they
+/// stay constant, as they mostly do, they leave no trace in the graph.
+class Emitter : private Writer {
+ public:
+  Emitter(Graph& graph, std::shared_ptr<const Source> source, Globals& globals)
+      : Writer(graph, globals.dialect), graph_(graph), source_(std::move(source)), globals_(globals) {}
+
+  void emit_function(const Stmt& def, const Schema& schema);
+
+ private:
+  using Action = std::function<void()>;
+  using Producer = std::function<Var*()>;
+  using Refinements = std::vector<std::pair<std::string_view, TypePtr>>;
+
+  /// A bool, with what each of its values proves about variables.
+  struct Condition {
+    Var* var;
+    Refinements if_true{};
+    Refinements if_false{};
+  };
+
+  /// Something that can be assigned to. Its operands have been evaluated.
+  struct Place {
+    Producer load;
+    std::function<void(Var*)> store;
+    bool is_view = false;  ///< Writing to what `load` gives changes the place itself.
+  };
+
+  struct Iterable {
+    Var* length;
+    std::function<Var*(Var* index)> item;
+  };
+
+  /// One level of recursion, during which new nodes and errors belong to `offset`.
+  class Step {
+   public:
+    Step(Emitter& emitter, size_t offset);
+    Step(const Step&) = delete;
+    Step& operator=(const Step&) = delete;
+    ~Step();
+
+   private:
+    Nesting nesting_;
+    Emitter& emitter_;
+    LocationPtr outer_;
+    int exceptions_ = std::uncaught_exceptions();
+  };
+
+  struct Branch;
+
+  static constexpr std::string_view skipping =
+      "$skipping";                                     // The rest of the loop's body, or of the function.
+  static constexpr std::string_view going = "$going";  // The innermost loop may make another trip.
+  static constexpr std::string_view returned = "$returned";
+  static constexpr std::string_view result = "$result";
+
+  // emit_statements.cpp
+  void emit_block(std::span<const Stmt> body);
+  void emit_statement(const Stmt& stmt);
+  void emit_assignment(const Stmt& stmt);
+  void emit_augmented(const Stmt& stmt);
+  void emit_delete(const Expr& target);
+  void emit_return(const Stmt& stmt);
+  void emit_raise(const Expr& exception);
+  void emit_assert(const Stmt& stmt);
+  void emit_with(const Stmt& stmt);
+  void emit_forked_def(const Stmt& def);
+  void raise(std::string_view exception, Var* message);
+  void assign(const Expr& target, Var* value);
+  Vars unpack(Var* value, std::span<const Expr> targets);
+  Place place_of(const Expr& target);
+  void bind(std::string_view name, Var* value);
+  Var* read(const Binding& binding);
+  Var* read(std::string_view name);
+  void set_flags(bool is_skipping, bool is_going, bool has_returned);
+  bool is_surely(std::string_view flag) const { return locals_.find(flag).var == true_; }
+
+  // emit_branches.cpp
+  Condition emit_condition(const Expr& expr);
+  Condition emit_logical(const Expr& expr);
+  Condition emit_none_test(const Expr& subject, bool is_none);
+  Condition emit_isinstance(const Expr& call);
+  Condition test_type(const Expr& subject, Var* value, const TypePtr& asked, const Producer& at_run_time);
+  Var* truth_of(Var* value);
+  Var* negate(Var* flag);
+  void refine(const Refinements& refinements);
+  void inside(Block& block, const Action& action);
+  void branch(const Condition& condition, const Action& if_true, const Action& if_false);
+  Var* choose(const Condition& condition, const Producer& if_true, const Producer& if_false);
+  Branch emit_branch(Block& block, const Refinements& refinements, const Action& action);
+  void merge(std::string_view name, Branch& first, Branch& second);
+
+  // emit_loops.cpp
+  void emit_while(const Stmt& stmt);
+  void emit_for(const Stmt& stmt);
+  void emit_loop(const Stmt& stmt, Var* trips, const Producer& condition,
+                 const std::function<void(Var*)>& start_trip);
+  Var* carried_value(std::string_view name, Var* parameter);
+  void carry_return(Node& loop, const Binding& flag, const Binding& value);
+  Iterable emit_iterable(const Expr& expr);
+  Iterable emit_range(const Vars& bounds);
+  Iterable zipped(std::vector<Iterable> parts);
+  Iterable iterate(Var* value);
+  void for_each(const Iterable& iterable, const std::function<void(Var*)>& action);
+  Var* emit_comprehension(const Expr& expr);
+  void emit_clauses(std::span<const Expr> clauses, const Action& innermost);
+  Var* collect(const Expr& iterable);
+
+  // emit_expressions.cpp
+  Var* emit(const Expr& expr);
+  Var* emit_as(const Expr& expr, const TypePtr& type, std::string_view what);
+  Vars emit_all(std::span<const Expr> exprs);
+  Var* emit_dict(const Expr& expr);
+  Var* emit_unary(const Expr& expr);
+  Var* emit_binary(std::string_view symbol, Var* left, Var* right);
+  Var* emit_reflected(std::string_view name, Var* number, Var* tensor);
+  Var* emit_in_place(std::string_view symbol, Var* left, Var* right);
+  Var* emit_comparison(Var* left, std::span<const Expr> links);
+  Var* emit_path(const Expr& expr);
+  Var* get_attribute(Var* object, const std::string& name);
+  void set_attribute(Var* object, const std::string& name, Var* value);
+  /// Empty unless the expression is a dotted name that starts with no local.
+  std::string global_path(const Expr& expr);
+
+  // emit_subscripts.cpp
+  Place subscript_place(Var* object, const Expr& index);
+  Place tensor_place(Var* tensor, std::span<const Expr> indices);
+  Var* emit_slice(Var* object, const Expr& slice, Var* dim = nullptr);
+  Var* slice_tuple(Var* tuple, const Expr& slice);
+  Var* submodule_at(Var* container, Var* key, const TypePtr& interface);
+
+  // emit_calls.cpp
+  Var* emit_call(const Expr& call);
+  Arguments emit_arguments(std::span<const Expr> exprs, Vars leading = {});
+  Var* call_expr(const Expr& callee, std::span<const Expr> arguments);
+  Var* call_path(const std::string& path, std::span<const Expr> arguments);
+  Var* call_on(Var* object, const std::string& name, std::span<const Expr> arguments);
+  Var* call_torch(std::string_view name, Arguments arguments);
+  Var* construct(const TypePtr& type, Arguments arguments);
+
+  // emit_builtins.cpp
+  Var* call_special_form(std::string_view path, std::span<const Expr> arguments);
+  Var* call_builtin(std::string_view name, const Arguments& arguments);
+  Var* emit_length(Var* value);
+  Var* emit_tolist(Var* tensor, const TypePtr& type);
+
+  Graph& graph_;
+  std::shared_ptr<const Source> source_;
+  Globals& globals_;
+  std::shared_ptr<const std::string> function_name_;
+  TypePtr declared_result_;
+  Environment locals_;
+  Var* true_ = nullptr;
+  Var* false_ = nullptr;
+  bool has_raised_ = false;  // Every path to this point has.
+  int loop_depth_ = 0;
+  size_t steps_ = 0;
+};
+
+}  // namespace rushlight::core

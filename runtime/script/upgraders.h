@@ -1,0 +1,14 @@
+#pragma once
+
+#include "runtime/ops/registry.h"
+#include "runtime/script/overloads.h"
+
+namespace rushlight::core {
+
+/// The operator that does what a call of `torch.name` meant in an archive of this version, or "" if
+/// its meaning has not changed since.
+std::string_view find_upgrader(std::string_view name, int version, const Arguments& arguments);
+
+void declare_upgraders(Declarations& declarations);
+
+}  // namespace rushlight::core
