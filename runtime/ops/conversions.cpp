@@ -48,6 +48,13 @@ Value parse(const Args& args) {
   return number;
 }
 
+/// The prefix's letter is also fmt's name for the base.
+template <char base>
+Value digits_in(const Args& args) {
+  constexpr char format[] = {'{', '}', '0', base, '{', ':', base, '}', '\0'};
+  return fmt::format(fmt::runtime(format), args[0].integer() < 0 ? "-" : "", magnitude_of(args[0].integer()));
+}
+
 Value nested_lists(const Tensor& tensor, int64_t dim, int64_t offset) {
   if (dim == tensor.rank())
     return read_element(tensor.data() + offset * element_size(tensor.dtype()), tensor.dtype());
@@ -96,6 +103,9 @@ void declare_conversions(Declarations& declarations) {
   declarations.add("FloatImplicit(Tensor a) -> float", Role::ReadsData, implicitly<to_float>);
   declarations.add("ScalarImplicit(Tensor a) -> Scalar", Role::ReadsData, implicitly<to_scalar>);
   declarations.add("prim::tolist(Tensor self, int depth, int element) -> Any", Role::ReadsData, to_list);
+  declarations.add("bin(int i) -> str", Role::Pure, digits_in<'b'>);
+  declarations.add("oct(int i) -> str", Role::Pure, digits_in<'o'>);
+  declarations.add("hex(int i) -> str", Role::Pure, digits_in<'x'>);
   declarations.add("str(t elem) -> str", Role::ReadsData,
                    [](const Args& args) -> Value { return to_text(args[0]); });
 }

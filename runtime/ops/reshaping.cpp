@@ -177,6 +177,9 @@ def mT(self: Tensor) -> Tensor:
     assert self.dim() != 1, "mT needs a matrix, but got {}".format(describe(self))
     return self.transpose(-2, -1) if self.dim() > 0 else self
 
+def mH(self: Tensor) -> Tensor:
+    return torch.mT(self)
+
 def movedim(self: Tensor, source: List[int], destination: List[int]) -> Tensor:
     assert len(source) == len(destination), "movedim: {} and {} differ in length".format(source, destination)
     moved = [wrap_dim(self, dim) for dim in source]

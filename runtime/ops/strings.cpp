@@ -247,9 +247,9 @@ void declare_strings(Declarations& declarations) {
   add("replace(str self, str old, str new, int max=-1) -> str", replace);
   add("partition(str self, str separator) -> (str, str, str)", partition<false>);
   add("rpartition(str self, str separator) -> (str, str, str)", partition<true>);
-  add("strip(str self, str chars=\" \n\t\f\v\") -> str", strip<true, true>);
-  add("lstrip(str self, str chars=\" \n\t\f\v\") -> str", strip<true, false>);
-  add("rstrip(str self, str chars=\" \n\t\f\v\") -> str", strip<false, true>);
+  add(R"(strip(str self, str chars=" \n\t\f\v") -> str)", strip<true, true>);
+  add(R"(lstrip(str self, str chars=" \n\t\f\v") -> str)", strip<true, false>);
+  add(R"(rstrip(str self, str chars=" \n\t\f\v") -> str)", strip<false, true>);
   add("ljust(str self, int width, str fillchar=\" \") -> str", justify<true>);
   add("rjust(str self, int width, str fillchar=\" \") -> str", justify<false>);
 }

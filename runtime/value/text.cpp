@@ -16,6 +16,9 @@ std::string float_text(double real) {
   return is_whole ? fmt::format("{:.0f}.", real) : fmt::format("{:.17g}", real);
 }
 
+/// The sign of a NaN differs from one processor to the next.
+std::string element_text(double real) { return std::isnan(real) ? "nan" : fmt::format("{:.6g}", real); }
+
 std::string device_text(Device device) {
   const std::string type = device.kind == Device::Kind::Cpu ? "cpu" : "cuda";
   return device.index < 0 ? type : fmt::format("{}:{}", type, device.index);
@@ -90,7 +93,7 @@ class Writer {
     if (dim == tensor.rank()) {
       const Value element =
           read_element(tensor.data() + offset * element_size(tensor.dtype()), tensor.dtype());
-      return append(element.is(Tag::Float) ? fmt::format("{:.6g}", element.real()) : plain_text(element));
+      return append(element.is(Tag::Float) ? element_text(element.real()) : plain_text(element));
     }
     write_sequence("[", tensor.sizes()[dim], "]", dim, [&](size_t index) {
       write_elements(tensor, dim + 1, offset + static_cast<int64_t>(index) * tensor.strides()[dim]);
