@@ -41,16 +41,16 @@ uint64_t derive_seed(uint64_t seed, uint64_t index) {
 }  // namespace
 
 std::string Entry::signature() const {
-  Schema schema = function.schema();
+  Schema schema = function_.schema();
   schema.parameters.erase(schema.parameters.begin());
   return to_string(schema);
 }
 
 Method& Entry::method() const {
-  if (Method* method = found.load(std::memory_order_acquire)) return *method;
+  if (Method* method = method_.load(std::memory_order_acquire)) return *method;
   const Pool::Scope outlives_the_call(nullptr);
-  Method& method = engine.method(function);
-  found.store(&method, std::memory_order_release);
+  Method& method = engine_.method(function_);
+  method_.store(&method, std::memory_order_release);
   return method;
 }
 

@@ -12,16 +12,22 @@
 namespace rushlight::core {
 
 /// A method that the host can call. Clones share it.
-struct Entry {
-  const Function& function;
-  Engine& engine;
-  mutable std::atomic<Method*> found{nullptr};
+class Entry {
+ public:
+  Entry(const Function& function, Engine& engine) : function_(function), engine_(engine) {}
 
-  const std::string& name() const { return function.schema().name; }
+  const std::string& name() const { return function_.schema().name; }
   /// Without the module itself.
-  std::span<const Parameter> parameters() const { return std::span(function.schema().parameters).subspan(1); }
+  std::span<const Parameter> parameters() const {
+    return std::span(function_.schema().parameters).subspan(1);
+  }
   std::string signature() const;
   Method& method() const;
+
+ private:
+  const Function& function_;
+  Engine& engine_;
+  mutable std::atomic<Method*> method_{nullptr};
 };
 
 /// One copy of a model's state, on which the C++ interface, Python and the command all rest.

@@ -21,7 +21,7 @@ namespace rushlight {
 
 namespace core {
 class Instance;
-struct Entry;
+class Entry;
 }  // namespace core
 struct Bridge;
 

@@ -1,0 +1,8 @@
+# These see the library as a user does. They link the formats layer only to write archives.
+rushlight_tests(api FOLDERS . LINK rushlight::rushlight rushlight_formats)
+
+# It replaces malloc, as the sanitizers do.
+if(NOT RUSHLIGHT_SANITIZE)
+  rushlight_tests(allocation FOLDERS allocation LINK rushlight::rushlight rushlight_formats)
+  add_test(NAME installed_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-installed ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,139 @@
+#include <cmath>
+#include <cstdlib>
+
+#include "tests/api/allocation/counting_heap.h"
+#include "tests/api/models.h"
+
+namespace rushlight::fixtures {
+namespace {
+
+Floats wave(size_t count) {
+  Floats elements(count);
+  for (size_t i = 0; i < count; ++i) elements[i] = 0.2F * std::sin(static_cast<float>(i));
+  return elements;
+}
+
+float first_element(const Value& value) { return *value.to_tensor().data<float>(); }
+
+/// `step` makes its arguments, calls the module and reads the result.
+template <class Step>
+void expect_real_time(const Module& module, const Step& step) {
+  constexpr uint64_t calls = 50;
+  for (int call = 0; call < 20; ++call) step();
+  const Stats before = module.stats();
+  const uint64_t requests_before = heap_requests();
+  float sum = 0;
+  for (uint64_t call = 0; call < calls; ++call) sum += step();
+  const uint64_t requests = heap_requests() - requests_before;
+  const Stats after = module.stats();
+
+  EXPECT_EQ(requests, 0);
+  EXPECT_TRUE(std::isfinite(sum));
+  EXPECT_EQ(after.optimized_calls - before.optimized_calls, calls);
+  EXPECT_EQ(after.interpreted_ops, before.interpreted_ops);
+  EXPECT_GE(after.kernel_launches - before.kernel_launches, calls);
+}
+
+TEST(HotCall, TheCountSeesTheLibrarysAllocations) {
+  const uint64_t before = heap_requests();
+  const Tensor tensor = Tensor::zeros({100});
+  EXPECT_GT(heap_requests(), before);
+}
+
+TEST(HotCall, OfAnLstmCellWithItsStateInAttributes) {
+  Archive archive(R"(class M(Module):
+  __parameters__ = ["w_x", "w_h", ]
+  __buffers__ = ["h", "c", ]
+  w_x : Tensor
+  w_h : Tensor
+  h : Tensor
+  c : Tensor
+  steps : int
+  def forward(self: __torch__.M, x: Tensor) -> Tensor:
+    h, c, = torch.lstm_cell(x, [self.h, self.c], self.w_x, self.w_h)
+    _0 = torch.copy_(self.h, h)
+    self.c = c
+    self.steps = torch.add(self.steps, 1)
+    return h
+)");
+  archive.set_root({{"w_x", archive.tensor({64, 5}, wave(320))},
+                    {"w_h", archive.tensor({64, 16}, wave(1024))},
+                    {"h", archive.tensor({1, 16}, wave(16))},
+                    {"c", archive.tensor({1, 16}, wave(16))},
+                    {"steps", pickle::integer(0)}});
+  Module module = load(archive.bytes());
+  const Floats input = wave(5);
+  expect_real_time(module, [&] { return first_element(module(Tensor::borrow(input.data(), {1, 5}))); });
+  EXPECT_EQ(module.get_attribute("steps").to_int(), module.stats().calls);
+}
+
+TEST(HotCall, OfAConvolutionThroughAMethodHandle) {
+  const Module module =
+      load("def f(x: Tensor, w: Tensor):\n  return torch.relu(torch.conv1d(x, w, None, [1], [1]))\n");
+  const Method method = module.method("f");
+  const Floats elements = wave(160);
+  const Tensor x = Tensor::borrow(elements.data(), {1, 4, 40});
+  const Tensor w = Tensor::borrow(elements.data(), {8, 4, 3}).clone();
+  expect_real_time(module, [&] { return first_element(method(x, w)); });
+}
+
+TEST(HotCall, WithContainersAndDefaultsByName) {
+  Module module = load(R"(
+def a_name_too_long_for_a_small_string(xs: List[Tensor], gain: float, dims: List[int] = [0]):
+  return xs[0] * gain + xs[1], (xs[0].sum(dims), 3)
+)");
+  const Floats elements = wave(32);
+  expect_real_time(module, [&] {
+    const Value pair =
+        Value::tuple({Tensor::borrow(elements.data(), {16}), Tensor::borrow(&elements[16], {16})});
+    const Value result = module.call("a_name_too_long_for_a_small_string", {pair, 2});
+    return first_element(result[0]) + first_element(result[1][0]);
+  });
+}
+
+TEST(HotCall, ThatStoresABorrowedArgument) {
+  Archive archive(R"(class M(Module):
+  last : Tensor
+  def forward(self: __torch__.M, x: Tensor) -> Tensor:
+    change = torch.sub(x, self.last)
+    self.last = x
+    return change
+)");
+  archive.set_root({{"last", archive.tensor({8}, wave(8))}});
+  Module module = load(archive.bytes());
+  const Floats input = wave(8);
+  expect_real_time(module, [&] { return first_element(module(Tensor::borrow(input.data(), {8}))); });
+}
+
+/// Published models, which are not part of the project: RUSHLIGHT_CORPUS/<name>/model.pt.
+class HotCallOfAPublishedModel : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (folder_ == nullptr) GTEST_SKIP() << "RUSHLIGHT_CORPUS is not set";
+  }
+  Module load_named(const std::string& name) const {
+    Options options;
+    options.background_compile = false;
+    return Module::load(std::string(folder_) + "/" + name + "/model.pt", options);
+  }
+
+ private:
+  const char* folder_ = std::getenv("RUSHLIGHT_CORPUS");
+};
+
+TEST_F(HotCallOfAPublishedModel, WalkingPolicy) {
+  Module module = load_named("unitree-g1");
+  const Floats input = wave(47);
+  expect_real_time(module, [&] { return first_element(module(Tensor::borrow(input.data(), {1, 47}))); });
+}
+
+TEST_F(HotCallOfAPublishedModel, VoiceDetector) {
+  Module module = load_named("silero-vad");
+  const Floats input = wave(512);
+  expect_real_time(module, [&] {
+    return first_element(module(Tensor::borrow(input.data(), {1, 512}), 16000));
+  });
+}
+
+}  // namespace
+}  // namespace rushlight::fixtures
