@@ -85,11 +85,12 @@ Emitter::Condition Emitter::emit_condition(const Expr& expr) {
   }
   if (expr.is(Kind::And) || expr.is(Kind::Or)) return emit_logical(expr);
   if (expr.is_none_test()) return emit_none_test(expr[0], expr[1].text == "is");
-  if (expr.is(Kind::Call)) {
-    const std::string path = global_path(expr[0]);
-    if (path == "isinstance" || path == "torch.jit.isinstance") return emit_isinstance(expr);
-  }
-  return {truth_of(emit(expr))};
+  return is_isinstance(expr) ? emit_isinstance(expr) : Condition{truth_of(emit(expr))};
+}
+
+bool Emitter::is_isinstance(const Expr& expr) {
+  const std::string path = callee_path(expr);
+  return path == "isinstance" || path == "torch.jit.isinstance";
 }
 
 Emitter::Condition Emitter::emit_logical(const Expr& expr) {
@@ -102,6 +103,12 @@ Emitter::Condition Emitter::emit_logical(const Expr& expr) {
   const auto proof = is_and ? &Condition::if_true : &Condition::if_false;
   both.*proof = std::move(left.*proof);
   std::ranges::move(right.*proof, std::back_inserter(both.*proof));
+  // The other outcome may come from either side, so it proves only what both sides speak of.
+  const auto doubt = is_and ? &Condition::if_false : &Condition::if_true;
+  for (const auto& [name, type] : left.*doubt) {
+    const auto other = std::ranges::find(right.*doubt, name, &Refinements::value_type::first);
+    if (other != (right.*doubt).end()) (both.*doubt).emplace_back(name, join(type, other->second));
+  }
   return both;
 }
 

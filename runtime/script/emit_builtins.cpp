@@ -51,9 +51,8 @@ Var* Emitter::call_special_form(std::string_view path, std::span<const Expr> arg
   };
   if (is_form("annotate", 2) || is_form("torch.jit.annotate", 2)) {
     const TypePtr type = evaluate_type(arguments[0], globals_);
-    Var* value = emit_as(arguments[1], type, "the annotated value");
-    // An empty literal would otherwise go on adapting to wherever it is used.
-    value = cast(value, type);
+    Var* value = cast(emit_as(arguments[1], type, "the annotated value"), type);
+    // A literal without a name would go on adapting to wherever it is used.
     if (is_fresh_literal(*value)) value->name = "items";
     return value;
   }

@@ -37,11 +37,7 @@ bool names_a_dtype(const Expr& expr) {
 
 }  // namespace
 
-Var* Emitter::emit_call(const Expr& call) {
-  const std::string path = global_path(call[0]);
-  if (path == "isinstance" || path == "torch.jit.isinstance") return emit_isinstance(call).var;
-  return call_expr(call[0], call.from(1));
-}
+std::string Emitter::callee_path(const Expr& expr) { return expr.is(Kind::Call) ? global_path(expr[0]) : ""; }
 
 Arguments Emitter::emit_arguments(std::span<const Expr> exprs, Vars leading) {
   Arguments arguments{std::move(leading)};
@@ -64,7 +60,7 @@ Var* Emitter::call_expr(const Expr& callee, std::span<const Expr> arguments) {
     return call(*function, emit_arguments(arguments));
   }
   Var* object = emit(callee);
-  return call_method(object->type->find_method("__call__") != nullptr ? "__call__" : "forward",
+  return call_method(object->type->find_method("forward") != nullptr ? "forward" : "__call__",
                      emit_arguments(arguments, {object}));
 }
 

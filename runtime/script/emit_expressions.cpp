@@ -82,7 +82,8 @@ Var* Emitter::emit(const Expr& expr) {
     case Kind::Imaginary: return missing("complex numbers");
     case Kind::Name:
     case Kind::Attribute: return emit_path(expr);
-    case Kind::Call: return emit_call(expr);
+    case Kind::Call:
+      return is_isinstance(expr) ? emit_isinstance(expr).var : call_expr(expr[0], expr.from(1));
     case Kind::Subscript: return subscript_place(emit(expr[0]), expr[1]).load();
     case Kind::Tuple: return make_tuple(emit_all(expr.parts));
     case Kind::List: return make_list(emit_all(expr.parts));
@@ -185,7 +186,7 @@ Var* Emitter::emit_binary(std::string_view symbol, Var* left, Var* right) {
 Var* Emitter::emit_reflected(std::string_view name, Var* number, Var* tensor) {
   if (name == "aten::div") return call("aten::mul", {call("aten::reciprocal", {tensor}), number});
   if (name == "aten::pow" || name == "aten::remainder") return call(name, {number, tensor});
-  Var* wrapped = call("rl::scalar_tensor", {number, call("aten::result_type", {tensor, number})});
+  Var* wrapped = wrap_number(number, call("aten::result_type", {tensor, number}));
   return call(name == "aten::floordiv" ? "aten::floor_divide" : name, {wrapped, tensor});
 }
 

@@ -83,13 +83,13 @@ void Emitter::emit_while(const Stmt& stmt) {
 void Emitter::emit_for(const Stmt& stmt) {
   const Expr& target = stmt.exprs[0];
   const Expr& source = stmt.exprs[1];
-  Var* value = source.is(Kind::Call) && is_iterator(global_path(source[0])) ? nullptr : emit(source);
+  Var* value = is_iterator(callee_path(source)) ? nullptr : emit(source);
   if (value != nullptr && is_mixed_tuple(*value->type)) {
     const int outer_depth = std::exchange(loop_depth_, 0);
     for (Var* item : unpack_tuple(value)) {
-      if (read(skipping) != false_) refuse("a loop over a tuple of mixed types cannot be left early");
       assign(target, item);
       emit_block(stmt.body);
+      if (read(skipping) != false_) refuse("a loop over a tuple of mixed types cannot be left early");
     }
     loop_depth_ = outer_depth;
     return;
@@ -170,7 +170,7 @@ void Emitter::carry_return(Node& loop, const Binding& flag, const Binding& value
 
 Emitter::Iterable Emitter::emit_iterable(const Expr& expr) {
   const Step step(*this, expr.offset);
-  const std::string path = expr.is(Kind::Call) ? global_path(expr[0]) : "";
+  const std::string path = callee_path(expr);
   if (!is_iterator(path)) return iterate(emit(expr));
   const std::span<const Expr> arguments = expr.from(1);
   if (arguments.empty()) fail("{} needs an argument", path);
@@ -262,7 +262,7 @@ Var* Emitter::emit_comprehension(const Expr& expr) {
 }
 
 Var* Emitter::collect(const Expr& iterable) {
-  if (!iterable.is(Kind::Call) || !is_iterator(global_path(iterable[0]))) {
+  if (!is_iterator(callee_path(iterable))) {
     Var* value = emit(iterable);
     if (has_kind(value, TypeKind::Tuple)) return make_list(unpack_tuple(value));
     if (has_kind(value, TypeKind::Tensor)) return call("aten::unbind", {value});

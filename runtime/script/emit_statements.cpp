@@ -236,7 +236,7 @@ void Emitter::emit_assert(const Stmt& stmt) {
 
 void Emitter::emit_with(const Stmt& stmt) {
   const Expr& manager = stmt.exprs[0];
-  const std::string path = manager.is(Expr::Kind::Call) ? global_path(manager[0]) : "";
+  const std::string path = callee_path(manager);
   if (path == "torch.no_grad" || path == "torch.enable_grad") {
     Var* before = call("aten::is_grad_enabled", Arguments{});
     call("aten::set_grad_enabled", {constant(path == "torch.enable_grad")});

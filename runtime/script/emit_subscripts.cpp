@@ -72,9 +72,7 @@ Emitter::Place Emitter::tensor_place(Var* tensor, std::span<const Expr> indices)
     }
   }
   const auto as_tensor = [=, this](Var* value) {
-    return has_kind(value, TypeKind::Tensor)
-               ? value
-               : call("rl::scalar_tensor", {value, call("prim::dtype", {view})});
+    return has_kind(value, TypeKind::Tensor) ? value : wrap_number(value, call("prim::dtype", {view}));
   };
   if (selectors.empty()) {
     return {[=] { return view; },

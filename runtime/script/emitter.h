@@ -89,6 +89,7 @@ class Emitter : private Writer {
   Condition emit_condition(const Expr& expr);
   Condition emit_logical(const Expr& expr);
   Condition emit_none_test(const Expr& subject, bool is_none);
+  bool is_isinstance(const Expr& expr);
   Condition emit_isinstance(const Expr& call);
   Condition test_type(const Expr& subject, Var* value, const TypePtr& asked, const Producer& at_run_time);
   Var* truth_of(Var* value);
@@ -140,7 +141,8 @@ class Emitter : private Writer {
   Var* submodule_at(Var* container, Var* key, const TypePtr& interface);
 
   // emit_calls.cpp
-  Var* emit_call(const Expr& call);
+  /// The `global_path` of what the expression calls, if it is a call.
+  std::string callee_path(const Expr& expr);
   Arguments emit_arguments(std::span<const Expr> exprs, Vars leading = {});
   Var* call_expr(const Expr& callee, std::span<const Expr> arguments);
   Var* call_path(const std::string& path, std::span<const Expr> arguments);

@@ -97,15 +97,15 @@ void make_function_of(Graph& graph) {
 Model model_from_script(std::shared_ptr<const Source> source) {
   const Pool::Scope outlives_the_call(nullptr);
   BareModule module(source);
-  const std::vector<std::string> names = module.program().function_names("");
-  if (names.empty()) fail("{} defines no function; write one such as `def forward(x): ...`", source->name);
-  const auto add = [&](const std::string& method, const std::string& name) {
-    const Function& function = *module.program().find_function(name);
+  const std::vector<const Function*> functions = module.program().define_all();
+  if (functions.empty())
+    fail("{} defines no function; write one such as `def forward(x): ...`", source->name);
+  const auto add = [&](const std::string& name, const Function& function) {
     // The program owns the graph, so this pointer need not.
-    module.add_method(method, function.schema(), {std::shared_ptr<void>(), &function.graph()});
+    module.add_method(name, function.schema(), {std::shared_ptr<void>(), &function.graph()});
   };
-  for (const std::string& name : names) add(name, name);
-  if (!module.has_method("forward")) add("forward", names.back());
+  for (const Function* function : functions) add(function->schema().name, *function);
+  if (!module.has_method("forward")) add("forward", *functions.back());
   return module.finish();
 }
 

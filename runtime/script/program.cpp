@@ -81,14 +81,15 @@ std::string Program::Impl::path_of(const Expr& expr) {
   return found != imports.end() ? path.replace(0, found->first.size(), found->second) : path;
 }
 
-std::vector<std::string> Program::Impl::function_names(std::string_view qualifier) {
+std::vector<const Function*> Program::Impl::define_all() {
   const Entry entry(mutex_);
-  std::vector<std::string> names;
-  const File& file = *find_file(qualifier);
-  for (const Stmt& stmt : file.statements) {
-    if (stmt.is(Stmt::Kind::Def) && file.definitions.at(stmt.text).stmt == &stmt) names.push_back(stmt.text);
+  std::vector<const Function*> functions;
+  for (const Stmt& stmt : find_file("")->statements) {
+    if (stmt.is(Stmt::Kind::Class)) find_class(stmt.text);
+    const bool is_last_of_its_name = stmt.is(Stmt::Kind::Def) && find_definition(stmt.text)->stmt == &stmt;
+    if (is_last_of_its_name) functions.push_back(find_function(stmt.text));
   }
-  return names;
+  return functions;
 }
 
 void Program::Impl::define(Definition& definition, const std::function<void()>& action) {

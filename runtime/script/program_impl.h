@@ -22,8 +22,8 @@ class Program::Impl final : public Globals {
   std::optional<Value> find_constant(std::string_view path) override;
 
   void set_constants(Values constants);
-  /// The names of a file's functions, in order.
-  std::vector<std::string> function_names(std::string_view qualifier);
+  /// Defines the classes and functions of a typed script from top to bottom, and returns the functions.
+  std::vector<const Function*> define_all();
   /// Makes a function that lives as long as the program.
   const Function* add_function(Schema schema, Function::Compiler compiler);
 

@@ -14,6 +14,11 @@ Vars all_of(const Arguments& arguments) {
   return vars;
 }
 
+bool mentions_a_class(const Type& type) {
+  return type.is(TypeKind::Class) ||
+         std::ranges::any_of(type.parts, [](const TypePtr& part) { return mentions_a_class(*part); });
+}
+
 NodeKind constructor_of(const Type& type) {
   if (type.is(TypeKind::Tuple)) return NodeKind::TupleConstruct;
   return type.is(TypeKind::List) ? NodeKind::ListConstruct : NodeKind::DictConstruct;
@@ -29,6 +34,15 @@ NodeKind constructor_of(const Type& type) {
 }
 
 }  // namespace
+
+Var* Writer::constant(const Value& value) {
+  const TypePtr type = type_of(value);
+  return mentions_a_class(*type) ? missing("objects as constants") : builder.constant(value, type);
+}
+
+Var* Writer::wrap_number(Var* number, Var* dtype) {
+  return call("aten::scalar_tensor", {{number}, {{"dtype", dtype}}});
+}
 
 Var* Writer::missing(std::string name, const Vars& inputs) {
   Node& node = builder.add(NodeKind::Missing, inputs, {Type::of(TypeKind::Never)});

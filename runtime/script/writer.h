@@ -15,7 +15,9 @@ class Writer {
  public:
   Writer(Block& block, Dialect dialect) : builder(block), dialect_(dialect) {}
 
-  Var* constant(const Value& value) { return builder.constant(value); }
+  Var* constant(const Value& value);
+  /// A tensor without dimensions.
+  Var* wrap_number(Var* number, Var* dtype);
   Var* uninitialized(const TypePtr& type) { return builder.make(NodeKind::Uninitialized, {}, type); }
   Var* missing(std::string name, const Vars& inputs = {});
   /// Gives the value exactly this static type.
