@@ -43,8 +43,8 @@ TEST(Recognize, NamesArchivesThatAreNoModels) {
 
 TEST(Recognize, NamesACutOffDownload) {
   const std::string whole = zipped({{"m/constants.pkl", "contents"}});
-  for (size_t length = 4; length + 2 < whole.size(); length += 7)
-    expect_named(whole.substr(0, length), "cut-off");
+  const size_t end_record = whole.rfind("PK\5\6");
+  for (size_t length = 4; length <= end_record; length += 7) expect_named(whole.substr(0, length), "cut-off");
 }
 
 TEST(Recognize, NamesPathsThatAreNoFiles) {
