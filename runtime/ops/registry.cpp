@@ -217,9 +217,9 @@ class Registry final : public Declarations {
 
   /// A view has no such form: `t_` changes its tensor's shape, not its elements.
   void derive_in_place(const std::string& name, const Overloads& functional, Overloads& overloads) {
+    if (std::ranges::count(functional, Role::View, &Operator::role) != 0) return;
     for (const Operator* op : functional) {
-      if (!takes_tensor(op) || !returns_one_tensor(op->schema) || op->role == Role::View || has_out(op))
-        continue;
+      if (!takes_tensor(op) || !returns_one_tensor(op->schema) || has_out(op)) continue;
       Schema schema = op->schema;
       schema.name = name;
       overloads.push_back(add_storing(*op, std::move(schema), "rl::assign", 0));

@@ -3,6 +3,7 @@
 #include "runtime/ir/nesting.h"
 #include "runtime/script/classes.h"
 #include "runtime/script/compile.h"
+#include "runtime/script/hooks.h"
 #include "runtime/script/program_impl.h"
 #include "runtime/value/state.h"
 
@@ -144,6 +145,8 @@ void Program::Impl::declare_pending_methods() {
         if (stmt.is(Stmt::Kind::Def))
           type->methods.push_back(declare_function(*definition->file, stmt, type));
       }
+      if (auto hooked = hooked_forward(*type))
+        type->methods.push_back(add_function(hooked->first, hooked->second));
     });
   }
 }

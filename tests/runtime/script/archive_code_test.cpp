@@ -81,6 +81,24 @@ class Log:
   EXPECT_THAT(error_of([&] { run(model, {"a"}); }), HasSubstr("no int"));
 }
 
+TEST(ArchiveCode, RunsHooksAroundForward) {
+  const Model model = archive(R"(
+class M(Module):
+  __forward_pre_hooks__ = ["double", "look", ]
+  __forward_hooks__ = ["show", ]
+  def forward(self: __torch__.M, n: int) -> int:
+    return torch.add(n, 1)
+  def double(self: __torch__.M, given: Tuple[int]) -> int:
+    return torch.mul((given)[0], 2)
+  def look(self: __torch__.M, given: Tuple[int]) -> NoneType:
+    return None
+  def show(self: __torch__.M, given: Tuple[int], result: int) -> str:
+    return torch.format("{} to {}", (given)[0], result)
+)");
+  EXPECT_EQ(run(model, {3}), "4");
+  EXPECT_EQ(run(model, {3}, "__call__"), "6 to 7");
+}
+
 TEST(ArchiveCode, OldVersionsKeepTheirMeanings) {
   const std::string division =
       "return float(torch.mul(torch.div(torch._cast_Long(torch.tensor(-7.5), False), 2), 1.5))";

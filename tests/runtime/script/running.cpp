@@ -8,7 +8,9 @@
 namespace rushlight::core {
 namespace {
 
-const Function& forward_of(const Model& model) { return *model.root.object().type()->find_method("forward"); }
+const Function& method_of(const Model& model, std::string_view name) {
+  return *model.root.object().type()->find_method(name);
+}
 
 }  // namespace
 
@@ -27,12 +29,11 @@ Model archive(std::string code, int version, Values constants) {
   return {program, Ref<Object>::make(type, type->fields.size()), {}};
 }
 
-std::string run(const Model& model, Values arguments) {
-  for (const Function* method : model.root.object().type()->methods)
-    EXPECT_EQ(find_fault(method->graph()), "");
+std::string run(const Model& model, Values arguments, std::string_view method) {
+  for (const Function* each : model.root.object().type()->methods) EXPECT_EQ(find_fault(each->graph()), "");
   arguments.insert(arguments.begin(), model.root);
   Context context;
-  return to_text(interpret(forward_of(model), span_of(arguments), context));
+  return to_text(interpret(method_of(model, method), span_of(arguments), context));
 }
 
 std::string run_body(std::string_view body) {
@@ -41,7 +42,7 @@ std::string run_body(std::string_view body) {
   return run(script(text));
 }
 
-std::string forward_graph(const Model& model) { return to_string(forward_of(model).graph()); }
+std::string forward_graph(const Model& model) { return to_string(method_of(model, "forward").graph()); }
 
 std::string error_of(const std::function<void()>& action) {
   try {

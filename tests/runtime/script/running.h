@@ -11,8 +11,8 @@ Model script(std::string text);
 /// A model whose root is the class `__torch__.M` of this serialized code, with all attributes None.
 Model archive(std::string code, int version = 10, Values constants = {});
 
-/// Verifies and runs `forward`, and gives its result as `str` would.
-std::string run(const Model& model, Values arguments = {});
+/// Verifies and runs a method, and gives its result as `str` would.
+std::string run(const Model& model, Values arguments = {}, std::string_view method = "forward");
 /// The same for a function without parameters that has this body, in which `x` is [[0., 1., 2.],
 /// [3., 4., 5.]].
 std::string run_body(std::string_view body);
