@@ -20,7 +20,10 @@ class Module {
     for (const Entry& entry : instance->entries()) {
       const nb::object method = nb::cast(BoundMethod(instance, entry));
       methods[to_python_text(entry.name())] = method;
-      if (entry.name() == "forward") forward_ = nb::inst_ptr<BoundMethod>(method);
+      // Only a module with hooks has `__call__`, which runs them around `forward`.
+      if (entry.name() == "__call__" || (entry.name() == "forward" && forward_ == nullptr)) {
+        forward_ = nb::inst_ptr<BoundMethod>(method);
+      }
     }
   }
 
