@@ -6,6 +6,7 @@
 
 #include "runtime/ops/families.h"
 #include "runtime/ops/numbers.h"
+#include "runtime/ops/sequences.h"
 #include "runtime/value/text.h"
 
 namespace rushlight::core {
@@ -75,6 +76,9 @@ Value to_list(const Args& args) {
   if (args[1].integer() != tensor.rank() || args[2].integer() != code_by_category[category(tensor.dtype())]) {
     fail("the annotation on tolist() does not fit the tensor {}", to_string(tensor.layout()));
   }
+  // An expanded or empty tensor can stand for more lists than any memory holds.
+  int64_t count = 1;
+  for (const int64_t size : tensor.sizes()) count = repeated_length(count, size);
   return nested_lists(tensor, 0, 0);
 }
 

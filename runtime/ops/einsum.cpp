@@ -70,6 +70,16 @@ def output_labels(sides: List[str], used: List[int]) -> List[int]:
             labels.append(label)
     return labels
 
+# The `wanted` labels that a product has, as a batch of matrices: shared ones, then each side's own.
+@internal
+def product_labels(wanted: List[int], left: List[int], right: List[int]) -> List[int]:
+    rows = labels_among(labels_among(wanted, left, True), right, False)
+    columns = labels_among(labels_among(wanted, right, True), left, False)
+    batch = labels_among(labels_among(wanted, left, True), right, True)
+    if len(rows) > 0 and len(columns) > 0 and wanted.index(columns[-1]) < wanted.index(rows[0]):
+        return batch + columns + rows
+    return batch + rows + columns
+
 def einsum(equation: str, tensors: List[Tensor], *, path: Optional[List[int]] = None) -> Tensor:
     sides = equation.replace(" ", "").replace("...", ".").split("->")
     terms = sides[0].split(",")
@@ -83,7 +93,7 @@ def einsum(equation: str, tensors: List[Tensor], *, path: Optional[List[int]] = 
     later = used[len(labels):]
     for other, other_labels in operands[1:]:
         later = later[len(other_labels):]
-        kept = labels_among(output + later, labels + other_labels, True)
+        kept = product_labels(output + later, labels, other_labels)
         summed = labels_among(labels + other_labels, kept, False)
         left = arranged(result, labels, kept + summed)
         right = arranged(other, other_labels, kept + summed)
@@ -118,10 +128,22 @@ def linalg_cross(self: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
             describe(self), describe(other), dim))
     a = self.unbind(dim)
     b = other.unbind(dim)
-    return torch.stack([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]], dim)
+    parts = [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    return torch.stack(parts, dim).contiguous()
 
 def cross(self: Tensor, other: Tensor, dim: Optional[int] = None) -> Tensor:
     return torch.linalg_cross(self, other, dim=self.size().index(3) if dim is None else dim)
+
+def kron(self: Tensor, other: Tensor) -> Tensor:
+    rank = max(self.dim(), other.dim())
+    outer = [1] * (rank - self.dim()) + self.size()
+    inner = [1] * (rank - other.dim()) + other.size()
+    left: List[int] = []
+    right: List[int] = []
+    for dim in range(rank):
+        left += [outer[dim], 1]
+        right += [1, inner[dim]]
+    return (self.view(left) * other.view(right)).reshape([outer[dim] * inner[dim] for dim in range(rank)])
 )py";
 
 }  // namespace

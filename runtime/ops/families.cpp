@@ -25,6 +25,7 @@ void declare_operators(Declarations& declarations) {
   declare_ordering(declarations);
   declare_tensor_literals(declarations);
   declare_pointwise_script(declarations);
+  declare_special_values(declarations);
   declare_factories(declarations);
   declare_joining(declarations);
   declare_padding(declarations);

@@ -35,6 +35,7 @@ void declare_tensor_literals(Declarations& declarations);
 
 // Script over the above.
 void declare_pointwise_script(Declarations& declarations);
+void declare_special_values(Declarations& declarations);
 void declare_factories(Declarations& declarations);
 void declare_joining(Declarations& declarations);
 void declare_padding(Declarations& declarations);

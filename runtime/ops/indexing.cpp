@@ -174,7 +174,15 @@ def index(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
     dims, positions = flat_positions(self, indices)
     source, at = side_by_side(self, dims)
     picked = source.flatten(at, at + len(dims) - 1).index_select(at, positions.flatten())
-    return picked.view(picked.size()[:at] + positions.size() + picked.size()[at + 1:])
+    result = picked.view(picked.size()[:at] + positions.size() + picked.size()[at + 1:])
+    if self.is_contiguous() or result.numel() == 0:
+        return result
+    # The dimensions that were not indexed keep their order in memory.
+    for dim in dims:
+        source = source.select(at, 0)
+    for dim in range(positions.dim()):
+        source = source.unsqueeze(at)
+    return laid_out_like(result, source.expand(result.size()))
 
 @internal
 def put_at_positions(self: Tensor, indices: List[Optional[Tensor]], values: Tensor, how: str) -> Tensor:

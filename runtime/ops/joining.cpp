@@ -55,7 +55,12 @@ def stack(tensors: List[Tensor], dim: int = 0) -> Tensor:
     for tensor in tensors:
         if tensor.size() != tensors[0].size():
             raise RuntimeError("stack: {} and {} differ in shape".format(describe(tensors[0]), describe(tensor)))
-    return torch.cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
+    assert len(tensors) > 0, "stack needs at least one tensor"
+    at = wrap_dim(tensors[0], dim, 1)
+    if at == tensors[0].dim():
+        return torch.cat([tensor.unsqueeze(at) for tensor in tensors], at)
+    # Joining along a dimension that they have keeps their memory format.
+    return torch.cat(tensors, at).unflatten(at, [len(tensors), tensors[0].size(at)])
 
 def hstack(tensors: List[Tensor]) -> Tensor:
     parts = torch.atleast_1d(tensors)
@@ -152,6 +157,18 @@ def regrouped(images: Tensor, blocks: Tensor, image_size: List[int]) -> Tensor:
     result = allocate(sizes, strides_for(sizes, suggested_format(images)), images.dtype)
     result.view(blocks.size()).copy_(blocks)
     return result
+
+def channel_shuffle(self: Tensor, groups: int) -> Tensor:
+    assert self.dim() > 2, "channel_shuffle needs spatial dimensions, but got {}".format(describe(self))
+    result = torch.empty_like(self, memory_format=suggested_format(self))
+    result.unflatten(1, [-1, groups]).copy_(self.unflatten(1, [groups, -1]).transpose(1, 2))
+    return result
+
+def rot90(self: Tensor, k: int = 1, dims: List[int] = [0, 1]) -> Tensor:
+    assert len(dims) == 2 and len(chosen_dims(self, dims)) == 2, "rot90 needs two dimensions, not {}".format(dims)
+    if k % 2 == 1:
+        return self.flip([dims[1] if k % 4 == 1 else dims[0]]).transpose(dims[0], dims[1])
+    return self.flip(dims) if k % 4 == 2 else self.clone(memory_format=torch.contiguous_format)
 )py";
 
 }  // namespace

@@ -72,7 +72,7 @@ def layer_norm(input: Tensor, normalized_shape: List[int], weight: Optional[Tens
 def rms_norm(input: Tensor, normalized_shape: List[int], weight: Optional[Tensor] = None,
              eps: Optional[float] = None) -> Tensor:
     check_floating(input, "rms_norm")
-    terms = widened(input)
+    terms = widened(input.contiguous())
     floor = (2.0 ** -52 if terms.dtype == torch.float64 else 2.0 ** -23) if eps is None else eps
     result = terms * (mean_over(terms * terms, trailing_dims(input, normalized_shape), True) + floor).rsqrt()
     if weight is not None:
@@ -103,6 +103,7 @@ def normalized_channels(input: Tensor, weight: Optional[Tensor], bias: Optional[
                         running_mean: Optional[Tensor], running_var: Optional[Tensor], measures: bool,
                         momentum: float, eps: float, dims: List[int]) -> Tensor:
     check_floating(input, "normalization")
+    assert input.dim() > 1, "normalization needs a batch and channels, but got {}".format(describe(input))
     if input.numel() == 0:
         return input.clone()
     if measures:
@@ -141,7 +142,7 @@ def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
     dims = chosen_dims(v, None)
     if dim != -1:
         dims.remove(wrap_dim(v, dim))
-    return v * (g / norm_over(widened(v), 2.0, dims, True).to(v.dtype))
+    return v.contiguous() * (g / norm_over(widened(v), 2.0, dims, True).to(v.dtype))
 
 @internal
 def without_dropout(input: Tensor, p: float, train: bool) -> Tensor:

@@ -54,14 +54,20 @@ Value quotient_and_remainder(const Args& args) {
   const double a = args[0].real();
   const double b = args[1].real();
   if (b == 0) fail("ZeroDivisionError: divmod of {} by zero", a);
-  const double quotient = real_quotient(a, b);
-  return make_tuple_value({quotient, a - quotient * b});
+  double rest = std::fmod(a, b);
+  if (rest != 0 && (rest < 0) != (b < 0)) rest += b;
+  return make_tuple_value({(a - rest) / b, rest});
 }
 
 int64_t shift_left(int64_t a, int64_t count) {
   return count < 0 || count > 63 ? 0 : static_cast<int64_t>(static_cast<uint64_t>(a) << count);
 }
 int64_t shift_right(int64_t a, int64_t count) { return a >> (count < 0 || count > 63 ? 63 : count); }
+
+double power(double base, double exponent) {
+  if (base == 0 && exponent < 0) fail("ZeroDivisionError: zero is raised to the negative power {}", exponent);
+  return std::pow(base, exponent);
+}
 
 Value negate(const Args& args) {
   return is_float(args[0]) ? Value(-args[0].real()) : Value(wrapping_sub(0, args[0].integer()));
@@ -73,7 +79,6 @@ Value absolute(const Args& args) {
 
 constexpr auto smaller = [](auto a, auto b) { return a < b ? a : b; };
 constexpr auto larger = [](auto a, auto b) { return a > b ? a : b; };
-constexpr auto power = [](double a, double b) { return std::pow(a, b); };
 constexpr auto truncated_remainder = [](double a, double b) { return std::fmod(a, b); };
 constexpr auto logarithm = [](double a, double base) { return std::log(a) / std::log(base); };
 constexpr auto angle = [](double y, double x) { return std::atan2(y, x); };

@@ -124,6 +124,42 @@ def topk(self: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool
 def kthvalue(self: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
     values, indices = ranked(self, dim, k - 1, 1, False)
     return (values, indices) if keepdim else (values.squeeze(dim), indices.squeeze(dim))
+
+# The lower of the two middle elements, or the first NaN if there is one.
+def median(self: Tensor, dim: int, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
+    middle = (torch.atleast_1d(self).size(dim) - 1) // 2
+    values, indices = self.kthvalue(middle + 1, dim, keepdim)
+    largest, where_largest = self.max(dim, keepdim)
+    return torch.where(largest.isnan(), largest, values), torch.where(largest.isnan(), where_largest, indices)
+
+def median(self: Tensor) -> Tensor:
+    if self.numel() == 0:
+        return self.new_full([], float("nan"))
+    return self.flatten().median(0)[0]
+
+def searchsorted(sorted_sequence: Tensor, self: Tensor, *, out_int32: bool = False, right: bool = False,
+                 side: Optional[str] = None, sorter: Optional[Tensor] = None) -> Tensor:
+    bounds = sorted_sequence if sorter is None else sorted_sequence.gather(-1, sorter)
+    if bounds.dim() != 1 and (bounds.dim() != self.dim() or bounds.size()[:-1] != self.size()[:-1]):
+        raise RuntimeError("searchsorted: {} must be a vector, or lead like {}".format(describe(bounds), describe(self)))
+    passes_equal = right if side is None else side == "right"
+    values = self.flatten() if bounds.dim() == 1 else self
+    length = bounds.size(-1)
+    # A binary search of every value at once: the count of bounds passed is found bit by bit.
+    passed = torch.zeros(values.size(), dtype=torch.int64)
+    step = 1
+    while 2 * step <= length:
+        step *= 2
+    while step > 0 and length > 0:
+        further = passed + step
+        bound = bounds.gather(-1, further.clamp_max(length) - 1)
+        stops = bound > values if passes_equal else bound >= values
+        passed = torch.where(stops | (further > length), passed, further)
+        step //= 2
+    return passed.view(self.size()).to(torch.int32 if out_int32 else torch.int64)
+
+def bucketize(self: Tensor, boundaries: Tensor, *, out_int32: bool = False, right: bool = False) -> Tensor:
+    return torch.searchsorted(boundaries, self, out_int32=out_int32, right=right)
 )py";
 
 }  // namespace

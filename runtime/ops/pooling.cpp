@@ -128,11 +128,11 @@ def adaptive_windows(self: Tensor, dim: int, count: int) -> Tensor:
 
 @internal
 def adaptive_average(self: Tensor, count: int, output_size: List[int]) -> Tensor:
-    check_images(self, count)
     check_floating(self, "adaptive average pooling")
     sizes = per_axis(output_size, count, 1, "output_size")
     if product_of(sizes) == 1:
         return self.mean([axis - count for axis in range(count)], True)
+    check_images(self, count)
     result = widened(self)
     for axis in range(count):
         dim = self.dim() - count + axis

@@ -39,7 +39,7 @@ Slice slice_of(int64_t length, const Value& start, const Value& stop, int64_t st
 }
 
 int64_t repeated_length(int64_t length, int64_t count) {
-  constexpr int64_t longest = int64_t{1} << 28;
+  constexpr int64_t longest = int64_t{1} << 26;
   if (length == 0 || count <= 0) return 0;
   if (count > longest / length) {
     refuse("{} times {} items is past the limit of {} for a list or string", count, length, longest);

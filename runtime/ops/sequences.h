@@ -27,7 +27,7 @@ int64_t clip_bound(int64_t bound, int64_t length);
 /// What `[start:stop:step]` picks from a sequence. The bounds may be None.
 Slice slice_of(int64_t length, const Value& start, const Value& stop, int64_t step);
 
-/// The length of `count` copies of a sequence. Refuses one that no memory could hold.
+/// The length of `count` copies of a sequence. Refuses one so long that making it could exhaust memory.
 int64_t repeated_length(int64_t length, int64_t count);
 
 }  // namespace rushlight::core

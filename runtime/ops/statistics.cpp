@@ -73,6 +73,8 @@ def std_mean(self: Tensor, dim: Optional[BroadcastingList1[int]] = None, *, corr
 
 @internal
 def norm_over(terms: Tensor, order: float, dims: List[int], keepdim: bool) -> Tensor:
+    if order < 0 and count_over(terms, dims) == 0:
+        raise RuntimeError("the empty {} has no norm of order {}".format(describe(terms), order))
     # A single element needs no powers, which could overflow.
     if count_over(terms, dims) == 1 and order != 0.0 or order == 1.0:
         return sum_over(terms.abs(), dims, keepdim)
@@ -146,6 +148,13 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08) 
     pair = torch.broadcast_tensors([x1.to(dtype), x2.to(dtype)])
     units = [x / torch.linalg_vector_norm(x, 2, [dim], True).clamp_min(eps) for x in pair]
     return (units[0] * units[1]).sum([dim])
+
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: Optional[int] = None) -> Tensor:
+    if p < 0 or x1.dim() < 2 or x2.dim() < 2 or x1.size(-1) != x2.size(-1):
+        raise RuntimeError("cdist needs p >= 0 and rows of one length, but got {}, {} and {}".format(
+            p, describe(x1), describe(x2)))
+    differences = x1.unsqueeze(-2) - x2.unsqueeze(-3)
+    return torch.linalg_vector_norm(differences, p, [-1]) if x1.size(-1) > 0 else differences.sum([-1])
 )py";
 
 }  // namespace

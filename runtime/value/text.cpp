@@ -12,8 +12,14 @@ using Tag = Value::Tag;
 
 /// As TorchScript writes it: "2." and "0.10000000000000001".
 std::string float_text(double real) {
-  const bool is_whole = std::fabs(real) < 1e10 && real == std::trunc(real);
-  return is_whole ? fmt::format("{:.0f}.", real) : fmt::format("{:.17g}", real);
+  const bool is_whole = std::fabs(real) < 0x1p63 && real == std::trunc(real);
+  return is_whole ? fmt::format("{}.", static_cast<int64_t>(real)) : fmt::format("{:.17g}", real);
+}
+
+/// As Python writes it: "2.0" and "0.1".
+std::string short_float_text(double real) {
+  const std::string text = fmt::format("{}", real);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
 /// The sign of a NaN differs from one processor to the next.
@@ -52,7 +58,7 @@ class Writer {
     switch (value.tag()) {
       case Tag::Bool: return value.boolean() ? "True" : "False";
       case Tag::Int: return std::to_string(value.integer());
-      case Tag::Float: return brief_ ? fmt::format("{:#}", value.real()) : float_text(value.real());
+      case Tag::Float: return brief_ ? short_float_text(value.real()) : float_text(value.real());
       case Tag::Device: return device_text(value.device());
       case Tag::String: return brief_ ? "'" + value.string().substr(0, longest_) + "'" : value.string();
       case Tag::Object: return fmt::format("<{} object>", value.object().type()->name);

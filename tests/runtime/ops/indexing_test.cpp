@@ -17,6 +17,7 @@ TEST(Indexing, ReadsByPositionAndByMask) {
        "int64[3, 2] [[4, 6], [5, 7], [4, 6]]"},
       {"((x > 3).nonzero(), torch.one_hot(n[::2]), n.repeat_interleave(torch.tensor([0, 2, 1, 0])))",
        "(int64[2, 2] [[1, 1], [1, 2]], int64[2, 4] [[0, 0, 0, 1], [0, 0, 1, 0]], int64[3] [-1, -1, 2])"},
+      {"x.t()[n[1:3]].stride()", "[2, 1]"},
   });
 }
 

@@ -31,6 +31,19 @@ TEST(Resampling, PlacesSamplesAsPyTorchDoes) {
        "float32[1, 1, 3, 2] [[[[0, 2], [1.5, 3.5], [3, 5]]]]"},
       {"torch.upsample_bicubic2d(x[:1].view([1, 1, 1, 3]), [1, 5], True, None)",
        "float32[1, 1, 1, 5] [[[[0, 0.40625, 1, 1.59375, 2]]]]"},
+      {"torch.upsample_nearest2d(x[:1].view([1, 1, 1, 3]), None, [1.0, 2.25])",
+       "float32[1, 1, 1, 6] [[[[0, 0, 1, 1, 2, 2]]]]"},
+      {"torch.grid_sampler(x.view([1, 1, 2, 3]), torch.tensor([[[[0.5, 0.0], [2.0, 1.0]]]]), 0, 0, True)",
+       "float32[1, 1, 1, 2] [[[[3, 0]]]]"},
+  });
+}
+
+TEST(SpecialValues, AreFoundAndReplaced) {
+  expect_results({
+      {"y = torch.tensor([1.0, -1.0, 0.0]) / 0; (y.nan_to_num(7.0, 8.0), y.isposinf(), torch.isclose(y, y))",
+       "(float32[3] [8, -3.40282e+38, 7], bool[3] [True, False, False], bool[3] [True, True, False])"},
+      {"(torch.logit(x[0] / 2, 0.25), torch.round(x[1] * 4, decimals=-1))",
+       "(float32[3] [-1.09861, 0, 1.09861], float32[3] [10, 20, 20])"},
   });
 }
 
@@ -41,6 +54,8 @@ TEST(Einsum, ContractsTransposesAndTraces) {
       {"torch.einsum('ij,j,i->', [x, x[0], x[:, 1]])", "float32[] 61"},
       {"(torch.tensordot(x, x, [0], [0]), torch.cross(x[0], x[1]))",
        "(float32[3, 3] [[9, 12, 15], [12, 17, 22], [15, 22, 29]], float32[3] [-3, 6, -3])"},
+      {"(torch.kron(n[:2], x), torch.einsum('ij,kj->ki', [x, x]).stride())",
+       "(float32[2, 6] [[0, 3, 6, -0, -1, -2], [9, 12, 15, -3, -4, -5]], [2, 1])"},
   });
   expect_errors({
       {"torch.einsum('i', [x])", "do not fit"},

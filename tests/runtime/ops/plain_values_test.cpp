@@ -23,6 +23,7 @@ TEST(Numbers, WrapAroundAndNeverTrap) {
   });
   expect_errors({
       {"a = 0; 1 // a", "divided by zero"},
+      {"a = 0; a ** -1", "negative power"},
       {"a = 0; 1 % a", "divided by zero"},
       {"int(float('nan'))", "cannot be converted to an int"},
   });
@@ -41,6 +42,9 @@ TEST(Numbers, HaveMathFunctionsAndConversions) {
       {"int('12a')", "'12a' is not an int"},
       {"x.item()", "it has 6 elements"},
       {"annotate(List[int], x.tolist())", "does not fit"},
+  });
+  expect_refusals({
+      {"annotate(List[float], x[0, 0].expand([1000000000000]).tolist())", "past the limit"},
   });
 }
 

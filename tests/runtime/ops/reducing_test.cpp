@@ -41,6 +41,9 @@ TEST(Ordering, IsStableWithNanLast) {
        "(float32[3] [-inf, 1, nan], int64[3] [2, 1, 0])"},
       {"(x.cumsum(0), n.cumprod(0), torch.diff(n))",
        "(float32[2, 3] [[0, 1, 2], [3, 5, 7]], int64[4] [3, -3, -6, 6], int64[3] [-4, 3, -3])"},
+      {"(n.median(0), torch.searchsorted(x[0], x - 0.5), torch.bucketize(n, torch.tensor([-1, 2]), "
+       "right=True))",
+       "((int64[] -1, int64[] 3), int64[2, 3] [[0, 1, 2], [3, 3, 3]], int64[4] [2, 1, 2, 1])"},
   });
   expect_errors({
       {"n.topk(5)", "out of range"},
