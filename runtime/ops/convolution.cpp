@@ -61,13 +61,9 @@ def convolve(input: Tensor, weight: Tensor, bias: Optional[Tensor], stride: List
         if bias.size() != [weight.size(0)]:
             raise RuntimeError("the bias {} must have one entry for each of {} filters".format(bias.size(), weight.size(0)))
         result = add_to_product(result, bias.view([weight.size(0)] + ones), 1, 1)
-    if count == 2 and (prefers_channels_last(input) or prefers_channels_last(weight)):
+    if count == 2 and torch.channels_last in [suggested_format(input), suggested_format(weight)]:
         return result.contiguous(memory_format=torch.channels_last)
     return result
-
-@internal
-def prefers_channels_last(self: Tensor) -> bool:
-    return self.is_contiguous(memory_format=torch.channels_last) and not self.is_contiguous()
 
 @internal
 def convolve_transposed(input: Tensor, weight: Tensor, bias: Optional[Tensor], stride: List[int], padding: List[int],
