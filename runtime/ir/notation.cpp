@@ -109,8 +109,8 @@ TypePtr read_base_type(Tokens& tokens) {
     if (name == ir_name_of(dtype)) return read_tensor_details(tokens, dtype);
   }
   if (name.starts_with("__torch__.")) return named_type(TypeKind::Class, std::move(name));
-  if (name == "Function")
-    fail_at(tokens.source(), offset, "this graph calls a function; print its inlined_graph instead");
+  // PyTorch leaves the constants that name functions in a graph whose calls it has inlined.
+  if (name == "Function") return Type::of(TypeKind::Never);
   fail_at(tokens.source(), offset, fmt::format("unknown type '{}'", name));
 }
 

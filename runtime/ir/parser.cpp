@@ -158,6 +158,10 @@ class GraphParser {
   Node& add_node(Builder& builder, Head head, const std::vector<TypePtr>& outputs) {
     const std::optional<NodeKind> kind = find_node_kind(head.name);
     if (!kind) return add_operator(builder, head, outputs);
+    if (kind == NodeKind::Call || kind == NodeKind::CallMethod) {
+      fail_at(*source_, builder.location->offset,
+              "the text holds no function to call; print the inlined_graph instead");
+    }
     if (kind == NodeKind::Constant && outputs.size() == 1) return add_constant(builder, head, outputs[0]);
     Node& node = builder.add(*kind, head.inputs, outputs);
     node.attributes = std::move(head.attributes);
@@ -166,6 +170,7 @@ class GraphParser {
   }
 
   Node& add_constant(Builder& builder, const Head& head, const TypePtr& type) {
+    if (type->is(TypeKind::Never)) return builder.add(NodeKind::Uninitialized, {}, {type});
     Value value = head.attributes.empty() ? Value() : fit_literal(head.attributes[0].second, type);
     if (type->is(TypeKind::Tensor) && value.is_number()) value = scalar_tensor(value, *type);
     if (!conforms(value, *type)) {

@@ -47,6 +47,7 @@ TEST(IrText, RunsAGraphAsPyTorchPrintsIt) {
   EXPECT_EQ(run(ir(R"(graph(%self : __torch__.Net,
       %n.1 : int):
   %sizes : int[] = prim::Constant[value=[2, 2]]() # net.py:3:8
+  %unused : Function = prim::Constant[name="relu"]()
   %two : Long(requires_grad=0, device=cpu) = prim::Constant[value={2}]()
   %x : Float(*, *, device=cuda:0) = aten::ones(%sizes), scope: __module.a/__module.a.0 # net.py:4:0
   %seen : Tensor = prim::profile[profiled_type=Float(2, 2)](%x)
