@@ -74,9 +74,8 @@ Expr BodyBuilder::index(const Access& access) {
 
 void BodyBuilder::store(const Access& access, Expr value) {
   const uint64_t number = number_of(access);
-  // An overwritten store becomes an unused constant, which `finish` drops.
   if (const auto earlier = last_stores_.find(number); earlier != last_stores_.end()) {
-    body_.instructions[earlier->second] = {.op = ScalarOp::Constant, .type = DType::Bool};
+    body_.instructions[earlier->second] = nothing;
   }
   Instruction store{.op = ScalarOp::Store, .type = value.type(), .immediate = number};
   store.operands[0] = value.id();

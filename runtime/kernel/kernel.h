@@ -34,6 +34,9 @@ struct Instruction {
   friend auto operator<=>(const Instruction&, const Instruction&) = default;
 };
 
+/// Takes the place of an instruction that is to go, until `prune` drops it.
+inline constexpr Instruction nothing{.op = ScalarOp::Constant, .type = DType::Bool};
+
 /// Straight-line code for one iteration, in SSA form.
 struct Body {
   std::vector<Instruction> instructions;

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "runtime/kernel/kernel.h"
+
+// The choices that shape a kernel's loops. They depend only on the width and number of the registers.
+
+namespace rushlight::core::cpu {
+
+struct VectorUnit {
+  int bytes;
+  int registers;
+
+  int lanes(DType type) const { return bytes / static_cast<int>(element_size(type)); }
+};
+
+inline constexpr VectorUnit avx512{64, 32};
+inline constexpr VectorUnit avx2{32, 16};
+
+/// The axis along which an untiled kernel is cheapest to vectorize; none if it has no axes.
+std::optional<size_t> choose_vector_axis(const Kernel& kernel, int lanes);
+
+/// See Backend::choose_tiling.
+std::optional<Tiling> choose_tiling(const Kernel& kernel, std::array<bool, 2> is_constant, VectorUnit unit);
+
+/// The longest kept axis along which the vector operand does not vary: a tile's rows share its loads.
+std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling);
+
+/// How many of `rows` rows go in one tile that is `vectors` wide.
+int64_t rows_per_tile(int64_t rows, int64_t vectors, VectorUnit unit);
+
+}  // namespace rushlight::core::cpu

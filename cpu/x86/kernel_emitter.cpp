@@ -1,0 +1,169 @@
+#include "cpu/x86/kernel_emitter.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "cpu/x86/tiled_dot.h"
+
+namespace rushlight::core::cpu {
+namespace {
+
+constexpr int both_bodies = LoopNest::inner | LoopNest::outer;
+/// A short body would wait for its own accumulator, so it gets several.
+constexpr size_t longest_unrolled_body = 12;
+constexpr int64_t unrolled_vectors = 4;
+
+template <class T>
+uint64_t identity_bits(Reduction reduction) {
+  using Limits = std::numeric_limits<T>;
+  const T highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  const T lowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  const T neutral = reduction == Reduction::Product ? 1 : 0;
+  const T identity = reduction == Reduction::Max ? lowest : reduction == Reduction::Min ? highest : neutral;
+  return std::bit_cast<std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>>(identity);
+}
+
+uint64_t identity_bits(Reduction reduction, DType type) {
+  if (is_floating(type))
+    return type == DType::F32 ? identity_bits<float>(reduction) : identity_bits<double>(reduction);
+  return type == DType::I32 ? identity_bits<int32_t>(reduction) : identity_bits<int64_t>(reduction);
+}
+
+/// Maps, and reductions without tiles. Lanes run along one axis, kept or reduced.
+class UntiledKernel {
+ public:
+  UntiledKernel(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel, LoopNest& nest,
+                BodyEmitter& outer, const asmjit::Label& failed)
+      : kernel_(kernel),
+        nest_(nest),
+        outer_(outer),
+        vectors_(compiler, unit,
+                 unit.lanes(BodyEmitter::is_wide(kernel.inner) || BodyEmitter::is_wide(kernel.outer)
+                                ? DType::F64
+                                : DType::F32)),
+        axis_(choose_vector_axis(kernel, vectors_.lanes())) {
+    if (kernel.reduction != Reduction::None) type_ = kernel.accumulator_type();
+    // Not even an invariant may be read from an empty tensor.
+    if (kernel.reduction != Reduction::None && std::ranges::count(kernel.extents, 0) == 0) {
+      inner_.emplace(compiler, unit, nest, LoopNest::inner, kernel.inner, failed);
+    }
+    for (size_t axis = 0; axis < kernel.extents.size(); ++axis) {
+      if (axis != axis_) (axis < kernel.kept ? kept_axes_ : reduced_axes_).push_back(axis);
+    }
+  }
+
+  void emit() {
+    nest_.over(kept_axes_, both_bodies, [&] {
+      if (!axis_) return emit_side_by_side(1);
+      if (*axis_ >= kernel_.kept) return emit_along_row();
+      nest_.in_parts(*axis_, kernel_.extents[*axis_], vectors_.lanes(), both_bodies,
+                     [&](int64_t count) { emit_side_by_side(static_cast<int>(count)); });
+    });
+  }
+
+ private:
+  x86::Vec new_total() {
+    return vectors_.variable(type_, vectors_.constant(type_, identity_bits(kernel_.reduction, type_)));
+  }
+
+  Lanes combine(const Lanes& total, const Lanes& value) {
+    if (kernel_.reduction == Reduction::Product)
+      return vectors_.apply(ScalarOp::Multiply, type_, total, value);
+    if (kernel_.reduction != Reduction::Max && kernel_.reduction != Reduction::Min)
+      return vectors_.apply(ScalarOp::Add, type_, total, value);
+    // The instruction keeps a NaN total, and the select takes a NaN value.
+    const Lanes extreme = vectors_.apply(kernel_.reduction == Reduction::Max ? ScalarOp::Max : ScalarOp::Min,
+                                         type_, value, total);
+    if (!is_floating(type_)) return extreme;
+    return vectors_.apply(ScalarOp::Select, type_, value, extreme,
+                          vectors_.apply(ScalarOp::NotEqual, DType::Bool, type_, value, value));
+  }
+
+  /// With `keep_spare_lanes`, the lanes past `count` keep their totals.
+  void accumulate(const x86::Vec& total, int count, bool keep_spare_lanes) {
+    const auto [a, b] = inner_->emit(vectors_, axis_, count);
+    Lanes next = b.isNone() ? combine(total, a) : vectors_.apply(ScalarOp::Fma, type_, a, b, total);
+    if (keep_spare_lanes)
+      next = vectors_.apply(ScalarOp::Select, type_, next, total, vectors_.first_lanes(count));
+    vectors_.assign(total, next);
+  }
+
+  /// Each lane makes a result of its own.
+  void emit_side_by_side(int count) {
+    const Lanes total = kernel_.reduction == Reduction::None ? Lanes{} : new_total();
+    if (inner_)
+      nest_.over(reduced_axes_, LoopNest::inner, [&] { accumulate(total.as<x86::Vec>(), count, false); });
+    outer_.emit(vectors_, axis_, count, total);
+  }
+
+  /// All the lanes work on one result.
+  void emit_along_row() {
+    const int lanes = vectors_.lanes();
+    const int64_t length = kernel_.extents[*axis_];
+    const bool unrolls =
+        kernel_.inner.instructions.size() <= longest_unrolled_body && length >= unrolled_vectors * lanes;
+    std::vector<x86::Vec> totals;
+    while (std::ssize(totals) < (unrolls ? unrolled_vectors : 1)) totals.push_back(new_total());
+    const auto emit_vectors = [&](int64_t elements) {
+      for (int64_t first = 0; first < elements; first += lanes) {
+        const auto count = static_cast<int>(std::min<int64_t>(lanes, elements - first));
+        nest_.ahead(*axis_, first, LoopNest::inner,
+                    [&] { accumulate(totals[first / lanes], count, count < lanes); });
+      }
+    };
+    if (inner_) {
+      nest_.over(reduced_axes_, LoopNest::inner, [&] {
+        nest_.in_parts(*axis_, length, std::ssize(totals) * lanes, LoopNest::inner, emit_vectors);
+      });
+    }
+    Lanes total = totals[0];
+    for (size_t index = 1; index < totals.size(); ++index) total = combine(total, totals[index]);
+    for (int group = lanes / 2; group > 0; group /= 2) {
+      if (group < length) total = combine(total, vectors_.swap_groups(type_, total, group));
+    }
+    outer_.emit(vectors_, std::nullopt, 1, total);
+  }
+
+  const Kernel& kernel_;
+  LoopNest& nest_;
+  BodyEmitter& outer_;
+  Vectors vectors_;
+  std::optional<size_t> axis_;
+  DType type_ = DType::F32;
+  std::optional<BodyEmitter> inner_;
+  std::vector<size_t> kept_axes_;
+  std::vector<size_t> reduced_axes_;
+};
+
+void emit_return(x86::Compiler& compiler, bool succeeded) {
+  const x86::Gp result = compiler.newUInt32();
+  compiler.mov(result, succeeded ? 1 : 0);
+  compiler.ret(result);
+}
+
+}  // namespace
+
+void emit_kernel(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel) {
+  asmjit::FuncNode* function = compiler.addFunc(asmjit::FuncSignatureT<uint32_t, void*>());
+  function->frame().setAvxEnabled();
+  function->frame().setAvxCleanup();
+  if (unit.bytes == avx512.bytes) function->frame().setAvx512Enabled();
+  const x86::Gp buffers = compiler.newUIntPtr();
+  function->setArg(0, buffers);
+
+  const asmjit::Label failed = compiler.newLabel();
+  LoopNest nest(compiler, kernel.extents, buffers);
+  BodyEmitter outer(compiler, unit, nest, LoopNest::outer, kernel.outer, failed);
+  if (kernel.tiling) {
+    emit_tiled_dot(compiler, unit, kernel, nest, outer);
+  } else {
+    UntiledKernel(compiler, unit, kernel, nest, outer, failed).emit();
+  }
+  emit_return(compiler, true);
+  compiler.bind(failed);
+  emit_return(compiler, false);
+  compiler.endFunc();
+}
+
+}  // namespace rushlight::core::cpu

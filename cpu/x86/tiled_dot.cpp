@@ -1,0 +1,152 @@
+#include "cpu/x86/tiled_dot.h"
+
+#include <algorithm>
+
+namespace rushlight::core::cpu {
+namespace {
+
+/// Enough independent sums to hide the latency of a multiply-add.
+constexpr int64_t wanted_accumulators = 8;
+constexpr int64_t unrolled_steps = 4;
+
+class TiledDot {
+ public:
+  TiledDot(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel, LoopNest& nest,
+           BodyEmitter& epilogue)
+      : kernel_(kernel),
+        tiling_(*kernel.tiling),
+        type_(kernel.accumulator_type()),
+        nest_(nest),
+        epilogue_(epilogue),
+        vectors_(compiler, unit, unit.lanes(type_)),
+        epilogue_vectors_(compiler, unit,
+                          unit.lanes(BodyEmitter::is_wide(kernel.outer) ? DType::F64 : type_)),
+        row_axis_(choose_row_axis(kernel, tiling_)) {
+    rows_ = row_axis_ ? rows_per_tile(kernel.extents[*row_axis_], tiling_.width / vectors_.lanes(), unit) : 1;
+    Access panel = kernel.inner.accesses[tiling_.operand];
+    // The loops only move it by whole tiles.
+    panel.strides[tiling_.axis] = tiling_.tile_stride / tiling_.width;
+    panel_ = nest.add(panel, LoopNest::inner);
+    scalars_ = nest.add(kernel.inner.accesses[1 - tiling_.operand], LoopNest::inner);
+    Shape strides(kernel.kept);
+    strides[tiling_.axis] = 1;
+    if (row_axis_) strides[*row_axis_] = tiling_.width;
+    tile_ = nest.add(compiler.newStack(rows_ * tiling_.width * element_size(type_), unit.bytes), type_,
+                     strides, LoopNest::tile);
+  }
+
+  /// All the rows pass under one panel before the next is touched, so each is read from memory once.
+  void emit() {
+    constexpr int both = LoopNest::inner | LoopNest::outer;
+    std::vector<size_t> changing_panel;
+    std::vector<size_t> sharing_panel;
+    for (size_t axis = 0; axis < kernel_.kept; ++axis) {
+      if (axis == tiling_.axis || axis == row_axis_) continue;
+      (kernel_.inner.accesses[tiling_.operand].strides[axis] != 0 ? changing_panel : sharing_panel)
+          .push_back(axis);
+    }
+    nest_.over(changing_panel, both, [&] {
+      nest_.in_parts(tiling_.axis, kernel_.extents[tiling_.axis], tiling_.width, both, [&](int64_t columns) {
+        nest_.over(sharing_panel, both, [&] {
+          if (!row_axis_) return emit_tile(1, columns);
+          nest_.in_parts(*row_axis_, kernel_.extents[*row_axis_], rows_, both,
+                         [&](int64_t rows) { emit_tile(rows, columns); });
+        });
+      });
+    });
+  }
+
+ private:
+  using Accumulators = std::vector<x86::Vec>;  // Row by row.
+
+  int64_t vector_bytes() const { return vectors_.lanes() * element_size(type_); }
+
+  void emit_tile(int64_t rows, int64_t columns) {
+    const int64_t width = (columns + vectors_.lanes() - 1) / vectors_.lanes();
+    std::vector<Accumulators> sets(
+        std::clamp<int64_t>(wanted_accumulators / (rows * width), 1, unrolled_steps));
+    for (Accumulators& set : sets) {
+      for (int64_t index = 0; index < rows * width; ++index)
+        set.push_back(vectors_.variable(type_, vectors_.constant(type_, 0)));
+    }
+    emit_sum(sets, rows, columns);
+    for (int64_t index = 0; index < rows * width; ++index) {
+      Lanes total = sets[0][index];
+      for (size_t set = 1; set < sets.size(); ++set)
+        total = vectors_.apply(ScalarOp::Add, type_, total, sets[set][index]);
+      const int64_t place =
+          index / width * tiling_.width * element_size(type_) + index % width * vector_bytes();
+      vectors_.store(displaced(nest_.address(tile_), place), type_, 1, vectors_.lanes(), total);
+    }
+    emit_epilogue(rows, columns);
+  }
+
+  void emit_sum(const std::vector<Accumulators>& sets, int64_t rows, int64_t columns) {
+    if (kernel_.kept == kernel_.extents.size()) return emit_step(sets[0], rows, columns);
+    std::vector<size_t> axes;
+    for (size_t axis = kernel_.kept; axis + 1 < kernel_.extents.size(); ++axis) axes.push_back(axis);
+    const size_t last = kernel_.extents.size() - 1;
+    nest_.over(axes, LoopNest::inner, [&] {
+      nest_.in_parts(last, kernel_.extents[last], unrolled_steps, LoopNest::inner, [&](int64_t steps) {
+        for (int64_t step = 0; step < steps; ++step) {
+          nest_.ahead(last, step, LoopNest::inner,
+                      [&] { emit_step(sets[step % sets.size()], rows, columns); });
+        }
+      });
+    });
+  }
+
+  void emit_step(const Accumulators& totals, int64_t rows, int64_t columns) {
+    const int lanes = vectors_.lanes();
+    std::vector<Lanes> panel;
+    for (int64_t column = 0; column < columns; column += lanes) {
+      x86::Mem address = displaced(nest_.address(panel_), column * element_size(type_));
+      address.setSize(vector_bytes());
+      const int count = tiling_.padded ? lanes : static_cast<int>(std::min<int64_t>(lanes, columns - column));
+      // What is used only once can be the multiply-add's memory operand.
+      panel.push_back(rows == 1 && count == lanes ? Lanes(address) : vectors_.load(address, type_, 1, count));
+    }
+    const int64_t row_stride =
+        row_axis_ ? kernel_.inner.accesses[1 - tiling_.operand].strides[*row_axis_] : 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      const Lanes scalar = vectors_.load(
+          displaced(nest_.address(scalars_), row * row_stride * element_size(type_)), type_, 0, lanes);
+      for (size_t index = 0; index < panel.size(); ++index)
+        vectors_.accumulate(type_, totals[row * panel.size() + index], scalar, panel[index]);
+    }
+  }
+
+  void emit_epilogue(int64_t rows, int64_t columns) {
+    constexpr int groups = LoopNest::outer | LoopNest::tile;
+    const auto emit_row = [&](int64_t /*rows*/) {
+      const int lanes = epilogue_vectors_.lanes();
+      nest_.in_parts(tiling_.axis, columns, lanes, groups, [&](int64_t count) {
+        const Lanes reduced = epilogue_vectors_.load(nest_.address(tile_), type_, 1, lanes);
+        epilogue_.emit(epilogue_vectors_, tiling_.axis, static_cast<int>(count), reduced);
+      });
+    };
+    row_axis_ ? nest_.in_parts(*row_axis_, rows, 1, groups, emit_row) : emit_row(1);
+  }
+
+  const Kernel& kernel_;
+  Tiling tiling_;
+  DType type_;
+  LoopNest& nest_;
+  BodyEmitter& epilogue_;
+  Vectors vectors_;
+  Vectors epilogue_vectors_;
+  std::optional<size_t> row_axis_;
+  int64_t rows_;
+  LoopNest::Walk panel_{};
+  LoopNest::Walk scalars_{};
+  LoopNest::Walk tile_{};
+};
+
+}  // namespace
+
+void emit_tiled_dot(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel, LoopNest& nest,
+                    BodyEmitter& epilogue) {
+  TiledDot(compiler, unit, kernel, nest, epilogue).emit();
+}
+
+}  // namespace rushlight::core::cpu

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <asmjit/x86.h>
+
+#include "cpu/schedule.h"
+
+namespace rushlight::core::cpu {
+
+namespace x86 = asmjit::x86;
+
+/// A virtual register, or a constant in memory.
+using Lanes = asmjit::Operand;
+
+/// The kernel IR's instructions in AVX-512 or AVX2, on a fixed number of lanes. Where 64-bit types set
+/// that number, 32-bit values fill half a register. A Bool is a mask register in AVX-512, and in AVX2
+/// a whole vector with all the bits of each lane equal.
+class Vectors {
+ public:
+  Vectors(x86::Compiler& compiler, VectorUnit unit, int lanes) : cc_(compiler), unit_(unit), lanes_(lanes) {}
+
+  int lanes() const { return lanes_; }
+
+  Lanes constant(DType type, uint64_t bits);
+  /// `start` in the first lane, rising by `step`, as I64.
+  Lanes ramp(const x86::Gp& start, int64_t offset, int64_t step);
+  /// True in the first `count` lanes.
+  Lanes first_lanes(int count);
+
+  /// Any instruction from Add on. `from` is the type of `a`.
+  Lanes apply(ScalarOp op, DType type, DType from, const Lanes& a, const Lanes& b = {}, const Lanes& c = {});
+  Lanes apply(ScalarOp op, DType type, const Lanes& a, const Lanes& b, const Lanes& c = {}) {
+    return apply(op, type, type, a, b, c);
+  }
+  /// Swaps neighbouring groups of `group` lanes.
+  Lanes swap_groups(DType type, const Lanes& value, int group);
+  void jump_if_any(const Lanes& mask, const asmjit::Label& target, bool wanted = true);
+
+  /// A register that may be assigned again and again.
+  x86::Vec variable(DType type, const Lanes& initial);
+  void assign(const x86::Vec& variable, const Lanes& value) {
+    cc_.emit(x86::Inst::kIdVmovups, variable, value);
+  }
+  /// total += a * b.
+  void accumulate(DType type, const x86::Vec& total, const Lanes& a, const Lanes& b);
+
+  /// Touch only the first `count` elements, which are `stride` elements apart.
+  Lanes load(const x86::Mem& first, DType dtype, int64_t stride, int count);
+  void store(const x86::Mem& first, DType dtype, int64_t stride, int count, const Lanes& value);
+
+ private:
+  /// The four forms of one instruction; 0 where there is none.
+  struct Forms {
+    asmjit::InstId f32, f64, i32 = 0, i64 = 0;
+    asmjit::InstId of(DType type) const;
+  };
+
+  bool has_masks() const { return unit_.bytes == avx512.bytes; }
+  int bytes_of(DType type) const {
+    return type == DType::Bool ? unit_.bytes : lanes_ * static_cast<int>(element_size(type));
+  }
+  /// The integer type whose lanes are as wide as those of an AVX2 mask.
+  DType mask_type() const { return lanes_ * 8 == unit_.bytes ? DType::I64 : DType::I32; }
+  x86::Vec fresh(int bytes);
+  x86::Vec fresh(DType type) { return fresh(bytes_of(type)); }
+  x86::Vec in_register(const Lanes& value);
+  x86::Mem pooled(const void* data, size_t bytes);
+  x86::KReg mask_register(uint32_t bits);
+  x86::Vec emit(asmjit::InstId id, DType type, const Lanes& a, const Lanes& b = {}, const Lanes& c = {});
+
+  std::optional<Lanes> native(ScalarOp op, DType type, DType from, const Lanes& a, const Lanes& b,
+                              const Lanes& c);
+  Lanes logic(ScalarOp op, DType type, const Lanes& a, const Lanes& b);
+  Lanes compare(ScalarOp op, DType type, const Lanes& a, const Lanes& b);
+  Lanes select(DType type, const Lanes& a, const Lanes& b, const Lanes& mask);
+  Lanes multiply_add(DType type, const Lanes& a, const Lanes& b, const Lanes& c);
+  Lanes multiply_i64(const Lanes& a, const Lanes& b);
+  Lanes scale(DType type, const Lanes& a, const Lanes& b);
+  Lanes round(DType type, const Lanes& a, int mode);
+  std::optional<Lanes> convert(DType to, DType from, const Lanes& a);
+  x86::Vec to_f16(const Lanes& a);
+  Lanes call_portable(ScalarOp op, DType type, DType from, const Lanes& a, const Lanes& b, const Lanes& c);
+  Lanes call_portable_if_any(ScalarOp op, DType type, const Lanes& a, const Lanes& b, const Lanes& mask);
+
+  x86::Vec load_elements(const x86::Mem& first, int size, int64_t stride, int count);
+  x86::Vec gather_elements(const x86::Mem& first, int size, int64_t stride, int count);
+  void store_elements(const x86::Mem& first, int size, int64_t stride, int count, const x86::Vec& value,
+                      int lane_size);
+  void scatter_elements(const x86::Mem& first, int size, int64_t stride, int count, const x86::Vec& value,
+                        int lane_size);
+
+  x86::Compiler& cc_;
+  VectorUnit unit_;
+  int lanes_;
+  std::optional<x86::Mem> call_area_;
+};
+
+/// The same address, `bytes` further on.
+x86::Mem displaced(x86::Mem address, int64_t bytes);
+
+}  // namespace rushlight::core::cpu

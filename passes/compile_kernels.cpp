@@ -1,0 +1,24 @@
+#include "passes/compile_kernels.h"
+
+namespace rushlight::core {
+
+void compile_kernels(Graph& graph, Backend& backend) {
+  for (Node* node : graph.nodes()) {
+    if (!node->is(NodeKind::Launch)) continue;
+    auto& launch = node->payload_as<Launch>();
+    std::vector<std::optional<int64_t>> origins(node->inputs().size());
+    launch.byte_shifts.assign(origins.size(), 0);
+    for (Body* body : {&launch.kernel.inner, &launch.kernel.outer}) {
+      for (Access& access : body->accesses) {
+        if (access.buffer == Access::no_buffer) continue;
+        std::optional<int64_t>& origin = origins[access.buffer];
+        origin = origin.value_or(access.offset);
+        launch.byte_shifts[access.buffer] = *origin * element_size(access.dtype);
+        access.offset -= *origin;
+      }
+    }
+    launch.code = backend.compile(launch.kernel);
+  }
+}
+
+}  // namespace rushlight::core

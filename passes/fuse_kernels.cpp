@@ -1,0 +1,207 @@
+#include "passes/fuse_kernels.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <unordered_set>
+
+#include "interpreter/machine.h"
+#include "passes/node_effects.h"
+#include "runtime/kernel/merge.h"
+
+namespace rushlight::core {
+namespace {
+
+// These keep compile time linear in the size of the graph.
+constexpr size_t search_distance = 32;
+constexpr size_t most_instructions = 2048;
+
+/// A node with its effects. Buffers are numbered across the whole graph, in its kernel too.
+struct Step {
+  Node* node;
+  Launch* launch = nullptr;
+  std::vector<Footprint> footprints{};
+  bool can_fail = false;
+  bool commits = false;  // The caller can see what it does.
+
+  bool must_keep_order_with(const Step& other) const {
+    if ((can_fail && other.commits) || (commits && other.can_fail)) return true;
+    return std::ranges::any_of(footprints, [&](const Footprint& mine) {
+      return std::ranges::any_of(other.footprints,
+                                 [&](const Footprint& theirs) { return mine.conflicts_with(theirs); });
+    });
+  }
+};
+
+template <class Renumber>
+void renumber_buffers(Kernel& kernel, Renumber renumber) {
+  for (Body* body : {&kernel.inner, &kernel.outer}) {
+    for (Access& access : body->accesses) {
+      if (access.buffer != Access::no_buffer) access.buffer = renumber(access.buffer);
+    }
+  }
+}
+
+std::set<int> buffers_of(const Kernel& kernel) {
+  std::set<int> buffers;
+  for (const Body* body : {&kernel.inner, &kernel.outer}) {
+    for (const Access& access : body->accesses) buffers.insert(access.buffer);
+  }
+  buffers.erase(Access::no_buffer);
+  return buffers;
+}
+
+/// Leaves room for the operands that packing may add.
+bool fits(const Kernel& kernel) {
+  return buffers_of(kernel).size() + 2 <= most_launch_operands &&
+         kernel.inner.instructions.size() + kernel.outer.instructions.size() <= most_instructions;
+}
+
+/// For a buffer that no other node uses. No load of it is left that could see a store.
+void drop_stores(Kernel& kernel, int buffer) {
+  for (Body* body : {&kernel.inner, &kernel.outer}) {
+    for (Instruction& instruction : body->instructions) {
+      if (instruction.op == ScalarOp::Store && body->accesses[instruction.immediate].buffer == buffer)
+        instruction = nothing;
+    }
+    prune(*body);
+  }
+  simplify_axes(kernel);
+}
+
+class Fuser {
+ public:
+  explicit Fuser(Graph& graph) : graph_(graph) {}
+
+  void run() {
+    for (Node* node : graph_.nodes()) {
+      // These depend on nothing, and are put back just before their first users.
+      if (node->is(NodeKind::Allocate) || node->is(NodeKind::Constant)) continue;
+      steps_.push_back(make_step(*node));
+      for (std::optional<size_t> at = steps_.size() - 1; at && steps_[*at].launch != nullptr;)
+        at = merge_backwards(*at);
+    }
+    for (const Step& step : steps_) place(step);
+  }
+
+ private:
+  int number_of(Var* var) {
+    const auto [known, is_new] = numbers_.try_emplace(var, static_cast<int>(buffers_.size()));
+    if (is_new) {
+      std::unordered_set<const Node*> users;
+      for (const Use& use : var->uses()) users.insert(use.user);
+      buffers_.push_back(var);
+      user_counts_.push_back(users.size());
+    }
+    return known->second;
+  }
+
+  Footprint whole(Var* var, bool writes) {
+    return {number_of(var), std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max(), writes};
+  }
+
+  void add_reads(const Node& node, std::vector<Footprint>& footprints) {
+    for (Var* input : node.inputs()) {
+      footprints.push_back(whole(input, false));
+      if (input->node() != nullptr && holds_its_inputs(*input->node())) add_reads(*input->node(), footprints);
+    }
+  }
+
+  Step make_step(Node& node) {
+    Step step{&node};
+    step.can_fail = can_fail(node);
+    if (node.is(NodeKind::Launch)) {
+      step.launch = &node.payload_as<Launch>();
+      renumber_buffers(step.launch->kernel, [&](int buffer) { return number_of(node.input(buffer)); });
+      node.set_inputs({});
+      survey_kernel(step);
+      return step;
+    }
+    step.commits = node.is(NodeKind::SetAttr);
+    add_reads(node, step.footprints);
+    for (Var* output : node.outputs()) step.footprints.push_back(whole(output, true));
+    return step;
+  }
+
+  void survey_kernel(Step& step) const {
+    step.footprints = footprints_of(step.launch->kernel);
+    step.can_fail = step.launch->kernel.can_fail();
+    step.commits = std::ranges::any_of(step.footprints, [&](const Footprint& footprint) {
+      return footprint.writes && buffers_[footprint.buffer]->is_made_by(NodeKind::Cast);
+    });
+  }
+
+  /// Merges a launch with an earlier one, and says where the result lies.
+  std::optional<size_t> merge_backwards(size_t later) {
+    bool can_rise = true;
+    for (size_t earlier = later; earlier-- > 0 && later - earlier <= search_distance;) {
+      if (!steps_[earlier].must_keep_order_with(steps_[later])) continue;
+      const auto blocks_sinking = [&](const Step& step) {
+        return step.must_keep_order_with(steps_[earlier]);
+      };
+      const bool can_meet = steps_[earlier].launch != nullptr &&
+                            (can_rise || std::none_of(&steps_[earlier + 1], &steps_[later], blocks_sinking));
+      if (can_meet && merge(earlier, later, can_rise)) return can_rise ? earlier : later - 1;
+      can_rise = false;
+    }
+    return std::nullopt;
+  }
+
+  bool merge(size_t earlier, size_t later, bool at_earlier) {
+    const Step& first = steps_[earlier];
+    const Step& second = steps_[later];
+    if ((first.can_fail || second.can_fail) && (first.commits || second.commits)) return false;
+    std::optional<Kernel> kernel = merge_kernels(first.launch->kernel, second.launch->kernel);
+    if (!kernel) return false;
+    std::set<int> shared = buffers_of(first.launch->kernel);
+    const std::set<int> of_second = buffers_of(second.launch->kernel);
+    std::erase_if(shared, [&](int buffer) { return !of_second.contains(buffer); });
+    for (const int buffer : shared) {
+      if (user_counts_[buffer] == 2 && buffers_[buffer]->is_made_by(NodeKind::Allocate))
+        drop_stores(*kernel, buffer);
+    }
+    if (!fits(*kernel)) return false;
+    for (const int buffer : shared) --user_counts_[buffer];
+    Step& kept = steps_[at_earlier ? earlier : later];
+    kept.launch->label = first.launch->label + " " + second.launch->label;
+    kept.launch->kernel = std::move(*kernel);
+    survey_kernel(kept);
+    const auto dropped = steps_.begin() + static_cast<ptrdiff_t>(at_earlier ? later : earlier);
+    dropped->node->erase();
+    steps_.erase(dropped);
+    return true;
+  }
+
+  void restore_inputs(const Step& step) const {
+    Vars inputs;
+    renumber_buffers(step.launch->kernel, [&](int buffer) {
+      const auto index = std::ranges::find(inputs, buffers_[buffer]) - inputs.begin();
+      if (index == std::ssize(inputs)) inputs.push_back(buffers_[buffer]);
+      return static_cast<int>(index);
+    });
+    step.node->set_inputs(inputs);
+  }
+
+  void place(const Step& step) {
+    Node& node = *step.node;
+    if (step.launch != nullptr) restore_inputs(step);
+    for (const Var* input : node.inputs()) {
+      if (input->is_made_by(NodeKind::Allocate) && placed_.insert(input).second)
+        input->node()->move_before(graph_.end());
+    }
+    node.move_before(graph_.end());
+  }
+
+  Graph& graph_;
+  std::vector<Step> steps_;
+  Vars buffers_;
+  std::vector<size_t> user_counts_;  // How many nodes use each buffer.
+  std::unordered_map<const Var*, int> numbers_;
+  std::unordered_set<const Var*> placed_;
+};
+
+}  // namespace
+
+void fuse_kernels(Graph& graph) { Fuser(graph).run(); }
+
+}  // namespace rushlight::core

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/ir/graph.h"
+
+namespace rushlight::core {
+
+/// Moves to the front, in their order, the guards that need no tensor's elements, with the reads and
+/// the arithmetic that feed them. A call that does not fit then leaves before any work is done, and
+/// no guard stands between kernels that could be fused. Run after functionalize.
+void hoist_guards(Graph& graph);
+
+}  // namespace rushlight::core

@@ -1,0 +1,173 @@
+#include "passes/lower_to_kernels.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "passes/node_effects.h"
+#include "passes/scatter.h"
+#include "runtime/ir/builder.h"
+#include "runtime/ops/copy.h"
+
+namespace rushlight::core {
+namespace {
+
+/// Where a tensor's first element lies.
+struct Place {
+  Var* buffer;
+  int64_t offset = 0;
+};
+
+Place place_of(Var* var) {
+  if (!var->is_made_by(NodeKind::View)) return {var};
+  return {var->node()->input(), var->node()->attribute("offset").integer()};
+}
+
+bool may_meet(const Layout& a, int64_t a_offset, const Layout& b, int64_t b_offset) {
+  return a_offset + a.reach().low < b_offset + b.reach().high &&
+         b_offset + b.reach().low < a_offset + a.reach().high;
+}
+
+class Lowering {
+ public:
+  Lowering(Graph& graph, const Backend& backend) : nodes_(graph.nodes()), backend_(backend) {
+    for (size_t index = nodes_.size(); index-- > 0;) survey(index);
+  }
+
+  void run() {
+    for (position_ = 0; position_ < nodes_.size(); ++position_) {
+      Node& node = *nodes_[position_];
+      switch (node.kind) {
+        case NodeKind::Operator: lower_operator(node); break;
+        case NodeKind::Scatter: lower_scatter(node); break;
+        case NodeKind::Own: lower_own(node); break;
+        case NodeKind::Commit:
+          if (node.input(0) != node.input(1)) copy_whole(node.input(0), node.input(1), node);
+          node.erase();
+          break;
+        case NodeKind::Allocate: blank_.insert(node.output()); break;
+        default: break;
+      }
+    }
+  }
+
+ private:
+  /// Later nodes have been surveyed.
+  void survey(size_t index) {
+    const Node& node = *nodes_[index];
+    const size_t read_until = holds_its_inputs(node) ? last_reads_[node.output()] : index;
+    for (size_t input = node.is(NodeKind::Commit) ? 1 : 0; input < node.inputs().size(); ++input) {
+      size_t& last = last_reads_[node.input(input)];
+      last = std::max(last, read_until);
+    }
+    std::optional<Kernel> kernel = kernel_of(node);
+    if (kernel && backend_.accepts(*kernel)) kernels_.emplace(&node, std::move(*kernel));
+    const auto accepted = kernels_.find(&node);
+    const bool fails = accepted != kernels_.end() ? accepted->second.can_fail()
+                                                  : node.is(NodeKind::Operator) || node.is(NodeKind::Guard);
+    if (fails) safe_from_ = std::max(safe_from_, index + 1);
+  }
+
+  static Var* allocate(const Var& like, Node& position) {
+    return Builder(position).make(NodeKind::Allocate, {}, like.type);
+  }
+
+  /// From here on, `buffer` holds what the node made.
+  void replace(Node& node, Var* buffer) {
+    last_reads_[buffer] = last_reads_[node.output()];
+    last_reads_.erase(node.output());
+    if (buffer->name.empty()) buffer->name = node.output()->name;
+    node.output()->replace_uses_with(buffer);
+    node.erase();
+  }
+
+  static void launch(Kernel kernel, const std::vector<Place>& places, std::string label, Node& position) {
+    const Shape kept = kernel.kept_extents();
+    if (std::ranges::count(kept, 0) > 0) return;
+    Vars inputs;
+    std::vector<int> numbers(places.size(), Access::no_buffer);
+    for (Body* body : {&kernel.inner, &kernel.outer}) {
+      for (Access& access : body->accesses) {
+        if (access.buffer == Access::no_buffer) continue;
+        int& number = numbers[access.buffer];
+        if (number == Access::no_buffer) {
+          number = static_cast<int>(inputs.size());
+          inputs.push_back(places[access.buffer].buffer);
+        }
+        access.offset += places[access.buffer].offset;
+        access.buffer = number;
+      }
+    }
+    simplify_axes(kernel);
+    auto payload = std::make_shared<Launch>();
+    payload->kernel = std::move(kernel);
+    payload->label = std::move(label);
+    Builder(position).add(NodeKind::Launch, inputs).payload = std::move(payload);
+  }
+
+  void copy(Place to, const Layout& layout, Var* from, Node& position) const {
+    Kernel kernel = copy_kernel(layout, from->layout());
+    if (!backend_.accepts(kernel)) refuse("the back end declines to copy {}", to_string(layout));
+    launch(std::move(kernel), {place_of(from), to}, "copy", position);
+  }
+
+  void copy_whole(Var* to, Var* from, Node& position) const { copy({to}, to->layout(), from, position); }
+
+  void lower_operator(Node& node) {
+    auto kernel = kernels_.extract(&node);
+    if (kernel.empty()) {
+      if (node.op->role == Role::Compute) temporaries_.insert(node.outputs().begin(), node.outputs().end());
+      return;
+    }
+    std::vector<Place> places;
+    for (Var* input : node.inputs()) places.push_back(place_of(input));
+    Var* result = places.emplace_back(Place{allocate(*node.output(), node)}).buffer;
+    const std::string& name = node.op->schema.name;
+    launch(std::move(kernel.mapped()), places, name.substr(name.rfind(':') + 1), node);
+    temporaries_.insert(result);
+    replace(node, result);
+  }
+
+  void lower_scatter(Node& node) {
+    Var* base = node.input(0);
+    Var* source = node.input(1);
+    const Window window = Window::of(node);
+    const Place from = place_of(source);
+    const bool is_callers = base->is_made_by(NodeKind::Cast);
+    const bool is_writable = is_callers ? position_ >= safe_from_ : temporaries_.contains(base);
+    const bool reads_itself =
+        from.buffer == base && may_meet(window.layout, window.offset, source->layout(), from.offset);
+    Var* result = base;
+    if (!is_writable || reads_itself || last_reads_[base] > position_) {
+      result = allocate(*node.output(), node);
+      temporaries_.insert(result);
+      if (!blank_.contains(base)) copy_whole(result, base, node);
+    }
+    copy({result, window.offset}, window.layout, source, node);
+    replace(node, result);
+  }
+
+  void lower_own(Node& node) {
+    Var* contents = node.input();
+    Var* result = contents;
+    // Only one tensor may claim a buffer, and nothing may overwrite it afterwards.
+    if (temporaries_.erase(contents) == 0) copy_whole(result = allocate(*contents, node), contents, node);
+    node.output()->replace_uses_with(result);
+    last_reads_.erase(node.output());
+    node.erase();
+  }
+
+  std::vector<Node*> nodes_;
+  const Backend& backend_;
+  size_t position_ = 0;
+  size_t safe_from_ = 0;  // No node from this position on can fail.
+  std::unordered_map<const Var*, size_t> last_reads_;
+  std::unordered_map<const Node*, Kernel> kernels_;
+  std::unordered_set<const Var*> temporaries_;  // Buffers that belong to the region alone.
+  std::unordered_set<const Var*> blank_;        // Values whose contents do not matter.
+};
+
+}  // namespace
+
+void lower_to_kernels(Graph& graph, const Backend& backend) { Lowering(graph, backend).run(); }
+
+}  // namespace rushlight::core

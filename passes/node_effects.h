@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/ir/graph.h"
+#include "runtime/kernel/kernel.h"
+
+// What the passes after partial_evaluate need to know about one node of a specialized graph.
+
+namespace rushlight::core {
+
+/// The kernel of an operator node that has one. Its buffers are the node's inputs, then its output.
+std::optional<Kernel> kernel_of(const Node& node);
+
+/// Whether running the node may end the graph early, by a failed guard or an error.
+bool can_fail(const Node& node);
+
+/// Whether the node passes its inputs on by reference, so that its users read them too.
+bool holds_its_inputs(const Node& node);
+
+}  // namespace rushlight::core

@@ -1,0 +1,213 @@
+#include "passes/partial/operators.h"
+
+#include <algorithm>
+
+#include "runtime/ops/copy.h"
+
+namespace rushlight::core::partial {
+namespace {
+
+using Tag = Value::Tag;
+
+/// Traced programs do their shape arithmetic in tiny tensors, so those are computed as well.
+constexpr int64_t most_tracked_elements = 64;
+
+bool returns_number(const Operator& op) {
+  if (op.schema.results.size() != 1) return false;
+  const TypeKind kind = op.schema.results[0]->kind;
+  return kind == TypeKind::Bool || kind == TypeKind::Int || kind == TypeKind::Float ||
+         kind == TypeKind::Scalar;
+}
+
+bool holds_tensor(const Value& value) {
+  return value.is_tensor() || std::ranges::any_of(children_of(value), holds_tensor);
+}
+
+Value sample_of(const Value& value) {
+  return value.is(Tag::Unknown) ? static_cast<Unknown*>(value.counted())->sample : value;
+}
+
+Values samples_of(const Values& arguments) {
+  Values samples;
+  for (const Value& argument : arguments) samples.push_back(sample_of(argument));
+  return samples;
+}
+
+/// Stands for a number of this type whose value is not known. It is no zero, so it divides.
+Value some_number(TypeKind kind) {
+  return kind == TypeKind::Float ? Value(1.0) : kind == TypeKind::Int ? Value(1) : Value(true);
+}
+
+TypeKind element_kind(DType dtype) {
+  return is_floating(dtype) ? TypeKind::Float : dtype == DType::Bool ? TypeKind::Bool : TypeKind::Int;
+}
+
+bool is_generic(const Parameter& parameter) {
+  return parameter.type->is(TypeKind::Variable) || parameter.type->is(TypeKind::Any);
+}
+
+}  // namespace
+
+Value OperatorEvaluator::apply(const Operator& op, Values arguments, const Node* outermost) {
+  switch (op.role) {
+    case Role::Pure: return apply_pure(op, arguments);
+    case Role::Container: return apply_to_container(op, arguments);
+    case Role::ReadsData: return apply_reader(op, arguments);
+    case Role::Compute: return apply_compute(op, arguments);
+    case Role::Write: return apply_write(op, arguments, outermost);
+    case Role::View: make_concrete(arguments); return run(op, arguments);
+    case Role::Raise: throw Barrier{"it raises an error", true};
+    default: throw Barrier{op.schema.name + " has an effect"};
+  }
+}
+
+void OperatorEvaluator::make_concrete(Values& arguments) {
+  for (Value& argument : arguments) argument = residual_.deeply_concrete(argument);
+}
+
+void OperatorEvaluator::check_local_writes(const Operator& op, const Values& arguments) const {
+  for (size_t index = 0; index < op.schema.parameters.size(); ++index) {
+    if (op.schema.parameters[index].written && heap_.is_external(arguments[index])) {
+      throw Barrier{op.schema.name + " changes a container that was made outside the region"};
+    }
+  }
+}
+
+Node& OperatorEvaluator::emit(const Operator& op, const Values& arguments,
+                              const std::vector<TypePtr>& types) {
+  Vars inputs;
+  for (const Value& argument : arguments) {
+    Var* input = heap_.operand(argument);
+    const bool is_declared = inputs.size() < op.schema.parameters.size();
+    if (is_declared && argument.is(Tag::List)) input->type = op.schema.parameters[inputs.size()].type;
+    inputs.push_back(input);
+  }
+  ++residual_count_;
+  return residual_.builder().apply(op, inputs, types);
+}
+
+Value OperatorEvaluator::emit_number(const Operator& op, const Values& arguments, const Value& sample,
+                                     bool is_exact, bool is_restless) {
+  Var* var = emit(op, arguments, op.schema.results).output();
+  if (var->type->is(TypeKind::Scalar)) residual_.guard(var, Fact::outline_of(sample));
+  return make_unknown(residual_.typed(var, type_of(sample)), sample, is_exact,
+                      is_restless && !sample.is(Tag::Bool));
+}
+
+Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
+  bool any_unknown = false;
+  bool all_plain = true;
+  bool is_exact = true;
+  bool is_restless = false;
+  size_t identities = 0;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const Unknown* unknown = as_unknown(arguments[index]);
+    const Value sample = sample_of(arguments[index]);
+    all_plain &= sample.is_number() || sample.is(Tag::String) || (unknown == nullptr && sample.is_none());
+    any_unknown |= unknown != nullptr;
+    is_exact &= unknown == nullptr || unknown->is_exact;
+    is_restless |= unknown != nullptr && unknown->is_restless;
+    const bool is_compared = index < op.schema.parameters.size() && is_generic(op.schema.parameters[index]);
+    identities += is_compared && heap_.is_external(arguments[index]) ? 1 : 0;
+  }
+  if (identities > 1) throw Barrier{"it may compare the identities of two inputs"};
+  if (any_unknown && all_plain && returns_number(op)) {
+    const TypeKind kind = op.schema.results[0]->kind;
+    const Value sample =
+        is_exact || kind == TypeKind::Scalar ? run(op, samples_of(arguments)) : some_number(kind);
+    return emit_number(op, arguments, sample, is_exact, is_restless);
+  }
+  make_concrete(arguments);
+  check_local_writes(op, arguments);
+  return run(op, arguments);
+}
+
+Value OperatorEvaluator::apply_to_container(const Operator& op, Values& arguments) {
+  for (size_t index = 0; index < op.schema.parameters.size(); ++index) {
+    const Parameter& parameter = op.schema.parameters[index];
+    if (parameter.type->name == "k") {
+      arguments[index] = residual_.deeply_concrete(arguments[index]);
+      if (holds_tensor(arguments[index])) throw Barrier{"it uses a tensor as a key"};
+    } else if (!is_generic(parameter)) {
+      arguments[index] = residual_.concrete(arguments[index]);
+    }
+  }
+  check_local_writes(op, arguments);
+  return run(op, arguments);
+}
+
+std::optional<Value> OperatorEvaluator::with_elements(const Value& shadow) const {
+  if (as_unknown(shadow) != nullptr || shadow.is(Tag::Object)) return std::nullopt;
+  if (!holds_tensor(shadow)) return sample_of(shadow);
+  if (shadow.is_tensor()) {
+    TensorRef known = shadow.tensor().numel() <= most_tracked_elements ? heap_.known_elements(shadow.tensor())
+                                                                       : TensorRef{};
+    return known ? std::optional<Value>(std::move(known)) : std::nullopt;
+  }
+  std::optional<Values> items = shadow.is(Tag::List) ? with_elements(children_of(shadow)) : std::nullopt;
+  return items ? std::optional(make_list(std::move(*items))) : std::nullopt;
+}
+
+std::optional<Values> OperatorEvaluator::with_elements(std::span<const Value> shadows) const {
+  Values values;
+  for (const Value& shadow : shadows) {
+    std::optional<Value> value = with_elements(shadow);
+    if (!value) return std::nullopt;
+    values.push_back(std::move(*value));
+  }
+  return values;
+}
+
+Value OperatorEvaluator::apply_reader(const Operator& op, Values& arguments) {
+  const bool writes = std::ranges::any_of(op.schema.parameters, &Parameter::written);
+  if (std::ranges::none_of(arguments, holds_tensor)) return apply_pure(op, arguments);
+  make_concrete(arguments);
+  if (const std::optional<Values> known = writes ? std::nullopt : with_elements(span_of(arguments))) {
+    Value result = run(op, *known);
+    if (!holds_tensor(result)) return result;
+  }
+  if (writes || !returns_number(op) || !arguments[0].is_tensor()) {
+    throw Barrier{"the result of " + op.schema.name + " depends on a tensor's elements"};
+  }
+  const TypeKind kind = op.schema.results[0]->kind;
+  const Value sample =
+      some_number(kind == TypeKind::Scalar ? element_kind(arguments[0].tensor().dtype()) : kind);
+  return emit_number(op, arguments, sample, false, false);
+}
+
+Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    // A kernel takes such a number as an argument, so it need not be known.
+    const bool may_vary = op.lower != nullptr && op.schema.parameters[index].type->is(TypeKind::Scalar) &&
+                          as_unknown(arguments[index]) != nullptr && sample_of(arguments[index]).is_number();
+    if (!may_vary) arguments[index] = residual_.deeply_concrete(arguments[index]);
+  }
+  const Values samples = samples_of(arguments);
+  std::vector<TypePtr> types;
+  bool is_tiny = true;
+  for (const Layout& layout : op.shape({op, span_of(samples), context_})) {
+    types.push_back(Type::tensor(layout));
+    is_tiny &= layout.reach().high <= most_tracked_elements;
+  }
+  const std::optional<Values> inputs = is_tiny ? with_elements(span_of(arguments)) : std::nullopt;
+  const Value known = inputs ? run(op, *inputs) : Value();
+  const Node& node = only_allocates(op) ? residual_.builder().add(NodeKind::Allocate, {}, types)
+                                        : emit(op, arguments, types);
+  Values results;
+  for (Var* output : node.outputs()) {
+    const Value& elements = known.is(Tag::Tuple) ? known.tuple().items()[results.size()] : known;
+    results.push_back(heap_.add_tensor(output, inputs ? TensorRef(&elements.tensor()) : TensorRef{}));
+  }
+  return results.size() == 1 ? results[0] : make_tuple_value(std::move(results));
+}
+
+Value OperatorEvaluator::apply_write(const Operator& op, const Values& arguments, const Node* outermost) {
+  const Tensor& destination = residual_.concrete(arguments[0]).tensor();
+  const Tensor& source = residual_.concrete(arguments[1]).tensor();
+  check_copy(destination.layout(), source.layout());
+  heap_.note_write(destination, heap_.known_elements(source), outermost);
+  emit(op, arguments, op.schema.results);
+  return arguments[0];
+}
+
+}  // namespace rushlight::core::partial

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "passes/partial/shadow_heap.h"
+#include "runtime/ops/operator.h"
+
+namespace rushlight::core::partial {
+
+/// Applies primitive operators to shadows, each by its role: what can be done now is done, and the
+/// rest goes into the residual graph.
+class OperatorEvaluator {
+ public:
+  OperatorEvaluator(Residual& residual, ShadowHeap& heap) : residual_(residual), heap_(heap) {}
+
+  /// Returns what Operator::run would. `outermost` is the source graph's own node that led here.
+  Value apply(const Operator& op, Values arguments, const Node* outermost);
+
+  /// How many operators have been left for run time.
+  size_t residual_count() const { return residual_count_; }
+
+ private:
+  Value apply_pure(const Operator& op, Values& arguments);
+  Value apply_to_container(const Operator& op, Values& arguments);
+  Value apply_reader(const Operator& op, Values& arguments);
+  Value apply_compute(const Operator& op, Values& arguments);
+  Value apply_write(const Operator& op, const Values& arguments, const Node* outermost);
+
+  Value run(const Operator& op, const Values& arguments) {
+    return op.run({op, span_of(arguments), context_});
+  }
+  Node& emit(const Operator& op, const Values& arguments, const std::vector<TypePtr>& types);
+  Value emit_number(const Operator& op, const Values& arguments, const Value& sample, bool is_exact,
+                    bool is_restless);
+  void make_concrete(Values& arguments);
+  void check_local_writes(const Operator& op, const Values& arguments) const;
+  /// The value with real tensors for its shadows, if all their elements are known and few.
+  std::optional<Value> with_elements(const Value& shadow) const;
+  std::optional<Values> with_elements(std::span<const Value> shadows) const;
+
+  Residual& residual_;
+  ShadowHeap& heap_;
+  Context context_;
+  size_t residual_count_ = 0;
+};
+
+}  // namespace rushlight::core::partial

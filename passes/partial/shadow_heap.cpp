@@ -1,0 +1,143 @@
+#include "passes/partial/shadow_heap.h"
+
+#include "runtime/ops/copy.h"
+
+namespace rushlight::core::partial {
+
+using Tag = Value::Tag;
+
+ShadowHeap::Memory& ShadowHeap::memory_of(const Tensor& shadow) const {
+  return *memories_by_storage_.at(&shadow.storage());
+}
+
+bool ShadowHeap::is_external(const Value& shadow) const {
+  return shadow.is_tensor() ? static_cast<bool>(memory_of(shadow.tensor()).real)
+                            : vars_.contains(shadow.counted());
+}
+
+Value ShadowHeap::add_tensor(Var* var, TensorRef known) {
+  const TensorRef shadow = Tensor::meta(var->layout());
+  memories_by_storage_[&shadow->storage()] = &memories_.emplace_back(Memory{shadow, var, std::move(known)});
+  return shadow;
+}
+
+TensorRef ShadowHeap::known_elements(const Tensor& shadow) const {
+  const Memory& memory = memory_of(shadow);
+  if (!memory.known) return {};
+  return memory.known->view(shadow.sizes(), shadow.strides(), shadow.offset() - memory.shadow->offset());
+}
+
+void ShadowHeap::note_write(const Tensor& shadow, const TensorRef& known, const Node* writer) {
+  Memory& memory = memory_of(shadow);
+  if (memory.real && !memory.real->storage().is_plainly_writable()) {
+    throw Barrier{"it writes to a tensor that was constant so far, or is read-only", true};
+  }
+  if (shadow.layout().may_overlap_itself() || memory.shadow->layout().may_overlap_itself()) {
+    throw Barrier{"it writes to a tensor whose elements may share memory"};
+  }
+  if (memory.first_writer == nullptr) memory.first_writer = writer;
+  if (memory.known && known) {
+    copy_elements(*known_elements(shadow), *known);
+  } else {
+    memory.known = {};
+  }
+}
+
+Var* ShadowHeap::view_of(const Tensor& shadow, NodeKind kind, Var* base) {
+  Node& view = residual_.builder().add(kind, {base}, {Type::tensor(shadow.layout())});
+  return view.set_attribute("offset", shadow.offset() - memory_of(shadow).shadow->offset()).output();
+}
+
+Var* ShadowHeap::rebuild(const Value& shadow, Var* (ShadowHeap::*item)(const Value&, int), int depth) {
+  check_nesting(depth);
+  Builder& builder = residual_.builder();
+  if (const Unknown* unknown = as_unknown(shadow)) return unknown->var;
+  if (shadow.is(Tag::Object)) throw Barrier{"it passes an object to an operator"};
+  if (!shadow.is(Tag::Tuple) && !shadow.is(Tag::List) && !shadow.is(Tag::Dict))
+    return builder.constant(residual_.concrete(shadow));
+  Vars inputs;
+  std::vector<TypePtr> types;
+  for (const Value& child : children_of(shadow)) {
+    if (shadow.is(Tag::Dict)) inputs.push_back((this->*item)(shadow.dict().keys()[types.size()], depth + 1));
+    types.push_back(inputs.emplace_back((this->*item)(child, depth + 1))->type);
+  }
+  const TypePtr any = Type::of(TypeKind::Any);
+  if (shadow.is(Tag::Dict)) return builder.make(NodeKind::DictConstruct, inputs, Type::dict(any, any));
+  if (shadow.is(Tag::List)) return builder.make(NodeKind::ListConstruct, inputs, Type::list(any));
+  const TypePtr& named = shadow.tuple().type();
+  if (named && named->is(TypeKind::Enum)) return builder.constant(residual_.deeply_concrete(shadow), named);
+  for (size_t index = 0; named && index < std::min(inputs.size(), named->parts.size()); ++index) {
+    inputs[index] = residual_.typed(inputs[index], named->parts[index]);
+  }
+  return builder.make(NodeKind::TupleConstruct, inputs, named ? named : Type::tuple(types));
+}
+
+Var* ShadowHeap::operand(const Value& shadow, int depth) {
+  if (!shadow.is_tensor()) return rebuild(shadow, &ShadowHeap::operand, depth);
+  const Tensor& tensor = shadow.tensor();
+  const Memory& memory = memory_of(tensor);
+  const bool is_whole =
+      tensor.layout() == memory.shadow->layout() && tensor.offset() == memory.shadow->offset();
+  return is_whole ? memory.base : view_of(tensor, NodeKind::View, memory.base);
+}
+
+Var* ShadowHeap::escape(const Value& shadow, int depth) {
+  if (const auto known = vars_.find(shadow.counted()); known != vars_.end()) return known->second.second;
+  Builder& builder = residual_.builder();
+  const auto remember = [&](Var* var) {
+    if (shadow.counted() != nullptr) vars_[shadow.counted()] = {shadow, var};
+    return var;
+  };
+  if (shadow.is_tensor()) {
+    Memory& memory = memory_of(shadow.tensor());
+    if (memory.escaped == nullptr)
+      memory.escaped = builder.make(NodeKind::Own, {memory.base}, memory.base->type);
+    const bool is_base = shadow.counted() == memory.shadow.get();
+    return remember(is_base ? memory.escaped : view_of(shadow.tensor(), NodeKind::Alias, memory.escaped));
+  }
+  if (!shadow.is(Tag::Object)) return remember(rebuild(shadow, &ShadowHeap::escape, depth));
+  check_nesting(depth);
+  const Object& object = shadow.object();
+  Var* var = remember(builder.make(NodeKind::CreateObject, {}, object.type()));
+  for (size_t slot = 0; slot < object.slots().size(); ++slot) {
+    const Type::Field& field = object.type()->fields[slot];
+    Var* value = residual_.typed(escape(object.get(slot), depth + 1), field.type);
+    builder.add(NodeKind::SetAttr, {var, value}).set_attribute("name", field.name);
+  }
+  return var;
+}
+
+const Node* ShadowHeap::find_overlapping_write() const {
+  for (const Memory& written : memories_) {
+    if (!written.real || written.first_writer == nullptr) continue;
+    for (const Memory& other : memories_) {
+      if (&other != &written && other.real && other.real->may_overlap(*written.real))
+        return written.first_writer;
+    }
+  }
+  return nullptr;
+}
+
+void ShadowHeap::commit() {
+  Builder& builder = residual_.builder();
+  auto guards = std::make_shared<Guards>();
+  Vars tensors;
+  for (const Memory& memory : memories_) {
+    if (!memory.real || memory.known) continue;
+    if (memory.first_writer != nullptr) guards->written.push_back(tensors.size());
+    guards->facts.push_back(Fact::outline_of(memory.real));
+    tensors.push_back(memory.escaped);
+  }
+  if (!guards->written.empty()) builder.add(NodeKind::Guard, tensors).payload = std::move(guards);
+
+  for (const ExternalObject& object : objects_) {
+    for (size_t slot = 0; slot < object.written.size(); ++slot) {
+      if (!object.written[slot]) continue;
+      const Type::Field& field = object.shadow.object().type()->fields[slot];
+      Var* value = residual_.typed(escape(object.shadow.object().get(slot)), field.type);
+      builder.add(NodeKind::SetAttr, {object.var, value}).set_attribute("name", field.name);
+    }
+  }
+}
+
+}  // namespace rushlight::core::partial

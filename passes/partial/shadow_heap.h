@@ -1,0 +1,94 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "passes/partial/residual.h"
+#include "runtime/profile/record.h"
+#include "runtime/value/containers.h"
+
+namespace rushlight::core::partial {
+
+/// The values on which a graph is evaluated at compile time. They are real containers that hold meta
+/// tensors and Unknowns, so the interpreter's own operators work on them. Whatever the caller passes
+/// is copied in behind guards; whatever the caller will see is rebuilt in the residual graph.
+class ShadowHeap {
+ public:
+  explicit ShadowHeap(Residual& residual) : residual_(residual) {}
+
+  /// The shadow of a caller's value, which `var` holds at run time.
+  Value import(const Value& real, Var* var, Observations seen);
+  /// The shadow of a prim::Constant's value.
+  Value import_constant(const Value& real);
+  /// Whether this shadow stands for something that exists outside the region.
+  bool is_external(const Value& shadow) const;
+
+  Value get_attribute(const Value& object, size_t slot, const Observations& seen);
+  void set_attribute(const Value& object, size_t slot, Value value);
+
+  /// A new tensor, whose elements `var` holds. `known` has them if they are known already.
+  Value add_tensor(Var* var, TensorRef known);
+  /// The elements, if they are known at compile time.
+  TensorRef known_elements(const Tensor& shadow) const;
+  /// Records a write by `writer`, a node of the source graph. `known` is what is written, if known.
+  void note_write(const Tensor& shadow, const TensorRef& known, const Node* writer);
+
+  /// A residual value for an operator to read, or to write through.
+  Var* operand(const Value& shadow, int depth = 0);
+  /// A residual value that has the identity and aliasing that the interpreter would give it.
+  Var* escape(const Value& shadow, int depth = 0);
+
+  /// The first writer of an external tensor that overlaps another in the call at hand, if any.
+  const Node* find_overlapping_write() const;
+  /// Emits the guard against such overlaps, and then the attribute writes.
+  void commit();
+
+ private:
+  /// How a caller's value was reached.
+  struct Route {
+    const Epoch* epoch = nullptr;  // If through frozen things only: a guard on this epoch covers it.
+    bool is_restless = false;
+    int depth = 0;
+  };
+
+  /// One meta storage.
+  struct Memory {
+    TensorRef shadow;
+    Var* base = nullptr;     // For operators: its elements, in the shadow's layout.
+    TensorRef known{};       // The same, at compile time.
+    TensorRef real{};        // Of an external tensor.
+    Var* escaped = nullptr;  // The run-time tensor that views must alias.
+    const Node* first_writer = nullptr;
+  };
+
+  struct ExternalObject {
+    Value real;
+    Value shadow;
+    Var* var;
+    std::vector<bool> loaded;
+    std::vector<bool> written;
+  };
+
+  Value import(const Value& real, Var* var, Route route);
+  Value import_tensor(Tensor& real, Var* var, bool is_weight);
+  Value import_weight(Tensor& real, Var* var);
+  Value import_container(const Value& real, Var* var, Route route);
+  Value import_object(const Value& real, Var* var, Route route);
+  Vars unpack(const Value& real, Var* var);
+  Memory& memory_of(const Tensor& shadow) const;
+  Var* view_of(const Tensor& shadow, NodeKind kind, Var* base);
+  Var* rebuild(const Value& shadow, Var* (ShadowHeap::*item)(const Value&, int), int depth);
+
+  Residual& residual_;
+  std::deque<Memory> memories_;
+  std::unordered_map<const Storage*, Memory*> memories_by_storage_;
+  std::deque<ExternalObject> objects_;
+  std::unordered_map<const Counted*, ExternalObject*> objects_by_shadow_;
+  // Shadows of the real values whose identity is certain.
+  std::unordered_map<const Counted*, Value> shadows_;
+  // The run-time values of shadows that have one. Holding the shadow keeps its address unique.
+  std::unordered_map<const Counted*, std::pair<Value, Var*>> vars_;
+  const Epoch* constants_epoch_ = nullptr;
+};
+
+}  // namespace rushlight::core::partial

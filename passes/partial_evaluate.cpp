@@ -1,0 +1,237 @@
+#include "passes/partial_evaluate.h"
+
+#include <algorithm>
+
+#include "passes/partial/operators.h"
+#include "runtime/ir/function.h"
+
+namespace rushlight::core {
+namespace {
+
+using partial::as_unknown;
+using partial::Barrier;
+using partial::Unknown;
+using Tag = Value::Tag;
+
+constexpr int deepest_call = 100;
+constexpr size_t most_steps = 4'000'000;
+// A loop that would unroll into more than these stays a loop, around a region of its own.
+constexpr size_t most_unrolled_operators = 2048;
+constexpr size_t most_unrolled_steps = 400'000;
+/// A branch that has gone each way this often is not worth guessing.
+constexpr uint64_t runs_of_a_live_branch = 2;
+
+bool always_raises(const Block& block) {
+  return std::ranges::any_of(block.nodes(), [](const Node* node) {
+    return node->is(NodeKind::Missing) || (node->is(NodeKind::Operator) && node->op->role == Role::Raise);
+  });
+}
+
+/// Enough of a value for a type test.
+Value outline(const Value& shadow, int depth = 0) {
+  partial::check_nesting(depth);
+  if (shadow.is(Tag::Unknown)) {
+    const Value& sample = static_cast<Unknown*>(shadow.counted())->sample;
+    if (sample.is_none()) throw Barrier{"it tests the type of a value that is only passed along"};
+    return sample;
+  }
+  if (shadow.is(Tag::Object) || children_of(shadow).empty()) return shadow;
+  Values items;
+  for (const Value& child : children_of(shadow)) items.push_back(outline(child, depth + 1));
+  if (shadow.is(Tag::List)) return make_list(std::move(items));
+  if (shadow.is(Tag::Tuple)) return make_tuple_value(std::move(items), shadow.tuple().type());
+  auto dict = Ref<Dict>::make();
+  for (size_t index = 0; index < items.size(); ++index) dict->set(shadow.dict().keys()[index], items[index]);
+  return dict;
+}
+
+class Evaluator {
+ public:
+  Specialization specialize(const Graph& graph, std::span<const Value> inputs) {
+    try {
+      evaluate_graph(graph, inputs);
+      return {residual_.finish(), nullptr, {}};
+    } catch (const Barrier& barrier) {
+      return {nullptr, outermost_, barrier.reason, barrier.may_pass};
+    } catch (const Error& error) {
+      return {nullptr, outermost_, error.what(), true};
+    }
+  }
+
+ private:
+  using Frame = std::unordered_map<const Var*, Value>;
+
+  void evaluate_graph(const Graph& graph, std::span<const Value> inputs) {
+    Frame frame;
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      const Var& parameter = *graph.parameters()[index];
+      Var* var = residual_.graph().add_parameter(parameter.type, parameter.name);
+      if (!parameter.uses().empty())
+        frame[&parameter] = heap_.import(inputs[index], var, observations_of(parameter));
+    }
+    for (const Node* node : graph.nodes()) {
+      outermost_ = node;
+      evaluate_node(*node, frame);
+    }
+    if ((outermost_ = heap_.find_overlapping_write()) != nullptr)
+      throw Barrier{"it writes to memory that two inputs share"};
+    for (const Var* result : graph.results()) {
+      residual_.graph().add_result(residual_.typed(heap_.escape(frame.at(result)), result->type));
+    }
+    heap_.commit();
+  }
+
+  Values evaluate_block(const Block& block, const Values& arguments, Frame& frame) {
+    for (size_t index = 0; index < arguments.size(); ++index)
+      frame[block.parameters().at(index)] = arguments[index];
+    for (const Node* node : block.nodes()) evaluate_node(*node, frame);
+    return inputs_of(block.end(), frame);
+  }
+
+  static Values inputs_of(const Node& node, const Frame& frame) {
+    Values values;
+    for (const Var* input : node.inputs()) values.push_back(frame.at(input));
+    return values;
+  }
+
+  void evaluate_node(const Node& node, Frame& frame) {
+    if (++steps_ > most_steps) throw Barrier{"the graph is too long to evaluate"};
+    Values results = evaluate(node, inputs_of(node, frame), frame);
+    if (results.size() != node.outputs().size())
+      fail("expected {} values but got {}", node.outputs().size(), results.size());
+    for (size_t index = 0; index < results.size(); ++index)
+      frame[node.output(index)] = std::move(results[index]);
+  }
+
+  Value call(const Function& function, const Values& arguments) {
+    if (++depth_ > deepest_call) throw Barrier{"calls nest too deeply"};
+    Frame frame;
+    Value result = evaluate_block(function.graph(), arguments, frame).at(0);
+    --depth_;
+    return result;
+  }
+
+  Values apply(const Node& node, const Values& inputs) {
+    const Operator& op = *node.op;
+    const Value result =
+        op.role == Role::Composite ? call(*op.body, inputs) : operators_.apply(op, inputs, outermost_);
+    if (node.outputs().size() > 1) return result.tuple().items();
+    return Values(node.outputs().size(), result);
+  }
+
+  bool choose_branch(const Node& node, const Value& condition) {
+    Unknown* unknown = as_unknown(condition);
+    if (unknown == nullptr) return residual_.concrete(condition).boolean();
+    const auto runs = [&](size_t side) {
+      return always_raises(node.block(side)) ? 0 : runs_of(node.block(side));
+    };
+    const std::optional<uint64_t> then_runs = runs(0);
+    const std::optional<uint64_t> else_runs = runs(1);
+    const bool goes_both_ways = unknown->is_exact ? std::min(then_runs, else_runs) >= runs_of_a_live_branch
+                                                  : (then_runs == 0) == (else_runs == 0);
+    if (goes_both_ways) throw Barrier{"the branch goes both ways"};
+    const bool taken = unknown->is_exact ? unknown->sample.boolean() : else_runs == 0;
+    residual_.pin(*unknown, taken);
+    return taken;
+  }
+
+  Values unroll(const Node& node, const Values& inputs, Frame& frame) {
+    const Node* counted = node.input(0)->node();
+    if (as_unknown(inputs[0]) != nullptr && counted != nullptr && is_profile(*counted) &&
+        observations_of(*counted->input()).values.varies()) {
+      throw Barrier{"the number of trips varies"};
+    }
+    const int64_t most_trips = residual_.concrete(inputs[0]).integer();
+    const size_t first_operator = operators_.residual_count();
+    const size_t first_step = steps_;
+    Values state(inputs.begin() + 1, inputs.end());
+    for (int64_t trip = 0; trip < most_trips; ++trip) {
+      if (as_unknown(state[0]) != nullptr) throw Barrier{"the loop's condition is only known while it runs"};
+      if (!residual_.concrete(state[0]).boolean()) break;
+      if (operators_.residual_count() - first_operator > most_unrolled_operators ||
+          ++steps_ - first_step > most_unrolled_steps) {
+        throw Barrier{"the loop is too long to unroll"};
+      }
+      state[0] = trip;
+      state = evaluate_block(node.block(), state, frame);
+    }
+    return {state.begin() + 1, state.end()};
+  }
+
+  static size_t slot_of(const Node& node, const Value& object) {
+    const std::optional<size_t> slot = node.input()->type->find_field(node.attribute("name").string());
+    if (!slot || *slot >= object.object().slots().size()) fail("an object lacks an attribute");
+    return *slot;
+  }
+
+  Value make_dict(const Values& entries) {
+    auto dict = Ref<Dict>::make();
+    for (size_t index = 0; index < entries.size(); index += 2) {
+      if (entries[index].is_tensor()) throw Barrier{"it uses a tensor as a key"};
+      dict->set(residual_.deeply_concrete(entries[index]), entries[index + 1]);
+    }
+    return dict;
+  }
+
+  Value call_method(const Node& node, const Values& inputs) {
+    const Function* method =
+        residual_.concrete(inputs[0]).object().type()->find_method(node.attribute("name").string());
+    if (method == nullptr || method->schema().parameters.size() != inputs.size())
+      fail("an object lacks a method");
+    return call(*method, inputs);
+  }
+
+  Value tuple_item(const Values& inputs) {
+    const Value tuple = residual_.concrete(inputs[0]);
+    const auto size = static_cast<int64_t>(tuple.tuple().items().size());
+    const int64_t index = residual_.concrete(inputs[1]).integer();
+    if (index < -size || index >= size) fail("a tuple index is out of range");
+    return tuple.tuple().items()[(index + size) % size];
+  }
+
+  Values evaluate(const Node& node, const Values& inputs, Frame& frame) {
+    const auto first = [&] { return residual_.concrete(inputs[0]); };
+    switch (node.kind) {
+      case NodeKind::Operator: return apply(node, inputs);
+      case NodeKind::Constant: return {heap_.import_constant(node.attribute("value"))};
+      case NodeKind::Uninitialized: return {Value()};
+      case NodeKind::Cast:
+      case NodeKind::Profile:
+      case NodeKind::ProfileValue: return inputs;
+      case NodeKind::IsInstance: return {conforms(outline(inputs[0]), *node.payload_as<TypePayload>().type)};
+      case NodeKind::If: return evaluate_block(node.block(choose_branch(node, inputs[0]) ? 0 : 1), {}, frame);
+      case NodeKind::Loop: return unroll(node, inputs, frame);
+      case NodeKind::Call: return {call(*node.callee, inputs)};
+      case NodeKind::CallMethod: return {call_method(node, inputs)};
+      case NodeKind::CreateObject:
+        return {Ref<Object>::make(node.output()->type, node.output()->type->fields.size())};
+      case NodeKind::GetAttr:
+        return {heap_.get_attribute(first(), slot_of(node, first()), observations_of(*node.output()))};
+      case NodeKind::SetAttr: heap_.set_attribute(first(), slot_of(node, first()), inputs[1]); return {};
+      case NodeKind::TupleConstruct:
+        return {make_tuple_value(inputs, node.output()->type->name.empty() ? nullptr : node.output()->type)};
+      case NodeKind::TupleUnpack:
+      case NodeKind::ListUnpack:
+        return first().is(Tag::List) ? first().list().items() : first().tuple().items();
+      case NodeKind::TupleIndex: return {tuple_item(inputs)};
+      case NodeKind::ListConstruct: return {make_list(inputs)};
+      case NodeKind::DictConstruct: return {make_dict(inputs)};
+      default: throw Barrier{fmt::format("it reaches {}", name_of(node.kind)), node.is(NodeKind::Missing)};
+    }
+  }
+
+  partial::Residual residual_;
+  partial::ShadowHeap heap_{residual_};
+  partial::OperatorEvaluator operators_{residual_, heap_};
+  const Node* outermost_ = nullptr;
+  size_t steps_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Specialization partial_evaluate(const Graph& graph, std::span<const Value> inputs) {
+  return Evaluator().specialize(graph, inputs);
+}
+
+}  // namespace rushlight::core

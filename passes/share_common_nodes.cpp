@@ -1,0 +1,57 @@
+#include "passes/share_common_nodes.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "runtime/ops/operator.h"
+
+namespace rushlight::core {
+namespace {
+
+bool is_shareable(const Node& node) {
+  if (node.is(NodeKind::Operator)) {
+    return node.op->role == Role::Compute || node.op->role == Role::Pure || node.op->role == Role::ReadsData;
+  }
+  return node.is(NodeKind::Constant) || node.is(NodeKind::View) || node.is(NodeKind::Scatter) ||
+         node.is(NodeKind::Allocate);
+}
+
+bool same_attribute(const std::pair<std::string, Value>& a, const std::pair<std::string, Value>& b) {
+  if (a.first != b.first) return false;
+  if (!a.second.is(Value::Tag::List) || !b.second.is(Value::Tag::List)) return identical(a.second, b.second);
+  return std::ranges::equal(children_of(a.second), children_of(b.second), identical);
+}
+
+struct SameWork {
+  size_t operator()(const Node* node) const {
+    size_t hash = std::hash<const void*>{}(node->op) + static_cast<size_t>(node->kind);
+    for (const Var* input : node->inputs()) hash = hash * 31 + std::hash<const void*>{}(input);
+    for (const auto& [key, value] : node->attributes)
+      hash = hash * 31 + (value.is(Value::Tag::List) ? 0 : hash_of(value));
+    return hash;
+  }
+
+  bool operator()(const Node* a, const Node* b) const {
+    const auto same_layout = [](const Var* x, const Var* y) { return x->type->layout == y->type->layout; };
+    return a->kind == b->kind && a->op == b->op && a->inputs() == b->inputs() &&
+           std::ranges::equal(a->attributes, b->attributes, same_attribute) &&
+           std::ranges::equal(a->outputs(), b->outputs(), same_layout);
+  }
+};
+
+}  // namespace
+
+void share_common_nodes(Graph& graph) {
+  std::unordered_set<const Node*, SameWork, SameWork> seen;
+  for (Node* node : graph.nodes()) {
+    if (!is_shareable(*node)) continue;
+    const auto [earlier, is_new] = seen.insert(node);
+    if (is_new) continue;
+    for (size_t index = 0; index < node->outputs().size(); ++index) {
+      node->output(index)->replace_uses_with((*earlier)->output(index));
+    }
+    node->erase();
+  }
+}
+
+}  // namespace rushlight::core

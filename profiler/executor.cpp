@@ -1,0 +1,200 @@
+#include "profiler/executor.h"
+
+#include <algorithm>
+
+#include "passes/cut_regions.h"
+#include "passes/insert_profiling.h"
+#include "passes/partial_evaluate.h"
+#include "profiler/pipeline.h"
+#include "runtime/ir/builder.h"
+#include "runtime/ir/printer.h"
+#include "runtime/ops/operator.h"
+#include "runtime/profile/fact.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr int deepest_nesting = 64;
+
+/// The epochs that the graph's guards wait for.
+std::vector<std::weak_ptr<const void>> epochs_of(const Graph& graph) {
+  std::vector<std::weak_ptr<const void>> epochs;
+  for (const Node* node : graph.all_nodes()) {
+    if (!node->is(NodeKind::TypeCheck) && !node->is(NodeKind::Guard)) continue;
+    for (const Fact& fact : node->payload_as<Guards>().facts) {
+      if (fact.epoch) epochs.push_back(fact.epoch_lifetime);
+    }
+  }
+  return epochs;
+}
+
+class Presence {
+ public:
+  explicit Presence(std::atomic<int>& count) : count_(count) { ++count_; }
+  Presence(const Presence&) = delete;
+  Presence& operator=(const Presence&) = delete;
+  ~Presence() { --count_; }
+
+ private:
+  std::atomic<int>& count_;
+};
+
+Exit run_specialized(const Bytecode& code, std::span<Value> inputs, std::span<Value> outputs,
+                     Context& context, Sabotage* sabotage) {
+  try {
+    return run(code, inputs, Inputs::Keep, outputs, context, sabotage);
+  } catch (const Error&) {
+    return Exit::KernelFailed;
+  }
+}
+
+}  // namespace
+
+struct Executor::Plan {
+  std::unique_ptr<Graph> graph;
+  std::string reason;  // Why it is not specialized, if it is not.
+  Bytecode code = compile_bytecode(*graph, Profiling::Off);
+  std::vector<std::weak_ptr<const void>> epochs = epochs_of(*graph);
+
+  bool is_specialized() const { return reason.empty(); }
+  /// Its constants have changed in every instance, so its guards can never pass again.
+  bool is_stale() const {
+    return std::ranges::any_of(epochs, [](const auto& epoch) { return epoch.expired(); });
+  }
+};
+
+Executor::Executor(std::unique_ptr<Graph> graph, uint64_t runs, const Toolchain& toolchain, Position position)
+    : toolchain_(toolchain),
+      position_(position),
+      graph_(std::move(graph)),
+      profiling_code_(compile_bytecode(*graph_, Profiling::On)),
+      runs_(runs) {}
+
+Executor::~Executor() = default;
+
+void Executor::call(std::span<Value> inputs, std::span<Value> outputs, Context& context) {
+  const Presence presence(callers_);
+  const Plan* plan = plan_.load();
+  if (plan == nullptr) plan = make_plan_if_hot(inputs, context);
+  if (plan == nullptr || !plan->is_specialized()) {
+    if (position_.version > 0) ++context.counters.guard_failures;
+    if (plan == nullptr) return run_profiled(inputs, outputs, context);
+    run(plan->code, inputs, Inputs::Consume, outputs, context);
+    return;
+  }
+  switch (run_specialized(plan->code, inputs, outputs, context, toolchain_.sabotage.get())) {
+    case Exit::Returned: ++context.counters.specialized_runs; return;
+    // Nothing has been written, so the interpreter starts over and raises the error in the right state.
+    case Exit::KernelFailed: run(profiling_code_, inputs, Inputs::Consume, outputs, context); return;
+    case Exit::GuardFailed:
+      if (!plan->is_stale()) return fallback().call(inputs, outputs, context);
+      ++context.counters.guard_failures;
+      retire(*plan);
+      return run_profiled(inputs, outputs, context);
+  }
+}
+
+void Executor::run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context) {
+  const bool was_postponed = was_postponed_.exchange(false);
+  run(profiling_code_, inputs, Inputs::Consume, outputs, context);
+  was_postponed_ = was_postponed;
+  ++runs_;
+}
+
+void Executor::retire(const Plan& plan) {
+  const Plan* expected = &plan;
+  if (plan_.compare_exchange_strong(expected, nullptr)) runs_ = 0;
+}
+
+Executor& Executor::fallback() {
+  if (Executor* next = published_fallback_.load()) return *next;
+  const std::lock_guard lock(mutex_);
+  if (!fallback_) {
+    const Pool::Scope outlives_the_call(nullptr);
+    std::unique_ptr<Graph> graph = copy_graph(*graph_);
+    insert_profiling(*graph);
+    fallback_ = std::make_unique<Executor>(std::move(graph), 0, toolchain_,
+                                           Position{position_.version + 1, position_.nesting});
+    published_fallback_ = fallback_.get();
+  }
+  return *fallback_;
+}
+
+const Executor::Plan* Executor::make_plan_if_hot(std::span<const Value> inputs, Context& context) {
+  const auto needed = static_cast<uint64_t>(toolchain_.options.profile_runs);
+  if (runs_ < needed) return nullptr;
+  // While one thread compiles, the others go on interpreting.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return nullptr;
+  if (const Plan* ready = plan_.load()) return ready;
+  const Pool::Scope outlives_the_call(nullptr);
+  if (callers_ == 1) plans_.clear();
+  std::unique_ptr<Plan> plan = make_plan(inputs);
+  was_postponed_ = !plan;
+  if (!plan) {
+    runs_ = std::max<uint64_t>(needed, 1) - 1;
+    return nullptr;
+  }
+  if (plan->is_specialized()) {
+    ++context.counters.versions;
+    context.pool.trim();  // The interpreter's temporaries are not needed again.
+  }
+  return plan_ = plans_.emplace_back(std::move(plan)).get();
+}
+
+/// Null if it is better to try again after this call.
+std::unique_ptr<Executor::Plan> Executor::make_plan(std::span<const Value> inputs) {
+  if (!toolchain_.backend) return plain_plan("no code can be generated for this processor");
+  if (position_.version >= toolchain_.options.max_versions) return plain_plan("there are too many versions");
+  if (runs_ > 0 && !computes_on_tensors(*graph_)) return plain_plan("it does not compute on tensors");
+  try {
+    Specialization result = partial_evaluate(*graph_, inputs);
+    if (result.graph) {
+      optimize(*result.graph, *toolchain_.backend, toolchain_.options);
+      return std::make_unique<Plan>(Plan{std::move(result.graph), {}});
+    }
+    if (result.may_pass && !was_postponed_) return nullptr;
+    if (result.barrier == nullptr || position_.nesting >= deepest_nesting) return plain_plan(result.reason);
+    return cut_plan(*result.barrier, result.reason);
+  } catch (const Error& declined) {
+    return plain_plan(declined.what());
+  } catch (const std::logic_error& bug) {
+    if (toolchain_.options.verify) throw;
+    return plain_plan(bug.what());
+  }
+}
+
+std::unique_ptr<Executor::Plan> Executor::plain_plan(std::string reason) const {
+  return std::make_unique<Plan>(Plan{copy_graph(*graph_), std::move(reason)});
+}
+
+std::unique_ptr<Executor::Plan> Executor::cut_plan(const Node& barrier, std::string reason) const {
+  std::unique_ptr<Graph> graph = copy_graph(*graph_);
+  const std::vector<Node*> originals = graph_->nodes();
+  const Node& copy = *graph->nodes().at(std::ranges::find(originals, &barrier) - originals.begin());
+  cut_regions(*graph, copy, runs_, [&](std::unique_ptr<Graph> region, uint64_t runs) {
+    return std::make_shared<Executor>(std::move(region), runs, toolchain_,
+                                      Position{0, position_.nesting + 1});
+  });
+  const std::string_view name = barrier.op != nullptr ? barrier.op->schema.name : name_of(barrier.kind);
+  return std::make_unique<Plan>(
+      Plan{std::move(graph), fmt::format("it is cut at {}, because {}", name, reason)});
+}
+
+std::string Executor::summary() const { return has_plan() ? "" : fmt::format("runs={}", runs_.load()); }
+
+std::string Executor::details() const {
+  const std::lock_guard lock(mutex_);
+  std::string text;
+  if (const Plan* plan = plan_.load()) {
+    const std::unique_ptr<Graph> shown = copy_graph(*plan->graph);
+    remove_profiling(*shown);
+    if (!plan->is_specialized())
+      text = "# Not specialized: " + plan->reason.substr(0, plan->reason.find('\n')) + "\n";
+    text += to_string(*shown);
+  }
+  if (fallback_ && fallback_->has_plan()) text += "# Its fallback:\n" + fallback_->details();
+  return text;
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,107 @@
+#include <cstdlib>
+
+#include "cpu/backend.h"
+#include "runtime/ops/copy.h"
+#include "tests/profiler/harness.h"
+#include "tests/profiler/random_program.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr int calls_per_program = 14;
+
+int from_environment(const char* name, int otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoi(text) : otherwise;
+}
+
+/// Mostly alike, so that they run optimized, and now and then different in one way.
+Values random_arguments(const Shape& sizes, std::mt19937& random) {
+  const auto seldom = [&] { return random() % 12 == 0; };
+  TensorRef a = awkward_values(seldom() ? DType::F64 : DType::F32, sizes, random);
+  if (seldom()) a = awkward_values(DType::F32, {sizes[1], sizes[0]}, random)->view(sizes, {1, sizes[0]});
+  const TensorRef b =
+      seldom() ? a->view({sizes[1]}, {a->strides()[1]}) : awkward_values(DType::F32, {sizes[1]}, random);
+  return {a, b, seldom() ? random() % 4 : 2, static_cast<double>(random() % 9) / 4 - 1, seldom()};
+}
+
+/// All that a caller can see after a call: its result or error, its arguments, and the module.
+Value outcome(TestModule& module, const Values& given) {
+  const Values arguments = copy_of(given);
+  Value result;
+  try {
+    result = module.call(arguments);
+  } catch (const Error& error) {
+    result = error.what();
+  }
+  return copy_of(make_tuple_value({result, make_list(arguments), module.root()}));
+}
+
+std::vector<EngineOptions> every_tier(std::mt19937& random) {
+  const std::string optional_passes[] = {"fold_weights",   "share_common_nodes", "remove_dead_code",
+                                         "fold_constants", "fuse_kernels",       "pack_weights",
+                                         "plan_arena"};
+  std::vector<EngineOptions> tiers;
+  for (const std::string& isa : available_isas()) {
+    tiers.push_back(for_isa(isa));
+    EngineOptions& shaken = tiers.emplace_back(for_isa(isa));
+    shaken.guard_failure_rate = 0.15;
+    shaken.profile_runs = static_cast<int>(random() % 3);
+    shaken.max_versions = 3;
+    if (random() % 2 == 0) shaken.disable_passes = {optional_passes[random() % std::size(optional_passes)]};
+  }
+  return tiers;
+}
+
+struct Tally {
+  uint64_t runs = 0, runs_with_kernels = 0, guard_failures = 0, errors = 0, calls = 0;
+};
+
+void check_program(int seed, Tally& tally) {
+  std::mt19937 random(seed);
+  const int64_t choices[] = {1, 2, 3, 5, 8, 16, 17, 33, 67};
+  const Shape sizes{choices[random() % 7], choices[random() % 9]};
+  const std::string program = random_program(sizes, random);
+  const Attributes attributes{{"weight", exact_values(DType::F32, sizes, random)},
+                              {"state", exact_values(DType::F32, sizes, random)},
+                              {"kept", exact_values(DType::F32, {1}, random)},
+                              {"count", 1}};
+  TestModule reference(program, attributes, interpreted());
+  std::vector<std::pair<Values, Value>> calls;
+  for (int call = 0; call < calls_per_program; ++call) {
+    const Values arguments = random_arguments(sizes, random);
+    calls.emplace_back(arguments, outcome(reference, arguments));
+    tally.errors += children_of(calls.back().second)[0].is(Value::Tag::String) ? 1 : 0;
+    ++tally.calls;
+  }
+  for (const EngineOptions& options : every_tier(random)) {
+    TestModule module(program, attributes, options);
+    for (const auto& [arguments, wanted] : calls) {
+      ASSERT_TRUE(indistinguishable(outcome(module, arguments), wanted))
+          << options.isa << ", call " << module.counters().calls << "\n"
+          << program;
+    }
+    ++tally.runs;
+    tally.runs_with_kernels +=
+        module.counters().optimized_calls > 0 && module.counters().kernel_launches > 0 ? 1 : 0;
+    tally.guard_failures += module.counters().guard_failures;
+  }
+}
+
+// RUSHLIGHT_FIRST_SEED and RUSHLIGHT_SEEDS choose a longer run.
+TEST(Differential, RandomProgramsBehaveAlikeInEveryTier) {
+  const int first = from_environment("RUSHLIGHT_FIRST_SEED", 0);
+  const int count = from_environment("RUSHLIGHT_SEEDS", 300);
+  Tally tally;
+  for (int seed = first; seed < first + count; ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    check_program(seed, tally);
+  }
+  EXPECT_GT(tally.runs_with_kernels, tally.runs * 8 / 10);
+  EXPECT_GT(tally.guard_failures, tally.runs);
+  EXPECT_GT(tally.errors, 0);
+  EXPECT_LT(tally.errors, tally.calls / 4);
+}
+
+}  // namespace
+}  // namespace rushlight::core

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "profiler/engine.h"
+#include "runtime/script/program.h"
+
+namespace rushlight::core {
+
+using Attributes = std::vector<std::pair<std::string, Value>>;
+
+/// One instance of a module whose methods are typed in a test, with a `self` that needs no annotation.
+class TestModule {
+ public:
+  /// The attributes are copied, and have the types of their values.
+  TestModule(const std::string& methods, const Attributes& attributes = {}, EngineOptions options = {});
+
+  /// Shares the code and the profiles.
+  std::unique_ptr<TestModule> clone() const;
+
+  Value call(Values arguments, std::string_view method = "forward");
+  /// Calls often enough to be optimized, each time on a copy of the arguments.
+  Value warm_up(const Values& arguments);
+
+  const Value& root() const { return root_; }
+  const Function& function(std::string_view method = "forward") const;
+  const Counters& counters() const { return context_.counters; }
+  /// What the last call added to the counters.
+  const Counters& last() const { return last_; }
+  std::string graph(std::string_view stage = "optimized");
+
+ private:
+  TestModule() = default;
+
+  std::shared_ptr<Program> program_;
+  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Epoch> epoch_ = std::make_shared<Epoch>();
+  Context context_;
+  Counters last_;
+  Value root_;
+};
+
+EngineOptions interpreted();
+EngineOptions for_isa(const std::string& isa);
+
+/// Row-major, converted from these numbers.
+TensorRef tensor_of(DType dtype, const Shape& sizes, const std::vector<double>& numbers);
+/// Multiples of 1/8 in [-4, 4], whose short sums and products are exact in any order.
+TensorRef exact_values(DType dtype, const Shape& sizes, std::mt19937& random);
+/// Arbitrary numbers, with NaN, infinities, zeros of both signs, and very large and small ones among them.
+TensorRef awkward_values(DType dtype, const Shape& sizes, std::mt19937& random);
+std::vector<double> numbers_of(const Value& tensor);
+
+/// A copy with the same strides and aliasing.
+Value copy_of(const Value& value);
+Values copy_of(const Values& values);
+
+/// Equal in every element's bits (any NaN equals any other), dtype and stride, and in which parts
+/// are the same object or share a storage.
+testing::AssertionResult indistinguishable(const Value& got, const Value& wanted);
+
+/// Checks that `forward` gives the interpreter's result from generated code alone, for each instruction
+/// set, and returns the number of kernels that a call launches.
+uint64_t check_compiled(const std::string& methods, const Values& arguments,
+                        const Attributes& attributes = {});
+
+size_t count_of(std::string_view text, std::string_view part);
+
+}  // namespace rushlight::core

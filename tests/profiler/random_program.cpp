@@ -1,0 +1,183 @@
+#include "tests/profiler/random_program.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace rushlight::core {
+namespace {
+
+struct Variable {
+  std::string name;
+  Shape sizes;
+};
+
+class Writer {
+ public:
+  Writer(const Shape& sizes, std::mt19937& random)
+      : random_(random), variables_{{"a", sizes}, {"b", {sizes[1]}}, {"self.state", sizes}} {
+    text_ = "def forward(self, a: Tensor, b: Tensor, n: int, k: float, flag: bool) -> List[Tensor]:\n";
+    define("self.weight * 0.5", sizes);
+  }
+
+  std::string write() {
+    for (int64_t left = 4 + below(14); left > 0; --left) statement();
+    line("return [{}, {}, {}, {}]", any().name, any().name, any().name, variables_.back().name);
+    return text_;
+  }
+
+ private:
+  int64_t below(size_t bound) { return static_cast<int64_t>(random_() % bound); }
+  std::string one_of(const std::vector<std::string>& choices) { return choices[below(choices.size())]; }
+  /// Recent ones are likelier, which makes chains.
+  Variable any() { return variables_[std::max(below(variables_.size()), below(variables_.size()))]; }
+  std::string number() { return one_of({"2", "-1", "0.5", "k", "n", "self.count", "0", "1"}); }
+
+  template <class... Ts>
+  void line(fmt::format_string<Ts...> format, Ts&&... args) {
+    text_ += std::string(2 * depth_, ' ') + fmt::format(format, std::forward<Ts>(args)...) + "\n";
+  }
+
+  void define(const std::string& expression, const Shape& sizes) {
+    variables_.push_back({fmt::format("t{}", names_++), sizes});
+    line("{} = {}", variables_.back().name, expression);
+  }
+
+  /// One that broadcasts to these sizes.
+  std::string fitting(const Shape& sizes) {
+    for (int tries = 0; tries < 8; ++tries) {
+      const Variable other = any();
+      const auto fits = [](int64_t size, int64_t wanted) { return size == wanted || size == 1; };
+      if (other.sizes.size() <= sizes.size() &&
+          std::equal(other.sizes.rbegin(), other.sizes.rend(), sizes.rbegin(), fits))
+        return other.name;
+    }
+    return "torch.tensor(3)";
+  }
+
+  static std::string whole(const std::string& name) { return name + ".float().clamp(-6.0, 6.0).round()"; }
+
+  std::string elementwise(const Variable& x) {
+    switch (below(7)) {
+      case 0:
+        return fmt::format("torch.{}({}.float())",
+                           one_of({"exp", "tanh", "sigmoid", "sin", "cos", "erf", "log", "sqrt", "relu",
+                                   "floor", "atan", "elu"}),
+                           x.name);
+      case 1: return fmt::format("{} {} {}", x.name, one_of({"+", "*", "/"}), number());
+      case 2:
+        return fmt::format("{}.to(torch.{})", x.name,
+                           one_of({"float64", "float32", "float32", "float16", "bfloat16", "int64", "int32",
+                                   "int8", "uint8"}));
+      case 3: return fmt::format("torch.where({} > {}, {}, {})", x.name, number(), x.name, fitting(x.sizes));
+      case 4:
+        return fmt::format("torch.{}({}, {})", one_of({"maximum", "minimum", "sub", "remainder", "div"}),
+                           x.name, fitting(x.sizes));
+      default: return fmt::format("{} {} {}", x.name, one_of({"+", "*"}), fitting(x.sizes));
+    }
+  }
+
+  void view(const Variable& x) {
+    Shape sizes = x.sizes;
+    const int64_t dim = below(sizes.size());
+    const int64_t start = below(sizes[dim]);
+    const int64_t step = 1 + below(2);
+    switch (below(6)) {
+      case 0:
+        std::swap(sizes[dim], sizes.back());
+        return define(fmt::format("{}.transpose({}, -1)", x.name, dim), sizes);
+      case 1:
+        sizes.erase(sizes.nth(dim));
+        return define(fmt::format("{}.select({}, {})", x.name, dim, start), sizes);
+      case 2: return define(x.name + ".reshape([-1])", {Layout::contiguous(DType::F32, sizes).numel()});
+      case 3:
+        return define(
+            fmt::format("{}.{}", x.name, one_of({"contiguous()", "clone()", "detach()", "flip([0])"})),
+            sizes);
+      default:
+        sizes[dim] = (sizes[dim] - start + step - 1) / step;
+        return define(fmt::format("torch.slice({}, {}, {}, None, {})", x.name, dim, start, step), sizes);
+    }
+  }
+
+  void combine(const Variable& x) {
+    Shape sizes = x.sizes;
+    const int64_t dim = below(sizes.size());
+    switch (below(5)) {
+      case 0:
+        sizes[dim] *= 2;
+        return define(fmt::format("torch.cat([{}, {}], {})", x.name, elementwise(x), dim), sizes);
+      case 1: {
+        const bool by_weight = sizes.back() == variables_[1].sizes[0];
+        const std::string right =
+            by_weight ? "self.weight.t()" : fmt::format("{}.reshape([-1, {}])[:1].t()", x.name, sizes.back());
+        sizes.back() = by_weight ? variables_[0].sizes[0] : 1;
+        return define(fmt::format("{} @ {} + 0.0", whole(x.name), whole(right)), sizes);
+      }
+      case 2:
+        return define(fmt::format("torch.index_select({}, 0, torch.arange({}) + n // 3)", x.name, sizes[0]),
+                      sizes);
+      default:
+        sizes[dim] = 1;
+        return define(
+            fmt::format("{}.{}([{}], True) + 0.0", whole(x.name), one_of({"sum", "amax", "amin"}), dim),
+            sizes);
+    }
+  }
+
+  void write_to(const Variable& x) {
+    switch (below(6)) {
+      case 0: return line("{}.copy_({})", x.name, fitting(x.sizes));
+      case 1: return line("{}.fill_({})", x.name, number());
+      case 2: return line("self.kept = {}", x.name);
+      case 3: return line("self.count = self.count % 5 + 1");
+      default: return line("{0}.{1}({2}.to({0}.dtype))", x.name, one_of({"add_", "mul_"}), fitting(x.sizes));
+    }
+  }
+
+  /// `carried` gets a new value in it.
+  void block(const Variable& carried) {
+    const size_t visible = variables_.size();
+    ++depth_;
+    for (int64_t left = below(3); left > 0; --left) statement();
+    line("{} = {}", carried.name, elementwise(carried));
+    --depth_;
+    variables_.resize(visible);
+  }
+
+  void control(const Variable& x) {
+    define(x.name, x.sizes);
+    const Variable carried = variables_.back();
+    const bool loops = below(2) == 0;
+    const std::string on_data = fmt::format("bool({}.sum() > 0)", whole(x.name));
+    loops ? line("for i{} in range({}):", depth_, one_of({"3", "n"}))
+          : line("if {}:", one_of({"flag", "n > 1", "self.count == 2", on_data}));
+    block(carried);
+    if (loops || below(2) == 0) return;
+    line("else:");
+    block(carried);
+  }
+
+  void statement() {
+    const Variable x = any();
+    const int64_t kind = below(12);
+    if (kind < 2) return write_to(x);
+    if (kind < 3 && depth_ < 3) return control(x);
+    if (kind < 6 && !x.sizes.empty()) return view(x);
+    if (kind < 8 && !x.sizes.empty()) return combine(x);
+    define(elementwise(x), x.sizes);
+  }
+
+  std::mt19937& random_;
+  std::vector<Variable> variables_;
+  std::string text_;
+  int depth_ = 1;
+  int names_ = 0;
+};
+
+}  // namespace
+
+std::string random_program(const Shape& sizes, std::mt19937& random) { return Writer(sizes, random).write(); }
+
+}  // namespace rushlight::core
