@@ -24,8 +24,10 @@ rushlight_layer(profiler PUBLIC rushlight_passes rushlight_cpu)
 add_subdirectory(api)
 include(cmake/install.cmake)
 
-add_executable(demo examples/demo.cpp)
-target_link_libraries(demo PRIVATE rushlight::rushlight)
+if(PROJECT_IS_TOP_LEVEL)
+  add_executable(demo examples/demo.cpp)
+  target_link_libraries(demo PRIVATE rushlight::rushlight)
+endif()
 
 if(RUSHLIGHT_TESTS)
   enable_testing()

@@ -17,8 +17,9 @@ Input Input::open(const std::string& path) {
   const fs::file_status status = fs::status(path, error);
   if (status.type() == fs::file_type::not_found) fail("{} does not exist; check the path", path);
   if (error) fail("{} cannot be opened: {}", path, error.message());
-  if (fs::is_directory(status))
+  if (fs::is_directory(status)) {
     fail("{} is a folder; name a file in it, or zip it if it is an unpacked model", path);
+  }
   if (!fs::is_regular_file(status)) fail("{} is a pipe or a device; save its contents to a file first", path);
 
   Input input;

@@ -93,11 +93,13 @@ std::string_view skip_comments(std::string_view text) {
 FileKind recognize_text(std::string_view text) {
   const std::string_view start = skip_comments(text);
   if (start.starts_with("graph(")) return FileKind::Ir;
-  if (start.starts_with('<'))
+  if (start.starts_with('<')) {
     reject("a web page (HTML), not a model", "download the file through its raw link");
+  }
   if (start.starts_with("def ") || start.find("\ndef ") != std::string::npos) return FileKind::Script;
-  if (start.starts_with('{') || start.starts_with('['))
+  if (start.starts_with('{') || start.starts_with('[')) {
     reject("JSON, not a model", "name the .pt file instead");
+  }
   reject("text with neither a top-level `def` nor a `graph(`", how_to_save);
 }
 
@@ -119,8 +121,9 @@ FileKind recognize(const Input& input) {
   if (head.empty()) fail("it is empty; fetch or save the file again");
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return FileKind::Zip;
   const auto is_marked = [&](const Foreign& foreign) { return head.starts_with(foreign.mark); };
-  if (std::ranges::any_of(head, is_control) || std::ranges::any_of(foreign_files, is_marked))
+  if (std::ranges::any_of(head, is_control) || std::ranges::any_of(foreign_files, is_marked)) {
     reject_binary(head);
+  }
   return recognize_text(read_plain_text(input));
 }
 
@@ -136,8 +139,9 @@ void enter_torchscript_root(ZipReader& zip) {
 }
 
 std::string read_plain_text(const Input& input) {
-  if (input.size() > largest_text_file)
+  if (input.size() > largest_text_file) {
     fail("it is text of more than {} MiB, the limit", largest_text_file >> 20);
+  }
   std::string text = input.text(0, input.size());
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   std::erase(text, '\r');

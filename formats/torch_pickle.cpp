@@ -11,19 +11,12 @@ namespace {
 constexpr std::string_view quantized = "a quantized model; save the float model instead";
 constexpr std::string_view complex = "a model with complex numbers, which are not supported";
 
-/// The beginnings of names that real files hold and that Rushlight cannot load. The first match counts.
+/// The beginnings of names that real files hold and that Rushlight cannot load.
+/// The program itself refuses libtorch's native classes.
 constexpr std::pair<std::string_view, std::string_view> refused_names[] = {
-    {"__torch__.torch.classes.quantized.", quantized},
-    {"__torch__.torch.classes.rnn.", quantized},
     {"torch._utils._rebuild_qtensor", quantized},
     {"torch.QInt", quantized},
     {"torch.QUInt", quantized},
-    {"__torch__.torch.classes.xnnpack.",
-     "a model with XNNPACK packed parameters; save it without optimize_for_mobile"},
-    {"__torch__.torch.classes.mkldnn.",
-     "a model with oneDNN packed parameters; save it without optimize_for_inference"},
-    {"__torch__.torch.classes.",
-     "a model with a libtorch custom class, whose code is C++; save it without that class"},
     {"torch._utils._rebuild_sparse", "a model with sparse tensors; save it with dense ones"},
     {"torch.Complex", complex},
     {"builtins.complex", complex},
@@ -81,13 +74,15 @@ class TorchWorld {
     }
     if (name.starts_with("__torch__.")) return script_class(name);
     for (const DType dtype : all_dtypes) {
-      if (name == fmt::format("torch.{}Storage", ir_name_of(dtype)))
+      if (name == fmt::format("torch.{}Storage", ir_name_of(dtype))) {
         return {.value = static_cast<int>(dtype)};
+      }
     }
     if (name == "torch._utils._rebuild_tensor_v2") return {.call = rebuild_tensor};
     if (name == "torch.device") return {.call = rebuild_device};
-    if (name == "collections.OrderedDict")
+    if (name == "collections.OrderedDict") {
       return {.call = [](const Value&) { return Value(Ref<Dict>::make()); }};
+    }
     if (name == "torch.jit._pickle.restore_type_tag") {
       return {.call = [this](const Value& arguments) { return restore_type(items_of(arguments, 2)); }};
     }
@@ -102,8 +97,9 @@ class TorchWorld {
   /// The id holds "storage", the dtype, the key, the device and the length. Gives a tensor of it all.
   Value find_storage(const Value& id) {
     const Values& items = items_of(id, 5);
-    if (items[3].string() == "meta")
+    if (items[3].string() == "meta") {
       refuse("its tensors are on the meta device and hold no data; save real weights");
+    }
     const DType dtype = dtype_from_code(items[1].integer());
     const std::string name = folder_ + items[2].string();
     Ref<Storage>& storage = storages_[name];
@@ -127,8 +123,9 @@ class TorchWorld {
   PickleGlobal script_class(const std::string& name) {
     const TypePtr type = program_.find_class(name);
     if (!type) fail("its code lacks the class {:?}; fetch or save the file again", name);
-    if (!type->is(TypeKind::Class))
+    if (!type->is(TypeKind::Class)) {
       return {.call = [type](const Value& value) { return fitted(value, type, type->name); }};
+    }
     return {.instantiate = [type] { return Value(Ref<Object>::make(type, type->fields.size())); },
             .build = [this](const Value& object, const Value& state) { build(object, state); }};
   }
@@ -149,8 +146,9 @@ class TorchWorld {
 
   void run_set_state(const Function& method, const Value& self, const Value& state) {
     const std::vector<Parameter>& parameters = method.schema().parameters;
-    if (parameters.size() != 2)
+    if (parameters.size() != 2) {
       fail("__setstate__ of {} should take one argument", self.object().type()->name);
+    }
     Value arguments[] = {self, fitted(state, parameters[1].type, "the state for __setstate__")};
     run_method_(method, arguments);
   }

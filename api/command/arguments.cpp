@@ -72,8 +72,9 @@ class ArgumentParser {
     if (is_between(text, '(', ')')) return make_tuple_value(parse_items(inside(text)));
     if (is_between(text, '{', '}')) return parse_dict(inside(text));
     std::error_code ignored;
-    if (text.ends_with(".npy") || std::filesystem::exists(text, ignored))
+    if (text.ends_with(".npy") || std::filesystem::exists(text, ignored)) {
       return read_npy(Input::open(std::string(text)));
+    }
     return make_tensor(text);
   }
 
@@ -107,8 +108,9 @@ class ArgumentParser {
       if (sizes.back() < 0) misread(recipe);
     }
     for (const DType dtype : all_dtypes) {
-      if (name_of(dtype) == (pieces[2].empty() ? "float32" : pieces[2]))
+      if (name_of(dtype) == (pieces[2].empty() ? "float32" : pieces[2])) {
         return Layout::contiguous(dtype, sizes);
+      }
     }
     misread(recipe);
   }

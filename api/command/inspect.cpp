@@ -52,8 +52,9 @@ void print_text(const Instance& instance) {
   print_section("attributes", attributes);
 
   std::vector<std::string> files;
-  for (const auto& [name, bytes] : instance.extra_files())
+  for (const auto& [name, bytes] : instance.extra_files()) {
     files.push_back(fmt::format("{} ({} bytes)", name, bytes.size()));
+  }
   print_section("extra files", files);
   print_section("unsupported", instance.missing_operators());
 }

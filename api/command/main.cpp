@@ -53,8 +53,9 @@ std::vector<std::string> method_arguments(const CLI::App& run) {
   std::vector<std::string> arguments = run.remaining();
   const auto end_of_options = std::ranges::find(arguments, "--");
   for (const std::string& text : std::span(arguments.begin(), end_of_options)) {
-    if (text.starts_with("--"))
+    if (text.starts_with("--")) {
       throw UsageError(fmt::format("there is no option {}; see rushlight run --help", text));
+    }
   }
   if (end_of_options != arguments.end()) arguments.erase(end_of_options);
   return arguments;
@@ -85,8 +86,9 @@ int dispatch(int argc, char** argv) {
   const std::shared_ptr<Instance> instance = Instance::load(Input::open(model), options);
   if (run.parsed()) run_command(*instance, request);
   if (inspect.parsed()) inspect_command(*instance, as_json);
-  if (std::fflush(stdout) != 0)
+  if (std::fflush(stdout) != 0) {
     fail("the output cannot be written: {}", std::generic_category().message(errno));
+  }
   return 0;
 }
 

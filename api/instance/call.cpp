@@ -63,7 +63,7 @@ Call::Call(Instance& instance, const Entry& entry, Instance::Turn turn)
   arguments_.push_back(instance.root_);
 }
 
-TensorRef Call::lend(void* first, Layout layout, bool writable) {
+TensorRef Call::lend(void* first, Layout&& layout, bool writable) {
   return loans_.emplace_back(Loan{Tensor::borrow(first, std::move(layout), writable), nullptr}).tensor;
 }
 
@@ -80,12 +80,14 @@ Value Call::lend_leaf(const Value& leaf) {
   Ref<Storage> storage;
   for (const Loan& loan : loans_) {
     if (loan.original == &original) return loan.tensor;
-    if (loan.original != nullptr && &loan.original->storage() == &memory)
+    if (loan.original != nullptr && &loan.original->storage() == &memory) {
       storage = Ref(&loan.tensor->storage());
+    }
   }
-  if (!storage)
+  if (!storage) {
     storage =
         Storage::borrow(const_cast<std::byte*>(memory.data()), memory.size(), memory.is_plainly_writable());
+  }
   return loans_.emplace_back(Loan{on_storage(std::move(storage), original), &original}).tensor;
 }
 
@@ -115,17 +117,19 @@ void Call::bind_arguments() {
   }
   for (const Parameter& parameter : parameters.subspan(positional_count_)) {
     const Value* given = find_keyword(parameter.name);
-    if (given == nullptr && !parameter.default_value)
+    if (given == nullptr && !parameter.default_value) {
       reject(fmt::format("the argument '{}' is missing", parameter.name));
+    }
     arguments_.push_back(given != nullptr ? *given : fresh_copy(*parameter.default_value));
   }
   for (size_t i = 0; i < parameters.size(); ++i) {
-    const auto& parameter = parameters[i];
+    const Parameter& parameter = parameters[i];
     Value& argument = arguments_[i + 1];
     if (plainly_fits(argument, *parameter.type)) continue;
     std::optional<Value> fitted = coerce(argument, parameter.type);
-    if (!fitted)
+    if (!fitted) {
       reject(fmt::format("the argument '{}' must be {}", parameter.name, to_string(*parameter.type)));
+    }
     argument = std::move(*fitted);
   }
   keywords_.clear();
@@ -135,8 +139,9 @@ void Call::bind_arguments() {
 Value Call::release_leaf(const Value& leaf) {
   if (!leaf.is_tensor()) return objects_.emplace_back(leaf);
   const Storage& storage = leaf.tensor().storage();
-  if (storage.is_plainly_writable() || storage.is_borrowed() || storage.freeze().epoch == instance_.epoch_)
+  if (storage.is_plainly_writable() || storage.is_borrowed() || storage.freeze().epoch == instance_.epoch_) {
     return leaf;
+  }
   return on_storage(storage.snapshot(), leaf.tensor());
 }
 

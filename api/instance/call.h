@@ -12,7 +12,7 @@ class Call {
   Call(Instance& instance, const Entry& entry) : Call(instance, entry, instance.take_turn()) {}
 
   /// The tensor through which the model sees the host's memory. It lasts as long as the call.
-  TensorRef lend(void* first, Layout layout, bool writable);
+  TensorRef lend(void* first, Layout&& layout, bool writable);
   /// A value that the host keeps, with each borrowed tensor in it lent anew.
   Value lend(const Value& value);
 

@@ -114,8 +114,9 @@ const std::map<std::string, std::string>& Instance::extra_files() const { return
 void Instance::train(bool on) {
   const Turn turn = take_turn();
   for (const Attribute& attribute : attributes()) {
-    if (attribute.field().name == "training" && identical(attribute.value(), !on))
+    if (attribute.field().name == "training" && identical(attribute.value(), !on)) {
       writer_.write(attribute, on);
+    }
   }
 }
 
@@ -126,8 +127,9 @@ std::vector<std::pair<std::string, TensorRef>> Instance::parameters() const {
   for (const Attribute& attribute : attributes()) {
     const Value& value = attribute.value();
     if (attribute.field().role != Type::Field::Role::Parameter || !value.is_tensor()) continue;
-    if (seen.insert(value.counted()).second)
+    if (seen.insert(value.counted()).second) {
       parameters.emplace_back(attribute.name, &snapshot_of(value).tensor());
+    }
   }
   return parameters;
 }

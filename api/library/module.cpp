@@ -72,8 +72,9 @@ void Module::train(bool on) {
 std::vector<std::pair<std::string, Tensor>> Module::parameters() const {
   return in_public([&] {
     std::vector<std::pair<std::string, Tensor>> parameters;
-    for (auto& [name, tensor] : alive(instance_).parameters())
+    for (auto& [name, tensor] : alive(instance_).parameters()) {
       parameters.emplace_back(name, Bridge::wrap(tensor));
+    }
     return parameters;
   });
 }

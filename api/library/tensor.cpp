@@ -11,16 +11,18 @@ core::DType inner_dtype(DType dtype) { return core::dtype_from_code(static_cast<
 core::Layout layout_of(DType dtype, Span<int64_t> sizes, Span<int64_t> strides) {
   core::Shape shape(sizes.begin(), sizes.end());
   if (strides.empty()) return core::Layout::contiguous(inner_dtype(dtype), std::move(shape));
-  if (strides.size() != sizes.size())
+  if (strides.size() != sizes.size()) {
     core::fail("{} strides were given for {} sizes", strides.size(), sizes.size());
+  }
   return {inner_dtype(dtype), std::move(shape), core::Shape(strides.begin(), strides.end())};
 }
 
 Tensor borrow_memory(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides, bool writable) {
   return in_thread_pool([&] {
     core::Layout layout = layout_of(dtype, sizes, strides);
-    if (data == nullptr && layout.reach().high > 0)
+    if (data == nullptr && layout.reach().high > 0) {
       core::fail("a {} cannot lie at a null pointer", to_string(layout));
+    }
     if (reinterpret_cast<uintptr_t>(data) % element_size(layout.dtype) != 0) {
       core::fail("the address {} is not aligned for {}", data, name_of(layout.dtype));
     }
@@ -30,8 +32,9 @@ Tensor borrow_memory(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t>
 
 const core::Tensor& with_dtype(const Tensor& tensor, DType dtype) {
   const core::Tensor& inner = Bridge::inside(tensor);
-  if (tensor.dtype() != dtype)
+  if (tensor.dtype() != dtype) {
     core::fail("a {} was read as {}", to_string(inner.layout()), name_of(inner_dtype(dtype)));
+  }
   return inner;
 }
 

@@ -7,6 +7,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(rushlight_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(rushlight_python PRIVATE rushlight_instance Python::NumPy)
 target_compile_definitions(rushlight_python PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
+if(TARGET nanobind-static)
+  target_compile_options(nanobind-static PRIVATE -Wno-error)
+endif()
 
 # The build leaves an importable package in <build>/python.
 set(package ${PROJECT_BINARY_DIR}/python/rushlight)

@@ -2,6 +2,8 @@
 
 #include <nanobind/ndarray.h>
 
+#include <bit>
+
 namespace rushlight::core {
 namespace {
 
@@ -28,8 +30,9 @@ constexpr std::string_view how_to_convert =
 DType dtype_of(PyArrayObject* array) {
   PyArray_Descr* description = PyArray_DESCR(array);
   for (const ElementType& type : element_types) {
-    if (type.numpy_kind == description->kind && element_size(type.dtype) == PyArray_ITEMSIZE(array))
+    if (type.numpy_kind == description->kind && element_size(type.dtype) == PyArray_ITEMSIZE(array)) {
       return type.dtype;
+    }
   }
   const nb::str name(nb::handle(reinterpret_cast<PyObject*>(description)));
   refuse("an array of {} is not supported; {}", name.c_str(), how_to_convert);
@@ -51,42 +54,44 @@ int numpy_number_of(DType dtype) {
   throw_internal("a dtype is unknown to NumPy");
 }
 
-Memory memory_of_array(nb::handle object) {
-  PyArrayObject* array = as_array(object);
-  const DType dtype = dtype_of(array);
-  const bool writable = PyArray_ISWRITEABLE(array);
-  if (!PyArray_ISALIGNED(array) || !PyArray_ISNOTSWAPPED(array)) {
-    Memory copy = memory_of_array(checked(
-        PyArray_FromArray(array, PyArray_DescrFromType(numpy_number_of(dtype)), NPY_ARRAY_ENSURECOPY)));
-    copy.writable = writable;
-    copy.copied_from = nb::borrow(object);
-    return copy;
+void find_in_array(nb::object object, Memory& memory) {
+  const DType dtype = memory.layout.dtype = dtype_of(as_array(object));
+  memory.writable = PyArray_ISWRITEABLE(as_array(object));
+  if (!PyArray_ISALIGNED(as_array(object)) || !PyArray_ISNOTSWAPPED(as_array(object))) {
+    memory.copied_from = object;
+    object = checked(PyArray_FromArray(as_array(object), PyArray_DescrFromType(numpy_number_of(dtype)),
+                                       NPY_ARRAY_ENSURECOPY));
   }
-  Memory memory{PyArray_DATA(array), {dtype, {}, {}}, writable, nb::borrow(object)};
+  PyArrayObject* array = as_array(object);
+  memory.first = PyArray_DATA(array);
+  memory.keeper = std::move(object);
   const int shift = std::countr_zero(static_cast<uint64_t>(element_size(dtype)));
   for (int dim = 0; dim < PyArray_NDIM(array); ++dim) {
     memory.layout.sizes.push_back(PyArray_DIM(array, dim));
     memory.layout.strides.push_back(PyArray_STRIDE(array, dim) >> shift);
   }
-  return memory;
 }
 
 template <class Imported>
-std::optional<Memory> memory_by_dlpack(nb::handle object, bool writable) {
+bool find_by_dlpack(nb::handle object, Memory& memory) {
   Imported imported;
-  if (!nb::try_cast(object, imported, false)) return {};
-  if (imported.device_type() != nb::device::cpu::value)
+  if (!nb::try_cast(object, imported, false)) return false;
+  if (imported.device_type() != nb::device::cpu::value) {
     refuse("a tensor on a device is not supported; copy it to the CPU");
-  Memory memory{const_cast<void*>(imported.data()), {dtype_of(imported.dtype()), {}, {}}, writable, {}};
-  if (reinterpret_cast<uintptr_t>(memory.first) % imported.itemsize() != 0)
+  }
+  memory.first = const_cast<void*>(imported.data());
+  memory.layout.dtype = dtype_of(imported.dtype());
+  memory.writable = !Imported::ReadOnly;
+  if (reinterpret_cast<uintptr_t>(memory.first) % imported.itemsize() != 0) {
     fail("a tensor is unaligned; pass a copy");
+  }
   for (size_t dim = 0; dim < imported.ndim(); ++dim) {
     memory.layout.sizes.push_back(static_cast<int64_t>(imported.shape(dim)));
     memory.layout.strides.push_back(imported.stride(dim));
   }
   memory.keeper = nb::capsule(new Imported(std::move(imported)),
                               [](void* kept) noexcept { delete static_cast<Imported*>(kept); });
-  return memory;
+  return true;
 }
 
 /// The base of an array over a storage. It is cheaper to make than a capsule, and has room for the pin.
@@ -114,36 +119,43 @@ void prepare_arrays() {
   owner_type = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release().ptr());
 }
 
-std::optional<Memory> memory_of(nb::handle object) {
+bool find_memory(nb::handle object, Memory& memory) {
   PyObject* raw = object.ptr();
-  if (PyArray_Check(raw)) return memory_of_array(object);
-  if (PyArray_IsScalar(raw, Generic)) return memory_of_array(checked(PyArray_FromScalar(raw, nullptr)));
-  if (PyObject_CheckBuffer(raw) != 0) {
-    return memory_of_array(checked(PyArray_FROM_O(checked(PyMemoryView_FromObject(raw)).ptr())));
+  if (PyArray_Check(raw)) {
+    find_in_array(nb::borrow(object), memory);
+  } else if (PyArray_IsScalar(raw, Generic)) {
+    find_in_array(checked(PyArray_FromScalar(raw, nullptr)), memory);
+  } else if (PyObject_CheckBuffer(raw) != 0) {
+    find_in_array(checked(PyArray_FROM_O(checked(PyMemoryView_FromObject(raw)).ptr())), memory);
+  } else {
+    return find_by_dlpack<nb::ndarray<>>(object, memory) ||
+           find_by_dlpack<nb::ndarray<nb::ro>>(object, memory);
   }
-  if (std::optional<Memory> memory = memory_by_dlpack<nb::ndarray<>>(object, true)) return memory;
-  return memory_by_dlpack<nb::ndarray<nb::ro>>(object, false);
+  return true;
 }
 
 nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable) {
-  if (tensor.rank() > NPY_MAXDIMS)
+  if (tensor.rank() > NPY_MAXDIMS) {
     refuse("a result has {} dimensions, more than NumPy allows", tensor.rank());
+  }
   // A dimension of size one may have any stride at all, so the product must be allowed to wrap.
-  Shape strides = tensor.strides();
-  for (int64_t& stride : strides)
-    stride = static_cast<int64_t>(static_cast<uint64_t>(stride) * element_size(tensor.dtype()));
+  const auto size = static_cast<uint64_t>(element_size(tensor.dtype()));
+  npy_intp strides[NPY_MAXDIMS];
+  for (int64_t dim = 0; dim < tensor.rank(); ++dim) {
+    strides[dim] = static_cast<npy_intp>(tensor.strides()[dim] * size);
+  }
   nb::object array = checked(PyArray_NewFromDescr(
       &PyArray_Type, PyArray_DescrFromType(numpy_number_of(tensor.dtype())), static_cast<int>(tensor.rank()),
-      tensor.sizes().data(), strides.data(), const_cast<std::byte*>(tensor.data()),
+      tensor.sizes().data(), strides, const_cast<std::byte*>(tensor.data()),
       writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
   if (PyArray_SetBaseObject(as_array(array), keeper.inc_ref().ptr()) != 0) throw nb::python_error();
   return array;
 }
 
-nb::object array_of(const Tensor& tensor, bool writable) {
+nb::object array_of(const Tensor& tensor, bool writable, bool is_shared) {
   Storage& storage = tensor.storage();
   // Only a storage that something else holds can be resized under the array.
-  const bool is_alone = tensor.use_count() == 1 && storage.use_count() == 1 && storage.is_plainly_writable();
+  const bool is_alone = !is_shared && storage.use_count() == 1 && storage.is_plainly_writable();
   std::shared_ptr<const void> pin = writable && !is_alone ? storage.pin() : nullptr;
   const nb::object base = checked(reinterpret_cast<PyObject*>(PyObject_New(Owner, owner_type)));
   auto* owner = reinterpret_cast<Owner*>(base.ptr());

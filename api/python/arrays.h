@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "api/python/numpy_api.h"
 #include "runtime/value/tensor.h"
 
@@ -11,24 +9,26 @@ namespace rushlight::core {
 
 /// The elements of a Python object.
 struct Memory {
-  void* first;
+  void* first = nullptr;
   Layout layout;
-  bool writable;
+  bool writable = false;
   nb::object keeper;
   /// Where the elements had to be copied to be readable, the array that they came from.
-  nb::object copied_from{};
+  nb::object copied_from;
 };
 
 /// Call it once, before anything below.
 void prepare_arrays();
 
-/// Of a NumPy array or scalar, or of anything with the buffer protocol or DLPack.
-std::optional<Memory> memory_of(nb::handle object);
+/// Fills a blank Memory, in place since moving a layout is slow beside a small call. False unless the
+/// object is a NumPy array or scalar, or has the buffer protocol or DLPack.
+bool find_memory(nb::handle object, Memory& memory);
 
 /// An array over a tensor that lies in the memory of `keeper`.
 nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable);
 
-/// An array that keeps the tensor's own storage alive.
-nb::object array_of(const Tensor& tensor, bool writable);
+/// An array that keeps the tensor's own storage alive. `is_shared` says that something besides the
+/// caller reaches the tensor.
+nb::object array_of(const Tensor& tensor, bool writable, bool is_shared);
 
 }  // namespace rushlight::core

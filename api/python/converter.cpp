@@ -44,20 +44,18 @@ Value Converter::tensor_from(nb::handle object) {
   for (const Borrowed& earlier : borrowed_) {
     if (call_ != nullptr && earlier.source.is(object)) return TensorRef(earlier.tensor);
   }
-  std::optional<Memory> memory = memory_of(object);
-  if (!memory) {
+  Memory memory;
+  if (!find_memory(object, memory)) {
     fail(
-        "an object of type {} cannot be passed; pass an array, a tensor that needs no gradient, a number, a "
-        "string, "
-        "None, or a tuple, list or dict of these",
+        "an object of type {} cannot be passed; pass an array, a number, a string, None, or a tuple, "
+        "list or dict of these",
         nb::inst_name(object).c_str());
   }
-  TensorRef tensor = call_ != nullptr
-                         ? call_->lend(memory->first, std::move(memory->layout), memory->writable)
-                         : Tensor::borrow(memory->first, std::move(memory->layout), false);
+  TensorRef tensor = call_ != nullptr ? call_->lend(memory.first, std::move(memory.layout), memory.writable)
+                                      : Tensor::borrow(memory.first, std::move(memory.layout), false);
   bulk_ += tensor->numel();
   borrowed_.push_back(
-      {nb::borrow(object), tensor.get(), std::move(memory->keeper), std::move(memory->copied_from)});
+      {nb::borrow(object), tensor.get(), std::move(memory.keeper), std::move(memory.copied_from)});
   return tensor;
 }
 
@@ -85,8 +83,9 @@ Value Converter::container_from(nb::handle object) {
   Values items;
   for (const nb::handle item : copy) items.push_back(from_python(item));
   bulk_ += items.size();
-  if (!is_dict)
+  if (!is_dict) {
     return PyList_Check(object.ptr()) ? make_list(std::move(items)) : make_tuple_value(std::move(items));
+  }
   auto dict = Ref<Dict>::make();
   for (const Value& pair : items) dict->set(pair.tuple().items().at(0), pair.tuple().items().at(1));
   return dict;
@@ -95,14 +94,16 @@ Value Converter::container_from(nb::handle object) {
 void Converter::write_back() const {
   for (const Borrowed& borrowed : borrowed_) {
     if (!borrowed.copied_from.is_valid() || borrowed.tensor->storage().version() == 0) continue;
-    if (PyArray_CopyInto(as_array(borrowed.copied_from), as_array(borrowed.keeper)) != 0)
+    if (PyArray_CopyInto(as_array(borrowed.copied_from), as_array(borrowed.keeper)) != 0) {
       throw nb::python_error();
+    }
   }
 }
 
-nb::object Converter::to_python(const Value& value) const {
+nb::object Converter::to_python(const Value& value, bool is_shared) const {
+  is_shared |= value.counted() != nullptr && value.counted()->use_count() > 1;
   switch (value.tag()) {
-    case Tag::Tensor: return value.is_tensor() ? tensor_to_python(value.tensor()) : nb::none();
+    case Tag::Tensor: return value.is_tensor() ? tensor_to_python(value.tensor(), is_shared) : nb::none();
     case Tag::None: return nb::none();
     case Tag::Bool: return nb::bool_(value.boolean());
     case Tag::Int: return checked(PyLong_FromLongLong(value.integer()));
@@ -110,34 +111,36 @@ nb::object Converter::to_python(const Value& value) const {
     case Tag::Device: return to_python_text(to_text(value));
     case Tag::String: return to_python_text(value.string());
     case Tag::Object: return nb::cast(ScriptObject{instance_, value});
-    default: return container_to_python(value);
+    default: return container_to_python(value, is_shared);
   }
 }
 
-nb::object Converter::tensor_to_python(const Tensor& tensor) const {
+nb::object Converter::tensor_to_python(const Tensor& tensor, bool is_shared) const {
   const bool writable = call_ != nullptr;
-  if (tensor.dtype() == DType::BF16) return array_of(*contiguous_copy(tensor, DType::F32), writable);
+  if (tensor.dtype() == DType::BF16) return array_of(*contiguous_copy(tensor, DType::F32), writable, false);
   const Storage& storage = tensor.storage();
-  if (!storage.is_borrowed()) return array_of(tensor, writable);
+  if (!storage.is_borrowed()) return array_of(tensor, writable, is_shared);
   for (const Borrowed& borrowed : borrowed_) {
-    if (&borrowed.tensor->storage() == &storage)
+    if (&borrowed.tensor->storage() == &storage) {
       return array_over(tensor, borrowed.keeper, storage.is_plainly_writable());
+    }
   }
   throw_internal("a result lies in memory that an earlier call borrowed");
 }
 
-nb::object Converter::container_to_python(const Value& value) const {
+nb::object Converter::container_to_python(const Value& value, bool is_shared) const {
   const Nesting nesting;
   const std::span<const Value> items = children_of(value);
   if (value.is(Tag::Dict)) {
     nb::dict dict;
-    for (size_t i = 0; i < items.size(); ++i) dict[to_python(value.dict().keys()[i])] = to_python(items[i]);
+    for (size_t i = 0; i < items.size(); ++i)
+      dict[to_python(value.dict().keys()[i], is_shared)] = to_python(items[i], is_shared);
     return dict;
   }
   const auto size = static_cast<Py_ssize_t>(items.size());
   nb::object sequence = checked(value.is(Tag::List) ? PyList_New(size) : PyTuple_New(size));
   PyObject** slots = PySequence_Fast_ITEMS(sequence.ptr());
-  for (const Value& item : items) *slots++ = to_python(item).release().ptr();
+  for (const Value& item : items) *slots++ = to_python(item, is_shared).release().ptr();
   return sequence;
 }
 

@@ -20,7 +20,8 @@ class Converter {
 
   /// `wanted`, if known, decides whether a NumPy scalar is a number or a tensor.
   Value from_python(nb::handle object, const Type* wanted = nullptr);
-  nb::object to_python(const Value& value) const;
+  /// `is_shared` says that the value lies in a container which something else holds too.
+  nb::object to_python(const Value& value, bool is_shared = false) const;
 
   /// Passes the model's writes on to the arrays that it saw copies of.
   void write_back() const;
@@ -39,8 +40,8 @@ class Converter {
   Value integer_from(nb::handle object);
   Value string_from(nb::handle object);
   Value container_from(nb::handle object);
-  nb::object tensor_to_python(const Tensor& tensor) const;
-  nb::object container_to_python(const Value& value) const;
+  nb::object tensor_to_python(const Tensor& tensor, bool is_shared) const;
+  nb::object container_to_python(const Value& value, bool is_shared) const;
 
   const std::shared_ptr<Instance>& instance_;
   Call* call_;

@@ -27,8 +27,9 @@ Fitted coerce_sequence(const Value& value, const TypePtr& type) {
   const bool wants_list = type->is(TypeKind::List);
   const std::span<const Value> given = children_of(value);
   Values items;
-  if ((!wants_list && given.size() != type->parts.size()) || !coerce_all(given, type->parts, items))
+  if ((!wants_list && given.size() != type->parts.size()) || !coerce_all(given, type->parts, items)) {
     return {};
+  }
   const bool unchanged = std::ranges::equal(items, given, identical);
   if (wants_list) return unchanged && value.is(Tag::List) ? value : make_list(std::move(items));
   TypePtr named = type->name.empty() ? nullptr : type;

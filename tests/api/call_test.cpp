@@ -51,11 +51,13 @@ TEST(Call, RunsIrText) {
 TEST(Call, ResultsAndMethodsOutliveTheirModule) {
   std::optional<Method> method = load(stateful_model()).method("forward");
   std::vector<Value> results;
-  for (int call = 0; call < calls_to_get_hot; ++call)
+  for (int call = 0; call < calls_to_get_hot; ++call) {
     results.push_back((*method)(tensor_of({1, static_cast<float>(call)})));
+  }
   method.reset();
-  for (int call = 0; call < calls_to_get_hot; ++call)
+  for (int call = 0; call < calls_to_get_hot; ++call) {
     EXPECT_THAT(floats_in(results[call]), ElementsAre(2, 3 * call));
+  }
 }
 
 TEST(Call, CallsOnOneModuleTakeTurns) {

@@ -142,7 +142,7 @@ TEST(TorchScript, RefusesWhatItCannotLoadByName) {
     load(holding("int", global(module, name)).bytes());
   };
   EXPECT_THROW_SAYING(load_with("__torch__.torch.classes.quantized", "Conv2dPackedParamsBase"), Unsupported,
-                      "quantized model");
+                      "quantized");
   EXPECT_THROW_SAYING(load_with("__torch__.torch.classes.xnnpack", "LinearOpContext"), Unsupported,
                       "XNNPACK");
   EXPECT_THROW_SAYING(load_with("__torch__.torch.classes.mine", "Queue"), Unsupported, "custom class");

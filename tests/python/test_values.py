@@ -17,8 +17,13 @@ GRID = np.arange(24, dtype=np.float32).reshape(4, 6)
 
 class OnlyDLPack:
     def __init__(self, given):
-        self.__dlpack__ = given.__dlpack__
-        self.__dlpack_device__ = given.__dlpack_device__
+        self.given = given
+
+    def __dlpack__(self, **options):
+        return self.given.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.given.__dlpack_device__()
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1", "i2", "i4", "l", "q", "f2", "f4", "f8"])
