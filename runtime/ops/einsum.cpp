@@ -115,7 +115,8 @@ def tensordot(self: Tensor, other: Tensor, dims_self: List[int], dims_other: Lis
 def inner(self: Tensor, other: Tensor) -> Tensor:
     if self.dim() == 0 or other.dim() == 0:
         return self * other
-    assert self.size(-1) == other.size(-1), "inner: {} and {} must end alike".format(describe(self), describe(other))
+    if self.size(-1) != other.size(-1):
+        raise RuntimeError("inner: {} and {} differ in their last size".format(describe(self), describe(other)))
     return torch.tensordot(self, other, [-1], [-1])
 
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Optional[Tensor] = None) -> Tensor:

@@ -38,6 +38,7 @@ void declare_operators(Declarations& declarations) {
   declare_recurrent(declarations);
   declare_pooling(declarations);
   declare_resampling(declarations);
+  declare_grid_sampling(declarations);
   declare_einsum(declarations);
   declare_attention(declarations);
   declare_losses(declarations);

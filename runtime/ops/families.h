@@ -48,6 +48,7 @@ void declare_convolution(Declarations& declarations);
 void declare_recurrent(Declarations& declarations);
 void declare_pooling(Declarations& declarations);
 void declare_resampling(Declarations& declarations);
+void declare_grid_sampling(Declarations& declarations);
 void declare_einsum(Declarations& declarations);
 void declare_attention(Declarations& declarations);
 void declare_losses(Declarations& declarations);

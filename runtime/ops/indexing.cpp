@@ -117,7 +117,8 @@ def index_copy(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
 
 def index_reduce(self: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *,
                  include_self: bool = True) -> Tensor:
-    return self.scatter_reduce(dim, places_for(self, dim, index, source), source, reduce, include_self=include_self)
+    places = places_for(self, dim, index, source)
+    return self.scatter_reduce(dim, places, source, reduce, include_self=include_self)
 
 def index_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
     assert value.dim() == 0, "index_fill needs a single value, but got {}".format(describe(value))

@@ -50,7 +50,7 @@ def per_channel(input: Tensor, parameter: Tensor) -> Tensor:
 def trailing_dims(input: Tensor, sizes: List[int]) -> List[int]:
     first = input.dim() - len(sizes)
     if len(sizes) == 0 or first < 0 or input.size()[first:] != sizes:
-        raise RuntimeError("the normalized shape {} must be the end of the input's, {}".format(sizes, describe(input)))
+        raise RuntimeError("the normalized shape {} must end that of {}".format(sizes, describe(input)))
     return [dim for dim in range(first, input.dim())]
 
 @internal
@@ -103,9 +103,9 @@ def normalized_channels(input: Tensor, weight: Optional[Tensor], bias: Optional[
                         running_mean: Optional[Tensor], running_var: Optional[Tensor], measures: bool,
                         momentum: float, eps: float, dims: List[int]) -> Tensor:
     check_floating(input, "normalization")
-    assert input.dim() > 1, "normalization needs a batch and channels, but got {}".format(describe(input))
     if input.numel() == 0:
         return input.clone()
+    assert input.dim() > 1, "normalization needs a batch and channels, but got {}".format(describe(input))
     if measures:
         variance, mean = moments(input, dims, 0.0)
         count = count_over(input, dims)

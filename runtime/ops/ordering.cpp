@@ -141,7 +141,8 @@ def searchsorted(sorted_sequence: Tensor, self: Tensor, *, out_int32: bool = Fal
                  side: Optional[str] = None, sorter: Optional[Tensor] = None) -> Tensor:
     bounds = sorted_sequence if sorter is None else sorted_sequence.gather(-1, sorter)
     if bounds.dim() != 1 and (bounds.dim() != self.dim() or bounds.size()[:-1] != self.size()[:-1]):
-        raise RuntimeError("searchsorted: {} must be a vector, or lead like {}".format(describe(bounds), describe(self)))
+        raise RuntimeError("searchsorted: {} must be a vector, or share its leading sizes with {}".format(
+            describe(bounds), describe(self)))
     passes_equal = right if side is None else side == "right"
     values = self.flatten() if bounds.dim() == 1 else self
     length = bounds.size(-1)

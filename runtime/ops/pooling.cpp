@@ -39,7 +39,8 @@ def windows_of(self: Tensor, kernel: List[int], stride: List[int], padding: List
         amounts = [pad, max(last_start + spans[axis] - pad - size, 0)] + amounts
     result = torch.constant_pad_nd(self, amounts, fill) if max(amounts) > 0 else self
     for axis in range(count):
-        result = result.unfold(self.dim() - count + axis, spans[axis], steps[axis]).slice(-1, None, None, gaps[axis])
+        result = result.unfold(self.dim() - count + axis, spans[axis], steps[axis])
+        result = result.slice(-1, None, None, gaps[axis])
     return result
 
 @internal
@@ -72,8 +73,8 @@ def located_maxima(self: Tensor, windows: Tensor, numbers: Tensor, count: int) -
     return in_format_of(best, self), in_format_of(torch.where(last_nan >= 0, last_nan, first), self)
 
 @internal
-def max_pooled_with_indices(self: Tensor, count: int, kernel_size: List[int], stride: List[int], padding: List[int],
-                            dilation: List[int], ceil_mode: bool) -> Tuple[Tensor, Tensor]:
+def max_pooled_with_indices(self: Tensor, count: int, kernel_size: List[int], stride: List[int],
+                            padding: List[int], dilation: List[int], ceil_mode: bool) -> Tuple[Tensor, Tensor]:
     windows = max_windows(self, count, kernel_size, stride, padding, dilation, ceil_mode)
     kernel = per_axis(kernel_size, count, 1, "kernel_size")
     numbers = windows_of(pixel_numbers(self, count), kernel, stride, padding, dilation, ceil_mode, self.numel())
@@ -211,7 +212,8 @@ def max_pool3d(self: Tensor, kernel_size: BroadcastingList3[int], stride: Broadc
     return max_pooled(self, 3, kernel_size, stride, padding, dilation, ceil_mode)
 
 def max_pool3d_with_indices(self: Tensor, kernel_size: BroadcastingList3[int], stride: BroadcastingList3[int] = [],
-                            padding: BroadcastingList3[int] = [0, 0, 0], dilation: BroadcastingList3[int] = [1, 1, 1],
+                            padding: BroadcastingList3[int] = [0, 0, 0],
+                            dilation: BroadcastingList3[int] = [1, 1, 1],
                             ceil_mode: bool = False) -> Tuple[Tensor, Tensor]:
     return max_pooled_with_indices(self, 3, kernel_size, stride, padding, dilation, ceil_mode)
 

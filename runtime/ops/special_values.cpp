@@ -29,7 +29,8 @@ def nan_to_num(self: Tensor, nan: Optional[float] = None, posinf: Optional[float
     result = replace_where(result, self.isposinf(), largest if posinf is None else posinf)
     return replace_where(result, self.isneginf(), -largest if neginf is None else neginf)
 
-def isclose(self: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> Tensor:
+def isclose(self: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08,
+            equal_nan: bool = False) -> Tensor:
     if self.dtype != other.dtype or rtol < 0 or atol < 0:
         raise RuntimeError("isclose needs one dtype and no negative tolerance, but got {}, {}, {} and {}".format(
             describe(self), describe(other), rtol, atol))
@@ -38,7 +39,8 @@ def isclose(self: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-0
     is_close = (self == other) | (error.isfinite() & (error <= (wanted * rtol).abs() + atol))
     return is_close | (self.isnan() & other.isnan()) if equal_nan else is_close
 
-def allclose(self: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> bool:
+def allclose(self: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08,
+             equal_nan: bool = False) -> bool:
     return bool(torch.isclose(self, other, rtol, atol, equal_nan).all())
 
 def logit(self: Tensor, eps: Optional[float] = None) -> Tensor:

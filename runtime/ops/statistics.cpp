@@ -114,6 +114,8 @@ def linalg_matrix_norm(self: Tensor, ord: Scalar, dim: List[int] = [-2, -1], kee
     assert abs(order) == 1.0 or torch.isinf(order), "there is no matrix norm of order {}".format(ord)
     summed = 0 if abs(order) == 1.0 else 1
     sums = torch.linalg_vector_norm(self, 1, [dim[summed]], True, dtype=dtype)
+    if sums.numel() == 0 and order > 0:
+        return sums.sum(dim, keepdim)
     return extreme_over(sums, chosen_dims(self, dim), keepdim, order > 0)
 
 def linalg_matrix_norm(self: Tensor, ord: str = "fro", dim: List[int] = [-2, -1], keepdim: bool = False, *,
@@ -135,7 +137,8 @@ def linalg_norm(self: Tensor, ord: Optional[Scalar] = None, dim: Optional[Broadc
 
 def linalg_norm(self: Tensor, ord: str, dim: Optional[BroadcastingList1[int]] = None, keepdim: bool = False, *,
                 dtype: Optional[ScalarType] = None) -> Tensor:
-    return torch.linalg_matrix_norm(self, ord, chosen_dims(self, None) if dim is None else dim, keepdim, dtype=dtype)
+    dims = chosen_dims(self, None) if dim is None else dim
+    return torch.linalg_matrix_norm(self, ord, dims, keepdim, dtype=dtype)
 
 def dist(self: Tensor, other: Tensor, p: Scalar = 2) -> Tensor:
     return torch.linalg_vector_norm(self - other, p)
