@@ -9,7 +9,7 @@ namespace rushlight {
 
 /// Converts between the public handles and what they hide.
 struct Bridge {
-  static_assert(sizeof(core::Value) <= sizeof(Value) && alignof(core::Value) <= alignof(Value));
+  static_assert(sizeof(core::Value) <= sizeof(Value) && alignof(Value) % alignof(core::Value) == 0);
 
   static const core::Value& inside(const Value& value) {
     return *std::launder(reinterpret_cast<const core::Value*>(value.impl_.data()));

@@ -197,8 +197,8 @@ NB_MODULE(_native, python) {
   define_errors(python);
   define_options(python);
   define_module(python);
-  nb::class_<ScriptObject>(python, "ScriptObject", nb::is_final(),
-                           "An object of a script class, to pass back to its module.");
+  const nb::class_<ScriptObject> script_object(python, "ScriptObject", nb::is_final(),
+                                               "An object of a script class, to pass back to its module.");
   nb::class_<BoundMethod>(python, "Method", nb::type_slots(method_slots), nb::is_final(),
                           "One method of one module.")
       .def_prop_ro("signature",
