@@ -70,7 +70,8 @@ Node& Builder::copy(const Node& node, VarMap& map) {
 }
 
 Vars Builder::copy_body(const Block& block, const Vars& arguments, VarMap& map) {
-  for (size_t index = 0; index < arguments.size(); ++index) map[block.parameters().at(index)] = arguments[index];
+  for (size_t index = 0; index < arguments.size(); ++index)
+    map[block.parameters().at(index)] = arguments[index];
   for (const Node* node : block.nodes()) copy(*node, map);
   return mapped(block.results(), map);
 }

@@ -10,12 +10,15 @@ using VarMap = std::unordered_map<const Var*, Var*>;
 /// Inserts nodes, in order, before one position.
 class Builder {
  public:
-  explicit Builder(Node& before, LocationPtr where = nullptr) : location(std::move(where)), before_(&before) {}
+  explicit Builder(Node& before, LocationPtr where = nullptr)
+      : location(std::move(where)), before_(&before) {}
   explicit Builder(Block& block, LocationPtr where = nullptr) : Builder(block.end(), std::move(where)) {}
 
   Node& add(NodeKind kind, const Vars& inputs = {}, const std::vector<TypePtr>& outputs = {});
   /// Adds a node with one output and returns that.
-  Var* make(NodeKind kind, const Vars& inputs, TypePtr type) { return add(kind, inputs, {std::move(type)}).output(); }
+  Var* make(NodeKind kind, const Vars& inputs, TypePtr type) {
+    return add(kind, inputs, {std::move(type)}).output();
+  }
   Node& apply(const Operator& op, const Vars& inputs, const std::vector<TypePtr>& outputs);
   /// Lists and dicts are built from their items, so that each run gets its own.
   Var* constant(const Value& value, TypePtr type = nullptr);

@@ -26,7 +26,9 @@ void Var::replace_uses_with(Var* other) {
 
 bool Var::is_made_by(NodeKind kind) const { return node_ != nullptr && node_->is(kind); }
 
-const Value* Var::constant() const { return is_made_by(NodeKind::Constant) ? &node_->attribute("value") : nullptr; }
+const Value* Var::constant() const {
+  return is_made_by(NodeKind::Constant) ? &node_->attribute("value") : nullptr;
+}
 
 const Layout& Var::layout() const {
   ensure(type->layout.has_value(), "a tensor's layout is not known");

@@ -51,7 +51,8 @@ class Var {
 
 using Vars = std::vector<Var*>;
 
-/// What a node carries that is no Value: a profile record, guard facts, a kernel. Copies of the node share it.
+/// What a node carries that is no Value: a profile record, guard facts, a kernel. Copies of the node share
+/// it.
 class Payload {
  public:
   virtual ~Payload() = default;

@@ -18,12 +18,12 @@ enum class NodeKind : uint8_t {
   Cast,           ///< (x) Changes the static type only.
   IsInstance,     ///< (x) With a TypePayload.
   If,             ///< (condition) Two blocks without parameters.
-  Loop,           ///< (most trips, condition, carried...) A block (index, carried...) -> (condition, carried...).
-  Call,           ///< (arguments...) Of `callee`, a function or a method. One output.
-  CallMethod,     ///< [name] (object, arguments...) Through an interface: found by the object's class.
-  CreateObject,   ///< Of the output's type, with every attribute None.
-  GetAttr,        ///< [name] (object)
-  SetAttr,        ///< [name] (object, value)
+  Loop,  ///< (most trips, condition, carried...) A block (index, carried...) -> (condition, carried...).
+  Call,  ///< (arguments...) Of `callee`, a function or a method. One output.
+  CallMethod,      ///< [name] (object, arguments...) Through an interface: found by the object's class.
+  CreateObject,    ///< Of the output's type, with every attribute None.
+  GetAttr,         ///< [name] (object)
+  SetAttr,         ///< [name] (object, value)
   TupleConstruct,  ///< (items...) Named if the output's type is.
   TupleUnpack,     ///< (tuple)
   TupleIndex,      ///< (tuple, index) Negative indices count from the end.

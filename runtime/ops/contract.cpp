@@ -14,16 +14,20 @@ namespace {
 /// The most elements that the interpreter gathers from one operand at a time.
 constexpr int64_t largest_gather = int64_t{1} << 20;
 
-Shape joint_sizes(const Args& args) { return broadcast_sizes(args[0].tensor().sizes(), args[1].tensor().sizes()); }
+Shape joint_sizes(const Args& args) {
+  return broadcast_sizes(args[0].tensor().sizes(), args[1].tensor().sizes());
+}
 
 Layouts contracted_layout(const Args& args) {
   const Layout& a = args[0].tensor().layout();
   const Layout& b = args[1].tensor().layout();
-  if (a.dtype != b.dtype) fail("the operands must have one dtype, but they are {} and {}", name_of(a.dtype), name_of(b.dtype));
+  if (a.dtype != b.dtype)
+    fail("the operands must have one dtype, but they are {} and {}", name_of(a.dtype), name_of(b.dtype));
   if (a.dtype == DType::Bool) fail("bool tensors have no matrix product");
   Shape sizes = joint_sizes(args);
   const int64_t count = args[2].integer();
-  if (count < 0 || count > static_cast<int64_t>(sizes.size())) fail("{} lacks {} dimensions to sum", to_string(sizes), count);
+  if (count < 0 || count > static_cast<int64_t>(sizes.size()))
+    fail("{} lacks {} dimensions to sum", to_string(sizes), count);
   Layout{a.dtype, sizes, Shape(sizes.size())}.reach();  // Fails if the work cannot even be counted.
   sizes.resize(sizes.size() - count);
   return {Layout::contiguous(a.dtype, sizes)};
@@ -93,7 +97,8 @@ struct Axes {
 void multiply(const Tensor& a, const Tensor& b, const Tensor& result) {
   const auto [batch, rows, columns, summed] = Axes(a, b, result.rank());
   const bool b_is_ready = in_place(b, columns, summed) || in_place(b, summed, columns);
-  const bool splits_b = !b_is_ready && columns.size() > 1 && select_axes(b, columns, summed)->numel() > largest_gather;
+  const bool splits_b =
+      !b_is_ready && columns.size() > 1 && select_axes(b, columns, summed)->numel() > largest_gather;
   if (!batch.empty() || splits_b) {
     const int64_t axis = batch.empty() ? columns[0] : batch[0];
     for (int64_t index = 0; index < a.sizes()[axis]; ++index) {
@@ -105,9 +110,11 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& result) {
   TensorRef b_copy;
   const bool transpose_b = in_place(b, columns, summed).has_value();
   const MatrixRef left = as_matrix(a, rows, summed, a_copy);
-  const MatrixRef right = transpose_b ? as_matrix(b, columns, summed, b_copy) : as_matrix(b, summed, columns, b_copy);
+  const MatrixRef right =
+      transpose_b ? as_matrix(b, columns, summed, b_copy) : as_matrix(b, summed, columns, b_copy);
   const TensorRef target = select_axes(result, rows, columns);
-  const TensorRef product = target->layout().is_contiguous() ? target : Tensor::empty(a.dtype(), target->sizes());
+  const TensorRef product =
+      target->layout().is_contiguous() ? target : Tensor::empty(a.dtype(), target->sizes());
   gemm(a.dtype(), product->edit(), left, right, transpose_b);
   copy_elements(*target, *product);
 }
@@ -121,7 +128,8 @@ void fill(const Args& args, std::span<const TensorRef> results) {
   }
   const DType working = is_floating(result.dtype()) ? register_type(result.dtype()) : DType::I64;
   const auto prepared = [&](Tensor& operand) {
-    const TensorRef converted = operand.dtype() == working ? TensorRef(&operand) : contiguous_copy(operand, working);
+    const TensorRef converted =
+        operand.dtype() == working ? TensorRef(&operand) : contiguous_copy(operand, working);
     return converted->view(sizes, broadcast_strides(converted->layout(), sizes));
   };
   const TensorRef totals = result.dtype() == working ? results[0] : Tensor::empty(working, result.sizes());
@@ -147,7 +155,8 @@ bool lower(const Args& args, const Layout& result, Kernel& kernel) {
 }  // namespace
 
 void declare_contract(Declarations& declarations) {
-  declarations.compute("rl::contract(Tensor a, Tensor b, int count) -> Tensor", contracted_layout, fill, lower);
+  declarations.compute("rl::contract(Tensor a, Tensor b, int count) -> Tensor", contracted_layout, fill,
+                       lower);
 }
 
 }  // namespace rushlight::core

@@ -15,7 +15,8 @@ const PortableMap& conversion(DType to, DType from) {
     std::vector<std::optional<PortableMap>> made(codes * codes);
     for (const DType a : all_dtypes) {
       for (const DType b : all_dtypes) {
-        made[static_cast<size_t>(a) * codes + static_cast<size_t>(b)].emplace(copy_kernel({a, {}, {}}, {b, {}, {}}).outer);
+        made[static_cast<size_t>(a) * codes + static_cast<size_t>(b)].emplace(
+            copy_kernel({a, {}, {}}, {b, {}, {}}).outer);
       }
     }
     return made;
@@ -24,8 +25,9 @@ const PortableMap& conversion(DType to, DType from) {
 }
 
 void convert_into(const Tensor& destination, const std::byte* source, const Layout& source_layout) {
-  Strided buffers[] = {{const_cast<std::byte*>(source), broadcast_strides(source_layout, destination.sizes())},
-                       {destination.edit(), destination.strides()}};
+  Strided buffers[] = {
+      {const_cast<std::byte*>(source), broadcast_strides(source_layout, destination.sizes())},
+      {destination.edit(), destination.strides()}};
   conversion(destination.dtype(), source_layout.dtype).run(destination.sizes(), buffers);
 }
 
@@ -97,8 +99,10 @@ def fill_(self: Tensor, value: Scalar) -> Tensor:
 }  // namespace
 
 void check_copy(const Layout& destination, const Layout& source) {
-  if (source.sizes != destination.sizes && broadcast_sizes(destination.sizes, source.sizes) != destination.sizes) {
-    fail("{} does not broadcast to the destination's shape {}", to_string(source), to_string(destination.sizes));
+  if (source.sizes != destination.sizes &&
+      broadcast_sizes(destination.sizes, source.sizes) != destination.sizes) {
+    fail("{} does not broadcast to the destination's shape {}", to_string(source),
+         to_string(destination.sizes));
   }
   for (size_t dim = 0; dim < destination.sizes.size(); ++dim) {
     if (destination.sizes[dim] > 1 && destination.strides[dim] == 0 && destination.numel() > 0) {
@@ -111,7 +115,8 @@ void copy_elements(const Tensor& destination, const Tensor& source) {
   destination.edit();  // Moves the bytes now, if they are shared.
   const bool in_step = destination.data() == source.data() && destination.layout() == source.layout();
   if (in_step) return;
-  if (destination.may_overlap(source)) return copy_elements(destination, *contiguous_copy(source, source.dtype()));
+  if (destination.may_overlap(source))
+    return copy_elements(destination, *contiguous_copy(source, source.dtype()));
   convert_into(destination, source.data(), source.layout());
 }
 
@@ -140,15 +145,18 @@ void declare_copy(Declarations& declarations) {
                        leave_uninitialized);
   declarations.compute(
       "rl::allocate_contiguous(int[] size, ScalarType dtype) -> Tensor",
-      [](const Args& args) { return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), args[0].shape())}; },
+      [](const Args& args) {
+        return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), args[0].shape())};
+      },
       leave_uninitialized);
   declarations.compute(
       "rl::scalar_tensor(Scalar value, ScalarType dtype) -> Tensor",
-      [](const Args& args) { return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), {})}; }, fill_scalar,
-      lower_scalar);
+      [](const Args& args) { return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), {})}; },
+      fill_scalar, lower_scalar);
   declarations.compute(
       "rl::iota(int count) -> Tensor",
-      [](const Args& args) { return Layouts{Layout::contiguous(DType::I64, {args[0].integer()})}; }, fill_iota, lower_iota);
+      [](const Args& args) { return Layouts{Layout::contiguous(DType::I64, {args[0].integer()})}; },
+      fill_iota, lower_iota);
   declarations.add("rl::without_repeats(Tensor(a) self) -> Tensor(a)", Role::View, without_repeats);
   declarations.add("rl::describe(Tensor self) -> str", Role::Pure,
                    [](const Args& args) -> Value { return to_string(args[0].tensor().layout()); });

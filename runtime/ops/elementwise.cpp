@@ -19,7 +19,9 @@ Elementwise::~Elementwise() {
 namespace {
 
 /// By the schema, because a number that is not known yet comes as a meta tensor.
-bool is_number(const Args& args, size_t index) { return !args.op.schema.parameters[index].type->is(TypeKind::Tensor); }
+bool is_number(const Args& args, size_t index) {
+  return !args.op.schema.parameters[index].type->is(TypeKind::Tensor);
+}
 
 DType dtype_of(const Value& operand) {
   return operand.is(Value::Tag::Tensor) ? operand.tensor().dtype() : dtype_of_number(operand);
@@ -33,7 +35,8 @@ void check_operand(const Args& args, size_t index, DType common) {
   const char role = args.op.elementwise->roles[index];
   const DType dtype = dtype_of(args[index]);
   const std::string& name = args.op.schema.parameters[index].name;
-  if (role == 'm' && dtype != DType::Bool && dtype != DType::U8) fail("{} must be bool, but it is {}", name, name_of(dtype));
+  if (role == 'm' && dtype != DType::Bool && dtype != DType::U8)
+    fail("{} must be bool, but it is {}", name, name_of(dtype));
   if (role == 'a' && is_floating(dtype) && !is_floating(common)) {
     fail("{} cannot be a float when the operands are {}", name, name_of(common));
   }
@@ -52,7 +55,8 @@ DType working_dtype(const Args& args) {
   const DType common = values.result();
   for (size_t index = 0; index < function.roles.size(); ++index) check_operand(args, index, common);
   if (function.promotion == (is_floating(common) ? Promotion::Integers : Promotion::Floats)) {
-    fail("it needs {} operands, but they are {}", is_floating(common) ? "integer or bool" : "floating-point", name_of(common));
+    fail("it needs {} operands, but they are {}", is_floating(common) ? "integer or bool" : "floating-point",
+         name_of(common));
   }
   if (function.promotion == Promotion::Logical) return DType::Bool;
   return function.promotion == Promotion::ToFloat && !is_floating(common) ? DType::F32 : common;
@@ -75,10 +79,12 @@ Layouts result_layout(const Args& args) {
 
 Expr convert_operand(Expr value, const Args& args, size_t index, DType working) {
   const Elementwise& function = *args.op.elementwise;
-  if (function.roles[index] == 'm' || function.promotion == Promotion::Logical) return cast(value, DType::Bool);
+  if (function.roles[index] == 'm' || function.promotion == Promotion::Logical)
+    return cast(value, DType::Bool);
   if (working == DType::Bool) return cast(cast(value, working), DType::I32);
   // A number keeps float32's precision in half-precision arithmetic.
-  if (is_half(working) && is_number(args, index) && function.promotion != Promotion::Predicate) return cast(value, DType::F32);
+  if (is_half(working) && is_number(args, index) && function.promotion != Promotion::Predicate)
+    return cast(value, DType::F32);
   return dtype_of(args[index]) == working ? value : cast(value, working);
 }
 
@@ -108,7 +114,8 @@ uint64_t signature_of(const Args& args) {
   uint64_t signature = 0;
   for (const Value& operand : args.values) {
     const uint64_t priority = operand.is_tensor() ? 1 + static_cast<int>(operand.tensor().rank() > 0) : 0;
-    signature = signature << 8 | (is_one(operand) ? 3 : priority) << 4 | static_cast<uint64_t>(dtype_of(operand));
+    signature =
+        signature << 8 | (is_one(operand) ? 3 : priority) << 4 | static_cast<uint64_t>(dtype_of(operand));
   }
   return signature;
 }
@@ -136,7 +143,8 @@ void fill(const Args& args, std::span<const TensorRef> results) {
   for (const Value& operand : args.values) {
     if (operand.is_tensor()) {
       const Tensor& tensor = operand.tensor();
-      buffers.push_back({const_cast<std::byte*>(tensor.data()), broadcast_strides(tensor.layout(), result.sizes())});
+      buffers.push_back(
+          {const_cast<std::byte*>(tensor.data()), broadcast_strides(tensor.layout(), result.sizes())});
     } else {
       uint64_t& slot = numbers.at(buffers.size()) = bits_of(operand);
       buffers.push_back({reinterpret_cast<std::byte*>(&slot), Shape(result.rank())});
@@ -174,12 +182,14 @@ Access broadcast_access(int buffer, const Layout& layout, const Shape& sizes) {
 }
 
 Expr read_argument(BodyBuilder& builder, const Args& args, size_t index, const Shape& sizes) {
-  if (!args[index].is_tensor()) return builder.constant_bits(dtype_of_number(args[index]), bits_of(args[index]));
+  if (!args[index].is_tensor())
+    return builder.constant_bits(dtype_of_number(args[index]), bits_of(args[index]));
   return builder.load(broadcast_access(static_cast<int>(index), args[index].tensor().layout(), sizes));
 }
 
 Kernel finish_map(Expr value, const Layout& result, size_t buffer) {
-  value.builder().store({static_cast<int>(buffer), result.dtype, 0, result.strides}, cast(value, result.dtype));
+  value.builder().store({static_cast<int>(buffer), result.dtype, 0, result.strides},
+                        cast(value, result.dtype));
   Kernel kernel;
   kernel.extents = result.sizes;
   kernel.kept = result.sizes.size();

@@ -12,20 +12,21 @@ namespace rushlight::core {
 
 /// How the operands' common dtype decides the dtype of the arithmetic and of the result.
 enum class Promotion : uint8_t {
-  Any,          ///< The common dtype.
-  Numbers,      ///< The same, but no operand may be bool.
-  Integers,     ///< The same, for integers and bools only.
-  Floats,       ///< The same, for floats only.
-  ToFloat,      ///< Integers and bools become float32.
-  Predicate,    ///< Computes in the common dtype and gives bool.
-  Logical,      ///< Each operand becomes bool.
+  Any,        ///< The common dtype.
+  Numbers,    ///< The same, but no operand may be bool.
+  Integers,   ///< The same, for integers and bools only.
+  Floats,     ///< The same, for floats only.
+  ToFloat,    ///< Integers and bools become float32.
+  Predicate,  ///< Computes in the common dtype and gives bool.
+  Logical,    ///< Each operand becomes bool.
 };
 
 using Operands = std::span<const Expr>;
 
 struct Elementwise {
   /// A letter for each argument. `v`: a value, which takes part in promotion. `c`: a coefficient,
-  /// which is only converted. `a`: the same, but it may not be a float if the values are not. `m`: a bool mask.
+  /// which is only converted. `a`: the same, but it may not be a float if the values are not. `m`: a bool
+  /// mask.
   std::string_view roles;
   Promotion promotion;
   /// Bool values come as I32, except under Promotion::Logical.

@@ -12,7 +12,8 @@ void gemm_as(std::byte* product, const MatrixRef& a, const MatrixRef& b, bool tr
   using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const auto map = [](const MatrixRef& matrix) {
     return Eigen::Map<const Matrix, Eigen::Unaligned, Eigen::OuterStride<>>(
-        reinterpret_cast<const T*>(matrix.first), matrix.rows, matrix.columns, Eigen::OuterStride<>(matrix.row_stride));
+        reinterpret_cast<const T*>(matrix.first), matrix.rows, matrix.columns,
+        Eigen::OuterStride<>(matrix.row_stride));
   };
   Eigen::Map<Matrix> result(reinterpret_cast<T*>(product), a.rows, transpose_b ? b.rows : b.columns);
   const auto multiply_by = [&](const auto& right) {

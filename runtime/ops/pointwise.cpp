@@ -38,7 +38,9 @@ Expr rounding(Operands x) {
 
 Expr sqrt(Expr x) { return apply(ScalarOp::Sqrt, x); }
 Expr clamp(Expr x, double low, double high) { return minimum(maximum(x, x.like(low)), x.like(high)); }
-Expr is_infinite(Expr x) { return is_float(x) ? equal(abs(x), infinity) : x.builder().constant(DType::Bool, 0); }
+Expr is_infinite(Expr x) {
+  return is_float(x) ? equal(abs(x), infinity) : x.builder().constant(DType::Bool, 0);
+}
 
 Expr truncated_remainder(Expr a, Expr b) {
   if (!is_float(a)) fail_where(equal(b, 0));
@@ -242,18 +244,22 @@ void declare_pointwise(Declarations& declarations) {
     for (std::string_view rest = entry.names; !rest.empty();) {
       const std::string_view name = rest.substr(0, rest.find(' '));
       rest.remove_prefix(std::min(name.size() + 1, rest.size()));
-      declare_overloads(declarations, fmt::format("{}({}) -> Tensor", name, entry.parameters), entry.function);
+      declare_overloads(declarations, fmt::format("{}({}) -> Tensor", name, entry.parameters),
+                        entry.function);
     }
   }
   declarations.add("result_type(Tensor tensor, Tensor other) -> ScalarType", Role::Pure, result_type);
   declarations.add("result_type(Tensor tensor, Scalar other) -> ScalarType", Role::Pure, result_type);
   declarations.add("result_type(Scalar scalar, Tensor tensor) -> ScalarType", Role::Pure, result_type);
   declarations.add("result_type(Scalar scalar1, Scalar scalar2) -> ScalarType", Role::Pure, result_type);
-  declarations.add("promote_types(ScalarType type1, ScalarType type2) -> ScalarType", Role::Pure, [](const Args& args) {
-    return Value(static_cast<int64_t>(promote(dtype_from_code(args[0].integer()), dtype_from_code(args[1].integer()))));
-  });
+  declarations.add("promote_types(ScalarType type1, ScalarType type2) -> ScalarType", Role::Pure,
+                   [](const Args& args) {
+                     return Value(static_cast<int64_t>(
+                         promote(dtype_from_code(args[0].integer()), dtype_from_code(args[1].integer()))));
+                   });
   declarations.add("can_cast(ScalarType from_, ScalarType to) -> bool", Role::Pure, [](const Args& args) {
-    return Value(category(dtype_from_code(args[0].integer())) <= category(dtype_from_code(args[1].integer())));
+    return Value(category(dtype_from_code(args[0].integer())) <=
+                 category(dtype_from_code(args[1].integer())));
   });
 }
 

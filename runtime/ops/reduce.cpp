@@ -24,7 +24,8 @@ template <Reduction reduction>
 Layouts reduced_layout(const Args& args) {
   const Tensor& input = args[0].tensor();
   const int64_t count = args[1].integer();
-  if (count < 0 || count > input.rank()) fail("{} lacks {} dimensions to reduce", to_string(input.layout()), count);
+  if (count < 0 || count > input.rank())
+    fail("{} lacks {} dimensions to reduce", to_string(input.layout()), count);
   const size_t kept = input.rank() - count;
   if ((reduction == Reduction::Max || reduction == Reduction::Min) && product_of(input.sizes(), kept) == 0) {
     fail("a dimension of size 0 has no largest or smallest element");
@@ -67,7 +68,8 @@ void reduce_rows(Reduction reduction, const Tensor& input, size_t kept, Total* t
     Total& total = totals[run / runs_per_total];
     for (int64_t start = 0; start < length; start += chunk) {
       const size_t count = std::min(chunk, length - start);
-      load_lanes(dtype, lanes.data(), addresses[0] + start * strides->back() * element_size(dtype), strides->back(), count);
+      load_lanes(dtype, lanes.data(), addresses[0] + start * strides->back() * element_size(dtype),
+                 strides->back(), count);
       if (is_extreme && start == 0 && run % runs_per_total == 0) total = lanes[0];
       total = combine<Total, Lane>(reduction, total, {lanes.data(), count});
     }
@@ -95,7 +97,8 @@ void reduce(Reduction reduction, const Tensor& input, const Tensor& result) {
 
 Kernel reduction_kernel(Reduction reduction, const Layout& input, const Layout& result) {
   DType type = input.dtype == DType::Bool ? DType::I32 : register_type(input.dtype);
-  if (reduction == Reduction::Sum && type == DType::F32 && product_of(input.sizes, result.rank()) > longest_float32_sum) {
+  if (reduction == Reduction::Sum && type == DType::F32 &&
+      product_of(input.sizes, result.rank()) > longest_float32_sum) {
     type = DType::F64;
   }
   BodyBuilder inner;
@@ -112,7 +115,9 @@ template <Reduction reduction>
 void declare(Declarations& declarations, std::string_view schema) {
   declarations.compute(
       schema, reduced_layout<reduction>,
-      [](const Args& args, std::span<const TensorRef> results) { reduce(reduction, args[0].tensor(), *results[0]); },
+      [](const Args& args, std::span<const TensorRef> results) {
+        reduce(reduction, args[0].tensor(), *results[0]);
+      },
       [](const Args& args, const Layout& result, Kernel& kernel) {
         kernel = reduction_kernel(reduction, args[0].tensor().layout(), result);
         return true;

@@ -61,7 +61,8 @@ class Dict final : public Counted {
 /// An instance of a module or script class. The attributes of a frozen one thaw one at a time.
 class Object final : public Counted {
  public:
-  Object(TypePtr type, size_t slot_count) : type_(std::move(type)), slots_(slot_count), written_(slot_count) {}
+  Object(TypePtr type, size_t slot_count)
+      : type_(std::move(type)), slots_(slot_count), written_(slot_count) {}
 
   const TypePtr& type() const { return type_; }
   const Values& slots() const { return slots_; }

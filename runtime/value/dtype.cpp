@@ -13,11 +13,11 @@ struct Names {
   std::string_view plain, in_ir;
 };
 
-constexpr Names names[] = {
-    {DType::Bool, "bool", "Bool"},    {DType::U8, "uint8", "Byte"},          {DType::I8, "int8", "Char"},
-    {DType::I16, "int16", "Short"},   {DType::I32, "int32", "Int"},          {DType::I64, "int64", "Long"},
-    {DType::F16, "float16", "Half"},  {DType::BF16, "bfloat16", "BFloat16"}, {DType::F32, "float32", "Float"},
-    {DType::F64, "float64", "Double"}};
+constexpr Names names[] = {{DType::Bool, "bool", "Bool"},    {DType::U8, "uint8", "Byte"},
+                           {DType::I8, "int8", "Char"},      {DType::I16, "int16", "Short"},
+                           {DType::I32, "int32", "Int"},     {DType::I64, "int64", "Long"},
+                           {DType::F16, "float16", "Half"},  {DType::BF16, "bfloat16", "BFloat16"},
+                           {DType::F32, "float32", "Float"}, {DType::F64, "float64", "Double"}};
 
 const Names& names_of(DType dtype) {
   for (const Names& entry : names) {

@@ -7,7 +7,18 @@
 namespace rushlight::core {
 
 /// Numbered as in saved programs, where a dtype is a plain int.
-enum class DType : uint8_t { U8 = 0, I8 = 1, I16 = 2, I32 = 3, I64 = 4, F16 = 5, F32 = 6, F64 = 7, Bool = 11, BF16 = 15 };
+enum class DType : uint8_t {
+  U8 = 0,
+  I8 = 1,
+  I16 = 2,
+  I32 = 3,
+  I64 = 4,
+  F16 = 5,
+  F32 = 6,
+  F64 = 7,
+  Bool = 11,
+  BF16 = 15
+};
 
 inline constexpr DType all_dtypes[] = {DType::Bool, DType::U8,  DType::I8,   DType::I16, DType::I32,
                                        DType::I64,  DType::F16, DType::BF16, DType::F32, DType::F64};
@@ -27,10 +38,14 @@ constexpr int64_t element_size(DType dtype) {
 }
 
 constexpr bool is_half(DType dtype) { return dtype == DType::F16 || dtype == DType::BF16; }
-constexpr bool is_floating(DType dtype) { return is_half(dtype) || dtype == DType::F32 || dtype == DType::F64; }
+constexpr bool is_floating(DType dtype) {
+  return is_half(dtype) || dtype == DType::F32 || dtype == DType::F64;
+}
 
 /// 0 for bool, 1 for integers, 2 for floats. A result may be stored in its own category or a higher one.
-constexpr int category(DType dtype) { return is_floating(dtype) ? 2 : static_cast<int>(dtype != DType::Bool); }
+constexpr int category(DType dtype) {
+  return is_floating(dtype) ? 2 : static_cast<int>(dtype != DType::Bool);
+}
 
 /// "float32".
 std::string_view name_of(DType dtype);

@@ -57,7 +57,8 @@ Layout Layout::dense(DType dtype, Shape sizes, const Shape& order) {
   for (const int64_t dim : order) {
     if (layout.sizes[dim] < 0) fail("a tensor cannot have the negative size in {}", to_string(layout.sizes));
     layout.strides[dim] = stride;
-    if (__builtin_mul_overflow(stride, std::max<int64_t>(layout.sizes[dim], 1), &stride) || stride > most_elements) {
+    if (__builtin_mul_overflow(stride, std::max<int64_t>(layout.sizes[dim], 1), &stride) ||
+        stride > most_elements) {
       fail("a tensor of shape {} is too large", to_string(layout.sizes));
     }
   }
@@ -92,8 +93,8 @@ Reach Layout::reach() const {
     empty |= sizes[dim] == 0;
     if (sizes[dim] == 0) continue;
     const bool overflows = sizes[dim] < 0 || __builtin_mul_overflow(count, sizes[dim], &count) ||
-                           __builtin_mul_overflow(sizes[dim] - 1, strides[dim], &span) || count > most_elements ||
-                           span > most_elements || span < -most_elements;
+                           __builtin_mul_overflow(sizes[dim] - 1, strides[dim], &span) ||
+                           count > most_elements || span > most_elements || span < -most_elements;
     if (!overflows) (span < 0 ? reach.low : reach.high) += span;
     if (overflows || reach.high - reach.low > most_elements) {
       fail("no tensor can have the shape {} with the strides {}", to_string(sizes), to_string(strides));
@@ -129,7 +130,8 @@ bool Layout::may_overlap_itself() const {
 
 int64_t wrap_dim(int64_t dim, int64_t rank) {
   const int64_t count = std::max<int64_t>(rank, 1);
-  if (dim < -count || dim >= count) fail("dimension {} is out of range for a tensor with {} dimensions", dim, rank);
+  if (dim < -count || dim >= count)
+    fail("dimension {} is out of range for a tensor with {} dimensions", dim, rank);
   return dim < 0 ? dim + count : dim;
 }
 
@@ -160,7 +162,8 @@ Shape broadcast_strides(const Layout& layout, const Shape& sizes) {
 Layout layout_following(DType dtype, const Shape& sizes, std::span<const Layout* const> operands) {
   const auto all = [&](auto holds) { return std::all_of(operands.begin(), operands.end(), holds); };
   if (all([&](const Layout* operand) { return operand->sizes == sizes; })) {
-    if (all([](const Layout* operand) { return operand->is_contiguous(); })) return Layout::contiguous(dtype, sizes);
+    if (all([](const Layout* operand) { return operand->is_contiguous(); }))
+      return Layout::contiguous(dtype, sizes);
     if (sizes.size() == 4 && all([](const Layout* operand) { return operand->is_channels_last(); })) {
       return Layout::channels_last(dtype, sizes);
     }

@@ -30,8 +30,10 @@ struct Freezer {
   void visit(const Value& value, int depth) {
     if (value.counted() == nullptr || !seen.insert(value.counted()).second) return;
     check_depth(depth);
-    if (value.is_tensor() && !value.tensor().storage().freeze()) value.tensor().storage().set_freeze(Freeze::in(epoch));
-    if (Freeze* freeze = freeze_of_container(value); freeze != nullptr && !*freeze) *freeze = Freeze::in(epoch);
+    if (value.is_tensor() && !value.tensor().storage().freeze())
+      value.tensor().storage().set_freeze(Freeze::in(epoch));
+    if (Freeze* freeze = freeze_of_container(value); freeze != nullptr && !*freeze)
+      *freeze = Freeze::in(epoch);
     for (const Value& child : children_of(value)) visit(child, depth + 1);
   }
 };
@@ -67,7 +69,8 @@ class Cloner {
   Value rebuild(const Value& value, Values children) {
     switch (value.tag()) {
       case Tag::Tensor:
-        return TensorRef::make(clone(value.tensor().storage()), value.tensor().layout(), value.tensor().offset());
+        return TensorRef::make(clone(value.tensor().storage()), value.tensor().layout(),
+                               value.tensor().offset());
       case Tag::Tuple: return make_tuple_value(std::move(children), value.tuple().type());
       case Tag::List: return make_list(std::move(children));
       case Tag::Dict: {

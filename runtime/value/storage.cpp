@@ -20,11 +20,13 @@ Ref<Storage> Storage::allocate(size_t size) {
 }
 
 Ref<Storage> Storage::share(const void* data, size_t size, std::shared_ptr<const void> keeper) {
-  return Ref<Storage>::make(Kind::Shared, static_cast<std::byte*>(const_cast<void*>(data)), size, std::move(keeper));
+  return Ref<Storage>::make(Kind::Shared, static_cast<std::byte*>(const_cast<void*>(data)), size,
+                            std::move(keeper));
 }
 
 Ref<Storage> Storage::borrow(void* data, size_t size, bool writable) {
-  return Ref<Storage>::make(writable ? Kind::Borrowed : Kind::BorrowedReadOnly, static_cast<std::byte*>(data), size);
+  return Ref<Storage>::make(writable ? Kind::Borrowed : Kind::BorrowedReadOnly, static_cast<std::byte*>(data),
+                            size);
 }
 
 Ref<Storage> Storage::meta(size_t size) { return Ref<Storage>::make(Kind::Meta, nullptr, size); }
@@ -54,7 +56,8 @@ std::shared_ptr<const void> Storage::pin() {
 }
 
 void Storage::make_writable() {
-  if (kind_ == Kind::BorrowedReadOnly) fail("the model writes to an argument that is read-only; pass a writable copy");
+  if (kind_ == Kind::BorrowedReadOnly)
+    fail("the model writes to an argument that is read-only; pass a writable copy");
   own(size_);
 }
 

@@ -21,7 +21,8 @@ TensorRef Tensor::meta(Layout layout) {
 
 TensorRef Tensor::over(Ref<Storage> storage, Layout layout, int64_t offset) {
   if (layout.sizes.size() != layout.strides.size()) {
-    fail("the shape {} and the strides {} differ in length", to_string(layout.sizes), to_string(layout.strides));
+    fail("the shape {} and the strides {} differ in length", to_string(layout.sizes),
+         to_string(layout.strides));
   }
   const Reach reach = layout.reach();
   const int64_t capacity = static_cast<int64_t>(storage->size()) / element_size(layout.dtype);
@@ -36,7 +37,8 @@ TensorRef Tensor::over(Ref<Storage> storage, Layout layout, int64_t offset) {
 TensorRef Tensor::borrow(void* first, Layout layout, bool writable) {
   const Reach reach = layout.reach();
   std::byte* start = static_cast<std::byte*>(first) + reach.low * element_size(layout.dtype);
-  return TensorRef::make(Storage::borrow(start, bytes_in(reach, layout.dtype), writable), std::move(layout), -reach.low);
+  return TensorRef::make(Storage::borrow(start, bytes_in(reach, layout.dtype), writable), std::move(layout),
+                         -reach.low);
 }
 
 TensorRef Tensor::view(Shape sizes, Shape strides, int64_t shift) const {

@@ -18,7 +18,9 @@ class Tensor final : public Counted {
 
   /// Uninitialized.
   static TensorRef empty(Layout layout);
-  static TensorRef empty(DType dtype, Shape sizes) { return empty(Layout::contiguous(dtype, std::move(sizes))); }
+  static TensorRef empty(DType dtype, Shape sizes) {
+    return empty(Layout::contiguous(dtype, std::move(sizes)));
+  }
   static TensorRef meta(Layout layout);
   /// Fails unless every element lies inside the storage.
   static TensorRef over(Ref<Storage> storage, Layout layout, int64_t offset);

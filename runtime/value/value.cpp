@@ -47,8 +47,9 @@ void Value::mismatch(Tag wanted) const {
 }
 
 std::string_view name_of(Value::Tag tag) {
-  constexpr std::string_view names[] = {"None",     "a bool",  "an int", "a float", "a device",  "a tensor",
-                                        "a string", "a tuple", "a list", "a dict",  "an object", "an unknown"};
+  constexpr std::string_view names[] = {"None",     "a bool",   "an int",    "a float",
+                                        "a device", "a tensor", "a string",  "a tuple",
+                                        "a list",   "a dict",   "an object", "an unknown"};
   return names[static_cast<size_t>(tag)];
 }
 
@@ -80,10 +81,12 @@ bool identical(const Value& a, const Value& b) {
     case Value::Tag::Bool:
     case Value::Tag::Int: return a.integer() == b.integer();
     case Value::Tag::Float: return std::bit_cast<uint64_t>(a.real()) == std::bit_cast<uint64_t>(b.real());
-    case Value::Tag::Device: return a.device().kind == b.device().kind && a.device().index == b.device().index;
+    case Value::Tag::Device:
+      return a.device().kind == b.device().kind && a.device().index == b.device().index;
     case Value::Tag::String: return a.string() == b.string();
     case Value::Tag::Tuple:
-      return a.tuple().type() == b.tuple().type() && std::ranges::equal(children_of(a), children_of(b), identical);
+      return a.tuple().type() == b.tuple().type() &&
+             std::ranges::equal(children_of(a), children_of(b), identical);
     default: return a.counted() == b.counted();
   }
 }

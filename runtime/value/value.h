@@ -46,7 +46,8 @@ class Value {
   template <std::same_as<bool> B>
   Value(B flag) : tag_(Tag::Bool), as_{.integer = flag ? 1 : 0} {}
   template <std::integral I>
-  requires(!std::same_as<I, bool>) Value(I integer) : tag_(Tag::Int), as_{.integer = static_cast<int64_t>(integer)} {}
+  requires(!std::same_as<I, bool>) Value(I integer)
+      : tag_(Tag::Int), as_{.integer = static_cast<int64_t>(integer)} {}
   Value(double real) : tag_(Tag::Float), as_{.real = real} {}
   Value(Device device) : tag_(Tag::Device), as_{.device = device} {}
   Value(std::string text);
@@ -87,7 +88,9 @@ class Value {
   /// Takes a bool too.
   int64_t integer() const { return is(Tag::Bool) ? as_.integer : checked(Tag::Int).integer; }
   /// Takes any number.
-  double real() const { return is(Tag::Bool) || is(Tag::Int) ? static_cast<double>(as_.integer) : checked(Tag::Float).real; }
+  double real() const {
+    return is(Tag::Bool) || is(Tag::Int) ? static_cast<double>(as_.integer) : checked(Tag::Float).real;
+  }
   Device device() const { return checked(Tag::Device).device; }
   const std::string& string() const;
   Tensor& tensor() const {
