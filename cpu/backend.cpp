@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "cpu/x86/kernel_emitter.h"
+#include "cpu/x86/philox_emitter.h"
 
 namespace rushlight::core {
 namespace {
@@ -17,6 +18,7 @@ struct MachineCode final : CompiledKernel {
     if (entry != nullptr) runtime->release(entry);
   }
   std::shared_ptr<asmjit::JitRuntime> runtime;
+  cpu::Samplers samplers;
 };
 
 /// asmjit is built without exceptions, so its first error is kept and raised afterwards.
@@ -31,7 +33,7 @@ class X86Backend final : public Backend {
  public:
   explicit X86Backend(cpu::VectorUnit unit) : unit_(unit) {}
 
-  bool accepts(const Kernel& kernel) const override {
+  bool can_compile(const Kernel& kernel) const override {
     const auto is_near = [&](const Access& access) {
       const Shape extents(kernel.extents.begin(), kernel.extents.nth(access.strides.size()));
       const Reach reach = Layout{access.dtype, extents, access.strides}.reach();
@@ -59,14 +61,49 @@ class X86Backend final : public Backend {
 
  private:
   std::shared_ptr<const CompiledKernel> generate(const Kernel& kernel) {
+    cpu::Samplers samplers;
+    for (const Body* body : {&kernel.inner, &kernel.outer}) {
+      for (const Instruction& instruction : body->instructions) {
+        if (instruction.op == ScalarOp::Random) samplers[instruction.type] = sampler_for(instruction.type);
+      }
+    }
+    const std::shared_ptr<MachineCode> code = assemble(
+        [&](asmjit::x86::Compiler& compiler) { cpu::emit_kernel(compiler, unit_, kernel, samplers); });
+    code->samplers = std::move(samplers);
+    return code;
+  }
+
+  std::shared_ptr<const Sampler> sampler_for(DType type) {
+    struct Generated {
+      std::shared_ptr<const CompiledKernel> blocks;
+      Sampler sampler;
+    };
+    std::shared_ptr<const Sampler>& known = samplers_[type];
+    if (known) return known;
+    Sampler::Transform transform;
+    if (const std::optional<Kernel> kernel = Sampler::transform_of(type)) {
+      transform = [code = generate(*kernel)](std::array<void*, 8> planes, size_t count) {
+        for (size_t first = 0; first < count; first += Sampler::batch) {
+          code->entry(planes.data());
+          for (void*& plane : planes) plane = static_cast<uint32_t*>(plane) + Sampler::batch;
+        }
+      };
+    }
+    const auto blocks = assemble([&](asmjit::x86::Compiler& compiler) { cpu::emit_philox(compiler, unit_); });
+    const auto entry = asmjit::ptr_as_func<Sampler::Generate>(asmjit::func_as_ptr(blocks->entry));
+    const auto made = std::make_shared<Generated>(Generated{blocks, {type, entry, std::move(transform)}});
+    return known = {made, &made->sampler};
+  }
+
+  std::shared_ptr<MachineCode> assemble(const std::function<void(asmjit::x86::Compiler&)>& emit) {
     FirstError error;
     asmjit::CodeHolder holder;
     holder.init(runtime_->environment());
     holder.setErrorHandler(&error);
     asmjit::x86::Compiler compiler(&holder);
-    cpu::emit_kernel(compiler, unit_, kernel);
+    emit(compiler);
     compiler.finalize();
-    if (!error.message.empty()) throw_internal(fmt::format("{} in\n{}", error.message, to_string(kernel)));
+    ensure(error.message.empty(), error.message);
     auto code = std::make_shared<MachineCode>(runtime_);
     if (const asmjit::Error failure = runtime_->add(&code->entry, &holder)) {
       fail("no executable memory could be had ({})", asmjit::DebugUtils::errorAsString(failure));
@@ -79,6 +116,7 @@ class X86Backend final : public Backend {
   std::mutex mutex_;
   std::unordered_map<std::string, std::weak_ptr<const CompiledKernel>> cache_;
   size_t next_sweep_ = 0;
+  cpu::Samplers samplers_;
 };
 
 }  // namespace

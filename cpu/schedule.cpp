@@ -8,6 +8,7 @@ namespace {
 // Costs are rough cycle counts.
 constexpr double cost_of_a_lane_move = 1.2;  // Of an access that is neither dense nor broadcast.
 constexpr double cost_of_folding_lanes = 12;
+constexpr double cost_of_a_single_draw = 200;
 constexpr int64_t preferred_rows = 6;
 constexpr int64_t most_rows = 12;
 constexpr int64_t most_vectors = 8;
@@ -32,7 +33,11 @@ double cost_per_element(const Body& body, const Kernel& kernel, size_t axis, int
   const auto scattered = std::ranges::count_if(body.accesses, [&](const Access& access) {
     return access.buffer != Access::no_buffer && access.strides[axis] != 0 && access.strides[axis] != 1;
   });
-  return static_cast<double>(body.instructions.size()) * vectors_per_element(kernel.extents[axis], lanes) +
+  const auto drawn_singly = std::ranges::count_if(body.instructions, [&](const Instruction& instruction) {
+    return instruction.op == ScalarOp::Random && body.accesses[instruction.immediate].strides[axis] != 1;
+  });
+  return static_cast<double>(drawn_singly) * cost_of_a_single_draw +
+         static_cast<double>(body.instructions.size()) * vectors_per_element(kernel.extents[axis], lanes) +
          static_cast<double>(scattered) * cost_of_a_lane_move;
 }
 

@@ -16,6 +16,9 @@ namespace {
 constexpr size_t search_distance = 32;
 constexpr size_t most_instructions = 2048;
 
+constexpr size_t most_draws = 24;
+constexpr int64_t shortest_run_of_draws = 32;
+
 /// A node with its effects. Buffers are numbered across the whole graph, in its kernel too.
 struct Step {
   Node* node;
@@ -51,9 +54,27 @@ std::set<int> buffers_of(const Kernel& kernel) {
   return buffers;
 }
 
+/// Draws are made in runs along one axis. Short runs cost more than the trip through memory saves.
+bool draws_suit(const Kernel& kernel) {
+  size_t draws = 0;
+  for (const Body* body : {&kernel.inner, &kernel.outer}) {
+    for (const Instruction& instruction : body->instructions) {
+      if (instruction.op != ScalarOp::Random) continue;
+      const Shape& strides = body->accesses[instruction.immediate].strides;
+      const size_t along = std::ranges::find(strides, 1) - strides.begin();
+      const int64_t count = Layout{
+          .sizes = {kernel.extents.begin(), kernel.extents.nth(strides.size())},
+          .strides = {}}.numel();
+      const int64_t run = along < strides.size() ? kernel.extents[along] : 1;
+      if (++draws > most_draws || run < std::min(count, shortest_run_of_draws)) return false;
+    }
+  }
+  return true;
+}
+
 /// Leaves room for the operands that packing may add.
 bool fits(const Kernel& kernel) {
-  return buffers_of(kernel).size() + 2 <= most_launch_operands &&
+  return buffers_of(kernel).size() + 2 <= most_launch_operands && draws_suit(kernel) &&
          kernel.inner.instructions.size() + kernel.outer.instructions.size() <= most_instructions;
 }
 
@@ -117,7 +138,7 @@ class Fuser {
       survey_kernel(step);
       return step;
     }
-    step.commits = node.is(NodeKind::SetAttr);
+    step.commits = writes_state(node);
     add_reads(node, step.footprints);
     for (Var* output : node.outputs()) step.footprints.push_back(whole(output, true));
     return step;

@@ -10,7 +10,9 @@ namespace {
 
 bool needs_no_elements(const Node& node) {
   switch (node.kind) {
-    case NodeKind::Operator: return node.op->role == Role::Pure || node.op->role == Role::Container;
+    case NodeKind::Operator:
+      return node.op->role == Role::Pure || node.op->role == Role::Container ||
+             node.op->role == Role::ReadsGenerator;
     case NodeKind::Constant:
     case NodeKind::Cast:
     case NodeKind::GetAttr:

@@ -62,8 +62,8 @@ class Lowering {
     std::optional<Kernel> kernel = kernel_of(node);
     if (kernel && backend_.accepts(*kernel)) kernels_.emplace(&node, std::move(*kernel));
     const auto accepted = kernels_.find(&node);
-    const bool fails = accepted != kernels_.end() ? accepted->second.can_fail()
-                                                  : node.is(NodeKind::Operator) || node.is(NodeKind::Guard);
+    // Even a kernel that cannot fail needs memory if it is left to the interpreter.
+    const bool fails = accepted != kernels_.end() ? accepted->second.can_fail() : kernel || can_fail(node);
     if (fails) safe_from_ = std::max(safe_from_, index + 1);
   }
 

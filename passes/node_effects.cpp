@@ -10,6 +10,7 @@ namespace {
 Value stand_in(const Var& var) {
   if (var.type->layout) return Tensor::meta(var.layout());
   if (var.constant() != nullptr) return *var.constant();
+  if (var.type->is(TypeKind::List)) return {};
   const DType integral = var.type->is(TypeKind::Bool) ? DType::Bool : DType::I64;
   return Tensor::meta({var.type->is(TypeKind::Float) ? DType::F64 : integral, {}, {}});
 }
@@ -31,9 +32,14 @@ bool can_fail(const Node& node) {
   if (node.is(NodeKind::Launch)) return node.payload_as<Launch>().kernel.can_fail();
   if (!node.is(NodeKind::Operator)) return node.is(NodeKind::Guard);
   // The only container operators left are lookups of keys that are known to be there.
-  if (node.op->role == Role::Container) return false;
+  if (node.op->role == Role::Container || node.op->never_fails) return false;
   const std::optional<Kernel> kernel = kernel_of(node);
   return !kernel || kernel->can_fail();
+}
+
+bool writes_state(const Node& node) {
+  return node.is(NodeKind::SetAttr) ||
+         (node.is(NodeKind::Operator) && node.op->role == Role::WritesGenerator);
 }
 
 bool holds_its_inputs(const Node& node) {

@@ -5,6 +5,7 @@
 
 #include "runtime/ir/builder.h"
 #include "runtime/ops/copy.h"
+#include "runtime/support/system.h"
 
 namespace rushlight::core {
 namespace {
@@ -54,6 +55,26 @@ class Packer {
     }
   }
 
+  /// Puts all the packed weights in one block, in the order in which a call reads them.
+  void gather_packed() {
+    const auto bytes_of = [](const Var* packed) {
+      return (packed->constant()->tensor().storage().size() + Pool::buffer_alignment - 1) /
+             Pool::buffer_alignment * Pool::buffer_alignment;
+    };
+    size_t total = 0;
+    for (const Var* packed : in_order_) total += bytes_of(packed);
+    if (total == 0) return;
+    const std::shared_ptr<std::byte> block = allocate_for_streaming(total);
+    std::byte* next = block.get();
+    for (const Var* packed : in_order_) {
+      const Storage& tiles = packed->constant()->tensor().storage();
+      std::copy_n(tiles.data(), tiles.size(), next);
+      packed->node()->set_attribute(
+          "value", Tensor::over(Storage::share(next, tiles.size(), block), packed->layout(), 0));
+      next += bytes_of(packed);
+    }
+  }
+
  private:
   static void redirect(Node& node, Access& access, Var* buffer) {
     Kernel& kernel = node.payload_as<Launch>().kernel;
@@ -88,7 +109,7 @@ class Packer {
     }
     packed = Builder(node).constant(tiles, Type::tensor(tiles->layout()));
     packed->name = constant.name;
-    return packed;
+    return in_order_.emplace_back(packed);
   }
 
   static Var* gather(Node& node, Kernel& kernel, Access& access) {
@@ -107,6 +128,7 @@ class Packer {
 
   const Backend& backend_;
   std::map<std::string, Var*> packed_;
+  Vars in_order_;
 };
 
 }  // namespace
@@ -117,6 +139,7 @@ void pack_weights(Graph& graph, const Backend& backend) {
     if (node->is(NodeKind::Launch) && node->payload_as<Launch>().kernel.reduction == Reduction::Dot)
       packer.tile(*node);
   }
+  packer.gather_packed();
 }
 
 }  // namespace rushlight::core

@@ -19,6 +19,8 @@ struct EngineOptions {
   /// How many specializations of one region may exist.
   int max_versions = 8;
   std::vector<std::string> disable_passes;
+  /// Leaves random draws to the interpreter.
+  bool fallback_random = false;
   /// The chance with which each guard fails on purpose, drawn from a fixed sequence. For tests.
   double guard_failure_rate = 0;
   /// Runs the verifier after every pass, and lets a bug in the compiler fail the call. For tests.

@@ -6,6 +6,7 @@
 #include "passes/fold_constants.h"
 #include "passes/fold_weights.h"
 #include "passes/functionalize.h"
+#include "passes/functionalize_random.h"
 #include "passes/fuse_kernels.h"
 #include "passes/hoist_guards.h"
 #include "passes/insert_guards.h"
@@ -39,6 +40,7 @@ constexpr bool required = true;
 
 constexpr Pass pipeline[] = {
     {"functionalize", run<functionalize>, required},
+    {"functionalize_random", run<functionalize_random>, required},
     {"fold_weights", run<fold_weights>},
     {"share_common_nodes", run<share_common_nodes>},
     {"remove_dead_code", run<remove_dead_code>},  // What is dead should not be folded.

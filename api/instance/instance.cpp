@@ -22,6 +22,7 @@ EngineOptions engine_options(const Options& options) {
   engine.isa = options.isa;
   engine.profile_runs = options.profile_runs;
   engine.disable_passes = options.disable_passes;
+  engine.fallback_random = options.fallback_random;
   return engine;
 }
 

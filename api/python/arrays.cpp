@@ -22,7 +22,8 @@ constexpr ElementType element_types[] = {
     {DType::I64, NPY_INT64, 'i', Code::Int},     {DType::I32, NPY_INT32, 'i', Code::Int},
     {DType::Bool, NPY_BOOL, 'b', Code::Bool},    {DType::U8, NPY_UINT8, 'u', Code::UInt},
     {DType::I8, NPY_INT8, 'i', Code::Int},       {DType::I16, NPY_INT16, 'i', Code::Int},
-    {DType::F16, NPY_FLOAT16, 'f', Code::Float}, {DType::BF16, NPY_NOTYPE, '\0', Code::Bfloat}};
+    {DType::F16, NPY_FLOAT16, 'f', Code::Float}, {DType::BF16, NPY_NOTYPE, '\0', Code::Bfloat},
+    {DType::U64, NPY_UINT64, 'u', Code::UInt}};
 
 constexpr std::string_view how_to_convert =
     "convert it to bool, uint8, a signed integer or a float of at most 64 bits";

@@ -2,8 +2,18 @@
 
 #include <algorithm>
 
+#include "runtime/support/error.h"
+
 namespace rushlight::core::cpu {
 namespace {
+
+/// Small enough that the tables of a fused kernel stay in the first-level cache.
+constexpr int64_t table_size = 256;
+
+void fill_table(const Sampler* sampler, void* table, const StreamPosition* start, int64_t first, int64_t step,
+                int64_t count) {
+  sampler->fill(table, *start, first, step, count);
+}
 
 /// Mostly number arguments, which arrive with 64 bits and are converted once.
 std::vector<bool> find_invariants(const Body& body) {
@@ -14,6 +24,7 @@ std::vector<bool> find_invariants(const Body& body) {
         has_access(instruction.op) && std::ranges::any_of(body.accesses[instruction.immediate].strides,
                                                           [](int64_t stride) { return stride != 0; });
     invariant.push_back(!moves && !has_effect(instruction.op) && instruction.op != ScalarOp::Reduced &&
+                        instruction.op != ScalarOp::Random &&
                         std::ranges::all_of(instruction.operands, is_fixed));
   }
   return invariant;
@@ -25,35 +36,88 @@ bool BodyEmitter::is_wide(const Body& body) {
   const std::vector<bool> invariant = find_invariants(body);
   for (size_t index = 0; index < invariant.size(); ++index) {
     const Instruction& instruction = body.instructions[index];
-    if (!invariant[index] &&
-        std::max(element_size(instruction.type), element_size(body.operand_type(instruction))) == 8)
+    const DType operand =
+        instruction.op == ScalarOp::Random ? instruction.type : body.operand_type(instruction);
+    if (!invariant[index] && std::max(element_size(instruction.type), element_size(operand)) == 8)
       return true;
   }
   return false;
 }
 
-BodyEmitter::BodyEmitter(x86::Compiler& compiler, VectorUnit unit, LoopNest& nest, LoopNest::Group group,
-                         const Body& body, const asmjit::Label& failed)
+BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, const Body& body)
     : body_(body),
-      nest_(nest),
-      failed_(failed),
+      function_(function),
+      nest_(function.nest),
+      draw_group_(group == LoopNest::inner ? LoopNest::inner_draws : LoopNest::outer_draws),
       is_invariant_(find_invariants(body)),
       homes_(body.instructions.size()) {
-  for (const Access& access : body.accesses) walks_.push_back(nest.add(access, group));
-  Vectors vectors(compiler, unit, unit.lanes(DType::F64));
+  for (const Access& access : body.accesses) walks_.push_back(nest_.add(access, group));
+  Vectors vectors(function.compiler, function.unit, function.unit.lanes(DType::F64));
   std::vector<Lanes> values(homes_.size());
   for (size_t index = 0; index < values.size(); ++index) {
     if (is_invariant_[index]) {
       values[index] = compute(vectors, body.instructions[index], values, std::nullopt, 1);
       continue;
     }
+    if (body.instructions[index].op == ScalarOp::Random) {
+      add_draw(vectors, body.instructions[index], values);
+      continue;
+    }
     for (const int operand : body.instructions[index].operands) {
       if (operand == Instruction::absent || !is_invariant_[operand] || homes_[operand]) continue;
       if (body.instructions[operand].op == ScalarOp::Constant) continue;
-      homes_[operand] = compiler.newStack(sizeof(double), sizeof(double));
+      homes_[operand] = function.compiler.newStack(sizeof(double), sizeof(double));
       vectors.store(*homes_[operand], body.instructions[operand].type, 1, 1, values[operand]);
     }
   }
+}
+
+void BodyEmitter::add_draw(Vectors& vectors, const Instruction& instruction,
+                           const std::vector<Lanes>& values) {
+  x86::Compiler& compiler = function_.compiler;
+  const x86::Mem position = compiler.newStack(sizeof(StreamPosition), alignof(StreamPosition));
+  for (size_t slot = 0; slot < 3; ++slot) {
+    vectors.store(displaced(position, slot * sizeof(uint64_t)), DType::I64, 1, 1,
+                  values[instruction.operands[slot]]);
+  }
+  const x86::Mem table = compiler.newStack(table_size * element_size(instruction.type), function_.unit.bytes);
+  // Only the loop for which the table was filled moves its pointer, whichever axis that has.
+  const Shape strides(body_.accesses[instruction.immediate].strides.size(), 1);
+  draws_[&instruction] = {position, nest_.add(table, instruction.type, strides, draw_group_)};
+}
+
+void BodyEmitter::fill_tables(std::optional<size_t> axis, int64_t count) {
+  x86::Compiler& compiler = function_.compiler;
+  const auto address_of = [&](const x86::Mem& place) {
+    const x86::Gp address = compiler.newUIntPtr();
+    compiler.lea(address, place);
+    return address;
+  };
+  for (const auto& [instruction, draw] : draws_) {
+    const asmjit::Operand arguments[] = {
+        asmjit::imm(function_.samplers.at(instruction->type).get()),
+        address_of(nest_.address(draw.table)),
+        address_of(draw.position),
+        address_of(nest_.address(walks_[instruction->immediate])),
+        asmjit::imm(axis ? body_.accesses[instruction->immediate].strides[*axis] : 1),
+        asmjit::imm(count)};
+    asmjit::InvokeNode* call = nullptr;
+    compiler.invoke(&call, asmjit::imm(fill_table),
+                    asmjit::FuncSignatureT<void, void*, void*, void*, int64_t, int64_t, int64_t>());
+    ensure(call != nullptr, "a call could not be emitted");
+    for (size_t index = 0; index < std::size(arguments); ++index) call->_setArg(index, 0, arguments[index]);
+  }
+}
+
+void BodyEmitter::in_parts(size_t axis, int64_t extent, int64_t part, int groups,
+                           const LoopNest::EmitPart& body) {
+  if (draws_.empty()) return nest_.in_parts(axis, extent, part, groups, body);
+  nest_.in_parts(axis, extent, table_size, groups, [&](int64_t count) {
+    fill_tables(axis, count);
+    tables_are_filled_ = true;
+    nest_.in_parts(axis, count, part, groups | draw_group_, body);
+    tables_are_filled_ = false;
+  });
 }
 
 /// Any instruction that has a value of its own making.
@@ -79,12 +143,18 @@ Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, con
 
 std::array<Lanes, 2> BodyEmitter::emit(Vectors& vectors, std::optional<size_t> axis, int count,
                                        const Lanes& reduced) {
+  if (!tables_are_filled_) fill_tables(axis, count);
   std::array<Lanes, 2> accumulated;
   std::vector<Lanes> values(homes_.size());
   for (size_t index = 0; index < values.size(); ++index) {
     const Instruction& instruction = body_.instructions[index];
     const auto [a, b, c] = instruction.operands;
     if (is_invariant_[index]) continue;
+    if (instruction.op == ScalarOp::Random) {
+      values[index] =
+          vectors.load(nest_.address(draws_.at(&instruction).table), instruction.type, 1, vectors.lanes());
+      continue;
+    }
     for (const int operand : {a, b, c}) {
       if (operand == Instruction::absent || !values[operand].isNone()) continue;
       const Instruction& source = body_.instructions[operand];
@@ -97,7 +167,7 @@ std::array<Lanes, 2> BodyEmitter::emit(Vectors& vectors, std::optional<size_t> a
       accumulated = {values[a], b == Instruction::absent ? Lanes{} : values[b]};
     } else if (instruction.op == ScalarOp::Check) {
       vectors.jump_if_any(vectors.apply(ScalarOp::And, DType::Bool, values[a], vectors.first_lanes(count)),
-                          failed_);
+                          function_.failed);
     } else {
       values[index] = compute(vectors, instruction, values, axis, count);
     }

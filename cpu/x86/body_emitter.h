@@ -1,30 +1,58 @@
 #pragma once
 
+#include <map>
+
 #include "cpu/x86/loop_nest.h"
+#include "runtime/kernel/sampler.h"
 
 namespace rushlight::core::cpu {
+
+using Samplers = std::map<DType, std::shared_ptr<const Sampler>>;
+
+/// The function that is being emitted for a kernel.
+struct KernelFunction {
+  x86::Compiler& compiler;
+  VectorUnit unit;
+  LoopNest& nest;
+  asmjit::Label failed;
+  const Samplers& samplers;  ///< One for each type that the kernel draws.
+};
 
 /// Emits one of a kernel's two bodies, as often as the loops need a copy of it.
 class BodyEmitter {
  public:
   /// Sets up the pointers and computes what no loop changes, so call it outside the loops.
-  BodyEmitter(x86::Compiler& compiler, VectorUnit unit, LoopNest& nest, LoopNest::Group group,
-              const Body& body, const asmjit::Label& failed);
+  BodyEmitter(const KernelFunction& function, LoopNest::Group group, const Body& body);
 
   /// Whether any value that varies has 64 bits, which halves the number of lanes.
   static bool is_wide(const Body& body);
+
+  /// LoopNest::in_parts for the loop in which the body is emitted. Random numbers are made for many parts at
+  /// once.
+  void in_parts(size_t axis, int64_t extent, int64_t part, int groups, const LoopNest::EmitPart& body);
 
   /// Handles `count` consecutive indices of `axis`. Returns the operands of the Accumulate, if any.
   std::array<Lanes, 2> emit(Vectors& vectors, std::optional<size_t> axis, int count,
                             const Lanes& reduced = {});
 
  private:
+  /// A Random's elements wait in a short table on the stack.
+  struct Draw {
+    x86::Mem position;
+    LoopNest::Walk table;
+  };
+
+  void add_draw(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values);
+  void fill_tables(std::optional<size_t> axis, int64_t count);
   Lanes compute(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values,
                 std::optional<size_t> axis, int count) const;
 
   const Body& body_;
+  const KernelFunction& function_;
   LoopNest& nest_;
-  asmjit::Label failed_;
+  LoopNest::Group draw_group_;
+  std::map<const Instruction*, Draw> draws_;
+  bool tables_are_filled_ = false;
   std::vector<LoopNest::Walk> walks_;
   std::vector<bool> is_invariant_;
   // Where each invariant value that the loops use waits to be broadcast.

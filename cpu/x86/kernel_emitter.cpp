@@ -33,20 +33,19 @@ uint64_t identity_bits(Reduction reduction, DType type) {
 /// Maps, and reductions without tiles. Lanes run along one axis, kept or reduced.
 class UntiledKernel {
  public:
-  UntiledKernel(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel, LoopNest& nest,
-                BodyEmitter& outer, const asmjit::Label& failed)
+  UntiledKernel(const KernelFunction& function, const Kernel& kernel, BodyEmitter& outer)
       : kernel_(kernel),
-        nest_(nest),
+        nest_(function.nest),
         outer_(outer),
-        vectors_(compiler, unit,
-                 unit.lanes(BodyEmitter::is_wide(kernel.inner) || BodyEmitter::is_wide(kernel.outer)
-                                ? DType::F64
-                                : DType::F32)),
+        vectors_(function.compiler, function.unit,
+                 function.unit.lanes(BodyEmitter::is_wide(kernel.inner) || BodyEmitter::is_wide(kernel.outer)
+                                         ? DType::F64
+                                         : DType::F32)),
         axis_(choose_vector_axis(kernel, vectors_.lanes())) {
     if (kernel.reduction != Reduction::None) type_ = kernel.accumulator_type();
     // Not even an invariant may be read from an empty tensor.
     if (kernel.reduction != Reduction::None && std::ranges::count(kernel.extents, 0) == 0) {
-      inner_.emplace(compiler, unit, nest, LoopNest::inner, kernel.inner, failed);
+      inner_.emplace(function, LoopNest::inner, kernel.inner);
     }
     for (size_t axis = 0; axis < kernel.extents.size(); ++axis) {
       if (axis != axis_) (axis < kernel.kept ? kept_axes_ : reduced_axes_).push_back(axis);
@@ -57,8 +56,8 @@ class UntiledKernel {
     nest_.over(kept_axes_, both_bodies, [&] {
       if (!axis_) return emit_side_by_side(1);
       if (*axis_ >= kernel_.kept) return emit_along_row();
-      nest_.in_parts(*axis_, kernel_.extents[*axis_], vectors_.lanes(), both_bodies,
-                     [&](int64_t count) { emit_side_by_side(static_cast<int>(count)); });
+      outer_.in_parts(*axis_, kernel_.extents[*axis_], vectors_.lanes(), both_bodies,
+                      [&](int64_t count) { emit_side_by_side(static_cast<int>(count)); });
     });
   }
 
@@ -108,13 +107,13 @@ class UntiledKernel {
     const auto emit_vectors = [&](int64_t elements) {
       for (int64_t first = 0; first < elements; first += lanes) {
         const auto count = static_cast<int>(std::min<int64_t>(lanes, elements - first));
-        nest_.ahead(*axis_, first, LoopNest::inner,
+        nest_.ahead(*axis_, first, LoopNest::inner | LoopNest::inner_draws,
                     [&] { accumulate(totals[first / lanes], count, count < lanes); });
       }
     };
     if (inner_) {
       nest_.over(reduced_axes_, LoopNest::inner, [&] {
-        nest_.in_parts(*axis_, length, std::ssize(totals) * lanes, LoopNest::inner, emit_vectors);
+        inner_->in_parts(*axis_, length, std::ssize(totals) * lanes, LoopNest::inner, emit_vectors);
       });
     }
     Lanes total = totals[0];
@@ -144,24 +143,18 @@ void emit_return(x86::Compiler& compiler, bool succeeded) {
 
 }  // namespace
 
-void emit_kernel(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel) {
-  asmjit::FuncNode* function = compiler.addFunc(asmjit::FuncSignatureT<uint32_t, void*>());
-  function->frame().setAvxEnabled();
-  function->frame().setAvxCleanup();
-  if (unit.bytes == avx512.bytes) function->frame().setAvx512Enabled();
-  const x86::Gp buffers = compiler.newUIntPtr();
-  function->setArg(0, buffers);
-
-  const asmjit::Label failed = compiler.newLabel();
+void emit_kernel(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel, const Samplers& samplers) {
+  const x86::Gp buffers = begin_function(compiler, unit, asmjit::FuncSignatureT<uint32_t, void*>())[0];
   LoopNest nest(compiler, kernel.extents, buffers);
-  BodyEmitter outer(compiler, unit, nest, LoopNest::outer, kernel.outer, failed);
+  const KernelFunction function{compiler, unit, nest, compiler.newLabel(), samplers};
+  BodyEmitter outer(function, LoopNest::outer, kernel.outer);
   if (kernel.tiling) {
-    emit_tiled_dot(compiler, unit, kernel, nest, outer);
+    emit_tiled_dot(function, kernel, outer);
   } else {
-    UntiledKernel(compiler, unit, kernel, nest, outer, failed).emit();
+    UntiledKernel(function, kernel, outer).emit();
   }
   emit_return(compiler, true);
-  compiler.bind(failed);
+  compiler.bind(function.failed);
   emit_return(compiler, false);
   compiler.endFunc();
 }

@@ -17,7 +17,7 @@ class LoopNest {
   };
 
   /// Sets of pointers, so that a loop moves only those that are used in it.
-  enum Group : uint8_t { inner = 1, outer = 2, tile = 4 };
+  enum Group : uint8_t { inner = 1, outer = 2, tile = 4, inner_draws = 8, outer_draws = 16 };
 
   using Emit = std::function<void()>;
   /// Gets the number of indices to handle.

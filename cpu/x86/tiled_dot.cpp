@@ -120,7 +120,7 @@ class TiledDot {
     constexpr int groups = LoopNest::outer | LoopNest::tile;
     const auto emit_row = [&](int64_t /*rows*/) {
       const int lanes = epilogue_vectors_.lanes();
-      nest_.in_parts(tiling_.axis, columns, lanes, groups, [&](int64_t count) {
+      epilogue_.in_parts(tiling_.axis, columns, lanes, groups, [&](int64_t count) {
         const Lanes reduced = epilogue_vectors_.load(nest_.address(tile_), type_, 1, lanes);
         epilogue_.emit(epilogue_vectors_, tiling_.axis, static_cast<int>(count), reduced);
       });
@@ -144,9 +144,8 @@ class TiledDot {
 
 }  // namespace
 
-void emit_tiled_dot(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel, LoopNest& nest,
-                    BodyEmitter& epilogue) {
-  TiledDot(compiler, unit, kernel, nest, epilogue).emit();
+void emit_tiled_dot(const KernelFunction& function, const Kernel& kernel, BodyEmitter& epilogue) {
+  TiledDot(function.compiler, function.unit, kernel, function.nest, epilogue).emit();
 }
 
 }  // namespace rushlight::core::cpu

@@ -35,6 +35,18 @@ uint64_t float_bits(DType type, double value) {
 
 }  // namespace
 
+std::vector<x86::Gp> begin_function(x86::Compiler& compiler, VectorUnit unit,
+                                    const asmjit::FuncSignature& signature) {
+  asmjit::FuncNode* function = compiler.addFunc(signature);
+  function->frame().setAvxEnabled();
+  function->frame().setAvxCleanup();
+  if (unit.bytes == avx512.bytes) function->frame().setAvx512Enabled();
+  std::vector<x86::Gp> arguments;
+  for (size_t index = 0; index < signature.argCount(); ++index)
+    function->setArg(index, arguments.emplace_back(compiler.newUIntPtr()));
+  return arguments;
+}
+
 asmjit::InstId Vectors::Forms::of(DType type) const {
   if (is_floating(type)) return type == DType::F32 ? f32 : f64;
   return type == DType::I32 ? i32 : i64;
@@ -166,12 +178,18 @@ Lanes Vectors::multiply_add(DType type, const Lanes& a, const Lanes& b, const La
   return result;
 }
 
+x86::Vec Vectors::high_halves(const Lanes& value) { return emit(I::kIdVpsrlq, DType::I64, value, imm(32)); }
+
+x86::Vec Vectors::multiply_low_halves(const Lanes& a, const Lanes& b) {
+  return emit(I::kIdVpmuludq, DType::I64, a, b);
+}
+
 /// From 32-bit halves. The product of the high ones lies past 64 bits.
 Lanes Vectors::multiply_i64(const Lanes& a, const Lanes& b) {
-  const auto high = [&](const Lanes& value) { return emit(I::kIdVpsrlq, DType::I64, value, imm(32)); };
-  const auto product = [&](const Lanes& x, const Lanes& y) { return emit(I::kIdVpmuludq, DType::I64, x, y); };
-  const Lanes cross = apply(ScalarOp::Add, DType::I64, product(high(a), b), product(high(b), a));
-  return apply(ScalarOp::Add, DType::I64, product(a, b), emit(I::kIdVpsllq, DType::I64, cross, imm(32)));
+  const Lanes cross = apply(ScalarOp::Add, DType::I64, multiply_low_halves(high_halves(a), b),
+                            multiply_low_halves(high_halves(b), a));
+  return apply(ScalarOp::Add, DType::I64, multiply_low_halves(a, b),
+               emit(I::kIdVpsllq, DType::I64, cross, imm(32)));
 }
 
 /// AVX2 takes the same two steps as the portable function.

@@ -33,6 +33,9 @@ class Vectors {
   }
   /// Swaps neighbouring groups of `group` lanes.
   Lanes swap_groups(DType type, const Lanes& value, int group);
+  /// On I64: each lane's upper 32 bits in its lower half, and the whole product of two lower halves.
+  x86::Vec high_halves(const Lanes& value);
+  x86::Vec multiply_low_halves(const Lanes& a, const Lanes& b);
   void jump_if_any(const Lanes& mask, const asmjit::Label& target, bool wanted = true);
 
   /// A register that may be assigned again and again.
@@ -93,6 +96,10 @@ class Vectors {
   int lanes_;
   std::optional<x86::Mem> call_area_;
 };
+
+/// Starts a function that may use the unit's registers, and returns its arguments.
+std::vector<x86::Gp> begin_function(x86::Compiler& compiler, VectorUnit unit,
+                                    const asmjit::FuncSignature& signature);
 
 /// The same address, `bytes` further on.
 x86::Mem displaced(x86::Mem address, int64_t bytes);

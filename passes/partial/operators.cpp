@@ -55,6 +55,8 @@ Value OperatorEvaluator::apply(const Operator& op, Values arguments, const Node*
     case Role::ReadsData: return apply_reader(op, arguments);
     case Role::Compute: return apply_compute(op, arguments);
     case Role::Write: return apply_write(op, arguments, outermost);
+    case Role::ReadsGenerator:
+    case Role::WritesGenerator: return apply_to_generator(op, arguments);
     case Role::View: make_concrete(arguments); return run(op, arguments);
     case Role::Raise: throw Barrier{"it raises an error", true};
     default: throw Barrier{op.schema.name + " has an effect"};
@@ -185,7 +187,7 @@ Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
   const Values samples = samples_of(arguments);
   std::vector<TypePtr> types;
   bool is_tiny = true;
-  for (const Layout& layout : op.shape({op, span_of(samples), context_})) {
+  for (const Layout& layout : result_layouts({op, span_of(samples), context_})) {
     types.push_back(Type::tensor(layout));
     is_tiny &= layout.reach().high <= most_tracked_elements;
   }
@@ -199,6 +201,14 @@ Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
     results.push_back(heap_.add_tensor(output, inputs ? TensorRef(&elements.tensor()) : TensorRef{}));
   }
   return results.size() == 1 ? results[0] : make_tuple_value(std::move(results));
+}
+
+Value OperatorEvaluator::apply_to_generator(const Operator& op, const Values& arguments) {
+  Values state;
+  for (Var* output : emit(op, arguments, op.schema.results).outputs()) {
+    state.push_back(make_unknown(output, some_number(TypeKind::Int), false, false));
+  }
+  return state.empty() ? Value() : make_tuple_value(std::move(state));
 }
 
 Value OperatorEvaluator::apply_write(const Operator& op, const Values& arguments, const Node* outermost) {

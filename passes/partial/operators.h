@@ -22,6 +22,7 @@ class OperatorEvaluator {
   Value apply_to_container(const Operator& op, Values& arguments);
   Value apply_reader(const Operator& op, Values& arguments);
   Value apply_compute(const Operator& op, Values& arguments);
+  Value apply_to_generator(const Operator& op, const Values& arguments);
   Value apply_write(const Operator& op, const Values& arguments, const Node* outermost);
 
   Value run(const Operator& op, const Values& arguments) {

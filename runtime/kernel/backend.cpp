@@ -4,6 +4,10 @@
 
 namespace rushlight::core {
 
+bool Backend::accepts(const Kernel& kernel) const {
+  return !(declines_draws && kernel.outer.contains(ScalarOp::Random)) && can_compile(kernel);
+}
+
 bool Launch::writes(size_t buffer) const {
   const auto stores_in = [&](const Body& body) {
     return std::ranges::any_of(body.instructions, [&](const Instruction& instruction) {

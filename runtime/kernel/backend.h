@@ -22,12 +22,17 @@ class Backend {
   virtual ~Backend() = default;
 
   /// Whatever is declined stays with the interpreter. Fusing accepted kernels gives an accepted one.
-  virtual bool accepts(const Kernel& kernel) const = 0;
+  bool accepts(const Kernel& kernel) const;
   /// The cheapest way to run a Dot, if that is in tiles. `is_constant` tells which operands can be
   /// packed ahead of time. The caller rearranges the chosen operand unless it is dense along the axis.
   virtual std::optional<Tiling> choose_tiling(const Kernel& kernel,
                                               std::array<bool, 2> is_constant) const = 0;
   virtual std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) = 0;
+
+  bool declines_draws = false;
+
+ private:
+  virtual bool can_compile(const Kernel& kernel) const = 0;
 };
 
 /// The payload of rl::Launch. Buffer i is the node's input i, or a slot holding it if that is a number.

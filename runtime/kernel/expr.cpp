@@ -72,6 +72,10 @@ Expr BodyBuilder::index(const Access& access) {
   return intern({.op = ScalarOp::Index, .type = DType::I64, .immediate = number_of(access)});
 }
 
+Expr BodyBuilder::random(DType type, const Access& access, Expr seed, Expr block, Expr word) {
+  return intern({ScalarOp::Random, type, {seed.id(), block.id(), word.id()}, number_of(access)});
+}
+
 void BodyBuilder::store(const Access& access, Expr value) {
   const uint64_t number = number_of(access);
   if (const auto earlier = last_stores_.find(number); earlier != last_stores_.end()) {
@@ -131,6 +135,9 @@ void BodyBuilder::append(const Body& body) {
       case ScalarOp::Constant: value = constant_bits(next.type, next.immediate); break;
       case ScalarOp::Load: value = load(body.accesses[next.immediate]); break;
       case ScalarOp::Index: value = index(body.accesses[next.immediate]); break;
+      case ScalarOp::Random:
+        value = random(next.type, body.accesses[next.immediate], operand(0), operand(1), operand(2));
+        break;
       case ScalarOp::Store: store(body.accesses[next.immediate], operand(0)); break;
       default: value = emit(next.op, next.type, operand(0), operand(1), operand(2));
     }

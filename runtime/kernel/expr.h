@@ -34,6 +34,7 @@ class BodyBuilder {
   Expr constant_bits(DType type, uint64_t bits);
   Expr load(const Access& access);
   Expr index(const Access& access);
+  Expr random(DType type, const Access& access, Expr seed, Expr block, Expr word);
   /// `value` must have been cast to the access's dtype.
   void store(const Access& access, Expr value);
   /// Any instruction without an access.

@@ -18,7 +18,7 @@ void add_strides(Body& body, ScalarOp op, std::vector<Shape*>& strides) {
 /// Stores come first, because their order in memory should decide the order of the loops.
 std::vector<Shape*> strides_of(std::initializer_list<Body*> bodies) {
   std::vector<Shape*> strides;
-  for (const ScalarOp op : {ScalarOp::Store, ScalarOp::Load, ScalarOp::Index}) {
+  for (const ScalarOp op : {ScalarOp::Store, ScalarOp::Load, ScalarOp::Index, ScalarOp::Random}) {
     for (Body* body : bodies) add_strides(*body, op, strides);
   }
   return strides;

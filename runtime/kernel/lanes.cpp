@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "runtime/kernel/wide_target.h"
 #include "runtime/support/error.h"
 
 namespace rushlight::core {
@@ -42,14 +43,6 @@ void run_singly(void* result, const void* a, const void* b, const void* c, size_
   for (size_t lane = 0; lane < count; ++lane)
     static_cast<Result*>(result)[lane] = apply_at<T, F>(a, b, c, lane);
 }
-
-#ifdef __x86_64__
-#define RUSHLIGHT_WIDE_TARGET [[gnu::target("avx2,fma")]]
-bool has_wide_target() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
-#else
-#define RUSHLIGHT_WIDE_TARGET
-bool has_wide_target() { return true; }
-#endif
 
 /// The fixed inner count is what lets the compiler vectorize this.
 template <class T, class F>

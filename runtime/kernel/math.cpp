@@ -60,8 +60,8 @@ Expr bounded_expm1(const Exponential& parts) {
   return fma(power, parts.excess, power - 1);
 }
 
-/// sin(x + quarter_turns * pi / 2). Past the limit, three terms of pi / 2 are too few and `exact` takes over.
-Expr sine(Expr x, int quarter_turns, ScalarOp exact) {
+/// sin(x + quarter_turns * pi / 2), for as long as three terms of pi / 2 are enough.
+Expr small_sine(Expr x, int quarter_turns) {
   constexpr double half_pi_f32[] = {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50};
   constexpr double half_pi_f64[] = {0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
   const auto [turns, bits] = round_product(x, 2 / std::numbers::pi);
@@ -70,31 +70,51 @@ Expr sine(Expr x, int quarter_turns, ScalarOp exact) {
   const Expr square = r * r;
   const Expr sin_r = fma(r * square, polynomial(square, polynomials::sin_f32, polynomials::sin_f64), r);
   const Expr cos_r = fma(square, polynomial(square, polynomials::cos_f32, polynomials::cos_f64), x.like(1));
-  const Expr quadrant = bits + quarter_turns;
+  const Expr quadrant = quarter_turns == 0 ? bits : bits + quarter_turns;
   const Expr value = select(equal(quadrant & bits.like(1), 0), sin_r, cos_r);
   const Expr sign = apply(ScalarOp::ShiftLeft, quadrant & bits.like(2), bits.like(by_type(x, 30, 62)));
-  return apply(exact, x, value ^ bitcast(sign), abs(x) > by_type(x, 1e5, 1e9));
+  return value ^ bitcast(sign);
 }
 
-/// `join` gets e, f and log(1 + f) - f, where x = 2^e * (1 + f), and its result stands for every finite
-/// positive x.
-Expr logarithm(Expr x, Expr (*join)(Expr exponent, Expr f, Expr correction)) {
+Expr sine(Expr x, int quarter_turns, ScalarOp exact) {
+  return apply(exact, x, small_sine(x, quarter_turns), abs(x) > by_type(x, 1e5, 1e9));
+}
+
+/// x = 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2), and log(1 + f) = f + correction.
+struct Logarithm {
+  Expr exponent;
+  Expr f;
+  Expr correction;
+};
+
+double exponent_bias(Expr x) { return by_type(x, 127, 1023); }
+
+/// For a normal, finite and positive x, whose exponent field counts from `bias`.
+Logarithm split_logarithm(Expr x, Expr bias) {
   const int fraction = fraction_bits(x);
-  const Expr subnormal = x < by_type(x, 0x1p-126, 0x1p-1022);
-  const Expr bits = bitcast(select(subnormal, x * 0x1p64, x));
-  // Splits x into 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+  const Expr bits = bitcast(x);
   const Expr lowest = bitcast(x.like(std::numbers::sqrt2 / 2));
   const Expr moved = bits + (bitcast(x.like(1)) - lowest);
   const Expr biased =
       cast(cast(apply(ScalarOp::ShiftRight, moved, bits.like(fraction)), DType::I32), x.type());
-  const double bias = by_type(x, 127, 1023);
-  const Expr exponent = biased - select(subnormal, x.like(bias + 64), x.like(bias));
   const Expr f = bitcast((moved & bits.like(std::ldexp(1, fraction) - 1)) + lowest) - 1;
   // log(1 + f) = 2 atanh(s), and 2 s = f - s f keeps the rounding of s out of the leading term.
   const Expr s = f / (f + 2);
   const Expr square = s * s;
   const Expr tail = fma(square, polynomial(square, polynomials::log_f32, polynomials::log_f64), -f);
-  const Expr value = join(exponent, f, s * tail);
+  return {biased - bias, f, s * tail};
+}
+
+Expr natural_logarithm(const Logarithm& parts) {
+  const auto& [exponent, f, correction] = parts;
+  return fma(exponent, f.like(ln2_high(f)), f + fma(exponent, f.like(ln2_low(f)), correction));
+}
+
+/// `join` gives the result for every finite positive x.
+Expr logarithm(Expr x, Expr (*join)(const Logarithm& parts)) {
+  const Expr subnormal = x < by_type(x, 0x1p-126, 0x1p-1022);
+  const Expr bias = select(subnormal, x.like(exponent_bias(x) + 64), x.like(exponent_bias(x)));
+  const Expr value = join(split_logarithm(select(subnormal, x * 0x1p64, x), bias));
   const Expr not_positive = select(equal(x, 0), x.like(-infinity), x.like(std::nan("")));
   return select(x > 0, select(x < infinity, value, x), not_positive);
 }
@@ -133,15 +153,11 @@ Expr expm1(Expr x) {
   return copysign(select(x > 64, large, bounded_expm1(parts)), x);
 }
 
-Expr log(Expr x) {
-  return logarithm(x, [](Expr exponent, Expr f, Expr correction) {
-    return fma(exponent, f.like(ln2_high(f)), f + fma(exponent, f.like(ln2_low(f)), correction));
-  });
-}
+Expr log(Expr x) { return logarithm(x, natural_logarithm); }
 
 Expr log2(Expr x) {
-  return logarithm(x, [](Expr exponent, Expr f, Expr correction) {
-    return fma(f + correction, f.like(std::numbers::log2e), exponent);
+  return logarithm(x, [](const Logarithm& parts) {
+    return fma(parts.f + parts.correction, parts.f.like(std::numbers::log2e), parts.exponent);
   });
 }
 
@@ -170,5 +186,8 @@ Expr erf(Expr x) {
 
 Expr sin(Expr x) { return select(equal(x, 0), x, sine(x, 0, ScalarOp::SinWhere)); }
 Expr cos(Expr x) { return sine(x, 1, ScalarOp::CosWhere); }
+
+Expr log_of_ordinary(Expr x) { return natural_logarithm(split_logarithm(x, x.like(exponent_bias(x)))); }
+std::array<Expr, 2> sin_and_cos_of_small(Expr x) { return {small_sine(x, 0), small_sine(x, 1)}; }
 
 }  // namespace rushlight::core

@@ -27,4 +27,10 @@ Expr erf(Expr x);
 Expr sin(Expr x);
 Expr cos(Expr x);
 
+// Shorter forms, for arguments that need no special care.
+/// For a finite x that is at least the smallest normal number.
+Expr log_of_ordinary(Expr x);
+/// For |x| up to a few turns.
+std::array<Expr, 2> sin_and_cos_of_small(Expr x);
+
 }  // namespace rushlight::core

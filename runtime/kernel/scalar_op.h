@@ -10,9 +10,11 @@ namespace rushlight::core {
 /// The instructions of a kernel. Registers hold Bool, I32, I64, F32 or F64, and operands have the
 /// result's type unless a line says otherwise. Integers wrap. No instruction traps.
 enum class ScalarOp : uint8_t {
-  Constant,    ///< The bits in `immediate`.
-  Load,        ///< Through access number `immediate`, widened to its register type.
-  Index,       ///< The position that access `immediate` would read, as I64. It has no buffer.
+  Constant,  ///< The bits in `immediate`.
+  Load,      ///< Through access number `immediate`, widened to its register type.
+  Index,     ///< The position that access `immediate` would read, as I64. It has no buffer.
+  Random,    ///< The element at that position of the draw that has the I64 seed a and starts c words after
+  ///< block b. The operands are the same in every iteration. Sampler says what each type means.
   Reduced,     ///< The result of the kernel's reduction.
   Store,       ///< a, through access `immediate`, whose dtype must be able to hold it.
   Check,       ///< The kernel fails if Bool a is true.
@@ -74,12 +76,13 @@ constexpr bool has_effect(ScalarOp op) {
 }
 
 constexpr bool has_access(ScalarOp op) {
-  return op == ScalarOp::Load || op == ScalarOp::Index || op == ScalarOp::Store;
+  return op == ScalarOp::Load || op == ScalarOp::Index || op == ScalarOp::Random || op == ScalarOp::Store;
 }
 
 /// The type in which a kernel holds elements of `dtype`.
 constexpr DType register_type(DType dtype) {
   if (is_half(dtype)) return DType::F32;
+  if (dtype == DType::U64) return DType::I64;
   return dtype == DType::U8 || dtype == DType::I8 || dtype == DType::I16 ? DType::I32 : dtype;
 }
 

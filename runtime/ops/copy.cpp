@@ -10,7 +10,7 @@ namespace rushlight::core {
 namespace {
 
 const PortableMap& conversion(DType to, DType from) {
-  constexpr size_t codes = 16;
+  constexpr size_t codes = 32;
   static const auto maps = [] {
     std::vector<std::optional<PortableMap>> made(codes * codes);
     for (const DType a : all_dtypes) {
@@ -99,6 +99,10 @@ def fill_(self: Tensor, value: Scalar) -> Tensor:
 }  // namespace
 
 void check_copy(const Layout& destination, const Layout& source) {
+  const bool has_uint64 = destination.dtype == DType::U64 || source.dtype == DType::U64;
+  if (has_uint64 && (is_floating(destination.dtype) || is_floating(source.dtype))) {
+    refuse("uint64 converts only to and from other integers");
+  }
   if (source.sizes != destination.sizes &&
       broadcast_sizes(destination.sizes, source.sizes) != destination.sizes) {
     fail("{} does not broadcast to the destination's shape {}", to_string(source),

@@ -24,6 +24,7 @@ void declare_operators(Declarations& declarations) {
   declare_gather_scatter(declarations);
   declare_ordering(declarations);
   declare_tensor_literals(declarations);
+  declare_random_stream(declarations);
   declare_pointwise_script(declarations);
   declare_special_values(declarations);
   declare_factories(declarations);
@@ -42,6 +43,9 @@ void declare_operators(Declarations& declarations) {
   declare_einsum(declarations);
   declare_attention(declarations);
   declare_losses(declarations);
+  declare_distributions(declarations);
+  declare_dropout(declarations);
+  declare_random_keys(declarations);
 }
 
 }  // namespace rushlight::core

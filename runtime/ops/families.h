@@ -32,6 +32,7 @@ void declare_contract(Declarations& declarations);
 void declare_gather_scatter(Declarations& declarations);
 void declare_ordering(Declarations& declarations);
 void declare_tensor_literals(Declarations& declarations);
+void declare_random_stream(Declarations& declarations);
 
 // Script over the above.
 void declare_pointwise_script(Declarations& declarations);
@@ -52,5 +53,8 @@ void declare_grid_sampling(Declarations& declarations);
 void declare_einsum(Declarations& declarations);
 void declare_attention(Declarations& declarations);
 void declare_losses(Declarations& declarations);
+void declare_distributions(Declarations& declarations);
+void declare_dropout(Declarations& declarations);
+void declare_random_keys(Declarations& declarations);
 
 }  // namespace rushlight::core

@@ -143,31 +143,6 @@ def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
     if dim != -1:
         dims.remove(wrap_dim(v, dim))
     return v.contiguous() * (g / norm_over(widened(v), 2.0, dims, True).to(v.dtype))
-
-@internal
-def without_dropout(input: Tensor, p: float, train: bool) -> Tensor:
-    assert 0 <= p and p <= 1, "the dropout probability must lie between 0 and 1, but is {}".format(p)
-    if train and p > 0 and input.numel() > 0:
-        raise NotImplementedError("dropout in training mode is not supported; call eval() on the model")
-    return input
-
-def dropout(input: Tensor, p: float, train: bool) -> Tensor:
-    return without_dropout(input, p, train)
-
-def dropout_(self: Tensor, p: float, train: bool) -> Tensor:
-    return without_dropout(self, p, train)
-
-def feature_dropout(input: Tensor, p: float, train: bool) -> Tensor:
-    return without_dropout(input, p, train)
-
-def feature_dropout_(self: Tensor, p: float, train: bool) -> Tensor:
-    return without_dropout(self, p, train)
-
-def alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
-    return without_dropout(input, p, train)
-
-def feature_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
-    return without_dropout(input, p, train)
 )py";
 
 }  // namespace

@@ -38,6 +38,10 @@ enum class Role : uint8_t {
   Write,
   /// Written in script over other operators.
   Composite,
+  /// Gives the generator's seed and offset.
+  ReadsGenerator,
+  /// Sets them.
+  WritesGenerator,
   /// Always fails.
   Raise,
   /// Anything else, such as printing or changing a tensor's shape in place. It ends a region.
@@ -68,6 +72,10 @@ struct Operator {
   const Elementwise* elementwise = nullptr;
 
   const Function* body = nullptr;  ///< For a Composite.
+  bool never_fails = false;
 };
+
+/// A Compute's shape rule, after refusing the dtypes that nothing computes on.
+Layouts result_layouts(const Args& args);
 
 }  // namespace rushlight::core

@@ -15,7 +15,7 @@ using Overloads = std::vector<const Operator*>;
 
 Value run_compute(const Args& args) {
   SmallVector<TensorRef, 2> results;
-  for (Layout& layout : args.op.shape(args)) results.push_back(Tensor::empty(std::move(layout)));
+  for (Layout& layout : result_layouts(args)) results.push_back(Tensor::empty(std::move(layout)));
   args.op.fill(args, {results.data(), results.size()});
   if (results.size() == 1) return std::move(results[0]);
   return make_tuple_value(Values(results.begin(), results.end()));
@@ -85,6 +85,10 @@ class Registry final : public Declarations {
     declare(name_in(schema), {.text = schema, .role = role, .run = run});
   }
 
+  void add_infallible(std::string_view schema, Role role, Operator::Run run) override {
+    declare(name_in(schema), {.text = schema, .role = role, .run = run, .never_fails = true});
+  }
+
   void compute(std::string_view schema, Operator::ShapeRule shape, Operator::Fill fill,
                Operator::Lowering lower, const Elementwise* elementwise) override {
     declare(name_in(schema), {schema, Role::Compute, run_compute, shape, fill, lower, elementwise});
@@ -122,6 +126,7 @@ class Registry final : public Declarations {
     Operator::Lowering lower = nullptr;
     const Elementwise* elementwise = nullptr;
     ScriptFile* file = nullptr;
+    bool never_fails = false;
   };
 
   struct Entry {
@@ -169,7 +174,8 @@ class Registry final : public Declarations {
 
   const Operator* make_primitive(const Declared& given) {
     return &operators_.emplace_back(Operator{parse_schema(given.text), given.role, given.run, given.shape,
-                                             given.fill, given.lower, given.elementwise});
+                                             given.fill, given.lower, given.elementwise, nullptr,
+                                             given.never_fails});
   }
 
   const Operator* add_composite(Schema schema, Function::Compiler compiler) {
@@ -235,6 +241,15 @@ class Registry final : public Declarations {
 };
 
 }  // namespace
+
+Layouts result_layouts(const Args& args) {
+  for (const Value& argument : args.values) {
+    if (argument.is_tensor() && argument.tensor().dtype() == DType::U64) {
+      refuse("uint64 tensors only hold random keys; convert this one to int64");
+    }
+  }
+  return args.op.shape(args);
+}
 
 const Overloads& find_operators(std::string_view name) { return Registry::instance().find(name); }
 

@@ -21,6 +21,8 @@ class Declarations {
   virtual ~Declarations() = default;
 
   virtual void add(std::string_view schema, Role role, Operator::Run run) = 0;
+  /// The same for one that no arguments of the right types can make fail.
+  virtual void add_infallible(std::string_view schema, Role role, Operator::Run run) = 0;
   virtual void compute(std::string_view schema, Operator::ShapeRule shape, Operator::Fill fill,
                        Operator::Lowering lower = nullptr, const Elementwise* elementwise = nullptr) = 0;
   /// Declares each `def` in the text as an `aten` operator, or an `rl` one under `@internal`.

@@ -17,7 +17,8 @@ constexpr Names names[] = {{DType::Bool, "bool", "Bool"},    {DType::U8, "uint8"
                            {DType::I8, "int8", "Char"},      {DType::I16, "int16", "Short"},
                            {DType::I32, "int32", "Int"},     {DType::I64, "int64", "Long"},
                            {DType::F16, "float16", "Half"},  {DType::BF16, "bfloat16", "BFloat16"},
-                           {DType::F32, "float32", "Float"}, {DType::F64, "float64", "Double"}};
+                           {DType::F32, "float32", "Float"}, {DType::F64, "float64", "Double"},
+                           {DType::U64, "uint64", "UInt64"}};
 
 const Names& names_of(DType dtype) {
   for (const Names& entry : names) {

@@ -17,11 +17,14 @@ enum class DType : uint8_t {
   F32 = 6,
   F64 = 7,
   Bool = 11,
-  BF16 = 15
+  BF16 = 15,
+  U64 = 29,  ///< For random keys: it is stored, viewed and converted to other integers, and no more.
+
 };
 
-inline constexpr DType all_dtypes[] = {DType::Bool, DType::U8,  DType::I8,   DType::I16, DType::I32,
-                                       DType::I64,  DType::F16, DType::BF16, DType::F32, DType::F64};
+inline constexpr DType all_dtypes[] = {DType::Bool, DType::U8,  DType::I8,  DType::I16,
+                                       DType::I32,  DType::I64, DType::F16, DType::BF16,
+                                       DType::F32,  DType::F64, DType::U64};
 
 constexpr int64_t element_size(DType dtype) {
   switch (dtype) {

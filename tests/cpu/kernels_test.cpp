@@ -8,6 +8,9 @@
 namespace rushlight::core {
 namespace {
 
+constexpr DType arithmetic_dtypes[] = {DType::Bool, DType::U8,  DType::I8,   DType::I16, DType::I32,
+                                       DType::I64,  DType::F16, DType::BF16, DType::F32, DType::F64};
+
 std::string returning(const std::string& expression) {
   return "def forward(self, x: Tensor, y: Tensor):\n  return " + expression + "\n";
 }
@@ -15,9 +18,9 @@ std::string returning(const std::string& expression) {
 TEST(CpuKernels, EveryConversionMatchesTheInterpreter) {
   std::mt19937 random(1);
   std::string casts;
-  for (const DType to : all_dtypes)
+  for (const DType to : arithmetic_dtypes)
     casts += fmt::format("(x * y).to({0}), y[::2].to({0}, False, True), ", static_cast<int>(to));
-  for (const DType from : all_dtypes) {
+  for (const DType from : arithmetic_dtypes) {
     EXPECT_GT(check_compiled(returning("[" + casts + "]"),
                              {awkward_values(from, {37}, random), awkward_values(from, {37}, random)}),
               0);
@@ -36,7 +39,7 @@ TEST(CpuKernels, EveryInstructionMatchesTheInterpreter) {
   const std::string integers =
       "x & y, x | y, x ^ y, ~x, x << (y & 7), x >> (y & 7), x % (y | 1), x // (y | 1), x * "
       "6364136223846793005";
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : arithmetic_dtypes) {
     if (dtype == DType::Bool) continue;
     const std::string source = returning("[" + common + (is_floating(dtype) ? floats : integers) + "]");
     EXPECT_GT(
@@ -127,7 +130,7 @@ TEST(CpuKernels, TailsTouchNothingPastTheLastElement) {
       mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   ASSERT_EQ(mprotect(memory + page, page, PROT_NONE), 0);
   for (const std::string& isa : available_isas()) {
-    for (const DType dtype : all_dtypes) {
+    for (const DType dtype : arithmetic_dtypes) {
       for (const int64_t count : {1, 3, 7, 19}) {
         const Value edge = Tensor::borrow(memory + page - count * element_size(dtype),
                                           Layout::contiguous(dtype, {count}), true);

@@ -72,6 +72,7 @@ enum class DType : uint8_t {
   Float64 = 7,
   Bool = 11,
   BFloat16 = 15,
+  UInt64 = 29,  ///< For random keys only.
 };
 
 template <class T>
@@ -84,6 +85,8 @@ constexpr DType dtype_of() {
     return DType::Bool;
   } else if constexpr (std::is_same_v<T, uint8_t>) {
     return DType::UInt8;
+  } else if constexpr (std::is_same_v<T, uint64_t>) {
+    return DType::UInt64;
   } else {
     static_assert(std::is_integral_v<T> && std::is_signed_v<T> && sizeof(T) <= 8,
                   "no dtype has this C++ type");

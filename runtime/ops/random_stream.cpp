@@ -1,0 +1,224 @@
+#include <cmath>
+
+#include "runtime/kernel/philox.h"
+#include "runtime/kernel/sampler.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/elementwise.h"
+#include "runtime/ops/families.h"
+
+// The generator, and the pure draws from its stream on which every distribution is built.
+
+namespace rushlight::core {
+namespace {
+
+Layouts drawn_layout(const Args& args) {
+  const DType type = dtype_from_code(args[1].integer());
+  if (register_type(type) != type || type == DType::Bool)
+    fail("the stream has no elements of type {}", name_of(type));
+  return {Layout::contiguous(type, args[0].shape())};
+}
+
+void fill_draw(const Args& args, std::span<const TensorRef> results) {
+  const auto bits = [&](size_t index) { return static_cast<uint64_t>(args[index].integer()); };
+  Sampler::portable(results[0]->dtype())
+      .fill(results[0]->edit(), {bits(2), bits(3), bits(4)}, 0, 1, results[0]->numel());
+}
+
+bool lower_draw(const Args& args, const Layout& result, Kernel& kernel) {
+  BodyBuilder builder;
+  const auto number = [&](size_t index) { return read_argument(builder, args, index, result.sizes); };
+  const Expr seed = number(2);
+  const Expr block = number(3);
+  kernel = finish_map(builder.random(result.dtype, {.strides = result.strides}, seed, block, number(4)),
+                      result, args.values.size());
+  return true;
+}
+
+/// One element's own supply of numbers in (0, 1), which no other draw can meet.
+class Substream {
+ public:
+  Substream(uint64_t seed, uint64_t counter) : seed_(seed), counter_(counter) {}
+
+  std::array<double, 2> next_pair() {
+    const philox::Block words = philox::block(seed_, counter_, ++blocks_used_);
+    const auto unit = [](uint64_t high, uint64_t low) {
+      return (static_cast<double>((high << 32 | low) >> 12) + 0.5) * 0x1p-52;
+    };
+    return {unit(words[0], words[1]), unit(words[2], words[3])};
+  }
+
+ private:
+  uint64_t seed_;
+  uint64_t counter_;
+  uint64_t blocks_used_ = 0;
+};
+
+double poisson_by_inversion(double rate, double uniform) {
+  double count = 0;
+  for (double chance = std::exp(-rate); uniform > chance && chance > 0; chance *= rate / ++count)
+    uniform -= chance;
+  return count;
+}
+
+/// Hörmann's transformed rejection with squeeze (1993), which needs a rate of at least 10.
+double poisson_by_rejection(double rate, Substream& stream) {
+  const double b = 0.931 + 2.53 * std::sqrt(rate);
+  const double a = 0.02483 * b - 0.059;
+  while (true) {
+    const auto [first, height] = stream.next_pair();
+    const double margin = 0.5 - std::abs(first - 0.5);
+    const double count = std::floor((2 * a / margin + b) * (first - 0.5) + rate + 0.43);
+    if (margin >= 0.07 && height <= 0.9277 - 3.6224 / (b - 2)) return count;
+    if (count < 0 || (margin < 0.013 && height > margin)) continue;
+    int sign = 0;
+    const double hat = height * (1.1239 + 1.1328 / (b - 3.4)) / (a / (margin * margin) + b);
+    if (std::log(hat) <= count * std::log(rate) - rate - lgamma_r(count + 1, &sign)) return count;
+  }
+}
+
+void fill_poisson(const Args& args, std::span<const TensorRef> results) {
+  const TensorRef counts = contiguous_copy(args[0].tensor(), DType::F64);
+  uint64_t counter = static_cast<uint64_t>(args[2].integer()) / 4;
+  for (double& element : std::span(counts->edit<double>(), counts->numel())) {
+    if (!(element >= 0 && std::isfinite(element)))
+      fail("the rate {} is not a finite number of at least 0", element);
+    Substream stream(args[1].integer(), counter++);
+    element = element < 10 ? poisson_by_inversion(element, stream.next_pair()[0])
+                           : poisson_by_rejection(element, stream);
+  }
+  copy_elements(*results[0], *counts);
+}
+
+// docs/random.md defines what these take from the words.
+constexpr std::string_view script = R"py(
+# Moves the generator past `count` words, and says where they start.
+@internal
+def reserve_words(count: int) -> Tuple[int, int]:
+    seed, offset = generator_state()
+    if count > 0:
+        set_generator_state(seed, offset_after(offset, rounded_words(count)))
+    return seed, offset
+
+@internal
+def rounded_words(count: int) -> int:
+    return (count + 3) // 4 * 4
+
+@internal
+def words_for(size: List[int], dtype: ScalarType) -> int:
+    count = 2 if dtype == torch.float64 or dtype == torch.int64 else 1
+    for extent in size:
+        if extent < 0:
+            raise RuntimeError("a tensor cannot have the negative size in {}".format(size))
+        count *= extent
+    return count
+
+@internal
+def working_float(dtype: ScalarType) -> ScalarType:
+    if dtype != torch.float32 and dtype != torch.float64 and dtype != torch.float16 and dtype != torch.bfloat16:
+        raise RuntimeError("this distribution needs a floating-point dtype")
+    return torch.float64 if dtype == torch.float64 else torch.float32
+
+@internal
+def bits_for(dtype: ScalarType) -> ScalarType:
+    return torch.int64 if working_float(dtype) == torch.float64 else torch.int32
+
+# A multiple of 2^-digits in [0, 1), for the digits of `dtype`, in float32 or float64.
+@internal
+def unit_of(bits: Tensor, dtype: ScalarType) -> Tensor:
+    digits = 53 if dtype == torch.float64 else 24 if dtype == torch.float32 else 11 if dtype == torch.float16 else 8
+    return (bits & ((1 << digits) - 1)).to(working_float(dtype)) * (1 / (1 << digits))
+
+# The middle of one of 2^23 or 2^52 equal parts of (0, 1), so never 0 or 1.
+@internal
+def open_unit_of(bits: Tensor) -> Tensor:
+    digits = 52 if bits.dtype == torch.int64 else 23
+    return ((bits & ((1 << digits) - 1)).to(torch.float64 if digits == 52 else torch.float32) + 0.5) * (1 / (1 << digits))
+
+@internal
+def next_draw(size: List[int], kind: ScalarType) -> Tensor:
+    seed, offset = generator_state()
+    # Drawn first, so that the generator stays where it is if there is no memory for the result.
+    elements = draw(size, kind, seed, 0, offset)
+    reserve_words(words_for(size, kind))
+    return elements
+
+@internal
+def next_unit(size: List[int], dtype: ScalarType) -> Tensor:
+    return unit_of(next_draw(size, bits_for(dtype)), dtype)
+
+@internal
+def next_open_unit(size: List[int], dtype: ScalarType) -> Tensor:
+    return open_unit_of(next_draw(size, bits_for(dtype)))
+
+@internal
+def next_normal(size: List[int], dtype: ScalarType) -> Tensor:
+    return next_draw(size, working_float(dtype))
+
+def get_rng_state() -> Tensor:
+    seed, offset = generator_state()
+    return stack([scalar_tensor(seed, torch.int64), scalar_tensor(offset, torch.int64)])
+
+def set_rng_state(state: Tensor) -> None:
+    if state.size() != [2] or (state.dtype != torch.int64 and state.dtype != torch.uint64):
+        raise RuntimeError("the state must be the seed and the offset as int64[2], but it is {}".format(describe(state)))
+    numbers = state.to(torch.int64)
+    set_generator_state(int(numbers[0]), int(numbers[1]))
+
+def manual_seed(seed: int) -> None:
+    set_generator_state(seed, 0)
+
+def philox_rand(size: List[int], seed: int, offset: int, stride: Optional[List[int]] = None,
+                device: Optional[Device] = None, dtype: Optional[ScalarType] = None) -> Tuple[Tensor, Tensor]:
+    if stride is not None:
+        raise RuntimeError("stride must be None; philox_rand_like follows a tensor's strides")
+    chosen = torch.float32 if dtype is None else dtype
+    values = unit_of(draw(size, bits_for(chosen), seed, 0, offset), chosen).to(chosen)
+    return values, scalar_tensor(rounded_words(words_for(size, chosen)), torch.int64)
+
+def philox_rand(size: List[int], seed: Tensor, offset: Tensor, stride: Optional[List[int]] = None,
+                device: Optional[Device] = None, dtype: Optional[ScalarType] = None) -> Tuple[Tensor, Tensor]:
+    return philox_rand(size, int(seed.to(torch.int64)), int(offset.to(torch.int64)), stride, device, dtype)
+
+def philox_rand_like(self: Tensor, seed: int, offset: int) -> Tensor:
+    return empty_like(self).copy_(philox_rand(self.size(), seed, offset, None, None, self.dtype)[0])
+
+def philox_rand_like(self: Tensor, seed: Tensor, offset: int) -> Tensor:
+    return philox_rand_like(self, int(seed.to(torch.int64)), offset)
+
+def philox_rand_like(self: Tensor, seed: Tensor, offset: Tensor) -> Tensor:
+    return philox_rand_like(self, seed, int(offset.to(torch.int64)))
+
+def philox_seed_like(self: Tensor) -> Tensor:
+    return next_draw([], torch.int64)
+)py";
+
+}  // namespace
+
+void declare_random_stream(Declarations& declarations) {
+  declarations.add_infallible(
+      "rl::generator_state() -> (int, int)", Role::ReadsGenerator, [](const Args& args) {
+        return make_tuple_value({args.context.generator.seed, args.context.generator.offset});
+      });
+  declarations.add_infallible("rl::set_generator_state(int seed, int offset) -> ()", Role::WritesGenerator,
+                              [](const Args& args) {
+                                args.context.generator = {static_cast<uint64_t>(args[0].integer()),
+                                                          static_cast<uint64_t>(args[1].integer())};
+                                return Value();
+                              });
+  declarations.add_infallible(
+      "rl::offset_after(int offset, int words) -> int", Role::Pure, [](const Args& args) {
+        return Value(static_cast<uint64_t>(args[0].integer()) + static_cast<uint64_t>(args[1].integer()));
+      });
+  declarations.compute(
+      "rl::draw(int[] size, ScalarType kind, Scalar seed, Scalar block, Scalar word) -> Tensor", drawn_layout,
+      fill_draw, lower_draw);
+  declarations.compute(
+      "rl::draw_poisson(Tensor rates, Scalar seed, Scalar offset) -> Tensor",
+      [](const Args& args) {
+        return Layouts{Layout::contiguous(args[0].tensor().dtype(), args[0].tensor().sizes())};
+      },
+      fill_poisson);
+  declarations.script("random_stream.py", script);
+}
+
+}  // namespace rushlight::core
