@@ -9,7 +9,6 @@ namespace rushlight::core {
 namespace {
 
 constexpr std::string_view quantized = "a quantized model; save the float model instead";
-constexpr std::string_view complex = "a model with complex numbers, which are not supported";
 
 /// The beginnings of names that real files hold and that Rushlight cannot load.
 /// The program itself refuses libtorch's native classes.
@@ -18,8 +17,7 @@ constexpr std::pair<std::string_view, std::string_view> refused_names[] = {
     {"torch.QInt", quantized},
     {"torch.QUInt", quantized},
     {"torch._utils._rebuild_sparse", "a model with sparse tensors; save it with dense ones"},
-    {"torch.Complex", complex},
-    {"builtins.complex", complex},
+    {"torch.ComplexHalf", "a model with complex32 tensors; save it with complex64 ones"},
 };
 
 const Values& items_of(const Value& tuple, size_t at_least) {
@@ -55,6 +53,11 @@ Value rebuild_tensor(const Value& arguments) {
                       items[1].integer());
 }
 
+Value rebuild_complex(const Value& arguments) {
+  const Values& parts = items_of(arguments, 2);
+  return ComplexNumber{parts[0].real(), parts[1].real()};
+}
+
 Value rebuild_device(const Value& arguments) {
   return fitted(first_argument(arguments), Type::of(TypeKind::Device), "torch.device");
 }
@@ -79,6 +82,7 @@ class TorchWorld {
       }
     }
     if (name == "torch._utils._rebuild_tensor_v2") return {.call = rebuild_tensor};
+    if (name == "builtins.complex") return {.call = rebuild_complex};
     if (name == "torch.device") return {.call = rebuild_device};
     if (name == "collections.OrderedDict") {
       return {.call = [](const Value&) { return Value(Ref<Dict>::make()); }};
@@ -106,7 +110,7 @@ class TorchWorld {
     if (!storage) {
       storage = Storage::allocate(zip_.size_of(name));
       zip_.read(name, storage->edit());
-      if (big_endian_) swap_bytes(*storage, element_size(dtype));
+      if (big_endian_) swap_bytes(*storage, element_size(part_dtype(dtype)));
     }
     return Tensor::over(storage, Layout::contiguous(dtype, {items[4].integer()}), 0);
   }

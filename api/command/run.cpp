@@ -52,6 +52,7 @@ TensorRef as_array(const Value& value) {
   }
   TensorRef scalar = Tensor::empty(dtype_of_number(value), {});
   if (value.is(Tag::Float)) *scalar->edit<double>() = value.real();
+  if (value.is(Tag::Complex)) *scalar->edit<ComplexNumber>() = value.complex();
   if (value.is(Tag::Int)) *scalar->edit<int64_t>() = value.integer();
   if (value.is(Tag::Bool)) *scalar->edit<bool>() = value.boolean();
   return scalar;
@@ -63,7 +64,7 @@ void save(const std::string& path, const Outputs& outputs) {
     // A key from the model must not become a path for whoever unzips the file.
     std::ranges::replace_if(
         name, [](char next) { return next == '/' || next == '\\' || next == '\0'; }, '_');
-    if (value.is_tensor() || value.is_number()) arrays.emplace_back(name, as_array(value));
+    if (value.is_tensor() || value.is_scalar()) arrays.emplace_back(name, as_array(value));
   }
   write_npz(path, arrays);
 }

@@ -23,7 +23,7 @@ Tensor borrow_memory(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t>
     if (data == nullptr && layout.reach().high > 0) {
       core::fail("a {} cannot lie at a null pointer", to_string(layout));
     }
-    if (reinterpret_cast<uintptr_t>(data) % element_size(layout.dtype) != 0) {
+    if (reinterpret_cast<uintptr_t>(data) % element_size(part_dtype(layout.dtype)) != 0) {
       core::fail("the address {} is not aligned for {}", data, name_of(layout.dtype));
     }
     return Bridge::wrap(core::Tensor::borrow(data, std::move(layout), writable));

@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace rushlight::core {
@@ -17,13 +18,19 @@ struct ElementType {
 };
 
 using Code = nb::dlpack::dtype_code;
-constexpr ElementType element_types[] = {
-    {DType::F32, NPY_FLOAT32, 'f', Code::Float}, {DType::F64, NPY_FLOAT64, 'f', Code::Float},
-    {DType::I64, NPY_INT64, 'i', Code::Int},     {DType::I32, NPY_INT32, 'i', Code::Int},
-    {DType::Bool, NPY_BOOL, 'b', Code::Bool},    {DType::U8, NPY_UINT8, 'u', Code::UInt},
-    {DType::I8, NPY_INT8, 'i', Code::Int},       {DType::I16, NPY_INT16, 'i', Code::Int},
-    {DType::F16, NPY_FLOAT16, 'f', Code::Float}, {DType::BF16, NPY_NOTYPE, '\0', Code::Bfloat},
-    {DType::U64, NPY_UINT64, 'u', Code::UInt}};
+constexpr ElementType element_types[] = {{DType::F32, NPY_FLOAT32, 'f', Code::Float},
+                                         {DType::F64, NPY_FLOAT64, 'f', Code::Float},
+                                         {DType::I64, NPY_INT64, 'i', Code::Int},
+                                         {DType::I32, NPY_INT32, 'i', Code::Int},
+                                         {DType::Bool, NPY_BOOL, 'b', Code::Bool},
+                                         {DType::U8, NPY_UINT8, 'u', Code::UInt},
+                                         {DType::I8, NPY_INT8, 'i', Code::Int},
+                                         {DType::I16, NPY_INT16, 'i', Code::Int},
+                                         {DType::F16, NPY_FLOAT16, 'f', Code::Float},
+                                         {DType::BF16, NPY_NOTYPE, '\0', Code::Bfloat},
+                                         {DType::U64, NPY_UINT64, 'u', Code::UInt},
+                                         {DType::C64, NPY_COMPLEX64, 'c', Code::Complex},
+                                         {DType::C128, NPY_COMPLEX128, 'c', Code::Complex}};
 
 constexpr std::string_view how_to_convert =
     "convert it to bool, uint8, a signed integer or a float of at most 64 bits";
@@ -55,10 +62,17 @@ int numpy_number_of(DType dtype) {
   throw_internal("a dtype is unknown to NumPy");
 }
 
+/// NumPy aligns a complex array to its parts, so a stride may be no whole number of elements.
+bool has_whole_strides(PyArrayObject* array) {
+  return std::all_of(PyArray_STRIDES(array), PyArray_STRIDES(array) + PyArray_NDIM(array),
+                     [&](npy_intp stride) { return stride % PyArray_ITEMSIZE(array) == 0; });
+}
+
 void find_in_array(nb::object object, Memory& memory) {
   const DType dtype = memory.layout.dtype = dtype_of(as_array(object));
   memory.writable = PyArray_ISWRITEABLE(as_array(object));
-  if (!PyArray_ISALIGNED(as_array(object)) || !PyArray_ISNOTSWAPPED(as_array(object))) {
+  if (!PyArray_ISALIGNED(as_array(object)) || !PyArray_ISNOTSWAPPED(as_array(object)) ||
+      (is_complex(dtype) && !has_whole_strides(as_array(object)))) {
     memory.copied_from = object;
     object = checked(PyArray_FromArray(as_array(object), PyArray_DescrFromType(numpy_number_of(dtype)),
                                        NPY_ARRAY_ENSURECOPY));
@@ -83,7 +97,7 @@ bool find_by_dlpack(nb::handle object, Memory& memory) {
   memory.first = const_cast<void*>(imported.data());
   memory.layout.dtype = dtype_of(imported.dtype());
   memory.writable = !Imported::ReadOnly;
-  if (reinterpret_cast<uintptr_t>(memory.first) % imported.itemsize() != 0) {
+  if (reinterpret_cast<uintptr_t>(memory.first) % element_size(part_dtype(memory.layout.dtype)) != 0) {
     fail("a tensor is unaligned; pass a copy");
   }
   for (size_t dim = 0; dim < imported.ndim(); ++dim) {

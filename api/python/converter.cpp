@@ -32,6 +32,10 @@ Value Converter::from_python(nb::handle object, const Type* wanted) {
   if (PyArray_IsScalar(raw, Bool)) return PyObject_IsTrue(raw) == 1;
   if (PyArray_IsScalar(raw, Integer)) return integer_from(checked(PyNumber_Index(raw)));
   if (PyArray_IsScalar(raw, Floating) || PyFloat_Check(raw)) return PyFloat_AsDouble(raw);
+  if (PyArray_IsScalar(raw, ComplexFloating) || PyComplex_Check(raw)) {
+    const Py_complex number = PyComplex_AsCComplex(raw);
+    return ComplexNumber{number.real, number.imag};
+  }
   if (nb::isinstance<ScriptObject>(object)) {
     const auto& given = nb::cast<const ScriptObject&>(object);
     if (given.instance != instance_) fail("an object can only be passed to the module that it came from");
@@ -108,6 +112,7 @@ nb::object Converter::to_python(const Value& value, bool is_shared) const {
     case Tag::Bool: return nb::bool_(value.boolean());
     case Tag::Int: return checked(PyLong_FromLongLong(value.integer()));
     case Tag::Float: return checked(PyFloat_FromDouble(value.real()));
+    case Tag::Complex: return checked(PyComplex_FromDoubles(value.complex().real, value.complex().imag));
     case Tag::Device: return to_python_text(to_text(value));
     case Tag::String: return to_python_text(value.string());
     case Tag::Object: return nb::cast(ScriptObject{instance_, value});

@@ -15,6 +15,7 @@ const PortableMap& conversion(DType to, DType from) {
     std::vector<std::optional<PortableMap>> made(codes * codes);
     for (const DType a : all_dtypes) {
       for (const DType b : all_dtypes) {
+        if (is_complex(a) || is_complex(b)) continue;
         made[static_cast<size_t>(a) * codes + static_cast<size_t>(b)].emplace(
             copy_kernel({a, {}, {}}, {b, {}, {}}).outer);
       }
@@ -99,6 +100,7 @@ def fill_(self: Tensor, value: Scalar) -> Tensor:
 }  // namespace
 
 void check_copy(const Layout& destination, const Layout& source) {
+  if (is_complex(destination.dtype) || is_complex(source.dtype)) refuse("complex tensors cannot be copied");
   const bool has_uint64 = destination.dtype == DType::U64 || source.dtype == DType::U64;
   if (has_uint64 && (is_floating(destination.dtype) || is_floating(source.dtype))) {
     refuse("uint64 converts only to and from other integers");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_set>
 
 #include "runtime/ir/builder.h"
 #include "runtime/ir/typing.h"
@@ -93,6 +94,11 @@ class Registry final : public Declarations {
                Operator::Lowering lower, const Elementwise* elementwise) override {
     declare(name_in(schema), {schema, Role::Compute, run_compute, shape, fill, lower, elementwise});
   }
+
+  void admit_complex(std::string_view name) override { admitting_complex_.insert(name_in(name)); }
+
+  /// Needs no lock, since the set is complete once the registry is constructed.
+  bool admits_complex(const Operator& op) const { return admitting_complex_.contains(op.schema.name); }
 
   /// A def starts at the left margin, and reaches to the next one that does.
   void script(std::string_view file_name, std::string_view text) override {
@@ -235,6 +241,7 @@ class Registry final : public Declarations {
   std::mutex mutex_;
   Globals library_{Dialect::Library};
   std::unordered_map<std::string, Entry> entries_;
+  std::unordered_set<std::string> admitting_complex_;
   std::deque<ScriptFile> files_;
   std::deque<Operator> operators_;
   std::deque<Function> bodies_;
@@ -247,6 +254,9 @@ Layouts result_layouts(const Args& args) {
     if (argument.is_tensor() && argument.tensor().dtype() == DType::U64) {
       refuse("uint64 tensors only hold random keys; convert this one to int64");
     }
+    if (argument.is_tensor() && is_complex(argument.tensor().dtype()) &&
+        !Registry::instance().admits_complex(args.op))
+      refuse("{} does not take complex tensors", args.op.schema.name);
   }
   return args.op.shape(args);
 }

@@ -25,6 +25,8 @@ class Declarations {
   virtual void add_infallible(std::string_view schema, Role role, Operator::Run run) = 0;
   virtual void compute(std::string_view schema, Operator::ShapeRule shape, Operator::Fill fill,
                        Operator::Lowering lower = nullptr, const Elementwise* elementwise = nullptr) = 0;
+  /// Lets complex operands reach the Compute operators of this name, which otherwise refuse them.
+  virtual void admit_complex(std::string_view name) = 0;
   /// Declares each `def` in the text as an `aten` operator, or an `rl` one under `@internal`.
   virtual void script(std::string_view file_name, std::string_view text) = 0;
 };

@@ -13,12 +13,19 @@ struct Names {
   std::string_view plain, in_ir;
 };
 
-constexpr Names names[] = {{DType::Bool, "bool", "Bool"},    {DType::U8, "uint8", "Byte"},
-                           {DType::I8, "int8", "Char"},      {DType::I16, "int16", "Short"},
-                           {DType::I32, "int32", "Int"},     {DType::I64, "int64", "Long"},
-                           {DType::F16, "float16", "Half"},  {DType::BF16, "bfloat16", "BFloat16"},
-                           {DType::F32, "float32", "Float"}, {DType::F64, "float64", "Double"},
-                           {DType::U64, "uint64", "UInt64"}};
+constexpr Names names[] = {{DType::Bool, "bool", "Bool"},
+                           {DType::U8, "uint8", "Byte"},
+                           {DType::I8, "int8", "Char"},
+                           {DType::I16, "int16", "Short"},
+                           {DType::I32, "int32", "Int"},
+                           {DType::I64, "int64", "Long"},
+                           {DType::F16, "float16", "Half"},
+                           {DType::BF16, "bfloat16", "BFloat16"},
+                           {DType::F32, "float32", "Float"},
+                           {DType::F64, "float64", "Double"},
+                           {DType::U64, "uint64", "UInt64"},
+                           {DType::C64, "complex64", "ComplexFloat"},
+                           {DType::C128, "complex128", "ComplexDouble"}};
 
 const Names& names_of(DType dtype) {
   for (const Names& entry : names) {
@@ -36,13 +43,14 @@ DType dtype_from_code(int64_t code) {
   for (const DType dtype : all_dtypes) {
     if (static_cast<int64_t>(dtype) == code) return dtype;
   }
-  if (code >= 8 && code <= 10) refuse("complex tensors are not supported");
+  if (code == 8) refuse("complex32 tensors are not supported; compute in float32");
   if (code >= 12 && code <= 17) refuse("quantized tensors are not supported");
   refuse("dtype number {} is not supported", code);
 }
 
 DType promote(DType a, DType b) {
   if (a == b) return a;
+  if (is_complex(a) || is_complex(b)) return complex_dtype(promote(part_dtype(a), part_dtype(b)));
   if (category(a) != category(b)) return category(a) > category(b) ? a : b;
   if (element_size(a) != element_size(b)) return element_size(a) > element_size(b) ? a : b;
   // Two types of one size, neither of which holds the other.

@@ -16,15 +16,16 @@ enum class DType : uint8_t {
   F16 = 5,
   F32 = 6,
   F64 = 7,
+  C64 = 9,    ///< A pair of F32. Kernels see only the parts.
+  C128 = 10,  ///< A pair of F64.
   Bool = 11,
   BF16 = 15,
   U64 = 29,  ///< For random keys: it is stored, viewed and converted to other integers, and no more.
-
 };
 
-inline constexpr DType all_dtypes[] = {DType::Bool, DType::U8,  DType::I8,  DType::I16,
-                                       DType::I32,  DType::I64, DType::F16, DType::BF16,
-                                       DType::F32,  DType::F64, DType::U64};
+inline constexpr DType all_dtypes[] = {DType::Bool, DType::U8,  DType::I8,   DType::I16, DType::I32,
+                                       DType::I64,  DType::F16, DType::BF16, DType::F32, DType::F64,
+                                       DType::U64,  DType::C64, DType::C128};
 
 constexpr int64_t element_size(DType dtype) {
   switch (dtype) {
@@ -36,6 +37,7 @@ constexpr int64_t element_size(DType dtype) {
     case DType::BF16: return 2;
     case DType::I32:
     case DType::F32: return 4;
+    case DType::C128: return 16;
     default: return 8;
   }
 }
@@ -45,8 +47,23 @@ constexpr bool is_floating(DType dtype) {
   return is_half(dtype) || dtype == DType::F32 || dtype == DType::F64;
 }
 
-/// 0 for bool, 1 for integers, 2 for floats. A result may be stored in its own category or a higher one.
+constexpr bool is_complex(DType dtype) { return dtype == DType::C64 || dtype == DType::C128; }
+
+/// The dtype of a complex number's parts. Any other dtype is its own.
+constexpr DType part_dtype(DType dtype) {
+  if (dtype == DType::C64) return DType::F32;
+  return dtype == DType::C128 ? DType::F64 : dtype;
+}
+
+/// The smallest complex dtype that a number of this dtype is promoted to.
+constexpr DType complex_dtype(DType dtype) {
+  return part_dtype(dtype) == DType::F64 ? DType::C128 : DType::C64;
+}
+
+/// 0 for bool, 1 for integers, 2 for floats, 3 for complex numbers.
+/// A result may be stored in its own category or a higher one.
 constexpr int category(DType dtype) {
+  if (is_complex(dtype)) return 3;
   return is_floating(dtype) ? 2 : static_cast<int>(dtype != DType::Bool);
 }
 
@@ -54,7 +71,7 @@ constexpr int category(DType dtype) {
 std::string_view name_of(DType dtype);
 /// "Float", as IR text and storage classes spell it.
 std::string_view ir_name_of(DType dtype);
-/// Refuses the complex and quantized types by name.
+/// Refuses complex32 and the quantized types by name.
 DType dtype_from_code(int64_t code);
 /// The smallest type that holds both.
 DType promote(DType a, DType b);

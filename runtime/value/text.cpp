@@ -25,6 +25,12 @@ std::string short_float_text(double real) {
 /// The sign of a NaN differs from one processor to the next.
 std::string element_text(double real) { return std::isnan(real) ? "nan" : fmt::format("{:.6g}", real); }
 
+/// "1.+2.j".
+std::string complex_text(ComplexNumber number, std::string (*part_text)(double)) {
+  const bool is_negative = std::signbit(number.imag) && !std::isnan(number.imag);
+  return part_text(number.real) + (is_negative ? "-" : "+") + part_text(std::fabs(number.imag)) + "j";
+}
+
 std::string device_text(Device device) {
   const std::string type = device.kind == Device::Kind::Cpu ? "cpu" : "cuda";
   return device.index < 0 ? type : fmt::format("{}:{}", type, device.index);
@@ -59,6 +65,7 @@ class Writer {
       case Tag::Bool: return value.boolean() ? "True" : "False";
       case Tag::Int: return std::to_string(value.integer());
       case Tag::Float: return brief_ ? short_float_text(value.real()) : float_text(value.real());
+      case Tag::Complex: return complex_text(value.complex(), brief_ ? short_float_text : float_text);
       case Tag::Device: return device_text(value.device());
       case Tag::String: return brief_ ? "'" + value.string().substr(0, longest_) + "'" : value.string();
       case Tag::Object: return fmt::format("<{} object>", value.object().type()->name);
@@ -99,6 +106,7 @@ class Writer {
     if (dim == tensor.rank()) {
       const Value element =
           read_element(tensor.data() + offset * element_size(tensor.dtype()), tensor.dtype());
+      if (element.is(Tag::Complex)) return append(complex_text(element.complex(), element_text));
       return append(element.is(Tag::Float) ? element_text(element.real()) : plain_text(element));
     }
     write_sequence("[", tensor.sizes()[dim], "]", dim, [&](size_t index) {

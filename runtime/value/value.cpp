@@ -14,6 +14,11 @@ struct String final : Counted {
   std::string text;
 };
 
+struct BoxedComplex final : Counted {
+  explicit BoxedComplex(ComplexNumber given) : number(given) {}
+  ComplexNumber number;
+};
+
 template <class T>
 T load(const std::byte* address) {
   T element;
@@ -23,6 +28,7 @@ T load(const std::byte* address) {
 
 }  // namespace
 
+Value::Value(ComplexNumber number) : Value(Tag::Complex, Ref<BoxedComplex>::make(number).leak()) {}
 Value::Value(std::string text) : Value(Tag::String, Ref<String>::make(std::move(text)).leak()) {}
 Value::Value(Ref<Tuple> tuple) : Value(Tag::Tuple, tuple.leak()) {}
 Value::Value(Ref<List> list) : Value(Tag::List, list.leak()) {}
@@ -34,6 +40,10 @@ const Tuple& Value::tuple() const { return *static_cast<Tuple*>(checked(Tag::Tup
 List& Value::list() const { return *static_cast<List*>(checked(Tag::List).counted); }
 Dict& Value::dict() const { return *static_cast<Dict*>(checked(Tag::Dict).counted); }
 Object& Value::object() const { return *static_cast<Object*>(checked(Tag::Object).counted); }
+
+ComplexNumber Value::complex() const {
+  return is(Tag::Complex) ? static_cast<BoxedComplex*>(as_.counted)->number : ComplexNumber{real(), 0};
+}
 
 Shape Value::shape() const {
   Shape ints;
@@ -47,13 +57,14 @@ void Value::mismatch(Tag wanted) const {
 }
 
 std::string_view name_of(Value::Tag tag) {
-  constexpr std::string_view names[] = {"None",     "a bool",   "an int",    "a float",
-                                        "a device", "a tensor", "a string",  "a tuple",
-                                        "a list",   "a dict",   "an object", "an unknown"};
+  constexpr std::string_view names[] = {"None",      "a bool",           "an int",    "a float", "a device",
+                                        "a tensor",  "a string",         "a tuple",   "a list",  "a dict",
+                                        "an object", "a complex number", "an unknown"};
   return names[static_cast<size_t>(tag)];
 }
 
 DType dtype_of_number(const Value& number) {
+  if (number.is(Value::Tag::Complex)) return DType::C128;
   if (!number.is_number()) fail("expected a number but got {}", name_of(number.tag()));
   if (number.is(Value::Tag::Float)) return DType::F64;
   return number.is(Value::Tag::Int) ? DType::I64 : DType::Bool;
@@ -71,6 +82,8 @@ Value read_element(const std::byte* address, DType dtype) {
     case DType::F16: return double{f16_to_float(load<uint16_t>(address))};
     case DType::BF16: return double{bf16_to_float(load<uint16_t>(address))};
     case DType::F32: return double{load<float>(address)};
+    case DType::C64: return ComplexNumber{load<float>(address), load<float>(address + sizeof(float))};
+    case DType::C128: return load<ComplexNumber>(address);
     default: return load<double>(address);
   }
 }
@@ -82,6 +95,8 @@ bool identical(const Value& a, const Value& b) {
     case Value::Tag::Bool:
     case Value::Tag::Int: return a.integer() == b.integer();
     case Value::Tag::Float: return std::bit_cast<uint64_t>(a.real()) == std::bit_cast<uint64_t>(b.real());
+    case Value::Tag::Complex:
+      return identical(a.complex().real, b.complex().real) && identical(a.complex().imag, b.complex().imag);
     case Value::Tag::Device:
       return a.device().kind == b.device().kind && a.device().index == b.device().index;
     case Value::Tag::String: return a.string() == b.string();
@@ -97,6 +112,7 @@ size_t hash_of(const Value& value) {
     case Value::Tag::Bool:
     case Value::Tag::Int: return value.integer();
     case Value::Tag::Float: return std::hash<double>{}(value.real());
+    case Value::Tag::Complex: return hash_of(value.complex().real) * 1000003 + hash_of(value.complex().imag);
     case Value::Tag::String: return std::hash<std::string>{}(value.string());
     case Value::Tag::Tuple: {
       size_t hash = 0;

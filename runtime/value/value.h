@@ -23,6 +23,12 @@ struct Device {
   int8_t index;  ///< -1 where none is given.
 };
 
+/// The parts of a complex number. <complex> is too heavy for this header.
+struct ComplexNumber {
+  double real;
+  double imag;
+};
+
 /// Anything that a program can hold, in two words. Dtypes, layouts and memory formats are ints;
 /// an enum member is a tuple of its name and value.
 class Value {
@@ -39,6 +45,7 @@ class Value {
     List,
     Dict,
     Object,
+    Complex,  ///< A complex number, which is too wide to be held in place.
     Unknown,  ///< The compiler's stand-in for a value that only the running program knows.
   };
 
@@ -50,6 +57,7 @@ class Value {
       : tag_(Tag::Int), as_{.integer = static_cast<int64_t>(integer)} {}
   Value(double real) : tag_(Tag::Float), as_{.real = real} {}
   Value(Device device) : tag_(Tag::Device), as_{.device = device} {}
+  Value(ComplexNumber number);
   Value(std::string text);
   Value(const char* text) : Value(std::string(text)) {}
   /// A null reference makes an undefined tensor.
@@ -77,7 +85,10 @@ class Value {
   Tag tag() const { return tag_; }
   bool is(Tag tag) const { return tag_ == tag; }
   bool is_none() const { return is(Tag::None); }
+  /// True for a real number only.
   bool is_number() const { return is(Tag::Bool) || is(Tag::Int) || is(Tag::Float); }
+  /// True for a real or complex number.
+  bool is_scalar() const { return is_number() || is(Tag::Complex); }
   /// True for a defined tensor only.
   bool is_tensor() const { return is(Tag::Tensor) && as_.counted != nullptr; }
   /// What the value points to, which is its identity; null for plain values.
@@ -91,6 +102,8 @@ class Value {
   double real() const {
     return is(Tag::Bool) || is(Tag::Int) ? static_cast<double>(as_.integer) : checked(Tag::Float).real;
   }
+  /// Takes any real number too.
+  ComplexNumber complex() const;
   Device device() const { return checked(Tag::Device).device; }
   const std::string& string() const;
   Tensor& tensor() const {
@@ -130,9 +143,9 @@ inline std::span<Value> span_of(Values& values) { return {values.data(), values.
 
 /// "int", "a list": for messages.
 std::string_view name_of(Value::Tag tag);
-/// The dtype that holds a number as it is: bool, int64 or float64.
+/// The dtype that holds a number as it is: bool, int64, float64 or complex128.
 DType dtype_of_number(const Value& number);
-/// The element at `address` as a bool, int or float.
+/// The element at `address` as a bool, int, float or complex number.
 Value read_element(const std::byte* address, DType dtype);
 
 /// Equal plain values (floats by their bits), equal strings, tuples of such, or one and the same thing.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -70,6 +71,8 @@ enum class DType : uint8_t {
   Float16 = 5,
   Float32 = 6,
   Float64 = 7,
+  Complex64 = 9,  ///< Laid out as std::complex<float>.
+  Complex128 = 10,
   Bool = 11,
   BFloat16 = 15,
   UInt64 = 29,  ///< For random keys only.
@@ -81,6 +84,10 @@ constexpr DType dtype_of() {
     return DType::Float32;
   } else if constexpr (std::is_same_v<T, double>) {
     return DType::Float64;
+  } else if constexpr (std::is_same_v<T, std::complex<float>>) {
+    return DType::Complex64;
+  } else if constexpr (std::is_same_v<T, std::complex<double>>) {
+    return DType::Complex128;
   } else if constexpr (std::is_same_v<T, bool>) {
     return DType::Bool;
   } else if constexpr (std::is_same_v<T, uint8_t>) {
@@ -155,7 +162,20 @@ class RUSHLIGHT_API Tensor {
 class RUSHLIGHT_API Value {
  public:
   /// A named tuple is a Tuple, and so is an enum member: its name and its value.
-  enum class Kind : uint8_t { None, Bool, Int, Float, Device, Tensor, String, Tuple, List, Dict, Object };
+  enum class Kind : uint8_t {
+    None,
+    Bool,
+    Int,
+    Float,
+    Device,
+    Tensor,
+    String,
+    Tuple,
+    List,
+    Dict,
+    Object,
+    Complex
+  };
 
   /// None.
   Value() noexcept;
