@@ -6,7 +6,6 @@
 namespace rushlight::core {
 
 Model load_model(const Input& input, const RunMethod& run_method) try {
-  const Pool::Scope outlives_any_call(nullptr);
   const FileKind kind = recognize(input);
   if (kind == FileKind::Zip) {
     ZipReader zip(input);

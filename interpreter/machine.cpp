@@ -24,6 +24,7 @@ struct FunctionCode final : Callable {
 };
 
 Value call(const Function& function, std::span<Value> arguments, Inputs use, Context& context) {
+  context.interruption.poll(Interruption::Small);
   const auto make = [](const Graph& graph) -> std::unique_ptr<Callable> {
     return std::make_unique<FunctionCode>(graph);
   };
@@ -114,6 +115,7 @@ class Frame {
   }
 
   bool launch(const Site& site) {
+    context_.interruption.poll(Interruption::Large);
     void* addresses[most_launch_operands];
     uint64_t numbers[most_launch_operands];
     size_t count = 0;
@@ -227,6 +229,7 @@ class Frame {
           if (!pop().boolean()) op = &code_.ops[op->x - 1];
           break;
         case OpCode::NextTrip: {
+          context_.interruption.poll(Interruption::Small);
           Value& condition = top_[-op->x - 1];
           const int64_t trip = registers_[op->y].integer() + 1;
           if (condition.boolean() && trip < registers_[op->y + 1].integer()) {
@@ -235,7 +238,10 @@ class Frame {
           }
           break;
         }
-        case OpCode::TensorOperator: ++context_.counters.interpreted_ops; [[fallthrough]];
+        case OpCode::TensorOperator:
+          context_.interruption.poll(Interruption::Large);
+          ++context_.counters.interpreted_ops;
+          [[fallthrough]];
         case OpCode::Operator:
           replace(op->x, op->node->op->run({*op->node->op, top(op->x), context_}));
           break;

@@ -43,6 +43,10 @@ Exit run_specialized(const Bytecode& code, std::span<Value> inputs, std::span<Va
                      Context& context, Sabotage* sabotage) {
   try {
     return run(code, inputs, Inputs::Keep, outputs, context, sabotage);
+  } catch (const OutOfMemory&) {
+    // Without its arena it never started. Later it may have written, so nothing can start over.
+    if (context.arena.size() >= code.arena_size) throw;
+    return Exit::KernelFailed;
   } catch (const Error&) {
     return Exit::KernelFailed;
   }
@@ -128,6 +132,7 @@ const Executor::Plan* Executor::make_plan_if_hot(std::span<const Value> inputs, 
   if (!lock) return nullptr;
   if (const Plan* ready = plan_.load()) return ready;
   const Pool::Scope outlives_the_call(nullptr);
+  const Interruption::Scope may_take_long(&context.interruption);
   if (callers_ == 1) plans_.clear();
   std::unique_ptr<Plan> plan = make_plan(inputs);
   was_postponed_ = !plan;

@@ -22,6 +22,15 @@ CLI::Validator at_least(uint64_t least) {
   return {check, ""};
 }
 
+void define_memory_limit(CLI::App& command, Options& options) {
+  command
+      .add_option("--memory-limit", options.memory_limit,
+                  "The most memory for the model's values, as in 512MiB")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(true).description(""))
+      ->check(at_least(1));
+}
+
 CLI::App& define_run(CLI::App& app, std::string& model, Options& options, RunRequest& request) {
   CLI::App& run = *app.add_subcommand("run", "Call a method and print its result");
   run.add_option("MODEL", model, model_help)->required();
@@ -46,6 +55,7 @@ CLI::App& define_run(CLI::App& app, std::string& model, Options& options, RunReq
       ->capture_default_str();
   run.add_option("--graph", request.graph_stage, "Print the method's graph after the calls")
       ->check(CLI::IsMember({"source", "profiled", "optimized"}));
+  define_memory_limit(run, options);
   return run;
 }
 
@@ -76,6 +86,7 @@ int dispatch(int argc, char** argv) {
       *app.add_subcommand("inspect", "List methods, attributes, extra files and unsupported operators");
   inspect.add_option("MODEL", model, model_help)->required();
   inspect.add_flag("--json", as_json, "Print JSON");
+  define_memory_limit(inspect, options);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

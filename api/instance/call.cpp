@@ -50,6 +50,16 @@ Value fresh_copy(const Value& value) {
   });
 }
 
+/// Borrowed memory must not be kept, even if the copy passes the memory limit.
+void take_over(Storage& storage) {
+  try {
+    storage.own(storage.size());
+  } catch (const OutOfMemory&) {
+    const Pool::Scope unlimited(nullptr);
+    storage.own(storage.size());
+  }
+}
+
 /// Spares the usual arguments the general way.
 bool plainly_fits(const Value& value, const Type& type) {
   if (type.is(TypeKind::Tensor)) return value.is(Tag::Tensor) && !type.layout;
@@ -151,11 +161,12 @@ void Call::end_loans() {
     Storage& storage = loan.tensor->storage();
     if (!storage.is_borrowed() || (loan.tensor->use_count() == 1 && storage.use_count() == 1)) continue;
     const auto holds_it = [&](const Value& holder) { return reaches_storage(holder, storage); };
-    if (holds_it(instance_.root_) || std::ranges::any_of(objects_, holds_it)) storage.own(storage.size());
+    if (holds_it(instance_.root_) || std::ranges::any_of(objects_, holds_it)) take_over(storage);
   }
 }
 
-Value Call::run() {
+Value Call::run(Watcher* watcher) {
+  instance_.context_.interruption.begin(watcher);
   bind_arguments();
   Value result;
   try {

@@ -22,7 +22,7 @@ class Call {
 
   /// Checks the arguments and runs the method, once. Whether that fails or not, the module is left
   /// with copies of whatever lent memory it has stored.
-  Value run();
+  Value run(Watcher* watcher = nullptr);
 
  private:
   struct Loan {

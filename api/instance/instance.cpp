@@ -15,6 +15,7 @@ EngineOptions engine_options(const Options& options) {
   if (options.tier != "auto" && options.tier != "interpreter") {
     fail("tier must be 'auto' or 'interpreter', not '{}'", options.tier);
   }
+  if (options.memory_limit == 0) fail("memory_limit must be at least 1 byte; for no limit, leave it out");
   if (options.device != "cpu") refuse("the device '{}' is not supported; use 'cpu'", options.device);
   if (!options.profile.empty()) refuse("saved profiles are not supported; leave out the option 'profile'");
   EngineOptions engine;
@@ -37,6 +38,18 @@ uint64_t derive_seed(uint64_t seed, uint64_t index) {
   mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
   mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
   return mixed ^ (mixed >> 31);
+}
+
+/// The weights come from the context's pool, so that they count against its limit.
+Model load_within(Context& context, const Input& input) {
+  const Pool::Scope scope(&context.pool);
+  context.pool.set_recycling(false);
+  Model model = load_model(input, [&](const Function& method, std::span<Value> arguments) {
+    interpret(method, arguments, context);
+  });
+  context.pool.set_recycling(true);
+  context.counters = {};
+  return model;
 }
 
 }  // namespace
@@ -70,15 +83,14 @@ Instance::Instance(std::shared_ptr<Code> code, std::shared_ptr<Epoch> epoch, uin
   context_.generator.seed = seed;
 }
 
-std::shared_ptr<Instance> Instance::load(const Input& input, const Options& options) {
+std::shared_ptr<Instance> Instance::load(const Input& input, const Options& options, Watcher* watcher) {
   const Pool::Scope outlives_any_call(nullptr);
   const auto code = std::make_shared<Code>(engine_options(options));
   std::shared_ptr<Instance> instance(
       new Instance(code, std::make_shared<Epoch>(), options.seed ? *options.seed : seed_from_system()));
-  Model model = load_model(input, [&](const Function& method, std::span<Value> arguments) {
-    interpret(method, arguments, instance->context_);
-  });
-  instance->context_.counters = {};
+  instance->context_.pool.set_limit(options.memory_limit.value_or(SIZE_MAX));
+  instance->context_.interruption.begin(watcher);
+  Model model = load_within(instance->context_, input);
 
   code->program = std::move(model.program);
   code->extra_files = std::move(model.extra_files);
@@ -95,6 +107,7 @@ std::shared_ptr<Instance> Instance::clone() {
   const Pool::Scope outlives_any_call(nullptr);
   const uint64_t seed = derive_seed(context_.generator.seed, ++clone_count_);
   std::shared_ptr<Instance> copy(new Instance(code_, std::make_shared<Epoch>(*epoch_), seed));
+  copy->context_.pool.set_limit(context_.pool.limit());
   copy->root_ = clone_state(root_, *epoch_, copy->epoch_);
   return copy;
 }

@@ -37,11 +37,15 @@ class Instance {
   /// A binding may take its turn early, in a way of its own, and then use the instance as usual.
   using Turn = std::unique_lock<std::recursive_mutex>;
 
-  static std::shared_ptr<Instance> load(const Input& input, const Options& options);
+  static std::shared_ptr<Instance> load(const Input& input, const Options& options,
+                                        Watcher* watcher = nullptr);
   std::shared_ptr<Instance> clone();
 
   Turn take_turn() const { return Turn(mutex_); }
   Turn try_turn() const { return {mutex_, std::try_to_lock}; }
+
+  /// Does not wait.
+  void interrupt() noexcept { context_.interruption.request(); }
 
   // These never change, so they do not wait.
   const std::deque<Entry>& entries() const;

@@ -1,5 +1,7 @@
 #include "api/library/bridge.h"
 
+#include "runtime/support/interruption.h"
+
 namespace rushlight {
 namespace {
 
@@ -21,6 +23,8 @@ void rethrow_in_public() {
     throw;
   } catch (const core::Unsupported& error) {
     throw Unsupported(error.what());
+  } catch (const core::Interrupted& error) {
+    throw Interrupted(error.what());
   } catch (const std::exception& error) {
     throw Error(error.what());
   }

@@ -61,6 +61,10 @@ std::vector<std::string> Module::method_names() const {
   return names;
 }
 
+void Module::interrupt() noexcept {
+  if (instance_) instance_->interrupt();
+}
+
 Module Module::clone() const {
   return in_public([&] { return Module(alive(instance_).clone()); });
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "api/python/signal_watcher.h"
+
 namespace rushlight::core {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr uint32_t calls_between_timings = 64;
 }  // namespace
 
 Instance::Turn wait_for_turn(const Instance& instance) {
+  SignalWatcher::check_outside_handler();
   if (Instance::Turn turn = instance.try_turn()) return turn;
   const nb::gil_scoped_release others_may_run;
   return instance.take_turn();
@@ -25,7 +28,7 @@ nb::object BoundMethod::call(PyObject* positional, PyObject* keywords) {
   Value result;
   try {
     result = run(call, converter.bulk());
-  } catch (const Error&) {
+  } catch (...) {
     converter.write_back();
     throw;
   }
@@ -54,11 +57,10 @@ void BoundMethod::add_arguments(Call& call, Converter& converter, PyObject* posi
 
 Value BoundMethod::run(Call& call, uint64_t bulk) {
   const bool seems_quick = bulk < quick_below_;
-  if (seems_quick && ++call_count_ % calls_between_timings != 0) return call.run();
-  std::optional<nb::gil_scoped_release> others_may_run;
-  if (!seems_quick) others_may_run.emplace();
+  SignalWatcher watcher(seems_quick);
+  if (seems_quick && ++call_count_ % calls_between_timings != 0) return call.run(&watcher);
   const auto start = std::chrono::steady_clock::now();
-  Value result = call.run();
+  Value result = call.run(&watcher);
   const bool was_quick = std::chrono::steady_clock::now() - start < longest_quick_call;
   quick_below_ = was_quick ? std::max(quick_below_, bulk + 1) : std::min(quick_below_, bulk);
   return result;

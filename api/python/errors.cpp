@@ -7,6 +7,7 @@ namespace {
 
 PyObject* error_type = nullptr;
 PyObject* unsupported_type = nullptr;
+PyObject* interrupted_type = nullptr;
 
 PyObject* define_error(nb::module_& module, const std::string& name, const char* doc, PyObject* base) {
   nb::object type = checked(PyErr_NewExceptionWithDoc(("rushlight." + name).c_str(), doc, base, nullptr));
@@ -26,6 +27,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     set_error(unsupported_type, error);
   } catch (const Error& error) {
     set_error(error_type, error);
+  } catch (const Interrupted& error) {
+    set_error(interrupted_type, error);
   } catch (const InternalError& error) {
     set_error(error_type, error);
   }
@@ -37,6 +40,8 @@ void define_errors(nb::module_& module) {
   error_type = define_error(module, "Error", "A refused model or a failed call.", PyExc_RuntimeError);
   unsupported_type =
       define_error(module, "Unsupported", "An operator or feature that Rushlight lacks.", error_type);
+  interrupted_type =
+      define_error(module, "Interrupted", "A call that Module.interrupt has stopped.", error_type);
   nb::register_exception_translator(translate);
 }
 

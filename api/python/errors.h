@@ -4,7 +4,7 @@
 
 namespace rushlight::core {
 
-/// Adds Error and Unsupported to the module, and has nanobind raise them.
+/// Adds Error and its subclasses to the module, and has nanobind raise them.
 void define_errors(nb::module_& module);
 
 /// Makes the exception in flight Python's current error, for code that nanobind does not call.

@@ -8,6 +8,7 @@
 
 #include "api/python/bound_method.h"
 #include "api/python/errors.h"
+#include "api/python/signal_watcher.h"
 
 namespace rushlight::core {
 namespace {
@@ -83,8 +84,9 @@ PyType_Slot module_slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_module)}
 Module load(const Input& input, const Options& options) {
   std::shared_ptr<Instance> instance;
   {
-    const nb::gil_scoped_release others_may_run;
-    instance = Instance::load(input, options);
+    SignalWatcher::check_outside_handler();
+    SignalWatcher watcher(false);
+    instance = Instance::load(input, options, &watcher);
   }
   return Module(std::move(instance));
 }
@@ -141,6 +143,7 @@ nb::object call(const Module& module, std::string_view name, const nb::args& pos
 }
 
 nb::object graph(const Module& module, std::string_view stage, std::string_view method) {
+  SignalWatcher::check_outside_handler();
   return to_python_text(module.instance->entry(method).method().graph_text(stage));
 }
 
@@ -157,7 +160,8 @@ void define_options(nb::module_& python) {
       .def_rw("profile", &Options::profile)
       .def_rw("disable_passes", &Options::disable_passes)
       .def_rw("fallback_random", &Options::fallback_random)
-      .def_rw("lowmem_dropout", &Options::lowmem_dropout);
+      .def_rw("lowmem_dropout", &Options::lowmem_dropout)
+      .def_rw("memory_limit", &Options::memory_limit, nb::for_setter("value"_a.none()));
 }
 
 void define_module(nb::module_& python) {
@@ -167,6 +171,9 @@ void define_module(nb::module_& python) {
       .def(
           "clone", [](const Module& self) { return Module(self.in_turn(&Instance::clone)); },
           "Another module with the same code and a copy of the state.")
+      .def(
+          "interrupt", [](const Module& self) { self.instance->interrupt(); },
+          "Makes the call in progress, if there is one, raise Interrupted.")
       .def("train", train, "mode"_a = true, "Sets `training` in all submodules.")
       .def(
           "eval", [](nb::handle self) { return train(self, false); }, "Clears `training` in all submodules.")
@@ -194,6 +201,7 @@ NB_MODULE(_native, python) {
   // A module that is still held when the interpreter exits is no fault to report.
   nb::set_leak_warnings(false);
   prepare_arrays();
+  SignalWatcher::prepare();
   define_errors(python);
   define_options(python);
   define_module(python);

@@ -1,5 +1,7 @@
 #include "runtime/ir/function.h"
 
+#include "runtime/support/interruption.h"
+
 namespace rushlight::core {
 
 const Graph& Function::graph() const {
@@ -7,6 +9,7 @@ const Graph& Function::graph() const {
   if (graph_) return *graph_;
   if (compiling_) fail("{} calls itself, so its result type must be declared", schema_.name);
   const Pool::Scope outlives_the_call(nullptr);
+  const Interruption::Scope would_leave_the_program_half_defined(nullptr);
   compiling_ = true;
   try {
     graph_ = compiler_();

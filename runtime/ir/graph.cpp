@@ -1,5 +1,7 @@
 #include "runtime/ir/graph.h"
 
+#include "runtime/support/interruption.h"
+
 namespace rushlight::core {
 namespace {
 
@@ -105,6 +107,7 @@ void Node::drop_inputs_deeply() {
 }
 
 void Node::erase() {
+  Interruption::poll_current();
   for (const Var* var : outputs_) ensure(var->uses().empty(), "a node that is in use was erased");
   drop_inputs_deeply();
   owner_->nodes_.erase(place_);
@@ -131,6 +134,7 @@ Var* Block::add_parameter(TypePtr type, std::string name) {
 void Block::erase_parameter(size_t index) { erase_var(parameters_, owned_parameters_, index); }
 
 std::vector<Node*> Block::nodes() const {
+  Interruption::poll_current();
   std::vector<Node*> found;
   found.reserve(nodes_.size());
   for (Node& node : nodes_) found.push_back(&node);
@@ -145,6 +149,7 @@ std::vector<Node*> Block::all_nodes() const {
 }
 
 Node& Block::insert(NodeKind kind, Node& before) {
+  Interruption::poll_current();
   const auto place = nodes_.emplace(before.place_, kind, this);
   place->place_ = place;
   return *place;

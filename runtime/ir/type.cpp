@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <mutex>
 
 #include "runtime/ir/function.h"
 #include "runtime/ir/nesting.h"
@@ -12,6 +14,7 @@ namespace {
 
 constexpr int deepest_type = 64;
 constexpr int largest_type = 20000;
+constexpr size_t most_searched_fields = 64;
 
 /// Types share their parts, so a few lines of script could make one that takes forever to walk.
 void check_size(const Type& type, int depth, int& size) {
@@ -115,9 +118,23 @@ TypePtr Type::one_of(const std::vector<TypePtr>& members) {
   return make_type(TypeKind::Union, std::move(distinct));
 }
 
+struct Type::FieldIndex {
+  std::map<std::string, size_t, std::less<>> slots;
+  size_t count = 0;  // Fields are added while a class is being defined.
+};
+
 std::optional<size_t> Type::find_field(std::string_view field) const {
-  const auto found = std::ranges::find(fields, field, &Field::name);
-  return found == fields.end() ? std::nullopt : std::optional<size_t>(found - fields.begin());
+  if (fields.size() <= most_searched_fields) {
+    const auto found = std::ranges::find(fields, field, &Field::name);
+    return found == fields.end() ? std::nullopt : std::optional<size_t>(found - fields.begin());
+  }
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  if (!field_index_) field_index_ = std::make_shared<FieldIndex>();
+  auto& [slots, count] = *field_index_;
+  for (; count < fields.size(); ++count) slots.emplace(fields[count].name, count);
+  const auto found = slots.find(field);
+  return found == slots.end() ? std::nullopt : std::optional(found->second);
 }
 
 const Function* Type::find_method(std::string_view method) const {

@@ -69,6 +69,10 @@ class Type {
   bool is(TypeKind other) const { return kind == other; }
   std::optional<size_t> find_field(std::string_view field) const;
   const Function* find_method(std::string_view method) const;
+
+ private:
+  struct FieldIndex;
+  mutable std::shared_ptr<FieldIndex> field_index_;  // Only for classes with too many fields to search.
 };
 
 /// Whether every value of `type` may be used where `wanted` is expected, without a conversion.

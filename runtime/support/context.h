@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
+#include "runtime/support/interruption.h"
 #include "runtime/support/pool.h"
 
 namespace rushlight::core {
@@ -35,11 +37,12 @@ class Arena {
 
   void reserve(size_t bytes) {
     if (bytes <= size_) return;
-    void* larger = Pool::allocate_buffer(bytes);
-    Pool::release(data_);
-    data_ = larger;
+    Pool::release(std::exchange(data_, nullptr));
+    size_ = 0;
+    data_ = Pool::allocate_buffer(bytes);
     size_ = bytes;
   }
+  size_t size() const { return size_; }
   std::byte* data() const { return static_cast<std::byte*>(data_); }
 
  private:
@@ -53,6 +56,7 @@ struct Context {
   Arena arena;
   Counters counters;
   Generator generator;
+  Interruption interruption;
   int call_depth = 0;
 };
 

@@ -31,6 +31,12 @@ class Unsupported : public Error {
   using Error::Error;
 };
 
+/// The system or the instance's limit allows no more. Unlike other errors, it may strike anywhere.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A broken invariant of ours.
 class InternalError : public std::logic_error {
  public:

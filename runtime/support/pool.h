@@ -31,6 +31,24 @@ class Pool {
     Shelves* outer_;
   };
 
+  /// Counts memory that comes from elsewhere, such as a long string's, against the current pool's limit.
+  class Charge {
+   public:
+    explicit Charge(size_t bytes);
+    Charge(const Charge&) = delete;
+    Charge& operator=(const Charge&) = delete;
+    ~Charge();
+
+   private:
+    Shelves* shelves_;
+    size_t bytes_;
+  };
+
+  /// The most bytes that the pool's blocks may take. Past it, idle ones go and then OutOfMemory is thrown.
+  void set_limit(size_t bytes);
+  size_t limit() const;
+  /// While off, blocks get their exact size and go back to the heap. For what is made once, such as weights.
+  void set_recycling(bool on);
   /// Gives large idle blocks back to the heap.
   void trim();
   /// How many tensor buffers had to come from the heap.

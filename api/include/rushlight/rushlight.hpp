@@ -38,6 +38,12 @@ class RUSHLIGHT_API Unsupported : public Error {
   using Error::Error;
 };
 
+/// A call that `Module::interrupt` has stopped.
+class RUSHLIGHT_API Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Elements that lie in a row elsewhere. As a parameter it takes a braced list, a vector or an array.
 template <class T>
 class Span {
@@ -248,6 +254,9 @@ struct Options {
   std::vector<std::string> disable_passes;
   bool fallback_random = false;
   bool lowmem_dropout = true;
+  /// The most bytes that the module's weights, state, temporaries and unreleased results may take.
+  /// Loading or a call that needs more fails. Each clone may take as much again.
+  std::optional<uint64_t> memory_limit;
 };
 
 /// Running totals over all methods of one module.
@@ -309,6 +318,10 @@ class RUSHLIGHT_API Module {
   Value call(std::string_view method, Span<Value> arguments = {});
   Method method(std::string_view name) const;
   std::vector<std::string> method_names() const;
+
+  /// Makes the call in progress, if there is one, throw Interrupted before its next operator or loop trip.
+  /// Never waits: any thread or signal handler may use it.
+  void interrupt() noexcept;
 
   /// Shares the code and, until either side writes them, the weights. Has its own state and seed.
   Module clone() const;

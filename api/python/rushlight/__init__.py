@@ -6,9 +6,9 @@ import os
 from collections.abc import Sequence
 
 from rushlight import _native
-from rushlight._native import Error, Method, Module, ScriptObject, Unsupported, __version__
+from rushlight._native import Error, Interrupted, Method, Module, ScriptObject, Unsupported, __version__
 
-__all__ = ["Error", "Method", "Module", "ScriptObject", "Unsupported", "__version__", "load"]
+__all__ = ["Error", "Interrupted", "Method", "Module", "ScriptObject", "Unsupported", "__version__", "load"]
 
 
 def load(
@@ -25,6 +25,7 @@ def load(
     disable_passes: Sequence[str] = (),
     fallback_random: bool = False,
     lowmem_dropout: bool = True,
+    memory_limit: int | None = None,
 ) -> Module:
     """Loads a TorchScript archive, script source or IR text, from a path or from its bytes.
 
@@ -36,6 +37,7 @@ def load(
         isa: "auto", "avx512" or "avx2".
         profile_runs: The call after this many runs optimized.
         disable_passes: Compiler passes to leave out, by name.
+        memory_limit: The most bytes that weights, state, temporaries and unreleased results may take.
 
     Raises:
         Error: The file is no model, is damaged, or an option makes no sense.
@@ -54,6 +56,7 @@ def load(
         "disable_passes": disable_passes,
         "fallback_random": fallback_random,
         "lowmem_dropout": lowmem_dropout,
+        "memory_limit": memory_limit,
     }.items():
         try:
             setattr(options, name, value)

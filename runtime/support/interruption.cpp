@@ -1,0 +1,27 @@
+#include "runtime/support/interruption.h"
+
+#include <utility>
+
+namespace rushlight::core {
+namespace {
+
+constexpr int64_t work_between_looks = 4 * Interruption::Large - 1;
+
+thread_local Interruption* current = nullptr;
+
+}  // namespace
+
+void Interruption::attend() {
+  if (is_requested_.load(std::memory_order_relaxed)) throw Interrupted();
+  credit_ = work_between_looks;
+  if (watcher_ != nullptr) watcher_->look();
+}
+
+Interruption::Scope::Scope(Interruption* interruption) : outer_(std::exchange(current, interruption)) {}
+Interruption::Scope::~Scope() { current = outer_; }
+
+void Interruption::poll_current() {
+  if (current != nullptr) current->poll(Large);
+}
+
+}  // namespace rushlight::core
