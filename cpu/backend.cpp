@@ -81,10 +81,13 @@ class X86Backend final : public Backend {
     std::shared_ptr<const Sampler>& known = samplers_[type];
     if (known) return known;
     Sampler::Transform transform;
-    if (const std::optional<Kernel> kernel = Sampler::transform_of(type)) {
-      transform = [code = generate(*kernel)](std::array<void*, 8> planes, size_t count) {
+    if (const std::optional<Kernel> kernel = Sampler::transform_of(type, Sampler::batch)) {
+      transform = [one = generate(*kernel),
+                   all = generate(*Sampler::transform_of(type, Sampler::most_blocks))](
+                      std::array<void*, 8> planes, size_t count) {
+        if (count == Sampler::most_blocks) return void(all->entry(planes.data()));
         for (size_t first = 0; first < count; first += Sampler::batch) {
-          code->entry(planes.data());
+          one->entry(planes.data());
           for (void*& plane : planes) plane = static_cast<uint32_t*>(plane) + Sampler::batch;
         }
       };

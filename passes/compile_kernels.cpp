@@ -1,5 +1,7 @@
 #include "passes/compile_kernels.h"
 
+#include "runtime/support/interruption.h"
+
 namespace rushlight::core {
 
 void compile_kernels(Graph& graph, Backend& backend) {
@@ -17,6 +19,7 @@ void compile_kernels(Graph& graph, Backend& backend) {
         access.offset -= *origin;
       }
     }
+    Interruption::poll_current();
     launch.code = backend.compile(launch.kernel);
   }
 }

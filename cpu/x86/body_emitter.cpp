@@ -1,6 +1,7 @@
 #include "cpu/x86/body_emitter.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "runtime/support/error.h"
 
@@ -8,7 +9,11 @@ namespace rushlight::core::cpu {
 namespace {
 
 /// Small enough that the tables of a fused kernel stay in the first-level cache.
-constexpr int64_t table_size = 256;
+constexpr int64_t table_size = 512;
+
+constexpr int64_t most_interleaved = 4;
+constexpr int64_t most_interleaved_instructions = 2048;
+constexpr int64_t shortest_interleaved_body = 12;
 
 void fill_table(const Sampler* sampler, void* table, const StreamPosition* start, int64_t first, int64_t step,
                 int64_t count) {
@@ -48,6 +53,7 @@ BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, 
     : body_(body),
       function_(function),
       nest_(function.nest),
+      group_(group),
       draw_group_(group == LoopNest::inner ? LoopNest::inner_draws : LoopNest::outer_draws),
       is_invariant_(find_invariants(body)),
       homes_(body.instructions.size()) {
@@ -141,35 +147,77 @@ Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, con
                        operand(1), operand(2));
 }
 
-std::array<Lanes, 2> BodyEmitter::emit(Vectors& vectors, std::optional<size_t> axis, int count,
-                                       const Lanes& reduced) {
+int64_t BodyEmitter::best_interleaving(int64_t vectors) const {
+  std::vector<bool> is_live(homes_.size());
+  int64_t length = 0;
+  int64_t live = 0;
+  int64_t most_live = 1;
+  for (size_t index = is_live.size(); index-- > 0;) {
+    if (is_invariant_[index]) continue;
+    ++length;
+    for (const int operand : body_.instructions[index].operands) {
+      if (operand == Instruction::absent || is_invariant_[operand] || is_live[operand]) continue;
+      is_live[operand] = true;
+      ++live;
+    }
+    most_live = std::max(most_live, live);
+    if (is_live[index]) --live;
+  }
+  if (length < shortest_interleaved_body) return 1;
+  const int64_t fitting = std::min(
+      {(function_.unit.registers - 2) / most_live, most_interleaved_instructions / length, vectors / 2});
+  // A power of two divides the tables of draws.
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(fitting, 1, most_interleaved)));
+}
+
+void BodyEmitter::emit_instruction(Vectors& vectors, size_t index, std::vector<Lanes>& values,
+                                   std::optional<size_t> axis, int count) {
+  const Instruction& instruction = body_.instructions[index];
+  if (instruction.op == ScalarOp::Random) {
+    values[index] =
+        vectors.load(nest_.address(draws_.at(&instruction).table), instruction.type, 1, vectors.lanes());
+  } else if (instruction.op == ScalarOp::Check) {
+    const Lanes& failing = values[instruction.operands[0]];
+    vectors.jump_if_any(vectors.apply(ScalarOp::And, DType::Bool, failing, vectors.first_lanes(count)),
+                        function_.failed);
+  } else {
+    values[index] = compute(vectors, instruction, values, axis, count);
+  }
+}
+
+std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optional<size_t> axis,
+                                                    int64_t count, const Lanes& reduced) {
   if (!tables_are_filled_) fill_tables(axis, count);
-  std::array<Lanes, 2> accumulated;
-  std::vector<Lanes> values(homes_.size());
-  for (size_t index = 0; index < values.size(); ++index) {
+  const int64_t lanes = vectors.lanes();
+  const size_t ways = (count + lanes - 1) / lanes;
+  std::vector<std::array<Lanes, 2>> accumulated(ways);
+  std::vector values(ways, std::vector<Lanes>(homes_.size()));
+  for (size_t index = 0; index < homes_.size(); ++index) {
     const Instruction& instruction = body_.instructions[index];
     const auto [a, b, c] = instruction.operands;
     if (is_invariant_[index]) continue;
-    if (instruction.op == ScalarOp::Random) {
-      values[index] =
-          vectors.load(nest_.address(draws_.at(&instruction).table), instruction.type, 1, vectors.lanes());
-      continue;
-    }
     for (const int operand : {a, b, c}) {
-      if (operand == Instruction::absent || !values[operand].isNone()) continue;
+      if (operand == Instruction::absent || !is_invariant_[operand] || instruction.op == ScalarOp::Random)
+        continue;
       const Instruction& source = body_.instructions[operand];
-      values[operand] = homes_[operand] ? vectors.load(*homes_[operand], source.type, 0, count)
-                                        : compute(vectors, source, values, axis, count);
+      Lanes shared = homes_[operand] ? vectors.load(*homes_[operand], source.type, 0, 1)
+                                     : vectors.constant(source.type, source.immediate);
+      if (ways > 1 && shared.isMem()) shared = vectors.variable(source.type, shared);
+      for (std::vector<Lanes>& of_way : values) of_way[operand] = shared;
     }
-    if (instruction.op == ScalarOp::Reduced) {
-      values[index] = reduced;
-    } else if (instruction.op == ScalarOp::Accumulate) {
-      accumulated = {values[a], b == Instruction::absent ? Lanes{} : values[b]};
-    } else if (instruction.op == ScalarOp::Check) {
-      vectors.jump_if_any(vectors.apply(ScalarOp::And, DType::Bool, values[a], vectors.first_lanes(count)),
-                          function_.failed);
-    } else {
-      values[index] = compute(vectors, instruction, values, axis, count);
+    for (size_t way = 0; way < ways; ++way) {
+      const int64_t first = static_cast<int64_t>(way) * lanes;
+      if (instruction.op == ScalarOp::Reduced) {
+        values[way][index] = reduced;
+      } else if (instruction.op == ScalarOp::Accumulate) {
+        accumulated[way] = {values[way][a], b == Instruction::absent ? Lanes{} : values[way][b]};
+      } else {
+        const auto emit_here = [&] {
+          emit_instruction(vectors, index, values[way], axis,
+                           static_cast<int>(std::min(lanes, count - first)));
+        };
+        way == 0 ? emit_here() : nest_.ahead(*axis, first, group_ | draw_group_, emit_here);
+      }
     }
   }
   return accumulated;

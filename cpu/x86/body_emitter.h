@@ -31,9 +31,14 @@ class BodyEmitter {
   /// once.
   void in_parts(size_t axis, int64_t extent, int64_t part, int groups, const LoopNest::EmitPart& body);
 
-  /// Handles `count` consecutive indices of `axis`. Returns the operands of the Accumulate, if any.
-  std::array<Lanes, 2> emit(Vectors& vectors, std::optional<size_t> axis, int count,
-                            const Lanes& reduced = {});
+  /// How many vectors to work on at once, so that one's long chain of results does not leave the processor
+  /// idle.
+  int64_t best_interleaving(int64_t vectors) const;
+
+  /// Handles `count` consecutive indices of `axis`, interleaving the instructions if that takes several
+  /// vectors. Returns, for each vector, the operands of the Accumulate, if there is one.
+  std::vector<std::array<Lanes, 2>> emit(Vectors& vectors, std::optional<size_t> axis, int64_t count,
+                                         const Lanes& reduced = {});
 
  private:
   /// A Random's elements wait in a short table on the stack.
@@ -44,12 +49,15 @@ class BodyEmitter {
 
   void add_draw(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values);
   void fill_tables(std::optional<size_t> axis, int64_t count);
+  void emit_instruction(Vectors& vectors, size_t index, std::vector<Lanes>& values,
+                        std::optional<size_t> axis, int count);
   Lanes compute(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values,
                 std::optional<size_t> axis, int count) const;
 
   const Body& body_;
   const KernelFunction& function_;
   LoopNest& nest_;
+  LoopNest::Group group_;
   LoopNest::Group draw_group_;
   std::map<const Instruction*, Draw> draws_;
   bool tables_are_filled_ = false;

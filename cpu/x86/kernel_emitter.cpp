@@ -56,8 +56,11 @@ class UntiledKernel {
     nest_.over(kept_axes_, both_bodies, [&] {
       if (!axis_) return emit_side_by_side(1);
       if (*axis_ >= kernel_.kept) return emit_along_row();
-      outer_.in_parts(*axis_, kernel_.extents[*axis_], vectors_.lanes(), both_bodies,
-                      [&](int64_t count) { emit_side_by_side(static_cast<int>(count)); });
+      const int64_t extent = kernel_.extents[*axis_];
+      const int64_t ways =
+          kernel_.reduction == Reduction::None ? outer_.best_interleaving(extent / vectors_.lanes()) : 1;
+      outer_.in_parts(*axis_, extent, ways * vectors_.lanes(), both_bodies,
+                      [&](int64_t count) { emit_side_by_side(count); });
     });
   }
 
@@ -79,20 +82,25 @@ class UntiledKernel {
                           vectors_.apply(ScalarOp::NotEqual, DType::Bool, type_, value, value));
   }
 
-  /// With `keep_spare_lanes`, the lanes past `count` keep their totals.
-  void accumulate(const x86::Vec& total, int count, bool keep_spare_lanes) {
-    const auto [a, b] = inner_->emit(vectors_, axis_, count);
-    Lanes next = b.isNone() ? combine(total, a) : vectors_.apply(ScalarOp::Fma, type_, a, b, total);
-    if (keep_spare_lanes)
-      next = vectors_.apply(ScalarOp::Select, type_, next, total, vectors_.first_lanes(count));
-    vectors_.assign(total, next);
+  /// Each vector goes to a total of its own. With `keep_spare_lanes`, the lanes past `count` keep their
+  /// totals.
+  void accumulate(std::span<const x86::Vec> totals, int64_t count, bool keep_spare_lanes) {
+    const x86::Vec* total = totals.data();
+    for (const auto& [a, b] : inner_->emit(vectors_, axis_, count)) {
+      Lanes next = b.isNone() ? combine(*total, a) : vectors_.apply(ScalarOp::Fma, type_, a, b, *total);
+      if (keep_spare_lanes && count < vectors_.lanes()) {
+        next = vectors_.apply(ScalarOp::Select, type_, next, *total,
+                              vectors_.first_lanes(static_cast<int>(count)));
+      }
+      vectors_.assign(*total++, next);
+      count -= vectors_.lanes();
+    }
   }
 
   /// Each lane makes a result of its own.
-  void emit_side_by_side(int count) {
-    const Lanes total = kernel_.reduction == Reduction::None ? Lanes{} : new_total();
-    if (inner_)
-      nest_.over(reduced_axes_, LoopNest::inner, [&] { accumulate(total.as<x86::Vec>(), count, false); });
+  void emit_side_by_side(int64_t count) {
+    const x86::Vec total = kernel_.reduction == Reduction::None ? x86::Vec{} : new_total();
+    if (inner_) nest_.over(reduced_axes_, LoopNest::inner, [&] { accumulate({&total, 1}, count, false); });
     outer_.emit(vectors_, axis_, count, total);
   }
 
@@ -102,18 +110,13 @@ class UntiledKernel {
     const int64_t length = kernel_.extents[*axis_];
     const bool unrolls =
         kernel_.inner.instructions.size() <= longest_unrolled_body && length >= unrolled_vectors * lanes;
+    const int64_t ways = unrolls ? unrolled_vectors : inner_ ? inner_->best_interleaving(length / lanes) : 1;
     std::vector<x86::Vec> totals;
-    while (std::ssize(totals) < (unrolls ? unrolled_vectors : 1)) totals.push_back(new_total());
-    const auto emit_vectors = [&](int64_t elements) {
-      for (int64_t first = 0; first < elements; first += lanes) {
-        const auto count = static_cast<int>(std::min<int64_t>(lanes, elements - first));
-        nest_.ahead(*axis_, first, LoopNest::inner | LoopNest::inner_draws,
-                    [&] { accumulate(totals[first / lanes], count, count < lanes); });
-      }
-    };
+    while (std::ssize(totals) < ways) totals.push_back(new_total());
     if (inner_) {
       nest_.over(reduced_axes_, LoopNest::inner, [&] {
-        inner_->in_parts(*axis_, length, std::ssize(totals) * lanes, LoopNest::inner, emit_vectors);
+        inner_->in_parts(*axis_, length, ways * lanes, LoopNest::inner,
+                         [&](int64_t count) { accumulate(totals, count, true); });
       });
     }
     Lanes total = totals[0];

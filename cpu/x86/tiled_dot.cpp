@@ -122,7 +122,7 @@ class TiledDot {
       const int lanes = epilogue_vectors_.lanes();
       epilogue_.in_parts(tiling_.axis, columns, lanes, groups, [&](int64_t count) {
         const Lanes reduced = epilogue_vectors_.load(nest_.address(tile_), type_, 1, lanes);
-        epilogue_.emit(epilogue_vectors_, tiling_.axis, static_cast<int>(count), reduced);
+        epilogue_.emit(epilogue_vectors_, tiling_.axis, count, reduced);
       });
     };
     row_axis_ ? nest_.in_parts(*row_axis_, rows, 1, groups, emit_row) : emit_row(1);

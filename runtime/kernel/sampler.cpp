@@ -12,8 +12,7 @@
 namespace rushlight::core {
 namespace {
 
-/// Leaves a batch of each plane spare, for a run that starts inside a block.
-constexpr size_t most_words_at_once = 4 * (Sampler::plane_size - Sampler::batch);
+constexpr size_t most_words_at_once = 4 * Sampler::most_blocks;
 
 using Words = std::array<Expr, 4>;
 
@@ -62,7 +61,7 @@ void generate_portably(uint32_t* planes, uint64_t seed, uint64_t first_block, si
 }
 
 Sampler make_portable(DType type) {
-  const std::optional<Kernel> kernel = Sampler::transform_of(type);
+  const std::optional<Kernel> kernel = Sampler::transform_of(type, 1);
   if (!kernel) return {type, generate_portably, nullptr};
   return {type, generate_portably,
           [map = PortableMap(kernel->outer)](std::array<void*, 8> planes, size_t count) {
@@ -72,18 +71,25 @@ Sampler make_portable(DType type) {
           }};
 }
 
-[[gnu::always_inline]] inline void interleave_plainly(uint32_t* __restrict words, void* const* planes,
-                                                      size_t count) {
-  const auto plane = [&](size_t word) { return static_cast<const uint32_t*>(planes[word]); };
-  const uint32_t* const sources[] = {plane(0), plane(1), plane(2), plane(3)};
-  for (size_t first = 0; first < count; first += Sampler::batch) {
-    for (size_t index = 0; index < Sampler::batch; ++index) {
-      uint32_t* block = words + 4 * (first + index);
-      block[0] = sources[0][first + index];
-      block[1] = sources[1][first + index];
-      block[2] = sources[2][first + index];
-      block[3] = sources[3][first + index];
-    }
+/// Transposes 4 by 8 words at a time, with the shuffles that vector units are quickest at.
+[[gnu::always_inline]] inline void interleave_plainly(uint32_t* words, void* const* planes, size_t count) {
+  using Eight [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = uint32_t;
+  const auto plane = [&](size_t word) { return static_cast<const Eight*>(planes[word]); };
+  const Eight* const sources[] = {plane(0), plane(1), plane(2), plane(3)};
+  auto* next = reinterpret_cast<Eight*>(words);
+  for (size_t at = 0; at < count / 8; ++at, next += 4) {
+    const Eight low01 = __builtin_shufflevector(sources[0][at], sources[1][at], 0, 8, 1, 9, 4, 12, 5, 13);
+    const Eight high01 = __builtin_shufflevector(sources[0][at], sources[1][at], 2, 10, 3, 11, 6, 14, 7, 15);
+    const Eight low23 = __builtin_shufflevector(sources[2][at], sources[3][at], 0, 8, 1, 9, 4, 12, 5, 13);
+    const Eight high23 = __builtin_shufflevector(sources[2][at], sources[3][at], 2, 10, 3, 11, 6, 14, 7, 15);
+    const Eight blocks04 = __builtin_shufflevector(low01, low23, 0, 1, 8, 9, 4, 5, 12, 13);
+    const Eight blocks15 = __builtin_shufflevector(low01, low23, 2, 3, 10, 11, 6, 7, 14, 15);
+    const Eight blocks26 = __builtin_shufflevector(high01, high23, 0, 1, 8, 9, 4, 5, 12, 13);
+    const Eight blocks37 = __builtin_shufflevector(high01, high23, 2, 3, 10, 11, 6, 7, 14, 15);
+    next[0] = __builtin_shufflevector(blocks04, blocks15, 0, 1, 2, 3, 8, 9, 10, 11);
+    next[1] = __builtin_shufflevector(blocks26, blocks37, 0, 1, 2, 3, 8, 9, 10, 11);
+    next[2] = __builtin_shufflevector(blocks04, blocks15, 4, 5, 6, 7, 12, 13, 14, 15);
+    next[3] = __builtin_shufflevector(blocks26, blocks37, 4, 5, 6, 7, 12, 13, 14, 15);
   }
 }
 
@@ -101,7 +107,7 @@ size_t in_whole_batches(size_t blocks) {
 
 }  // namespace
 
-std::optional<Kernel> Sampler::transform_of(DType type) {
+std::optional<Kernel> Sampler::transform_of(DType type, size_t count) {
   if (type == DType::I32) return std::nullopt;
   BodyBuilder builder;
   const auto plane = [](size_t number) { return Access{static_cast<int>(number), DType::I32, 0, {1}}; };
@@ -113,7 +119,7 @@ std::optional<Kernel> Sampler::transform_of(DType type) {
                                              : normal_f64(words);
   for (size_t word = 0; word < 4; ++word) builder.store(plane(4 + word), results[word]);
   Kernel kernel;
-  kernel.extents = {batch};
+  kernel.extents = {static_cast<int64_t>(count)};
   kernel.kept = 1;
   kernel.outer = builder.finish();
   return kernel;

@@ -22,15 +22,17 @@ class Sampler {
  public:
   /// The stages work on multiples of this many blocks.
   static constexpr size_t batch = 16;
-  static constexpr size_t plane_size = 5 * batch;
+  static constexpr size_t most_blocks = 8 * batch;
+  /// With a batch to spare, for a run that starts inside a block.
+  static constexpr size_t plane_size = most_blocks + batch;
 
   /// Fills four planes, `plane_size` words apart, with `count` blocks.
   using Generate = void (*)(uint32_t* planes, uint64_t seed, uint64_t first_block, size_t count);
-  /// Runs `transform_of(type)` over `count` blocks.
+  /// Runs `transform_of` over `count` blocks.
   using Transform = std::function<void(std::array<void*, 8> planes, size_t count)>;
 
-  /// A map over one batch from planes 0 to 3 to planes 4 to 7, for the types that need one.
-  static std::optional<Kernel> transform_of(DType type);
+  /// A map over `count` blocks from planes 0 to 3 to planes 4 to 7, for the types that need one.
+  static std::optional<Kernel> transform_of(DType type, size_t count);
   /// Needs no generated code.
   static const Sampler& portable(DType type);
 
