@@ -77,14 +77,15 @@ class Decoder {
   void computation() {
     const Form& known = form();
     const bool converts = accept("cvt");
+    const Width width = converts ? Width::OrWider : Width::Exact;
     result_.run = known.run;
-    result_.operands[0] =
-        operands_.register_for(Role::Destination, known.types[0], converts ? Width::OrWider : Width::Exact);
+    result_.operands[0] = operands_.register_for(Role::Destination, known.types[0], width);
     for (unsigned place = 1; place < known.operand_count; ++place) {
       tokens_.expect(",");
       const Type type = known.types[place];
-      result_.operands[place] =
-          converts ? operands_.source_or_special(type, Width::OrWider) : operands_.source(type);
+      result_.operands[place] = converts && known.types[0].is_integer()
+                                    ? operands_.source_or_special(type, width)
+                                    : operands_.source(type, width);
     }
   }
 

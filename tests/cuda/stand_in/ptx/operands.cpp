@@ -39,21 +39,26 @@ Slot Operands::source_or_special(Type type, Width width) {
 std::vector<Slot> Operands::vector(Role role, Type type, Width width) {
   std::vector<Slot> slots;
   std::optional<Type> first;
+  bool has_floats = false, has_integers = false;
   tokens_.expect("{");
   do {
     if (role == Role::Destination && tokens_.accept("_")) {
       slots.push_back(sink);
     } else if (role == Role::Source && tokens_.at_number()) {
+      (tokens_.at_float() ? has_floats : has_integers) = true;
       slots.push_back(source(type));
     } else {
       const std::string_view name = tokens_.peek();
       slots.push_back(register_for(role, type, width));
       const Type declared = scope_.find_register(name).type;
       if (!first) first = declared;
-      if (!suits(declared, *first, Width::Exact)) tokens_.reject("the registers of a vector differ in type");
+      if (declared.bits != first->bits) tokens_.reject("the registers of a vector differ in width");
+      has_floats |= declared.kind == Type::Float;
+      has_integers |= declared.is_integer();
     }
   } while (slots.size() < 4 && tokens_.accept(","));
   tokens_.expect("}");
+  if (has_floats && has_integers) tokens_.reject("a vector mixes floats and integers");
   return slots;
 }
 

@@ -20,7 +20,7 @@ class Operands {
   Slot source(Type type, Width width = Width::Exact);
   /// As `source`, after a comma.
   Slot next_source(Type type);
-  /// As `source`, or a special register, which only mov and cvt may read.
+  /// As `source`, or a special register, which only mov and a cvt between integers may read.
   Slot source_or_special(Type type, Width width);
   /// `{a, b, ...}`, of up to four elements.
   std::vector<Slot> vector(Role role, Type type, Width width);

@@ -70,6 +70,11 @@ void Tokens::expect(std::string_view token) {
 
 bool Tokens::at_number() const { return next_ == "-" || (!next_.empty() && is_digit(next_[0])); }
 
+bool Tokens::at_float() const {
+  return next_.size() > 1 && next_[0] == '0' &&
+         std::string_view("fFdD").find(next_[1]) != std::string_view::npos;
+}
+
 uint64_t Tokens::number(std::string_view token, std::string_view digits, int base) const {
   uint64_t value = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, base);
@@ -95,10 +100,9 @@ uint32_t Tokens::count(uint32_t limit) {
 }
 
 uint64_t Tokens::literal(Type type) {
-  const bool is_single = next_.starts_with("0f") || next_.starts_with("0F");
-  if (is_single || next_.starts_with("0d") || next_.starts_with("0D")) {
+  if (at_float()) {
     const std::string_view token = take();
-    const Type written{Type::Float, is_single ? 32u : 64u};
+    const Type written{Type::Float, token[1] == 'f' || token[1] == 'F' ? 32u : 64u};
     if (token.size() != 2 + written.bits / 4 || !suits(written, type, Width::Exact))
       reject(quoted(token) + " is not a " + type.name());
     return number(token, token.substr(2), 16);

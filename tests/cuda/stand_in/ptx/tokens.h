@@ -25,6 +25,7 @@ class Tokens {
   void expect(std::string_view token);
 
   bool at_number() const;
+  bool at_float() const;
   /// Negative numbers come as two's complement.
   uint64_t integer();
   /// An integer from 1 to `limit`.

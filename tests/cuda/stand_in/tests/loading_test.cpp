@@ -74,6 +74,8 @@ TEST_F(Loading, BadOperandsAreRejected) {
       {"ld.global.u32 %r1, [tile];", "another state space"},
       {"ld.global.v4.u32 {%r1, %r2}, [%q0];", "a vector of 4"},
       {"add.u32 %r1, %r0, %r5;", "nothing writes"},
+      {"mov.b64 %q1, {%f1, 0};", "mixes floats and integers"},
+      {"cvt.rn.f32.u32 %f1, %tid.x;", "'%tid.x' is not a declared register"},
       {"bra nowhere;", "is not a label"},
       {"twice: twice:", "declared twice"},
       {".reg .b32 %r1;", "declared twice"},
