@@ -72,8 +72,9 @@ class Cutter {
     }
     VarMap imported;
     for (Node* node : moved) {
-      import_inputs(*node, *graph, region, imported);
-      for (const auto& inner : node->blocks()) import_inputs(inner->end(), *graph, region, imported);
+      import_inputs(*node, *stretch.front(), region, imported);
+      for (const auto& inner : node->blocks())
+        import_inputs(inner->end(), *stretch.front(), region, imported);
     }
     Node& first = *graph->nodes().front();
     for (size_t index = 0; index < region.inputs().size(); ++index) {
@@ -106,13 +107,15 @@ class Cutter {
     }
   }
 
-  static void import_inputs(Node& node, Graph& graph, Node& region, VarMap& imported) {
+  /// Constants are copied to before `first`, a node of the region's graph.
+  static void import_inputs(Node& node, Node& first, Node& region, VarMap& imported) {
+    Graph& graph = *first.owner();
     for (size_t index = 0; index < node.inputs().size(); ++index) {
       Var* outside = node.input(index);
       if (lies_in(outside->block(), graph)) continue;
       Var*& inside = imported[outside];
       if (inside == nullptr && outside->constant() != nullptr) {
-        inside = Builder(*graph.nodes().front()).constant(*outside->constant(), outside->type);
+        inside = Builder(first).constant(*outside->constant(), outside->type);
       } else if (inside == nullptr) {
         inside = graph.add_parameter(outside->type, outside->name);
         region.add_input(outside);

@@ -8,7 +8,7 @@
 namespace rushlight::core {
 namespace {
 
-constexpr size_t most_inlined_nodes = 500'000;
+constexpr size_t most_inlined_nodes = 200'000;
 constexpr size_t deepest_inlining = 64;
 
 class Inliner {

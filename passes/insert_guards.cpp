@@ -20,33 +20,37 @@ void drop_layout_casts(Graph& graph) {
   }
 }
 
-void gather(const Node& guard, Vars& values, Guards& all) {
-  const auto& own = guard.payload_as<Guards>();
-  for (size_t index = 0; index < own.facts.size(); ++index) {
-    // The overlap check takes each tensor once, and repeats the facts of earlier guards.
-    const size_t at =
-        own.written.empty() ? values.size() : std::ranges::find(values, guard.input(index)) - values.begin();
-    if (at == values.size()) {
+/// Many guards as one.
+struct EntryCheck {
+  std::shared_ptr<Guards> guards = std::make_shared<Guards>();
+  Vars values;
+  std::unordered_map<const Var*, size_t> first_positions;
+
+  void add(const Node& guard) {
+    const auto& own = guard.payload_as<Guards>();
+    for (size_t index = 0; index < own.facts.size(); ++index) {
+      const bool is_new = first_positions.try_emplace(guard.input(index), values.size()).second;
+      // The overlap check takes each tensor once, and repeats the facts of earlier guards.
+      if (!is_new && !own.written.empty()) continue;
       values.push_back(guard.input(index));
-      all.facts.push_back(own.facts[index]);
+      guards->facts.push_back(own.facts[index]);
     }
-    if (std::ranges::count(own.written, index) > 0) all.written.push_back(at);
+    for (const size_t index : own.written) guards->written.push_back(first_positions.at(guard.input(index)));
   }
-}
+};
 
 }  // namespace
 
 void insert_guards(Graph& graph) {
   drop_layout_casts(graph);
-  auto guards = std::make_shared<Guards>();
-  Vars checked;
+  EntryCheck entry;
   std::vector<Node*> body;
   std::unordered_set<const Node*> in_front{nullptr};
   for (Node* node : graph.nodes()) {
     const bool is_ready = std::ranges::all_of(
         node->inputs(), [&](const Var* input) { return in_front.contains(input->node()); });
     if (is_ready && node->is(NodeKind::Guard)) {
-      gather(*node, checked, *guards);
+      entry.add(*node);
       node->erase();
     } else if (is_ready && (node->is(NodeKind::GetAttr) || node->is(NodeKind::Constant))) {
       in_front.insert(node);
@@ -59,8 +63,8 @@ void insert_guards(Graph& graph) {
   for (const Var* result : graph.results())
     types.push_back(result->type->layout ? Type::of(TypeKind::Tensor) : result->type);
   Builder builder(graph);
-  Node& check = builder.add(NodeKind::TypeCheck, checked, {Type::of(TypeKind::Bool)});
-  check.payload = std::move(guards);
+  Node& check = builder.add(NodeKind::TypeCheck, entry.values, {Type::of(TypeKind::Bool)});
+  check.payload = entry.guards;
   Node& branch = builder.add(NodeKind::If, check.outputs(), types);
   Block& specialized = branch.add_block();
   for (Node* node : body) node->move_before(specialized.end());

@@ -26,8 +26,15 @@ struct SameWork {
   size_t operator()(const Node* node) const {
     size_t hash = std::hash<const void*>{}(node->op) + static_cast<size_t>(node->kind);
     for (const Var* input : node->inputs()) hash = hash * 31 + std::hash<const void*>{}(input);
-    for (const auto& [key, value] : node->attributes)
-      hash = hash * 31 + (value.is(Value::Tag::List) ? 0 : hash_of(value));
+    for (const auto& [key, value] : node->attributes) {
+      for (const Value& item : value.is(Value::Tag::List) ? children_of(value) : std::span(&value, 1))
+        hash = hash * 31 + hash_of(item);
+    }
+    // Allocations and views may differ in nothing else.
+    for (const Var* output : node->outputs()) {
+      if (!output->type->layout) continue;
+      for (const int64_t size : output->layout().sizes) hash = hash * 31 + size;
+    }
     return hash;
   }
 

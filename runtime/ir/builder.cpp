@@ -1,5 +1,7 @@
 #include "runtime/ir/builder.h"
 
+#include "runtime/ir/nesting.h"
+#include "runtime/ir/value_walk.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core {
@@ -15,6 +17,15 @@ Vars mapped(Vars vars, const VarMap& map) {
 void copy_block(const Block& from, Block& to, VarMap& map) {
   for (const Var* parameter : from.parameters()) to.add_parameter(parameter->type, parameter->name);
   to.end().set_inputs(Builder(to).copy_body(from, to.parameters(), map));
+}
+
+/// Each part of a list or dict becomes a node.
+constexpr uint64_t largest_constant = uint64_t{1} << 22;
+
+void check_size(const Value& value, ValueWalk& walk) {
+  if (children_of(value).empty()) return;
+  const Nesting nesting;
+  for (const Value& child : walk.enter(children_of(value))) check_size(child, walk);
 }
 
 bool is_immutable(const Value& value) {
@@ -43,6 +54,8 @@ Node& Builder::apply(const Operator& op, const Vars& inputs, const std::vector<T
 
 Var* Builder::constant(const Value& value, TypePtr type) {
   ensure(!value.is(Value::Tag::Object), "an object cannot be a constant");
+  ValueWalk walk(largest_constant);
+  check_size(value, walk);
   if (!type) type = type_of(value);
   if (is_immutable(value)) return add(NodeKind::Constant, {}, {type}).set_attribute("value", value).output();
   Vars items;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "runtime/ir/value_walk.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core {
@@ -11,23 +12,26 @@ namespace {
 using Tag = Value::Tag;
 using Fitted = std::optional<Value>;
 
+Fitted coerce(const Value& value, const TypePtr& type, ValueWalk& walk);
+
 /// Appends the fitted items to `fitted`. The last of `types` serves for all further items.
-bool coerce_all(std::span<const Value> items, std::span<const TypePtr> types, Values& fitted) {
+bool coerce_all(std::span<const Value> items, std::span<const TypePtr> types, Values& fitted,
+                ValueWalk& walk) {
   fitted.reserve(items.size());
-  for (const Value& item : items) {
-    Fitted next = coerce(item, types[std::min(fitted.size(), types.size() - 1)]);
+  for (const Value& item : walk.enter(items)) {
+    Fitted next = coerce(item, types[std::min(fitted.size(), types.size() - 1)], walk);
     if (!next) return false;
     fitted.push_back(std::move(*next));
   }
   return true;
 }
 
-Fitted coerce_sequence(const Value& value, const TypePtr& type) {
+Fitted coerce_sequence(const Value& value, const TypePtr& type, ValueWalk& walk) {
   if (!value.is(Tag::Tuple) && !value.is(Tag::List)) return {};
   const bool wants_list = type->is(TypeKind::List);
   const std::span<const Value> given = children_of(value);
   Values items;
-  if ((!wants_list && given.size() != type->parts.size()) || !coerce_all(given, type->parts, items)) {
+  if ((!wants_list && given.size() != type->parts.size()) || !coerce_all(given, type->parts, items, walk)) {
     return {};
   }
   const bool unchanged = std::ranges::equal(items, given, identical);
@@ -37,13 +41,13 @@ Fitted coerce_sequence(const Value& value, const TypePtr& type) {
   return make_tuple_value(std::move(items), std::move(named));
 }
 
-Fitted coerce_dict(const Value& value, const Type& type) {
+Fitted coerce_dict(const Value& value, const Type& type, ValueWalk& walk) {
   if (!value.is(Tag::Dict)) return {};
   const Dict& given = value.dict();
   Values keys;
   Values values;
-  if (!coerce_all(span_of(given.keys()), {&type.parts[0], 1}, keys)) return {};
-  if (!coerce_all(span_of(given.values()), {&type.parts[1], 1}, values)) return {};
+  if (!coerce_all(span_of(given.keys()), {&type.parts[0], 1}, keys, walk)) return {};
+  if (!coerce_all(span_of(given.values()), {&type.parts[1], 1}, values, walk)) return {};
   if (std::ranges::equal(keys, given.keys(), identical) &&
       std::ranges::equal(values, given.values(), identical)) {
     return value;
@@ -53,12 +57,12 @@ Fitted coerce_dict(const Value& value, const Type& type) {
   return dict;
 }
 
-Fitted coerce_union(const Value& value, const Type& type) {
+Fitted coerce_union(const Value& value, const Type& type, ValueWalk& walk) {
   for (const TypePtr& member : type.parts) {
-    if (conforms(value, *member)) return coerce(value, member);
+    if (conforms(value, *member, walk)) return coerce(value, member, walk);
   }
   for (const TypePtr& member : type.parts) {
-    if (Fitted fitted = coerce(value, member)) return fitted;
+    if (Fitted fitted = coerce(value, member, walk)) return fitted;
   }
   return {};
 }
@@ -71,6 +75,21 @@ Fitted coerce_enum(const Value& value, const TypePtr& type) {
     if (identical(member, wanted)) return make_tuple_value({name, member}, type);
   }
   return {};
+}
+
+Fitted coerce(const Value& value, const TypePtr& type, ValueWalk& walk) {
+  switch (type->kind) {
+    case TypeKind::Int: return value.is(Tag::Int) || value.is(Tag::Bool) ? Fitted(value.integer()) : Fitted();
+    case TypeKind::Float: return value.is_number() ? Fitted(value.real()) : Fitted();
+    case TypeKind::List:
+    case TypeKind::Tuple: return coerce_sequence(value, type, walk);
+    case TypeKind::Dict: return coerce_dict(value, *type, walk);
+    case TypeKind::Union: return coerce_union(value, *type, walk);
+    case TypeKind::Enum: return coerce_enum(value, type);
+    default:
+      if (type->is(TypeKind::Device) && value.is(Tag::String)) return parse_device(value.string());
+      return conforms(value, *type) ? Fitted(value) : Fitted();
+  }
 }
 
 }  // namespace
@@ -86,18 +105,8 @@ std::optional<Device> parse_device(std::string_view text) {
 }
 
 std::optional<Value> coerce(const Value& value, const TypePtr& type) {
-  switch (type->kind) {
-    case TypeKind::Int: return value.is(Tag::Int) || value.is(Tag::Bool) ? Fitted(value.integer()) : Fitted();
-    case TypeKind::Float: return value.is_number() ? Fitted(value.real()) : Fitted();
-    case TypeKind::List:
-    case TypeKind::Tuple: return coerce_sequence(value, type);
-    case TypeKind::Dict: return coerce_dict(value, *type);
-    case TypeKind::Union: return coerce_union(value, *type);
-    case TypeKind::Enum: return coerce_enum(value, type);
-    default:
-      if (type->is(TypeKind::Device) && value.is(Tag::String)) return parse_device(value.string());
-      return conforms(value, *type) ? Fitted(value) : Fitted();
-  }
+  ValueWalk walk;
+  return coerce(value, type, walk);
 }
 
 }  // namespace rushlight::core

@@ -14,6 +14,7 @@ constexpr std::string_view long_symbols[] = {"**=", "//=", "<<=", ">>=", "...", 
                                              "*=",  "/=",  "%=",  "&=",  "|=",  "^=", "@="};
 constexpr std::string_view short_symbols = "()[]{}<>+-*/%&|^~@=.,:;?!";
 constexpr size_t tab_width = 8;
+constexpr size_t most_tokens = 5'000'000;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 char lower(char c) { return static_cast<char>(c | 0x20); }
@@ -44,6 +45,10 @@ class Lexer {
       if (syntax_ == Syntax::Script && !inside_line_) open_line();
       start_ = at_;
       read_token();
+      if (tokens_.size() > most_tokens) {
+        refuse("{} has more than {} tokens, the limit; split it, or keep its data in tensors", source_.name,
+               most_tokens);
+      }
     }
     if (!brackets_.empty()) fail_at(source_, brackets_.back(), "this bracket is never closed");
     close_line();

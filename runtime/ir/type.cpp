@@ -6,8 +6,6 @@
 #include <mutex>
 
 #include "runtime/ir/function.h"
-#include "runtime/ir/nesting.h"
-#include "runtime/value/containers.h"
 
 namespace rushlight::core {
 namespace {
@@ -63,22 +61,6 @@ bool fits_union(const Type& type, const Type& wanted) {
   return type.is(TypeKind::Scalar) && holds(TypeKind::Bool) && holds(TypeKind::Int) && holds(TypeKind::Float);
 }
 
-std::vector<TypePtr> types_of(const Values& values) {
-  const Nesting nesting;
-  std::vector<TypePtr> types;
-  for (const Value& value : values) types.push_back(type_of(value));
-  return types;
-}
-
-bool all_conform(const Values& values, const Type& type) {
-  return std::ranges::all_of(values, [&](const Value& value) { return conforms(value, type); });
-}
-
-bool items_conform(const Tuple& tuple, const Type& type) {
-  return std::ranges::equal(tuple.items(), type.parts,
-                            [](const Value& item, const TypePtr& part) { return conforms(item, *part); });
-}
-
 std::string spell_generic(std::string_view name, std::span<const TypePtr> parts) {
   std::string text;
   for (const TypePtr& part : parts) text += (text.empty() ? "" : ", ") + to_string(*part);
@@ -114,7 +96,8 @@ TypePtr Type::one_of(const std::vector<TypePtr>& members) {
   std::vector<TypePtr> distinct{of(TypeKind::Never)};
   for (const TypePtr& member : members) add_member(distinct, member);
   if (distinct.size() == 1) return distinct.front();
-  std::ranges::stable_partition(distinct, [](const TypePtr& member) { return !member->is(TypeKind::None); });
+  std::stable_partition(distinct.begin(), distinct.end(),
+                        [](const TypePtr& member) { return !member->is(TypeKind::None); });
   return make_type(TypeKind::Union, std::move(distinct));
 }
 
@@ -161,57 +144,6 @@ bool is_subtype(const Type& type, const Type& wanted) {
       return type.is(wanted.kind) && (wanted.name.empty() || type.name == wanted.name) &&
              parts_are_subtypes(type, wanted);
   }
-}
-
-TypePtr type_of(const Value& value) {
-  switch (value.tag()) {
-    case Value::Tag::None: return Type::of(TypeKind::None);
-    case Value::Tag::Bool: return Type::of(TypeKind::Bool);
-    case Value::Tag::Int: return Type::of(TypeKind::Int);
-    case Value::Tag::Float: return Type::of(TypeKind::Float);
-    case Value::Tag::Device: return Type::of(TypeKind::Device);
-    case Value::Tag::Tensor: return Type::of(TypeKind::Tensor);
-    case Value::Tag::String: return Type::of(TypeKind::String);
-    case Value::Tag::Tuple:
-      return value.tuple().type() ? value.tuple().type() : Type::tuple(types_of(value.tuple().items()));
-    case Value::Tag::List: return Type::list(Type::one_of(types_of(value.list().items())));
-    case Value::Tag::Dict:
-      return Type::dict(Type::one_of(types_of(value.dict().keys())),
-                        Type::one_of(types_of(value.dict().values())));
-    case Value::Tag::Object: return value.object().type();
-    default: return Type::of(TypeKind::Any);
-  }
-}
-
-bool conforms(const Value& value, const Type& type) {
-  switch (type.kind) {
-    case TypeKind::Any:
-    case TypeKind::Variable: return true;
-    case TypeKind::Never: return false;
-    case TypeKind::None: return value.is_none();
-    case TypeKind::Bool: return value.is(Value::Tag::Bool);
-    case TypeKind::Int: return value.is(Value::Tag::Int);
-    case TypeKind::Float: return value.is(Value::Tag::Float);
-    case TypeKind::Scalar: return value.is_number();
-    case TypeKind::String: return value.is(Value::Tag::String);
-    case TypeKind::Device: return value.is(Value::Tag::Device);
-    case TypeKind::Tensor:
-      return type.layout ? value.is_tensor() && value.tensor().layout() == *type.layout
-                         : value.is(Value::Tag::Tensor);
-    case TypeKind::List:
-      return value.is(Value::Tag::List) && all_conform(value.list().items(), *type.parts[0]);
-    case TypeKind::Tuple: return value.is(Value::Tag::Tuple) && items_conform(value.tuple(), type);
-    case TypeKind::Dict:
-      return value.is(Value::Tag::Dict) && all_conform(value.dict().keys(), *type.parts[0]) &&
-             all_conform(value.dict().values(), *type.parts[1]);
-    case TypeKind::Union:
-      return std::ranges::any_of(type.parts, [&](const TypePtr& part) { return conforms(value, *part); });
-    case TypeKind::Class:
-    case TypeKind::Interface: return value.is(Value::Tag::Object) && is_subtype(*value.object().type(), type);
-    case TypeKind::Enum:
-      return value.is(Value::Tag::Tuple) && value.tuple().type() && is_subtype(*value.tuple().type(), type);
-  }
-  return false;
 }
 
 std::string to_string(const Type& type) {

@@ -20,7 +20,10 @@ struct Header {
   size_t footprint;
 };
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name) 0  // NOLINT(bugprone-reserved-identifier): GCC 12 lacks it.
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 constexpr bool recycles = false;  // A recycled block would hide a use after free.
 #else
 constexpr bool recycles = true;
