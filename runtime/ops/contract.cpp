@@ -119,25 +119,55 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& result) {
   copy_elements(*target, *product);
 }
 
-void fill(const Args& args, std::span<const TensorRef> results) {
-  const Tensor& result = *results[0];
-  const Shape sizes = joint_sizes(args);
-  if (std::ranges::count(sizes, 0) > 0) {
-    std::fill_n(result.edit(), result.numel() * element_size(result.dtype()), std::byte{0});
-    return;
-  }
+/// `sizes` are the operands' joint sizes, none of them 0.
+void contract_real(Tensor& a, Tensor& b, const Shape& sizes, Tensor& result) {
   const DType working = is_floating(result.dtype()) ? register_type(result.dtype()) : DType::I64;
   const auto prepared = [&](Tensor& operand) {
     const TensorRef converted =
         operand.dtype() == working ? TensorRef(&operand) : contiguous_copy(operand, working);
     return converted->view(sizes, broadcast_strides(converted->layout(), sizes));
   };
-  const TensorRef totals = result.dtype() == working ? results[0] : Tensor::empty(working, result.sizes());
-  multiply(*prepared(args[0].tensor()), *prepared(args[1].tensor()), *totals);
+  const TensorRef totals =
+      result.dtype() == working ? TensorRef(&result) : Tensor::empty(working, result.sizes());
+  multiply(*prepared(a), *prepared(b), *totals);
   copy_elements(result, *totals);
 }
 
+/// `terms` holds the four real products one after another: re re, re im, im re and im im.
+template <class T>
+void join_terms(const T* terms, int64_t count, T* parts) {
+  for (int64_t index = 0; index < count; ++index) {
+    parts[2 * index] = terms[index] - terms[3 * count + index];
+    parts[2 * index + 1] = terms[count + index] + terms[2 * count + index];
+  }
+}
+
+void contract_complex(const Tensor& a, const Tensor& b, const Shape& sizes, const Tensor& result) {
+  const DType dtype = part_dtype(result.dtype());
+  const int64_t count = result.numel();
+  const TensorRef terms = Tensor::empty(dtype, {4, count});
+  for (int term = 0; term < 4; ++term) {
+    contract_real(*part_of(a, term / 2), *part_of(b, term % 2), sizes,
+                  *terms->view(result.sizes(), result.strides(), term * count));
+  }
+  if (dtype == DType::F32) return join_terms(terms->data<float>(), count, result.edit<float>());
+  join_terms(terms->data<double>(), count, result.edit<double>());
+}
+
+void fill(const Args& args, std::span<const TensorRef> results) {
+  Tensor& result = *results[0];
+  const Shape sizes = joint_sizes(args);
+  if (std::ranges::count(sizes, 0) > 0) {
+    std::fill_n(result.edit(), result.numel() * element_size(result.dtype()), std::byte{0});
+  } else if (is_complex(result.dtype())) {
+    contract_complex(args[0].tensor(), args[1].tensor(), sizes, result);
+  } else {
+    contract_real(args[0].tensor(), args[1].tensor(), sizes, result);
+  }
+}
+
 bool lower(const Args& args, const Layout& result, Kernel& kernel) {
+  if (is_complex(result.dtype)) return false;
   const Shape sizes = joint_sizes(args);
   const bool is_dot = result.dtype == DType::F32 || result.dtype == DType::F64;
   BodyBuilder inner;
@@ -157,6 +187,7 @@ bool lower(const Args& args, const Layout& result, Kernel& kernel) {
 void declare_contract(Declarations& declarations) {
   declarations.compute("rl::contract(Tensor a, Tensor b, int count) -> Tensor", contracted_layout, fill,
                        lower);
+  declarations.admit_complex("rl::contract");
 }
 
 }  // namespace rushlight::core

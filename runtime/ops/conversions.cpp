@@ -12,14 +12,25 @@
 namespace rushlight::core {
 namespace {
 
-Value number_in(const Value& value) { return value.is_number() ? value : item_of(value.tensor()); }
+Value scalar_in(const Value& value) { return value.is_scalar() ? value : item_of(value.tensor()); }
+
+/// A complex number passes for its real part if it has no other.
+Value number_in(const Value& value) {
+  const Value scalar = scalar_in(value);
+  if (scalar.is_number()) return scalar;
+  if (scalar.complex().imag != 0) fail("{} is no real number; take real() or abs() first", describe(scalar));
+  return scalar.complex().real;
+}
 
 Value to_int(const Args& args) {
   const Value number = number_in(args[0]);
   return number.is(Value::Tag::Float) ? truncate_to_int(number.real()) : number.integer();
 }
 Value to_float(const Args& args) { return number_in(args[0]).real(); }
-Value to_bool(const Args& args) { return number_in(args[0]).real() != 0; }
+Value to_bool(const Args& args) {
+  const ComplexNumber number = scalar_in(args[0]).complex();
+  return number.real != 0 || number.imag != 0;
+}
 Value to_scalar(const Args& args) { return item_of(args[0].tensor()); }
 
 /// For a tensor that was passed where a number belongs.
@@ -67,9 +78,9 @@ Value nested_lists(const Tensor& tensor, int64_t dim, int64_t offset) {
   return make_list(std::move(items));
 }
 
-/// The script's annotation arrives as a depth and a code for the element: int, float or bool.
+/// The script's annotation arrives as a depth and a code for the element: int, float, bool or complex.
 Value to_list(const Args& args) {
-  constexpr int64_t code_by_category[] = {2, 0, 1};
+  constexpr int64_t code_by_category[] = {2, 0, 1, 3};
   constexpr int64_t deepest = 64;
   const Tensor& tensor = args[0].tensor();
   if (tensor.rank() > deepest) refuse("tolist takes at most {} dimensions", deepest);

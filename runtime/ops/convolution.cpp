@@ -130,6 +130,9 @@ def _convolution(input: Tensor, weight: Tensor, bias: Optional[Tensor], stride: 
                  deterministic: bool, cudnn_enabled: bool, allow_tf32: bool = True) -> Tensor:
     return convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding, groups)
 
+def conv_tbc(self: Tensor, weight: Tensor, bias: Tensor, pad: int = 0) -> Tensor:
+    return convolve_in(1, self.permute([1, 2, 0]), weight.permute([2, 1, 0]), bias, [1], [pad], [1], 1).permute([2, 0, 1]).contiguous()
+
 def _convolution_mode(input: Tensor, weight: Tensor, bias: Optional[Tensor], stride: List[int], padding: str,
                       dilation: List[int], groups: int) -> Tensor:
     return convolve_in(weight.dim() - 2, input, weight, bias, stride, padding, dilation, groups)

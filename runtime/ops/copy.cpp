@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "runtime/kernel/portable_map.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/families.h"
 
@@ -15,9 +14,11 @@ const PortableMap& conversion(DType to, DType from) {
     std::vector<std::optional<PortableMap>> made(codes * codes);
     for (const DType a : all_dtypes) {
       for (const DType b : all_dtypes) {
-        if (is_complex(a) || is_complex(b)) continue;
-        made[static_cast<size_t>(a) * codes + static_cast<size_t>(b)].emplace(
-            copy_kernel({a, {}, {}}, {b, {}, {}}).outer);
+        BodyBuilder builder;
+        int buffer = 0;
+        const ComplexExpr element = load_parts(builder, buffer, b);
+        store_parts(element, buffer, a);
+        made[static_cast<size_t>(a) * codes + static_cast<size_t>(b)].emplace(builder.finish());
       }
     }
     return made;
@@ -25,11 +26,12 @@ const PortableMap& conversion(DType to, DType from) {
   return *maps[static_cast<size_t>(to) * codes + static_cast<size_t>(from)];
 }
 
-void convert_into(const Tensor& destination, const std::byte* source, const Layout& source_layout) {
-  Strided buffers[] = {
-      {const_cast<std::byte*>(source), broadcast_strides(source_layout, destination.sizes())},
-      {destination.edit(), destination.strides()}};
-  conversion(destination.dtype(), source_layout.dtype).run(destination.sizes(), buffers);
+void convert_into(const Tensor& destination, const void* source, const Layout& source_layout) {
+  StridedBuffers buffers;
+  append_parts(buffers, source, source_layout.dtype, broadcast_strides(source_layout, destination.sizes()));
+  append_parts(buffers, destination.edit(), destination.dtype(), destination.strides());
+  conversion(destination.dtype(), source_layout.dtype)
+      .run(destination.sizes(), {buffers.data(), buffers.size()});
 }
 
 void leave_uninitialized(const Args& /*args*/, std::span<const TensorRef> /*results*/) {}
@@ -42,17 +44,24 @@ Layouts strided_layout(const Args& args) {
   return {layout};
 }
 
+Layouts scalar_layout(const Args& args) {
+  const DType dtype = dtype_from_code(args[1].integer());
+  if (args[0].is(Value::Tag::Complex) && args[0].complex().imag != 0 && !is_complex(dtype) &&
+      dtype != DType::Bool) {
+    fail("a complex number does not fit in {}", name_of(dtype));
+  }
+  return {Layout::contiguous(dtype, {})};
+}
+
 void fill_scalar(const Args& args, std::span<const TensorRef> results) {
-  const DType dtype = dtype_of_number(args[0]);
-  const double real = args[0].real();
-  const int64_t integer = dtype == DType::F64 ? 0 : args[0].integer();
-  const void* number = dtype == DType::F64 ? static_cast<const void*>(&real) : &integer;
-  convert_into(*results[0], static_cast<const std::byte*>(number), {dtype, {}, {}});
+  const StoredNumber number(args[0]);
+  convert_into(*results[0], &number, {dtype_of_number(args[0]), {}, {}});
 }
 
 bool lower_scalar(const Args& args, const Layout& result, Kernel& kernel) {
+  if (!fits_in_kernels(result.dtype)) return false;
   BodyBuilder builder;
-  kernel = finish_map(read_argument(builder, args, 0, {}), result, args.values.size());
+  kernel = finish_map(read_complex_argument(builder, args, 0, {}), result, args.values.size());
   return true;
 }
 
@@ -100,9 +109,13 @@ def fill_(self: Tensor, value: Scalar) -> Tensor:
 }  // namespace
 
 void check_copy(const Layout& destination, const Layout& source) {
-  if (is_complex(destination.dtype) || is_complex(source.dtype)) refuse("complex tensors cannot be copied");
+  // Library script casts what is no float without a second look, and must not lose a part by that.
+  if (is_complex(source.dtype) && !is_complex(destination.dtype) && destination.dtype != DType::Bool) {
+    refuse("converting {} to {} would discard its imaginary part; take real() or abs() first",
+           to_string(source), name_of(destination.dtype));
+  }
   const bool has_uint64 = destination.dtype == DType::U64 || source.dtype == DType::U64;
-  if (has_uint64 && (is_floating(destination.dtype) || is_floating(source.dtype))) {
+  if (has_uint64 && std::max(category(destination.dtype), category(source.dtype)) > 1) {
     refuse("uint64 converts only to and from other integers");
   }
   if (source.sizes != destination.sizes &&
@@ -127,9 +140,10 @@ void copy_elements(const Tensor& destination, const Tensor& source) {
 }
 
 Kernel copy_kernel(const Layout& destination, const Layout& source) {
+  if (!fits_in_kernels(destination.dtype) || !fits_in_kernels(source.dtype))
+    refuse("no kernel copies complex128 elements");
   BodyBuilder builder;
-  const Expr value = builder.load(broadcast_access(0, source, destination.sizes));
-  return finish_map(value, destination, 1);
+  return finish_map(load_packed(builder, broadcast_access(0, source, destination.sizes)), destination, 1);
 }
 
 TensorRef contiguous_copy(const Tensor& source, DType dtype) {
@@ -155,10 +169,8 @@ void declare_copy(Declarations& declarations) {
         return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), args[0].shape())};
       },
       leave_uninitialized);
-  declarations.compute(
-      "rl::scalar_tensor(Scalar value, ScalarType dtype) -> Tensor",
-      [](const Args& args) { return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), {})}; },
-      fill_scalar, lower_scalar);
+  declarations.compute("rl::scalar_tensor(Scalar value, ScalarType dtype) -> Tensor", scalar_layout,
+                       fill_scalar, lower_scalar);
   declarations.compute(
       "rl::iota(int count) -> Tensor",
       [](const Args& args) { return Layouts{Layout::contiguous(DType::I64, {args[0].integer()})}; },

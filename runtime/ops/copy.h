@@ -11,7 +11,7 @@ void check_copy(const Layout& destination, const Layout& source);
 /// Broadcasts and converts `source` into `destination`, as if it were read whole first.
 void copy_elements(const Tensor& destination, const Tensor& source);
 
-/// The same as a kernel, from buffer 0 to buffer 1, which must not overlap.
+/// The same as a kernel, from buffer 0 to buffer 1, which must not overlap. Refuses complex128.
 Kernel copy_kernel(const Layout& destination, const Layout& source);
 
 /// A new row-major tensor with these elements.

@@ -1,8 +1,8 @@
 #include "runtime/ops/elementwise.h"
 
+#include <algorithm>
 #include <bit>
-
-#include "runtime/kernel/portable_map.h"
+#include <deque>
 
 namespace rushlight::core {
 
@@ -27,17 +27,16 @@ DType dtype_of(const Value& operand) {
   return operand.is(Value::Tag::Tensor) ? operand.tensor().dtype() : dtype_of_number(operand);
 }
 
-uint64_t bits_of(const Value& number) {
-  return number.is(Value::Tag::Float) ? std::bit_cast<uint64_t>(number.real()) : number.integer();
-}
-
 void check_operand(const Args& args, size_t index, DType common) {
   const char role = args.op.elementwise->roles[index];
   const DType dtype = dtype_of(args[index]);
   const std::string& name = args.op.schema.parameters[index].name;
   if (role == 'm' && dtype != DType::Bool && dtype != DType::U8)
     fail("{} must be bool, but it is {}", name, name_of(dtype));
-  if (role == 'a' && is_floating(dtype) && !is_floating(common)) {
+  if (role != 'v' && is_complex(dtype) && !is_complex(common)) {
+    fail("{} cannot be complex when the operands are {}", name, name_of(common));
+  }
+  if (role == 'a' && is_floating(dtype) && category(common) < category(dtype)) {
     fail("{} cannot be a float when the operands are {}", name, name_of(common));
   }
   if (role == 'v' && dtype == DType::Bool && args.op.elementwise->promotion == Promotion::Numbers) {
@@ -54,33 +53,25 @@ DType working_dtype(const Args& args) {
   }
   const DType common = values.result();
   for (size_t index = 0; index < function.roles.size(); ++index) check_operand(args, index, common);
+  if (function.promotion == Promotion::Logical) return DType::Bool;
+  if (is_complex(common) || function.promotion == Promotion::ToComplex) {
+    if (function.on_complex.compute == nullptr)
+      refuse("{} does not take complex numbers", args.op.schema.name);
+    if (is_half(common)) refuse("complex32 tensors are not supported; compute in float32");
+    return complex_dtype(common);
+  }
   if (function.promotion == (is_floating(common) ? Promotion::Integers : Promotion::Floats)) {
     fail("it needs {} operands, but they are {}", is_floating(common) ? "integer or bool" : "floating-point",
          name_of(common));
   }
-  if (function.promotion == Promotion::Logical) return DType::Bool;
   return function.promotion == Promotion::ToFloat && !is_floating(common) ? DType::F32 : common;
 }
 
-Layouts result_layout(const Args& args) {
-  const Elementwise& function = *args.op.elementwise;
-  const Layout of_number;
-  SmallVector<const Layout*, 4> layouts;
-  Shape sizes;
-  for (size_t index = 0; index < function.roles.size(); ++index) {
-    if (is_number(args, index) && function.roles[index] != 'v') continue;
-    layouts.push_back(is_number(args, index) ? &of_number : &args[index].tensor().layout());
-    if (layouts.back()->sizes != sizes) sizes = broadcast_sizes(sizes, layouts.back()->sizes);
-  }
-  const DType working = working_dtype(args);
-  const DType dtype = function.promotion == Promotion::Predicate ? DType::Bool : working;
-  return {layout_following(dtype, sizes, {layouts.data(), layouts.size()})};
-}
-
-Expr convert_operand(Expr value, const Args& args, size_t index, DType working) {
+Expr convert_operand(ComplexExpr operand, const Args& args, size_t index, DType working) {
   const Elementwise& function = *args.op.elementwise;
   if (function.roles[index] == 'm' || function.promotion == Promotion::Logical)
-    return cast(value, DType::Bool);
+    return cast(operand, DType::Bool).re;
+  const Expr value = operand.re;
   if (working == DType::Bool) return cast(cast(value, working), DType::I32);
   // A number keeps float32's precision in half-precision arithmetic.
   if (is_half(working) && is_number(args, index) && function.promotion != Promotion::Predicate)
@@ -88,21 +79,31 @@ Expr convert_operand(Expr value, const Args& args, size_t index, DType working) 
   return dtype_of(args[index]) == working ? value : cast(value, working);
 }
 
-template <class Read>
-Kernel build_kernel(const Args& args, const Layout& result, Read read) {
+/// Converts the arguments, which have been read in their own dtypes, and applies the function.
+ComplexExpr evaluate(const Args& args, std::vector<ComplexExpr> given) {
+  const Elementwise& function = *args.op.elementwise;
   const DType working = working_dtype(args);
-  BodyBuilder builder;
-  std::vector<Expr> operands;
-  for (size_t index = 0; index < args.values.size(); ++index) {
-    operands.push_back(convert_operand(read(builder, index), args, index, working));
+  if (is_complex(working)) {
+    for (size_t index = 0; index < given.size(); ++index)
+      given[index] = cast(given[index], function.roles[index] == 'm' ? DType::Bool : working);
+    return function.on_complex.compute(given);
   }
-  return finish_map(args.op.elementwise->compute(operands), result, operands.size());
+  std::vector<Expr> operands;
+  for (const ComplexExpr& operand : given)
+    operands.push_back(convert_operand(operand, args, operands.size(), working));
+  return {function.compute(operands)};
 }
 
 bool lower(const Args& args, const Layout& result, Kernel& kernel) {
-  kernel = build_kernel(args, result, [&](BodyBuilder& builder, size_t index) {
-    return read_argument(builder, args, index, result.sizes);
-  });
+  const auto fits = [](const Value& operand) {
+    return !operand.is_tensor() || fits_in_kernels(operand.tensor().dtype());
+  };
+  if (!fits_in_kernels(result.dtype) || !std::ranges::all_of(args.values, fits)) return false;
+  BodyBuilder builder;
+  std::vector<ComplexExpr> operands;
+  for (size_t index = 0; index < args.values.size(); ++index)
+    operands.push_back(read_complex_argument(builder, args, index, result.sizes));
+  kernel = finish_map(evaluate(args, std::move(operands)), result, args.values.size());
   return true;
 }
 
@@ -126,11 +127,15 @@ const PortableMap& loop_for(const Args& args, const Layout& result) {
   for (const auto* entry = known.load(std::memory_order_acquire); entry != nullptr; entry = entry->next) {
     if (entry->signature == signature) return entry->map;
   }
-  const Kernel kernel = build_kernel(args, result, [&](BodyBuilder& builder, size_t index) {
-    if (is_one(args[index])) return builder.constant(DType::I64, 1);
-    return builder.load({static_cast<int>(index), dtype_of(args[index]), 0, {}});
-  });
-  auto* entry = new Elementwise::Compiled{signature, PortableMap(kernel.outer), known.load()};
+  BodyBuilder builder;
+  int buffer = 0;
+  std::vector<ComplexExpr> operands;
+  for (const Value& operand : args.values) {
+    const ComplexExpr loaded = load_parts(builder, buffer, dtype_of(operand));
+    operands.push_back(is_one(operand) ? ComplexExpr{builder.constant(DType::I64, 1)} : loaded);
+  }
+  store_parts(evaluate(args, std::move(operands)), buffer, result.dtype);
+  auto* entry = new Elementwise::Compiled{signature, PortableMap(builder.finish()), known.load()};
   while (!known.compare_exchange_weak(entry->next, entry)) {
   }
   return entry->map;
@@ -138,33 +143,70 @@ const PortableMap& loop_for(const Args& args, const Layout& result) {
 
 void fill(const Args& args, std::span<const TensorRef> results) {
   const Tensor& result = *results[0];
-  std::array<uint64_t, 8> numbers{};
-  SmallVector<Strided, 5> buffers;
-  for (const Value& operand : args.values) {
+  std::array<StoredNumber, 4> numbers;
+  StridedBuffers buffers;
+  for (size_t index = 0; const Value& operand : args.values) {
     if (operand.is_tensor()) {
       const Tensor& tensor = operand.tensor();
-      buffers.push_back(
-          {const_cast<std::byte*>(tensor.data()), broadcast_strides(tensor.layout(), result.sizes())});
+      append_parts(buffers, tensor.data(), tensor.dtype(),
+                   broadcast_strides(tensor.layout(), result.sizes()));
     } else {
-      uint64_t& slot = numbers.at(buffers.size()) = bits_of(operand);
-      buffers.push_back({reinterpret_cast<std::byte*>(&slot), Shape(result.rank())});
+      const StoredNumber& stored = numbers.at(index++) = StoredNumber(operand);
+      append_parts(buffers, &stored, dtype_of_number(operand), Shape(result.rank()));
     }
   }
-  buffers.push_back({result.edit(), result.strides()});
+  append_parts(buffers, result.edit(), result.dtype(), result.strides());
   if (!loop_for(args, result.layout()).run(result.sizes(), {buffers.data(), buffers.size()})) {
     fail("{}", args.op.elementwise->failure);
+  }
+}
+
+void expand_either(const std::string& schema, const std::function<void(std::string_view)>& declare) {
+  constexpr std::string_view placeholder = "Either";
+  static std::deque<std::string> schemas;
+  if (const size_t at = schema.find(placeholder); at != std::string::npos) {
+    for (const char* type : {"Tensor", "Scalar"})
+      expand_either(std::string(schema).replace(at, placeholder.size(), type), declare);
+  } else if (schema.find("Tensor ") != std::string::npos) {
+    declare(schemas.emplace_back(schema));
   }
 }
 
 }  // namespace
 
 void declare_elementwise(Declarations& declarations, std::string_view schema, const Elementwise& function) {
-  declarations.compute(schema, result_layout, fill, lower, &function);
+  declarations.compute(schema, elementwise_layout, fill, lower, &function);
+}
+
+void for_each_overload(std::string_view names, std::string_view parameters,
+                       const std::function<void(std::string_view schema)>& declare) {
+  while (!names.empty()) {
+    const std::string_view name = names.substr(0, names.find(' '));
+    names.remove_prefix(std::min(name.size() + 1, names.size()));
+    expand_either(fmt::format("{}({}) -> Tensor", name, parameters), declare);
+  }
+}
+
+Layouts elementwise_layout(const Args& args) {
+  const Elementwise& function = *args.op.elementwise;
+  const Layout of_number;
+  SmallVector<const Layout*, 4> layouts;
+  Shape sizes;
+  for (size_t index = 0; index < function.roles.size(); ++index) {
+    if (is_number(args, index) && function.roles[index] != 'v') continue;
+    layouts.push_back(is_number(args, index) ? &of_number : &args[index].tensor().layout());
+    if (layouts.back()->sizes != sizes) sizes = broadcast_sizes(sizes, layouts.back()->sizes);
+  }
+  DType dtype = working_dtype(args);
+  if (function.on_complex.gives_real) dtype = part_dtype(dtype);
+  if (function.promotion == Promotion::Predicate) dtype = DType::Bool;
+  return {layout_following(dtype, sizes, {layouts.data(), layouts.size()})};
 }
 
 void CommonDType::add(const Value& operand, bool is_number) {
   DType dtype = dtype_of(operand);
   if (is_number && dtype == DType::F64) dtype = DType::F32;
+  if (is_number && dtype == DType::C128) dtype = DType::C64;
   std::optional<DType>& known = by_priority_[is_number ? 2 : static_cast<int>(operand.tensor().rank() == 0)];
   known = known ? promote(*known, dtype) : dtype;
 }
@@ -172,19 +214,46 @@ void CommonDType::add(const Value& operand, bool is_number) {
 DType CommonDType::result() const {
   std::optional<DType> common;
   for (const std::optional<DType>& lesser : by_priority_) {
-    if (lesser && (!common || category(*lesser) > category(*common))) common = lesser;
+    if (!lesser || (common && category(*lesser) <= category(*common))) continue;
+    // Floats that become complex keep their own precision.
+    common = common && is_floating(*common) ? complex_dtype(*common) : lesser;
   }
   return common.value_or(DType::F32);
+}
+
+StoredNumber::StoredNumber(const Value& number) {
+  if (number.is(Value::Tag::Int) || number.is(Value::Tag::Bool)) {
+    words[0] = number.integer();
+  } else {
+    words = std::bit_cast<decltype(words)>(number.complex());
+  }
 }
 
 Access broadcast_access(int buffer, const Layout& layout, const Shape& sizes) {
   return {buffer, layout.dtype, 0, broadcast_strides(layout, sizes)};
 }
 
+ComplexExpr read_complex_argument(BodyBuilder& builder, const Args& args, size_t index, const Shape& sizes) {
+  if (args[index].is_tensor())
+    return load_packed(builder,
+                       broadcast_access(static_cast<int>(index), args[index].tensor().layout(), sizes));
+  const DType dtype = dtype_of_number(args[index]);
+  const auto [re, im] = StoredNumber(args[index]).words;
+  return {builder.constant_bits(part_dtype(dtype), re),
+          is_complex(dtype) ? builder.constant_bits(DType::F64, im) : Expr{}};
+}
+
 Expr read_argument(BodyBuilder& builder, const Args& args, size_t index, const Shape& sizes) {
-  if (!args[index].is_tensor())
-    return builder.constant_bits(dtype_of_number(args[index]), bits_of(args[index]));
-  return builder.load(broadcast_access(static_cast<int>(index), args[index].tensor().layout(), sizes));
+  const ComplexExpr argument = read_complex_argument(builder, args, index, sizes);
+  ensure(argument.is_real(), "a complex argument was read as a real one");
+  return argument.re;
+}
+
+Kernel finish_map(ComplexExpr value, const Layout& result, size_t buffer) {
+  ensure(fits_in_kernels(result.dtype), "a kernel was given complex128 elements");
+  if (!is_complex(result.dtype))
+    return finish_map(value.is_real() ? value.re : cast(value, result.dtype).re, result, buffer);
+  return finish_map(packed(cast(value, result.dtype)), {DType::I64, result.sizes, result.strides}, buffer);
 }
 
 Kernel finish_map(Expr value, const Layout& result, size_t buffer) {

@@ -29,6 +29,12 @@ def empty_strided(size: List[int], stride: List[int],
                   device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
     return allocate(size, stride, chosen_dtype(dtype, layout, torch.float32))
 
+def empty_permuted(size: List[int], physical_layout: List[int],
+                   *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+                   device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    packed = allocate_contiguous([size[dim] for dim in physical_layout], chosen_dtype(dtype, layout, torch.float32))
+    return packed.permute([physical_layout.index(dim) for dim in range(len(size))])
+
 def full(size: List[int], fill_value: Scalar,
          *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
          device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
@@ -73,6 +79,11 @@ def new_empty(self: Tensor, size: List[int],
               device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
     return allocate_contiguous(size, chosen_dtype(dtype, layout, self.dtype))
 
+def new_empty_strided(self: Tensor, size: List[int], stride: List[int],
+                      *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+                      device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return allocate(size, stride, chosen_dtype(dtype, layout, self.dtype))
+
 def new_full(self: Tensor, size: List[int], fill_value: Scalar,
              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
              device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
@@ -87,6 +98,15 @@ def new_ones(self: Tensor, size: List[int],
              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
              device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
     return self.new_full(size, 1, dtype=dtype, layout=layout)
+
+def fill(self: Tensor, value: Scalar) -> Tensor:
+    return torch.empty_like(self).fill_(value)
+
+def fill(self: Tensor, value: Tensor) -> Tensor:
+    return torch.empty_like(self).fill_(value)
+
+def zero(self: Tensor) -> Tensor:
+    return torch.zeros_like(self)
 
 def zero_(self: Tensor) -> Tensor:
     return self.fill_(0)
@@ -115,6 +135,16 @@ def as_tensor(t: Scalar, *, dtype: Optional[ScalarType] = None, device: Optional
 def _shape_as_tensor(self: Tensor) -> Tensor:
     return torch.tensor(self.size())
 
+def _list_to_tensor(self: List[int]) -> Tensor:
+    return torch.tensor(self, dtype=torch.int32)
+
+def _tensor_to_list(self: Tensor) -> List[int]:
+    items: List[int] = self.tolist()
+    return items
+
+def _dim_arange(like: Tensor, dim: int) -> Tensor:
+    return iota(like.size(dim))
+
 def arange(end: Scalar,
            *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
            device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
@@ -138,6 +168,14 @@ def arange(start: Scalar, end: Scalar, step: Scalar = 1,
         numbers = numbers * int(step) + int(start)
     return numbers.to(wanted)
 
+def range(start: Scalar, end: Scalar, step: Scalar = 1,
+          *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+          device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    if not (step > 0 and end >= start or step < 0 and end <= start):
+        raise RuntimeError("range: steps of {} do not lead from {} to {}".format(step, start, end))
+    numbers = iota(int((end - start) / step) + 1).to(torch.float64) * step + start
+    return numbers.to(chosen_dtype(dtype, layout, torch.float32))
+
 def linspace(start: Scalar, end: Scalar, steps: int,
              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
              device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
@@ -159,43 +197,35 @@ def logspace(start: Scalar, end: Scalar, steps: int, base: float = 10.0,
     exponents = torch.linspace(start, end, steps, dtype=torch.float64)
     return torch.pow(base, exponents).to(chosen_dtype(dtype, layout, torch.float32))
 
-# For each element of a matrix, its column less its row.
-@internal
-def diagonal_numbers(rows: int, columns: int) -> Tensor:
-    return iota(columns) - iota(rows).unsqueeze(1)
+def linspace(start: Tensor, end: Tensor, steps: int,
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.linspace(start.item(), end.item(), steps, dtype=dtype, layout=layout)
 
-def eye(n: int,
-        *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
-        device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
-    return torch.eye(n, n, dtype=dtype, layout=layout)
+def linspace(start: Tensor, end: Scalar, steps: int,
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.linspace(start.item(), end, steps, dtype=dtype, layout=layout)
 
-def eye(n: int, m: int,
-        *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
-        device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
-    return (diagonal_numbers(n, m) == 0).to(chosen_dtype(dtype, layout, torch.float32))
+def linspace(start: Scalar, end: Tensor, steps: int,
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.linspace(start, end.item(), steps, dtype=dtype, layout=layout)
 
-def tril(self: Tensor, diagonal: int = 0) -> Tensor:
-    return self.masked_fill(diagonal_numbers(self.size(-2), self.size(-1)) > diagonal, 0).contiguous()
+def logspace(start: Tensor, end: Tensor, steps: int, base: float = 10.0,
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.logspace(start.item(), end.item(), steps, base, dtype=dtype, layout=layout)
 
-def triu(self: Tensor, diagonal: int = 0) -> Tensor:
-    return self.masked_fill(diagonal_numbers(self.size(-2), self.size(-1)) < diagonal, 0).contiguous()
+def logspace(start: Tensor, end: Scalar, steps: int, base: float = 10.0,
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.logspace(start.item(), end, steps, base, dtype=dtype, layout=layout)
 
-def diag_embed(self: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
-    first = wrap_dim(self, dim1, 1)
-    second = wrap_dim(self, dim2, 1)
-    side = self.size(-1) + abs(offset)
-    sizes = self.size()[:-1]
-    sizes.insert(min(first, second), side)
-    sizes.insert(max(first, second), side)
-    result = self.new_zeros(sizes)
-    result.diagonal(offset, first, second).copy_(self)
-    return result
-
-def diag(self: Tensor, diagonal: int = 0) -> Tensor:
-    if self.dim() == 1:
-        return self.diag_embed(diagonal)
-    assert self.dim() == 2, "diag needs a vector or a matrix, but got {}".format(describe(self))
-    return self.diagonal(diagonal).clone()
+def logspace(start: Scalar, end: Tensor, steps: int, base: float = 10.0,
+             *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
+             device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
+    return torch.logspace(start, end.item(), steps, base, dtype=dtype, layout=layout)
 )py";
 
 }  // namespace

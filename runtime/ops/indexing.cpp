@@ -1,4 +1,4 @@
-// Every way of reading or writing by index, over one gather and a few scatters.
+// Reading and writing by index, over one gather and a few scatters.
 
 #include "runtime/ops/families.h"
 
@@ -30,13 +30,14 @@ def spread_over(self: Tensor, dim: int, index: Tensor) -> Tensor:
 def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
     return self.gather(dim, spread_over(self, wrap_dim(self, dim), index))
 
-def embedding(weight: Tensor, indices: Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False,
-              sparse: bool = False) -> Tensor:
-    assert weight.dim() == 2, "an embedding's weight must be a matrix, but is {}".format(describe(weight))
-    return weight.index_select(0, indices.flatten()).view(indices.size() + [weight.size(1)])
-
 def take(self: Tensor, index: Tensor) -> Tensor:
     return self.flatten().index_select(0, wrap_indices(as_index(index), self.numel()).flatten()).view(index.size())
+
+def put(self: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    assert index.numel() == source.numel(), "put: {} and {} differ in length".format(describe(index), describe(source))
+    places = wrap_indices(as_index(index), self.numel()).flatten()
+    result = scattered(self.flatten(), 0, places, source.flatten(), "sum" if accumulate else "copy")
+    return laid_out_like(result.view(self.size()), self)
 
 def take_along_dim(self: Tensor, indices: Tensor, dim: Optional[int] = None) -> Tensor:
     if dim is None:
@@ -129,106 +130,6 @@ def index_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
 def index_fill(self: Tensor, dim: int, index: Tensor, value: Scalar) -> Tensor:
     return self.index_fill(dim, index, scalar_tensor(value, self.dtype))
 
-@internal
-def is_mask(index: Tensor) -> bool:
-    return index.dtype == torch.bool or index.dtype == torch.uint8
-
-@internal
-def check_mask(self: Tensor, dim: int, mask: Tensor) -> None:
-    if mask.dim() == 0:
-        raise NotImplementedError("indexing with a mask that has no dimensions is not supported")
-    if self.size()[dim:dim + mask.dim()] != mask.size():
-        raise IndexError("the mask {} does not fit {} at dimension {}".format(describe(mask), describe(self), dim))
-
-# The indexed dimensions, and row-major positions within those, in the indices' broadcast shape.
-@internal
-def flat_positions(self: Tensor, indices: List[Optional[Tensor]]) -> Tuple[List[int], Tensor]:
-    dims: List[int] = []
-    positions: List[Tensor] = []
-    dim = 0
-    for index in indices:
-        assert dim < self.dim(), "too many indices for {}".format(describe(self))
-        covered = 1
-        if index is not None:
-            if is_mask(index):
-                check_mask(self, dim, index)
-                covered = index.dim()
-                found = index.flatten().nonzero().squeeze(1)
-            else:
-                found = wrap_indices(as_index(index), self.size(dim))
-            if len(positions) > 0:
-                found = positions[-1] * product_of(self.size()[dim:dim + covered]) + found
-            positions.append(found)
-            dims += [dim + step for step in range(covered)]
-        dim += covered
-    assert len(positions) > 0, "at least one index must be a tensor"
-    return dims, positions[-1]
-
-# Indexed dimensions stay where they are if they are neighbours, and otherwise go to the front.
-@internal
-def side_by_side(self: Tensor, dims: List[int]) -> Tuple[Tensor, int]:
-    if dims[-1] - dims[0] == len(dims) - 1:
-        return self, dims[0]
-    return self.movedim(dims, [place for place in range(len(dims))]), 0
-
-def index(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
-    dims, positions = flat_positions(self, indices)
-    source, at = side_by_side(self, dims)
-    picked = source.flatten(at, at + len(dims) - 1).index_select(at, positions.flatten())
-    result = picked.view(picked.size()[:at] + positions.size() + picked.size()[at + 1:])
-    if self.is_contiguous() or result.numel() == 0:
-        return result
-    # The dimensions that were not indexed keep their order in memory.
-    for dim in dims:
-        source = source.select(at, 0)
-    for dim in range(positions.dim()):
-        source = source.unsqueeze(at)
-    return laid_out_like(result, source.expand(result.size()))
-
-@internal
-def put_at_positions(self: Tensor, indices: List[Optional[Tensor]], values: Tensor, how: str) -> Tensor:
-    dims, positions = flat_positions(self, indices)
-    target, at = side_by_side(self, dims)
-    flat = target.flatten(at, at + len(dims) - 1)
-    places = spread_over(flat, at, positions.flatten())
-    sizes = flat.size()[:at] + positions.size() + flat.size()[at + 1:]
-    source = values
-    for extra in range(values.dim() - len(sizes)):
-        source = source.squeeze(0)
-    target.copy_(scattered(flat, at, places, source.expand(sizes).reshape(places.size()), how).view(target.size()))
-    return self
-
-def index_put_(self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool = False) -> Tensor:
-    # One value under one mask needs no positions, whose number would depend on the data.
-    if len(indices) == 1 and values.numel() == 1 and not accumulate:
-        mask = indices[0]
-        if mask is not None:
-            if is_mask(mask):
-                check_mask(self, 0, mask)
-                chosen = mask.to(torch.bool).view(mask.size() + [1] * (self.dim() - mask.dim()))
-                return self.copy_(torch.where(chosen, values.view([]).to(self.dtype), self))
-    return put_at_positions(self, indices, values, "sum" if accumulate else "copy")
-
-def index_put(self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool = False) -> Tensor:
-    return self.clone().index_put_(indices, values, accumulate)
-
-# Older files give their indices as a plain list of tensors.
-@internal
-def as_optionals(tensors: List[Tensor]) -> List[Optional[Tensor]]:
-    optionals: List[Optional[Tensor]] = []
-    for tensor in tensors:
-        optionals.append(tensor)
-    return optionals
-
-def index(self: Tensor, indices: List[Tensor]) -> Tensor:
-    return torch.index(self, as_optionals(indices))
-
-def index_put_(self: Tensor, indices: List[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
-    return self.index_put_(as_optionals(indices), values, accumulate)
-
-def index_put(self: Tensor, indices: List[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
-    return self.index_put(as_optionals(indices), values, accumulate)
-
 def masked_select(self: Tensor, mask: Tensor) -> Tensor:
     assert mask.dtype == torch.bool, "masked_select needs a bool mask, but got {}".format(describe(mask))
     pair = torch.broadcast_tensors([self, mask])
@@ -242,6 +143,17 @@ def masked_scatter(self: Tensor, mask: Tensor, source: Tensor) -> Tensor:
 
 def argwhere(self: Tensor) -> Tensor:
     return self.nonzero()
+
+def nonzero_static(self: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
+    assert size >= 0, "nonzero_static: the size must not be negative, but is {}".format(size)
+    # The count of nonzero elements reaches k + 1 where the k-th of them lies.
+    places = torch.searchsorted(self.flatten().to(torch.bool).cumsum(0), iota(size), right=True).unsqueeze(1)
+    result = places.new_empty([size, self.dim()])
+    rest = places
+    for dim in range(self.dim() - 1, -1, -1):
+        result.narrow(1, dim, 1).copy_(torch.where(places < self.numel(), rest % max(self.size(dim), 1), fill_value))
+        rest = rest // max(self.size(dim), 1)
+    return result
 
 def nonzero_numpy(self: Tensor) -> List[Tensor]:
     return torch.atleast_1d(self).nonzero().unbind(1)

@@ -69,11 +69,23 @@ def hstack(tensors: List[Tensor]) -> Tensor:
 def vstack(tensors: List[Tensor]) -> Tensor:
     return torch.cat(torch.atleast_2d(tensors), 0)
 
+def row_stack(tensors: List[Tensor]) -> Tensor:
+    return torch.vstack(tensors)
+
 def dstack(tensors: List[Tensor]) -> Tensor:
     return torch.cat(torch.atleast_3d(tensors), 2)
 
 def column_stack(tensors: List[Tensor]) -> Tensor:
     return torch.hstack([part if part.dim() > 1 else part.reshape([part.numel(), 1]) for part in tensors])
+
+def _chunk_cat(tensors: List[Tensor], dim: int, num_chunks: int) -> Tensor:
+    assert len(tensors) > 0 and num_chunks > 0, "_chunk_cat needs at least one tensor and one chunk"
+    at = wrap_dim(tensors[0], dim)
+    parts: List[Tensor] = []
+    for tensor in tensors:
+        padded = torch.constant_pad_nd(tensor, [0, 0] * (tensor.dim() - 1 - at) + [0, -tensor.size(at) % num_chunks])
+        parts.append(padded.reshape(tensor.size()[:at] + [num_chunks, -1]))
+    return torch.cat(parts, at + 1)
 
 def flip(self: Tensor, dims: List[int]) -> Tensor:
     return torch.empty_like(self).copy_(reversed(self, dims))
@@ -138,6 +150,19 @@ def diagonal_scatter(self: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, 
     overwrite(result.diagonal(offset, dim1, dim2), src)
     return result
 
+# The strides refer to the storage, so all of it that is reached is copied.
+def as_strided_scatter(self: Tensor, src: Tensor, size: List[int], stride: List[int],
+                       storage_offset: Optional[int] = None) -> Tensor:
+    start = self.storage_offset()
+    first = start if storage_offset is None else storage_offset
+    storage = self.as_strided([max(start + span_of(self.size(), self.stride()), first + span_of(size, stride))], [1], 0).clone()
+    overwrite(storage.as_strided(size, stride, first), src)
+    return storage.as_strided(self.size(), self.stride(), start)
+
+@internal
+def span_of(sizes: List[int], strides: List[int]) -> int:
+    return 0 if 0 in sizes else 1 + torch.sum([(size - 1) * stride for size, stride in zip(sizes, strides)])
+
 def pixel_shuffle(self: Tensor, upscale_factor: int) -> Tensor:
     factor = upscale_factor
     assert factor > 0, "pixel_shuffle: the factor must be positive, but is {}".format(factor)
@@ -163,6 +188,9 @@ def channel_shuffle(self: Tensor, groups: int) -> Tensor:
     result = torch.empty_like(self, memory_format=suggested_format(self))
     result.unflatten(1, [-1, groups]).copy_(self.unflatten(1, [groups, -1]).transpose(1, 2))
     return result
+
+def native_channel_shuffle(self: Tensor, groups: int) -> Tensor:
+    return torch.channel_shuffle(self, groups)
 
 def rot90(self: Tensor, k: int = 1, dims: List[int] = [0, 1]) -> Tensor:
     assert len(dims) == 2 and len(chosen_dims(self, dims)) == 2, "rot90 needs two dimensions, not {}".format(dims)

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdio>
 
 #include "runtime/ops/families.h"
@@ -52,6 +53,20 @@ Value raise_exception(const Args& args) {
   fail("{}: {}", type.substr(type.rfind('.') + 1), args[0].string());
 }
 
+Value unwrap_optional(const Args& args) {
+  if (args[0].is_none()) fail("a value that must be present is None");
+  return args[0];
+}
+
+Value hash_value(const Args& args) {
+  const Value& value = args[0];
+  if (value.is(Value::Tag::List) || value.is(Value::Tag::Dict) || value.is(Value::Tag::Object))
+    fail("{} cannot be hashed", name_of(value.tag()));
+  if (value.is(Value::Tag::Float)) return std::hash<double>{}(value.real());
+  if (value.is(Value::Tag::String)) return std::hash<std::string>{}(value.string());
+  return value.is_none() ? 0 : value.is_number() ? value.integer() : static_cast<int64_t>(hash_of(value));
+}
+
 Value do_nothing(const Args& /*args*/) { return {}; }
 
 }  // namespace
@@ -71,6 +86,13 @@ void declare_language(Declarations& declarations) {
       "__derive_index(int index, int start, int step) -> int", Role::Pure, [](const Args& args) -> Value {
         return wrapping_add(args[1].integer(), wrapping_mul(args[0].integer(), args[2].integer()));
       });
+
+  declarations.add("mathremainder(Scalar a, Scalar b) -> float", Role::Pure,
+                   [](const Args& args) -> Value { return std::remainder(args[0].real(), args[1].real()); });
+  declarations.add("_unwrap_optional(t? optional) -> t", Role::Pure, unwrap_optional);
+  declarations.add("hash(t value) -> int", Role::ReadsData, hash_value);
+  declarations.add("prim::id(t x) -> int", Role::Effect,
+                   [](const Args& args) -> Value { return reinterpret_cast<intptr_t>(args[0].counted()); });
 
   declarations.add("format(str self, ...) -> str", Role::ReadsData, format_text);
   declarations.add("prim::Print(...) -> ()", Role::Effect, print_line);

@@ -29,7 +29,7 @@ bool less(const Value& a, const Value& b) {
     case Tag::Tensor: return less(item_of(a.tensor()), item_of(b.tensor()));
     case Tag::String: return a.string() < b.string();
     case Tag::Tuple: return std::ranges::lexicographical_compare(children_of(a), children_of(b), less);
-    case Tag::Object: refuse("sorting a list of objects is not supported");
+    case Tag::Object: refuse("sorting tuples that hold objects is not supported");
     default:
       if (!a.is(Tag::Float) && !b.is(Tag::Float)) return a.integer() < b.integer();
       return !std::isnan(a.real()) && !(a.real() >= b.real());
@@ -87,6 +87,12 @@ Value extreme_item(const Args& args) {
   return best;
 }
 
+template <bool largest>
+Value extreme_list(const Args& args) {
+  const Values& first = args[largest ? 0 : 1].list().items();
+  return args[std::ranges::lexicographical_compare(first, args[largest ? 1 : 0].list().items(), less) ? 1 : 0];
+}
+
 Value sum_of_ints(const Args& args) {
   int64_t total = 0;
   for (const Value& item : items_in(args)) total = wrapping_add(total, item.integer());
@@ -125,6 +131,8 @@ Value all_items(const Args& args) { return std::ranges::all_of(items_in(args), i
   DECLARE_PLAIN(item);                                                                      \
   declarations.add("prim::min(" item "[] self) -> " item, Role::Pure, extreme_item<false>); \
   declarations.add("prim::max(" item "[] self) -> " item, Role::Pure, extreme_item<true>);  \
+  declarations.add("prim::min(" item "[] l, " item "[] r) -> " item "[]", Role::Pure, extreme_list<false>); \
+  declarations.add("prim::max(" item "[] l, " item "[] r) -> " item "[]", Role::Pure, extreme_list<true>); \
   declarations.add("sum(" item "[] self) -> " total, Role::Pure, sum)
 
 void declare_list_contents(Declarations& declarations) {

@@ -1,4 +1,4 @@
-// Loss functions. A reduction of 0 means none, 1 the mean and 2 the sum.
+// Losses that compare element with element. A reduction of 0 means none, 1 the mean and 2 the sum.
 
 #include "runtime/ops/families.h"
 
@@ -40,24 +40,49 @@ def binary_cross_entropy_with_logits(self: Tensor, target: Tensor, weight: Optio
         log_sigmoid = log_sigmoid * ((pos_weight - 1) * target + 1)
     return reduced_loss(weighted((1 - target) * self - log_sigmoid, weight), reduction)
 
-def nll_loss_nd(self: Tensor, target: Tensor, weight: Optional[Tensor] = None, reduction: int = 1,
-                ignore_index: int = -100) -> Tensor:
-    dim = min(self.dim() - 1, 1)
-    if target.size() != self.size()[:dim] + self.size()[dim + 1:]:
-        raise RuntimeError("the target {} does not fit the scores {}".format(describe(target), describe(self)))
-    is_ignored = target == ignore_index
-    classes = target.masked_fill(is_ignored, 0)
-    shares = torch.ones_like(target, dtype=self.dtype) if weight is None else weight.take(classes)
-    losses = (-self.gather(dim, classes.unsqueeze(dim)).squeeze(dim) * shares).masked_fill(is_ignored, 0)
-    if reduction == 1:
-        return losses.sum() / shares.masked_fill(is_ignored, 0).sum()
+def binary_cross_entropy(self: Tensor, target: Tensor, weight: Optional[Tensor] = None, reduction: int = 1) -> Tensor:
+    if self.numel() != target.numel() or self.dtype != target.dtype:
+        raise RuntimeError("the target {} does not fit the input {}".format(describe(target), describe(self)))
+    truth = target.reshape(self.size())
+    check_all((self >= 0) & (self <= 1) & (truth >= 0) & (truth <= 1), "the input and the target must lie between 0 and 1")
+    losses = (truth - 1) * (-self).log1p().clamp_min(-100) - truth * self.log().clamp_min(-100)
+    return reduced_loss(weighted(losses, weight), reduction)
+
+def kl_div(self: Tensor, target: Tensor, reduction: int = 1, *, log_target: bool = False) -> Tensor:
+    losses = target.exp() * (target - self) if log_target else torch.xlogy(target, target) - target * self
     return reduced_loss(losses, reduction)
 
-def cross_entropy_loss(self: Tensor, target: Tensor, weight: Optional[Tensor] = None, reduction: int = 1,
-                       ignore_index: int = -100, label_smoothing: float = 0.0) -> Tensor:
-    if label_smoothing != 0.0 or target.is_floating_point():
-        raise NotImplementedError("cross entropy with soft or smoothed labels is not supported")
-    return torch.nll_loss_nd(self.log_softmax(min(self.dim() - 1, 1)), target, weight, reduction, ignore_index)
+def poisson_nll_loss(input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: int) -> Tensor:
+    losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
+    if full:
+        stirling = target * target.log() - target + (target * (2 * math.pi)).log() * 0.5
+        losses = losses + stirling.masked_fill(target <= 1, 0)
+    return reduced_loss(losses, reduction)
+
+def soft_margin_loss(self: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
+    return reduced_loss((-self * target).exp().log1p().to(self.dtype), reduction)
+
+def hinge_embedding_loss(self: Tensor, target: Tensor, margin: float = 1.0, reduction: int = 1) -> Tensor:
+    return reduced_loss((margin - self).clamp_min(0).masked_fill(target == 1, 0) + self.masked_fill(target == -1, 0), reduction)
+
+def margin_ranking_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = 1) -> Tensor:
+    return reduced_loss((margin - target * (input1 - input2)).clamp_min(0), reduction)
+
+def cosine_embedding_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = 1) -> Tensor:
+    if target.dim() > 1 or input1.dim() != target.dim() + 1 or input2.dim() != input1.dim():
+        raise RuntimeError("the inputs {} and {} need one dimension more than the target {}".format(
+            describe(input1), describe(input2), describe(target)))
+    squares = [(input * input).sum([-1]) + 1e-12 for input in [input1, input2]]
+    cosine = (input1 * input2).sum([-1]) / (squares[0] * squares[1]).sqrt()
+    losses = torch.where(target == 1, 1 - cosine, torch.where(target == -1, (cosine - margin).clamp_min(0), 0))
+    return reduced_loss(losses, reduction)
+
+def triplet_margin_loss(anchor: Tensor, positive: Tensor, negative: Tensor, margin: float = 1.0, p: float = 2.0,
+                        eps: float = 1e-06, swap: bool = False, reduction: int = 1) -> Tensor:
+    far = torch.pairwise_distance(anchor, negative, p, eps)
+    if swap:
+        far = torch.minimum(far, torch.pairwise_distance(positive, negative, p, eps))
+    return reduced_loss((margin + torch.pairwise_distance(anchor, positive, p, eps) - far).clamp_min(0), reduction)
 )py";
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Softmax, the normalization layers and dropout.
+// Softmax and the normalization layers.
 
 #include "runtime/ops/families.h"
 
@@ -30,6 +30,16 @@ def _softmax(self: Tensor, dim: int, half_to_float: bool) -> Tensor:
 
 def _log_softmax(self: Tensor, dim: int, half_to_float: bool) -> Tensor:
     return self.log_softmax(dim, torch.float32 if half_to_float else self.dtype)
+
+# A line that is all minus infinity gives zeros, not NaN.
+def _safe_softmax(self: Tensor, dim: int, dtype: Optional[ScalarType] = None) -> Tensor:
+    return self.softmax(dim, dtype).masked_fill((self == float("-inf")).all([dim], True), 0)
+
+def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: ScalarType) -> Tensor:
+    return ((grad_output - (grad_output * output).sum([dim], True)) * output).to(input_dtype).contiguous()
+
+def _log_softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: ScalarType) -> Tensor:
+    return (grad_output - output.exp() * grad_output.sum([dim], True)).to(input_dtype).contiguous()
 
 # A layer's weight, bias or statistic, ready to compute with. Half input may come with float32 parameters.
 @internal
@@ -139,10 +149,7 @@ def instance_norm(input: Tensor, weight: Optional[Tensor], bias: Optional[Tensor
                                momentum, eps, dims)
 
 def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
-    dims = chosen_dims(v, None)
-    if dim != -1:
-        dims.remove(wrap_dim(v, dim))
-    return v.contiguous() * (g / norm_over(widened(v), 2.0, dims, True).to(v.dtype))
+    return v.contiguous() * (g / torch.norm_except_dim(v, 2, dim))
 )py";
 
 }  // namespace

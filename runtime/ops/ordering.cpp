@@ -1,58 +1,30 @@
-// Scans and sorts: the primitives that go through each line along one dimension in order.
+// Sorting, and the statistics that pick elements by their rank.
 
 #include <algorithm>
 #include <numeric>
 
 #include "runtime/ops/copy.h"
 #include "runtime/ops/families.h"
-#include "runtime/ops/numbers.h"
+#include "runtime/ops/lines.h"
 
 namespace rushlight::core {
 namespace {
 
-/// The same tensor with the chosen dimension last.
-TensorRef lines_of(const Tensor& tensor, int64_t dim) {
-  if (tensor.rank() == 0) return tensor.view({1}, {1});
-  Shape sizes = tensor.sizes();
-  Shape strides = tensor.strides();
-  std::swap(sizes[wrap_dim(dim, tensor.rank())], sizes.back());
-  std::swap(strides[wrap_dim(dim, tensor.rank())], strides.back());
-  return tensor.view(std::move(sizes), std::move(strides));
-}
-
-/// The first argument's lines one after another, as float64 or int64, which hold every dtype exactly.
-TensorRef packed_lines(const Args& args) {
+/// Of the positions of the first `count` elements in order.
+Layouts order_layout(const Args& args) {
   const Tensor& self = args[0].tensor();
-  return contiguous_copy(*lines_of(self, args[1].integer()),
-                         is_floating(self.dtype()) ? DType::F64 : DType::I64);
+  const int64_t dim = wrap_dim(args[1].integer(), self.rank());
+  const int64_t count = args[3].integer();
+  Shape sizes = self.sizes();
+  if (count < 0 || count > (sizes.empty() ? 1 : sizes[dim]))
+    fail("IndexError: k is out of range for dimension {} of {}", dim, to_string(self.layout()));
+  if (!sizes.empty()) sizes[dim] = count;
+  return {Layout::contiguous(DType::I64, std::move(sizes))};
 }
 
-Layouts layout_with(DType dtype, const Args& args) {
-  wrap_dim(args[1].integer(), args[0].tensor().rank());
-  return {Layout::contiguous(dtype, args[0].tensor().sizes())};
-}
-
-Layouts scan_layout(const Args& args) { return layout_with(args[0].tensor().dtype(), args); }
-Layouts order_layout(const Args& args) { return layout_with(DType::I64, args); }
-
-template <class T, auto combine>
-void scan_lines(const Tensor& lines) {
-  const int64_t length = lines.sizes().back();
-  T* const first = lines.edit<T>();
-  for (T *line = first, *end = first + lines.numel(); line != end; line += length)
-    std::partial_sum(line, line + length, line, combine);
-}
-
-template <auto combine>
-void scan(const Args& args, std::span<const TensorRef> results) {
-  const TensorRef lines = packed_lines(args);
-  (lines->dtype() == DType::F64 ? scan_lines<double, combine> : scan_lines<int64_t, combine>)(*lines);
-  copy_elements(*lines_of(*results[0], args[1].integer()), *lines);
-}
-
-/// Stable, with NaN above every number.
+/// Orders the first `count` places of each line. Stable, with NaN above every number.
 template <class T>
-void order_lines(const Tensor& lines, const Tensor& orders, bool descending) {
+void order_lines(const Tensor& lines, const Tensor& orders, bool descending, int64_t count) {
   const auto is_below = [](T a, T b) { return a < b || (a == a && b != b); };
   const int64_t length = lines.sizes().back();
   for (int64_t start = 0, end = lines.numel(); start < end; start += length) {
@@ -60,45 +32,31 @@ void order_lines(const Tensor& lines, const Tensor& orders, bool descending) {
     int64_t* order = orders.edit<int64_t>() + start;
     std::iota(order, order + length, int64_t{0});
     // Ties go by position, since std::stable_sort would allocate.
-    std::sort(order, order + length, [&](int64_t a, int64_t b) {
+    const auto precedes = [&](int64_t a, int64_t b) {
       if (is_below(keys[a], keys[b])) return !descending;
       return is_below(keys[b], keys[a]) ? descending : a < b;
-    });
+    };
+    std::nth_element(order, order + count, order + length, precedes);
+    std::sort(order, order + count, precedes);
   }
 }
 
 void sort_order(const Args& args, std::span<const TensorRef> results) {
-  const TensorRef lines = packed_lines(args);
+  const TensorRef lines = packed_lines(args[0].tensor(), args[1].integer());
   const TensorRef orders = Tensor::empty(DType::I64, lines->sizes());
-  (lines->dtype() == DType::F64 ? order_lines<double> : order_lines<int64_t>)(*lines, *orders,
-                                                                              args[2].boolean());
-  copy_elements(*lines_of(*results[0], args[1].integer()), *orders);
+  const TensorRef wanted = lines_of(*results[0], args[1].integer());
+  const auto order = lines->dtype() == DType::F64 ? order_lines<double> : order_lines<int64_t>;
+  order(*lines, *orders, args[2].boolean(), wanted->sizes().back());
+  copy_elements(*wanted, *orders->view(wanted->sizes(), orders->strides()));
 }
 
 constexpr std::string_view script = R"py(
-def cumsum(self: Tensor, dim: int, *, dtype: Optional[ScalarType] = None) -> Tensor:
-    return running_sum(self.to(total_dtype(self, dtype)), dim)
-
-def cumprod(self: Tensor, dim: int, *, dtype: Optional[ScalarType] = None) -> Tensor:
-    return running_product(self.to(total_dtype(self, dtype)), dim)
-
-def diff(self: Tensor, n: int = 1, dim: int = -1, prepend: Optional[Tensor] = None,
-         append: Optional[Tensor] = None) -> Tensor:
-    assert n >= 0, "diff: the order must not be negative, but is {}".format(n)
-    parts = [self]
-    if prepend is not None and n > 0:
-        parts.insert(0, prepend)
-    if append is not None and n > 0:
-        parts.append(append)
-    result = self if len(parts) == 1 and n > 0 else torch.cat(parts, dim)
-    for order in range(min(n, result.size(dim) + 1)):
-        later = result.slice(dim, 1)
-        earlier = result.slice(dim, 0, -1)
-        result = later != earlier if result.dtype == torch.bool else later - earlier
-    return result
+@internal
+def length_along(self: Tensor, dim: int) -> int:
+    return torch.atleast_1d(self).size(dim)
 
 def argsort(self: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False) -> Tensor:
-    return laid_out_like(sort_order(self, dim, descending), self)
+    return laid_out_like(sort_order(self, dim, descending, length_along(self, dim)), self)
 
 def sort(self: Tensor, dim: int = -1, descending: bool = False, *,
          stable: Optional[bool] = None) -> Tuple[Tensor, Tensor]:
@@ -108,26 +66,27 @@ def sort(self: Tensor, dim: int = -1, descending: bool = False, *,
 def msort(self: Tensor) -> Tensor:
     return self.sort(0)[0]
 
-# The elements that come at `count` places from `first` on when a dimension is sorted, and where they lie.
-@internal
-def ranked(self: Tensor, dim: int, first: int, count: int, descending: bool) -> Tuple[Tensor, Tensor]:
-    if first < 0 or count < 0 or first + count > torch.atleast_1d(self).size(dim):
-        raise IndexError("k is out of range for dimension {} of {}".format(dim, describe(self)))
-    order = sort_order(self, dim, descending)
-    if self.dim() > 0:
-        order = order.narrow(dim, first, count).clone(memory_format=torch.contiguous_format)
+def topk(self: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Tuple[Tensor, Tensor]:
+    order = sort_order(self, dim, largest, k)
     return self.gather(dim, order), order
 
-def topk(self: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Tuple[Tensor, Tensor]:
-    return ranked(self, dim, 0, k, largest)
+# The elements at `places`, which hold one position for each line, and those places.
+@internal
+def picked_from_lines(self: Tensor, dim: int, places: Tensor, keepdim: bool) -> Tuple[Tensor, Tensor]:
+    values = self.gather(dim, places)
+    return (values, places) if keepdim else (values.squeeze(dim), places.squeeze(dim))
 
 def kthvalue(self: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
-    values, indices = ranked(self, dim, k - 1, 1, False)
-    return (values, indices) if keepdim else (values.squeeze(dim), indices.squeeze(dim))
+    if k < 1:
+        raise IndexError("k is out of range for dimension {} of {}".format(dim, describe(self)))
+    order = sort_order(self, dim, False, k)
+    if self.dim() > 0:
+        order = order.narrow(dim, k - 1, 1).clone(memory_format=torch.contiguous_format)
+    return picked_from_lines(self, dim, order, keepdim)
 
 # The lower of the two middle elements, or the first NaN if there is one.
 def median(self: Tensor, dim: int, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
-    middle = (torch.atleast_1d(self).size(dim) - 1) // 2
+    middle = (length_along(self, dim) - 1) // 2
     values, indices = self.kthvalue(middle + 1, dim, keepdim)
     largest, where_largest = self.max(dim, keepdim)
     return torch.where(largest.isnan(), largest, values), torch.where(largest.isnan(), where_largest, indices)
@@ -137,38 +96,81 @@ def median(self: Tensor) -> Tensor:
         return self.new_full([], float("nan"))
     return self.flatten().median(0)[0]
 
-def searchsorted(sorted_sequence: Tensor, self: Tensor, *, out_int32: bool = False, right: bool = False,
-                 side: Optional[str] = None, sorter: Optional[Tensor] = None) -> Tensor:
-    bounds = sorted_sequence if sorter is None else sorted_sequence.gather(-1, sorter)
-    if bounds.dim() != 1 and (bounds.dim() != self.dim() or bounds.size()[:-1] != self.size()[:-1]):
-        raise RuntimeError("searchsorted: {} must be a vector, or share its leading sizes with {}".format(
-            describe(bounds), describe(self)))
-    passes_equal = right if side is None else side == "right"
-    values = self.flatten() if bounds.dim() == 1 else self
-    length = bounds.size(-1)
-    # A binary search of every value at once: the count of bounds passed is found bit by bit.
-    passed = torch.zeros(values.size(), dtype=torch.int64)
-    step = 1
-    while 2 * step <= length:
-        step *= 2
-    while step > 0 and length > 0:
-        further = passed + step
-        bound = bounds.gather(-1, further.clamp_max(length) - 1)
-        stops = bound > values if passes_equal else bound >= values
-        passed = torch.where(stops | (further > length), passed, further)
-        step //= 2
-    return passed.view(self.size()).to(torch.int32 if out_int32 else torch.int64)
+def nanmedian(self: Tensor, dim: int, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
+    middle = torch.floor_divide(((self == self).sum([dim], True) - 1).clamp_min(0), 2)
+    return picked_from_lines(self, dim, self.argsort(dim).gather(dim, middle), keepdim)
 
-def bucketize(self: Tensor, boundaries: Tensor, *, out_int32: bool = False, right: bool = False) -> Tensor:
-    return torch.searchsorted(boundaries, self, out_int32=out_int32, right=right)
+def nanmedian(self: Tensor) -> Tensor:
+    return self.median() if self.numel() == 0 else self.flatten().nanmedian(0)[0]
+
+# The smallest of the most frequent values, and the last place where it lies.
+def mode(self: Tensor, dim: int = -1, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
+    if self.dim() == 0:
+        return self.max(dim, keepdim)
+    values, order = self.sort(dim)
+    places = along(iota(self.size(dim)), wrap_dim(self, dim), self.dim())
+    run_starts = running_max(torch.where(values != values.roll([1], [dim]), places, 0), dim)
+    return picked_from_lines(self, dim, order.gather(dim, (places - run_starts).argmax(dim, True)), keepdim)
+
+@internal
+def quantiles(self: Tensor, q: Tensor, dim: Optional[int], keepdim: bool, interpolation: str, skips_nan: bool) -> Tensor:
+    if self.dtype not in [torch.float32, torch.float64] or self.numel() == 0 or q.dim() > 1 or q.dtype != self.dtype:
+        raise RuntimeError("quantile needs a float32 or float64 tensor that is not empty, and a number or a vector "
+                           "of that dtype, but got {} and {}".format(describe(self), describe(q)))
+    dims = one_or_all_dims(self, dim)
+    moved = move_last(self, dims)
+    lines = moved.reshape(moved.size()[:self.dim() - len(dims)] + [-1]).sort()[0]
+    last = (lines == lines).sum([-1], True) - 1
+    ranks = q.flatten() * last.clamp_min(0).to(self.dtype)
+    if not skips_nan:
+        # NaN sorts last.
+        ranks = ranks.masked_fill(last < lines.size(-1) - 1, lines.size(-1) - 1)
+    lower = lines.gather(-1, ranks.floor().long())
+    higher = lines.gather(-1, ranks.ceil().long())
+    if interpolation == "linear":
+        result = lower.lerp(higher, ranks - ranks.floor())
+    elif interpolation == "midpoint":
+        result = lower.lerp(higher, 0.5)
+    elif interpolation == "nearest":
+        result = lines.gather(-1, ranks.round().long())
+    elif interpolation == "lower" or interpolation == "higher":
+        result = lower if interpolation == "lower" else higher
+    else:
+        raise ValueError("quantile has no interpolation '{}'".format(interpolation))
+    result = with_dims(result, dims, keepdim).movedim(-1, 0).contiguous()
+    return result if q.dim() == 1 else result.squeeze(0)
+
+@internal
+def checked_shares(self: Tensor, q: float) -> Tensor:
+    assert q >= 0 and q <= 1, "a quantile must lie between 0 and 1, but is {}".format(q)
+    return scalar_tensor(q, self.dtype)
+
+@internal
+def checked_shares(self: Tensor, q: Tensor) -> Tensor:
+    check_all((q >= 0) & (q <= 1), "quantiles must lie between 0 and 1")
+    return q
+
+def quantile(self: Tensor, q: Tensor, dim: Optional[int] = None, keepdim: bool = False, *,
+             interpolation: str = "linear") -> Tensor:
+    return quantiles(self, checked_shares(self, q), dim, keepdim, interpolation, False)
+
+def quantile(self: Tensor, q: float, dim: Optional[int] = None, keepdim: bool = False, *,
+             interpolation: str = "linear") -> Tensor:
+    return quantiles(self, checked_shares(self, q), dim, keepdim, interpolation, False)
+
+def nanquantile(self: Tensor, q: Tensor, dim: Optional[int] = None, keepdim: bool = False, *,
+                interpolation: str = "linear") -> Tensor:
+    return quantiles(self, checked_shares(self, q), dim, keepdim, interpolation, True)
+
+def nanquantile(self: Tensor, q: float, dim: Optional[int] = None, keepdim: bool = False, *,
+                interpolation: str = "linear") -> Tensor:
+    return quantiles(self, checked_shares(self, q), dim, keepdim, interpolation, True)
 )py";
 
 }  // namespace
 
 void declare_ordering(Declarations& declarations) {
-  declarations.compute("rl::running_sum(Tensor self, int dim) -> Tensor", scan_layout, scan<sum_of>);
-  declarations.compute("rl::running_product(Tensor self, int dim) -> Tensor", scan_layout, scan<product_of>);
-  declarations.compute("rl::sort_order(Tensor self, int dim, bool descending) -> Tensor", order_layout,
+  declarations.compute("rl::sort_order(Tensor self, int dim, bool descending, int count) -> Tensor", order_layout,
                        sort_order);
   declarations.script("ordering.py", script);
 }

@@ -87,6 +87,12 @@ def pad(self: Tensor, pad: List[int], mode: str = "constant", value: Optional[fl
     assert fill == 0.0, "pad: the mode '{}' takes no value".format(mode)
     return padded_from_itself(self, pad, max(len(pad) // 2, 1), mode)
 
+def _pad_circular(self: Tensor, pad: List[int]) -> Tensor:
+    return torch.pad(self, pad, "circular")
+
+def _pad_enum(self: Tensor, pad: List[int], mode: int, value: Optional[float] = None) -> Tensor:
+    return torch.pad(self, pad, ["reflect", "replicate", "circular", "constant"][mode], value)
+
 def reflection_pad1d(self: Tensor, padding: BroadcastingList2[int]) -> Tensor:
     return padded_from_itself(self, padding, 1, "reflect")
 

@@ -1,8 +1,9 @@
-#include <deque>
+
 #include <limits>
 #include <numbers>
 
 #include "runtime/kernel/math.h"
+#include "runtime/ops/complex/math.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/families.h"
 
@@ -10,8 +11,10 @@ namespace rushlight::core {
 namespace {
 
 using enum Promotion;
+namespace cm = complex_math;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr bool gives_real = true;
 constexpr std::string_view zero_divisor = "integer division by zero";
 
 bool is_float(Expr x) { return is_floating(x.type()); }
@@ -25,6 +28,12 @@ template <Expr (*function)(Expr, Expr)>
 Expr of_two(Operands x) {
   return function(x[0], x[1]);
 }
+
+template <ComplexExpr (*function)(ComplexExpr)>
+constexpr ComplexForm complex_form{[](ComplexOperands z) { return function(z[0]); }};
+
+template <Expr (*function)(ComplexExpr)>
+constexpr ComplexForm real_form{[](ComplexOperands z) { return ComplexExpr{function(z[0])}; }, gives_real};
 
 template <ScalarOp op>
 Expr instruction(Operands x) {
@@ -41,6 +50,12 @@ Expr clamp(Expr x, double low, double high) { return minimum(maximum(x, x.like(l
 Expr is_infinite(Expr x) {
   return is_float(x) ? equal(abs(x), infinity) : x.builder().constant(DType::Bool, 0);
 }
+
+Expr has_nan(ComplexExpr z) { return is_nan(z.re) | is_nan(z.im); }
+Expr has_infinity(ComplexExpr z) { return is_infinite(z.re) | is_infinite(z.im); }
+Expr is_finite(ComplexExpr z) { return !(has_nan(z) | has_infinity(z)); }
+Expr real_part(ComplexExpr z) { return z.re; }
+Expr imag_part(ComplexExpr z) { return z.im; }
 
 Expr truncated_remainder(Expr a, Expr b) {
   if (!is_float(a)) fail_where(equal(b, 0));
@@ -73,6 +88,7 @@ Expr floored_quotient(Expr a, Expr b) {
 
 Expr sign(Expr x) { return cast(x > 0, x.type()) - cast(x < 0, x.type()); }
 Expr signbit(Expr x) { return (is_float(x) ? bitcast(x) : x) < 0; }
+Expr angle(Expr x) { return select(is_nan(x), x, select(x < 0, x.like(std::numbers::pi), x.like(0))); }
 Expr softplus(Expr x) { return log1p(exp(x)); }
 
 Expr lerp(Operands x) {
@@ -90,9 +106,29 @@ Expr logaddexp(Expr a, Expr b) {
   return select(equal(a, b) & is_infinite(a), a, maximum(a, b) + softplus(-abs(a - b)));
 }
 
+Expr logaddexp2(Expr a, Expr b) {
+  const Expr excess = softplus(abs(a - b) * -std::numbers::ln2) * std::numbers::log2e;
+  return select(equal(a, b) & is_infinite(a), a, maximum(a, b) + excess);
+}
+
+template <Expr (*logarithm)(Expr)>
+Expr times_logarithm(Operands x) {
+  return select(equal(x[0], 0) & !is_nan(x[1]), x[0].like(0), x[0] * logarithm(x[1]));
+}
+
+Expr entropy(Expr x) { return select(x < 0, x.like(-infinity), select(equal(x, 0), x.like(0), -x * log(x))); }
+
+/// The neighbours of a float are the neighbours of its bits.
+Expr next_float(Expr from, Expr toward) {
+  const Expr bits = bitcast(from);
+  const Expr moved = bitcast(select((from < toward) ^ (from < 0), bits + 1, bits - 1));
+  const Expr next = select(equal(from, 0), copysign(bitcast(bits.like(1)), toward), moved);
+  return select(is_nan(from) | is_nan(toward), from + toward, select(equal(from, toward), toward, next));
+}
+
 struct Pointwise {
-  std::string_view names;       // Synonyms, between spaces.
-  std::string_view parameters;  // `Either` stands for an overload with Tensor and one with Scalar.
+  std::string_view names;
+  std::string_view parameters;
   Elementwise function;
 };
 
@@ -104,30 +140,48 @@ constexpr std::string_view three = "Tensor self, Tensor tensor1, Tensor tensor2,
 
 // clang-format off
 const Pointwise table[] = {
-    {"add", scaled, {"vva", Any, [](Operands x) { return fma(x[1], x[2], x[0]); }}},
-    {"sub subtract", scaled, {"vva", Numbers, [](Operands x) { return fma(x[1], -x[2], x[0]); }}},
-    {"rsub", scaled, {"vva", Numbers, [](Operands x) { return fma(x[0], -x[2], x[1]); }}},
-    {"mul multiply", two, {"vv", Any, instruction<ScalarOp::Multiply>}},
-    {"div divide true_divide", two, {"vv", ToFloat, instruction<ScalarOp::Divide>}},
-    {"floor_divide", two, {"vv", Any, of_two<floored_quotient>, zero_divisor}},
-    {"rl::trunc_divide", two, {"vv", Any, of_two<truncated_quotient>, zero_divisor}},
-    {"remainder", two, {"vv", Any, of_two<floored_remainder>, zero_divisor}},
-    {"fmod", two, {"vv", Any, of_two<truncated_remainder>, zero_divisor}},
-    {"rl::power", two, {"vv", Any, instruction<ScalarOp::Pow>}},
-    {"rl::cube", one, {"v", Any, [](Operands x) { return x[0] * x[0] * x[0]; }}},
-    {"addcmul", three, {"vvvc", Any, [](Operands x) { return x[0] + x[1] * x[3] * x[2]; }}},
-    {"addcdiv", three, {"vvvc", Floats, [](Operands x) { return x[0] + x[1] * x[3] / x[2]; }}},
-    {"lerp", "Tensor self, Tensor end, Either weight", {"vvv", Floats, lerp}},
-    {"neg negative", one, {"v", Numbers, [](Operands x) { return -x[0]; }}},
-    {"abs absolute", one, {"v", Numbers, of_one<abs>}},
-    {"sign sgn", one, {"v", Any, of_one<sign>}},
+    {"add", scaled, {"vva", Any, [](Operands x) { return fma(x[1], x[2], x[0]); },
+                      {[](ComplexOperands z) { return z[0] + cm::scaled(z[1], z[2]); }}}},
+    {"sub subtract", scaled, {"vva", Numbers, [](Operands x) { return fma(x[1], -x[2], x[0]); },
+                      {[](ComplexOperands z) { return z[0] - cm::scaled(z[1], z[2]); }}}},
+    {"rsub", scaled, {"vva", Numbers, [](Operands x) { return fma(x[0], -x[2], x[1]); },
+                      {[](ComplexOperands z) { return z[1] - cm::scaled(z[0], z[2]); }}}},
+    {"mul multiply", two, {"vv", Any, instruction<ScalarOp::Multiply>, {[](ComplexOperands z) { return z[0] * z[1]; }}}},
+    {"div divide true_divide", two, {"vv", ToFloat, instruction<ScalarOp::Divide>,
+                      {[](ComplexOperands z) { return z[0] / z[1]; }}}},
+    {"floor_divide", two, {"vv", Any, of_two<floored_quotient>, {}, zero_divisor}},
+    {"rl::trunc_divide", two, {"vv", Any, of_two<truncated_quotient>, {}, zero_divisor}},
+    {"remainder", two, {"vv", Any, of_two<floored_remainder>, {}, zero_divisor}},
+    {"fmod", two, {"vv", Any, of_two<truncated_remainder>, {}, zero_divisor}},
+    {"rl::power", two, {"vv", Any, instruction<ScalarOp::Pow>, {[](ComplexOperands z) { return cm::pow(z[0], z[1]); }}}},
+    {"rl::cube", one, {"v", Any, [](Operands x) { return x[0] * x[0] * x[0]; },
+                      {[](ComplexOperands z) { return z[0] * z[0] * z[0]; }}}},
+    {"addcmul", three, {"vvvc", Any, [](Operands x) { return x[0] + x[1] * x[3] * x[2]; },
+                      {[](ComplexOperands z) { return z[0] + cm::scaled(z[1], z[3]) * z[2]; }}}},
+    {"addcdiv", three, {"vvvc", Floats, [](Operands x) { return x[0] + x[1] * x[3] / x[2]; },
+                      {[](ComplexOperands z) { return z[0] + cm::scaled(z[1], z[3]) / z[2]; }}}},
+    {"lerp", "Tensor self, Tensor end, Either weight", {"vvv", Floats, lerp,
+                      {[](ComplexOperands z) { return z[0] + z[2] * (z[1] - z[0]); }}}},
+    {"neg negative", one, {"v", Numbers, [](Operands x) { return -x[0]; }, {[](ComplexOperands z) { return -z[0]; }}}},
+    {"abs absolute", one, {"v", Numbers, of_one<abs>, real_form<cm::abs>}},
+    {"sign", one, {"v", Any, of_one<sign>}},
+    {"sgn", one, {"v", Any, of_one<sign>, complex_form<cm::sgn>}},
     {"copysign", two, {"vv", ToFloat, of_two<copysign>}},
-    {"reciprocal", one, {"v", ToFloat, [](Operands x) { return 1 / x[0]; }}},
+    {"reciprocal", one, {"v", ToFloat, [](Operands x) { return 1 / x[0]; }, complex_form<cm::reciprocal>}},
     {"floor", one, {"v", Numbers, rounding<ScalarOp::Floor>}},
     {"ceil", one, {"v", Numbers, rounding<ScalarOp::Ceil>}},
     {"trunc fix", one, {"v", Numbers, rounding<ScalarOp::Trunc>}},
     {"round", one, {"v", Numbers, rounding<ScalarOp::Round>}},
     {"frac", one, {"v", Floats, [](Operands x) { return x[0] - apply(ScalarOp::Trunc, x[0]); }}},
+    {"rl::next_float", two_tensors, {"vv", Floats, of_two<next_float>}},
+    {"rl::unit_step", two_tensors, {"vv", Any, [](Operands x) { return select(equal(x[0], 0), x[1], cast(x[0] > 0, x[0].type())); }}},
+
+    {"angle", one, {"v", ToFloat, of_one<angle>, real_form<cm::angle>}},
+    {"rl::real_part", one, {"v", ToComplex, nullptr, real_form<real_part>}},
+    {"rl::imag_part", one, {"v", ToComplex, nullptr, real_form<imag_part>}},
+    {"rl::conjugate", one, {"v", ToComplex, nullptr, complex_form<cm::conj>}},
+    {"rl::from_parts", two_tensors, {"vv", ToComplex, nullptr, {[](ComplexOperands z) { return ComplexExpr{z[0].re, z[1].re}; }}}},
+    {"rl::from_polar", two_tensors, {"vv", ToComplex, nullptr, {[](ComplexOperands z) { return cm::polar(z[0].re, z[1].re); }}}},
 
     {"maximum", two_tensors, {"vv", Any, of_two<maximum>}},
     {"minimum", two_tensors, {"vv", Any, of_two<minimum>}},
@@ -137,18 +191,23 @@ const Pointwise table[] = {
      {"vvv", Any, [](Operands x) { return minimum(maximum(x[0], x[1]), x[2]); }}},
     {"fmax", two_tensors, {"vv", Any, [](Operands x) { return select(is_nan(x[1]), x[0], apply(ScalarOp::Max, x[0], x[1])); }}},
     {"fmin", two_tensors, {"vv", Any, [](Operands x) { return select(is_nan(x[1]), x[0], apply(ScalarOp::Min, x[0], x[1])); }}},
-    {"where", "Tensor condition, Either self, Either other", {"mvv", Any, [](Operands x) { return select(x[0], x[1], x[2]); }}},
-    {"rl::replace_where", "Tensor self, Tensor mask, Either value", {"vmc", Any, [](Operands x) { return select(x[1], x[2], x[0]); }}},
+    {"where", "Tensor condition, Either self, Either other", {"mvv", Any, [](Operands x) { return select(x[0], x[1], x[2]); },
+                      {[](ComplexOperands z) { return cm::select(z[0].re, z[1], z[2]); }}}},
+    {"rl::replace_where", "Tensor self, Tensor mask, Either value", {"vmc", Any, [](Operands x) { return select(x[1], x[2], x[0]); },
+                      {[](ComplexOperands z) { return cm::select(z[1].re, z[2], z[0]); }}}},
 
-    {"eq", two, {"vv", Predicate, [](Operands x) { return equal(x[0], x[1]); }}},
-    {"ne not_equal", two, {"vv", Predicate, [](Operands x) { return not_equal(x[0], x[1]); }}},
+    {"eq", two, {"vv", Predicate, [](Operands x) { return equal(x[0], x[1]); },
+                      {[](ComplexOperands z) { return ComplexExpr{cm::equal(z[0], z[1])}; }}}},
+    {"ne not_equal", two, {"vv", Predicate, [](Operands x) { return not_equal(x[0], x[1]); },
+                      {[](ComplexOperands z) { return ComplexExpr{!cm::equal(z[0], z[1])}; }}}},
     {"lt less", two, {"vv", Predicate, [](Operands x) { return x[0] < x[1]; }}},
     {"le less_equal", two, {"vv", Predicate, [](Operands x) { return x[0] <= x[1]; }}},
     {"gt greater", two, {"vv", Predicate, [](Operands x) { return x[0] > x[1]; }}},
     {"ge greater_equal", two, {"vv", Predicate, [](Operands x) { return x[0] >= x[1]; }}},
-    {"isnan", one, {"v", Predicate, of_one<is_nan>}},
-    {"isinf", one, {"v", Predicate, of_one<is_infinite>}},
-    {"isfinite", one, {"v", Predicate, [](Operands x) { return !(is_nan(x[0]) | is_infinite(x[0])); }}},
+    {"isnan", one, {"v", Predicate, of_one<is_nan>, real_form<has_nan>}},
+    {"isinf", one, {"v", Predicate, of_one<is_infinite>, real_form<has_infinity>}},
+    {"isfinite", one, {"v", Predicate, [](Operands x) { return !(is_nan(x[0]) | is_infinite(x[0])); },
+                      real_form<is_finite>}},
     {"signbit", one, {"v", Predicate, of_one<signbit>}},
     {"logical_and", two_tensors, {"vv", Logical, instruction<ScalarOp::And>}},
     {"logical_or", two_tensors, {"vv", Logical, instruction<ScalarOp::Or>}},
@@ -160,34 +219,38 @@ const Pointwise table[] = {
     {"bitwise_left_shift __lshift__", two, {"vv", Integers, instruction<ScalarOp::ShiftLeft>}},
     {"bitwise_right_shift __rshift__", two, {"vv", Integers, instruction<ScalarOp::ShiftRightSigned>}},
 
-    {"sqrt", one, {"v", ToFloat, of_one<sqrt>}},
-    {"rsqrt", one, {"v", ToFloat, [](Operands x) { return 1 / sqrt(x[0]); }}},
-    {"exp", one, {"v", ToFloat, of_one<exp>}},
-    {"exp2 special_exp2", one, {"v", ToFloat, [](Operands x) { return apply(ScalarOp::Pow, x[0].like(2), x[0]); }}},
-    {"expm1 special_expm1", one, {"v", ToFloat, of_one<expm1>}},
-    {"log", one, {"v", ToFloat, of_one<log>}},
-    {"log1p special_log1p", one, {"v", ToFloat, of_one<log1p>}},
-    {"log2", one, {"v", ToFloat, of_one<log2>}},
-    {"log10", one, {"v", ToFloat, instruction<ScalarOp::Log10>}},
+    {"sqrt", one, {"v", ToFloat, of_one<sqrt>, complex_form<cm::sqrt>}},
+    {"rsqrt", one, {"v", ToFloat, [](Operands x) { return 1 / sqrt(x[0]); }, complex_form<cm::rsqrt>}},
+    {"exp", one, {"v", ToFloat, of_one<exp>, complex_form<cm::exp>}},
+    {"exp2 special_exp2", one, {"v", ToFloat, [](Operands x) { return apply(ScalarOp::Pow, x[0].like(2), x[0]); },
+                      complex_form<cm::exp2>}},
+    {"expm1 special_expm1", one, {"v", ToFloat, of_one<expm1>, complex_form<cm::expm1>}},
+    {"log", one, {"v", ToFloat, of_one<log>, complex_form<cm::log>}},
+    {"log1p special_log1p", one, {"v", ToFloat, of_one<log1p>, complex_form<cm::log1p>}},
+    {"log2", one, {"v", ToFloat, of_one<log2>, complex_form<cm::log2>}},
+    {"log10", one, {"v", ToFloat, instruction<ScalarOp::Log10>, complex_form<cm::log10>}},
     {"logaddexp", two_tensors, {"vv", Floats, of_two<logaddexp>}},
-    {"xlogy special_xlogy", two,
-     {"vv", ToFloat, [](Operands x) { return select(equal(x[0], 0) & !is_nan(x[1]), x[0].like(0), x[0] * log(x[1])); }}},
-    {"sin", one, {"v", ToFloat, of_one<sin>}},
-    {"cos", one, {"v", ToFloat, of_one<cos>}},
-    {"tan", one, {"v", ToFloat, instruction<ScalarOp::Tan>}},
-    {"asin arcsin", one, {"v", ToFloat, instruction<ScalarOp::Asin>}},
-    {"acos arccos", one, {"v", ToFloat, instruction<ScalarOp::Acos>}},
-    {"atan arctan", one, {"v", ToFloat, instruction<ScalarOp::Atan>}},
+    {"logaddexp2", two_tensors, {"vv", Floats, of_two<logaddexp2>}},
+    {"xlogy special_xlogy", two, {"vv", ToFloat, times_logarithm<log>}},
+    {"special_xlog1py", two, {"vv", ToFloat, times_logarithm<log1p>}},
+    {"special_entr", one, {"v", ToFloat, of_one<entropy>}},
+    {"sin", one, {"v", ToFloat, of_one<sin>, complex_form<cm::sin>}},
+    {"cos", one, {"v", ToFloat, of_one<cos>, complex_form<cm::cos>}},
+    {"tan", one, {"v", ToFloat, instruction<ScalarOp::Tan>, complex_form<cm::tan>}},
+    {"asin arcsin", one, {"v", ToFloat, instruction<ScalarOp::Asin>, complex_form<cm::asin>}},
+    {"acos arccos", one, {"v", ToFloat, instruction<ScalarOp::Acos>, complex_form<cm::acos>}},
+    {"atan arctan", one, {"v", ToFloat, instruction<ScalarOp::Atan>, complex_form<cm::atan>}},
     {"atan2 arctan2", two_tensors, {"vv", ToFloat, instruction<ScalarOp::Atan2>}},
     {"hypot", two_tensors, {"vv", Floats, instruction<ScalarOp::Hypot>}},
-    {"sinh", one, {"v", ToFloat, instruction<ScalarOp::Sinh>}},
-    {"cosh", one, {"v", ToFloat, instruction<ScalarOp::Cosh>}},
-    {"tanh", one, {"v", ToFloat, of_one<tanh>}},
-    {"asinh arcsinh", one, {"v", ToFloat, instruction<ScalarOp::Asinh>}},
-    {"acosh arccosh", one, {"v", ToFloat, instruction<ScalarOp::Acosh>}},
-    {"atanh arctanh", one, {"v", ToFloat, instruction<ScalarOp::Atanh>}},
+    {"sinh", one, {"v", ToFloat, instruction<ScalarOp::Sinh>, complex_form<cm::sinh>}},
+    {"cosh", one, {"v", ToFloat, instruction<ScalarOp::Cosh>, complex_form<cm::cosh>}},
+    {"tanh", one, {"v", ToFloat, of_one<tanh>, complex_form<cm::tanh>}},
+    {"asinh arcsinh", one, {"v", ToFloat, instruction<ScalarOp::Asinh>, complex_form<cm::asinh>}},
+    {"acosh arccosh", one, {"v", ToFloat, instruction<ScalarOp::Acosh>, complex_form<cm::acosh>}},
+    {"atanh arctanh", one, {"v", ToFloat, instruction<ScalarOp::Atanh>, complex_form<cm::atanh>}},
     {"erf special_erf", one, {"v", ToFloat, of_one<erf>}},
     {"erfc special_erfc", one, {"v", ToFloat, instruction<ScalarOp::Erfc>}},
+    {"special_ndtr", one, {"v", ToFloat, [](Operands x) { return apply(ScalarOp::Erfc, x[0] * (-std::numbers::sqrt2 / 2)) * 0.5; }}},
     {"lgamma special_gammaln", one, {"v", ToFloat, instruction<ScalarOp::Lgamma>}},
     {"deg2rad", one, {"v", ToFloat, [](Operands x) { return x[0] * (std::numbers::pi / 180); }}},
     {"rad2deg", one, {"v", ToFloat, [](Operands x) { return x[0] * (180 / std::numbers::pi); }}},
@@ -202,7 +265,7 @@ const Pointwise table[] = {
      {"vc", Floats, [](Operands x) { return select(x[0] > 0, x[0], x[0] * x[1]); }}},
     {"elu", "Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1",
      {"vccc", Floats, [](Operands x) { return select(x[0] > 0, x[0] * x[2], expm1(x[0] * x[3]) * (x[1] * x[2])); }}},
-    {"sigmoid special_expit", one, {"v", ToFloat, of_one<sigmoid>}},
+    {"sigmoid special_expit", one, {"v", ToFloat, of_one<sigmoid>, complex_form<cm::sigmoid>}},
     {"log_sigmoid", one, {"v", Floats, [](Operands x) { return minimum(x[0], x[0].like(0)) - softplus(-abs(x[0])); }}},
     {"hardsigmoid", one, {"v", Floats, [](Operands x) { return clamp(x[0] + 3, 0, 6) / x[0].like(6); }}},
     {"hardswish", one, {"v", Floats, [](Operands x) { return x[0] * clamp(x[0] + 3, 0, 6) / x[0].like(6); }}},
@@ -219,21 +282,9 @@ const Pointwise table[] = {
 };
 // clang-format on
 
-void declare_overloads(Declarations& declarations, const std::string& schema, const Elementwise& function) {
-  constexpr std::string_view placeholder = "Either";
-  static std::deque<std::string> schemas;
-  if (const size_t at = schema.find(placeholder); at != std::string::npos) {
-    for (const char* type : {"Tensor", "Scalar"}) {
-      declare_overloads(declarations, std::string(schema).replace(at, placeholder.size(), type), function);
-    }
-  } else if (schema.find("Tensor ") != std::string::npos) {
-    declare_elementwise(declarations, schemas.emplace_back(schema), function);
-  }
-}
-
 Value result_type(const Args& args) {
   CommonDType common;
-  for (const Value& operand : args.values) common.add(operand, operand.is_number());
+  for (const Value& operand : args.values) common.add(operand, operand.is_scalar());
   return static_cast<int64_t>(common.result());
 }
 
@@ -241,12 +292,9 @@ Value result_type(const Args& args) {
 
 void declare_pointwise(Declarations& declarations) {
   for (const Pointwise& entry : table) {
-    for (std::string_view rest = entry.names; !rest.empty();) {
-      const std::string_view name = rest.substr(0, rest.find(' '));
-      rest.remove_prefix(std::min(name.size() + 1, rest.size()));
-      declare_overloads(declarations, fmt::format("{}({}) -> Tensor", name, entry.parameters),
-                        entry.function);
-    }
+    for_each_overload(entry.names, entry.parameters, [&](std::string_view schema) {
+      declare_elementwise(declarations, schema, entry.function);
+    });
   }
   declarations.add("result_type(Tensor tensor, Tensor other) -> ScalarType", Role::Pure, result_type);
   declarations.add("result_type(Tensor tensor, Scalar other) -> ScalarType", Role::Pure, result_type);

@@ -29,12 +29,14 @@ def pow(self: Scalar, exponent: Tensor) -> Tensor:
 
 def pow(self: Tensor, exponent: Scalar) -> Tensor:
     base = self.to(result_type(self, exponent))
+    if base.is_complex() and exact_dtype(exponent) == torch.complex128:
+        return power(base, exponent)
     amount = float(exponent)
     if amount == 2.0:
         return base * base
     if amount == 3.0:
         return cube(base)
-    if not base.is_floating_point():
+    if not is_inexact(base):
         if amount < 0.0:
             raise RuntimeError("integers cannot be raised to the negative integer power {}".format(exponent))
     elif amount == 1.0:
@@ -48,6 +50,35 @@ def pow(self: Tensor, exponent: Scalar) -> Tensor:
     elif amount == -2.0:
         return reciprocal(base * base)
     return power(base, exponent)
+
+@internal
+def widest_for(dtype: ScalarType) -> ScalarType:
+    return torch.float64 if part_dtype(dtype) == dtype else torch.complex128
+
+def float_power(self: Tensor, exponent: Tensor) -> Tensor:
+    dtype = widest_for(result_type(self, exponent))
+    return power(self.to(dtype), exponent.to(dtype))
+
+def float_power(self: Scalar, exponent: Tensor) -> Tensor:
+    return power(self, exponent.to(widest_for(result_type(self, exponent))))
+
+def float_power(self: Tensor, exponent: Scalar) -> Tensor:
+    return torch.pow(self.to(widest_for(result_type(self, exponent))), exponent)
+
+def positive(self: Tensor) -> Tensor:
+    assert self.dtype != torch.bool, "positive does not take bool tensors"
+    return self
+
+def heaviside(self: Tensor, values: Tensor) -> Tensor:
+    if self.dtype != values.dtype:
+        raise RuntimeError("heaviside needs one dtype, but got {} and {}".format(describe(self), describe(values)))
+    return unit_step(self, values)
+
+def nextafter(self: Tensor, other: Tensor) -> Tensor:
+    dtype = result_type(self, other)
+    if accumulator_for(dtype) != dtype:
+        raise NotImplementedError("nextafter is not supported for {}".format(dtype_name(dtype)))
+    return next_float(self, other)
 
 def square(self: Tensor) -> Tensor:
     return torch.pow(self, 2)

@@ -157,12 +157,36 @@ def adaptive_maximum(self: Tensor, count: int, output_size: List[int]) -> Tuple[
         numbers = adaptive_windows(numbers, axis, sizes[axis])
     return located_maxima(self, windows, numbers, count)
 
-def im2col(self: Tensor, kernel_size: BroadcastingList2[int], dilation: BroadcastingList2[int],
-           padding: BroadcastingList2[int], stride: BroadcastingList2[int]) -> Tensor:
-    check_images(self, 2)
-    padded = torch.constant_pad_nd(self, [padding[1], padding[1], padding[0], padding[0]])
-    windows = windows_of(padded, per_axis(kernel_size, 2, 1, "kernel_size"), stride, [0], dilation, False, 0)
-    return windows.movedim([-2, -1], [-4, -3]).contiguous().flatten(-2).flatten(-4, -2)
+# `samples` holds a number in [0, 1) for each image, channel and dimension, which decides where the windows start.
+@internal
+def fractional_maximum(self: Tensor, kernel: List[int], sizes: List[int], samples: Tensor) -> Tuple[Tensor, Tensor]:
+    count = len(kernel)
+    check_images(self, count)
+    planes = self.size()[:-count]
+    offsets = samples[:product_of(planes[:-1])].reshape(planes + [count]).to(self.dtype)
+    numbers = scalar_tensor(0, torch.int64)
+    for axis in range(count):
+        room = self.size(axis - count) - kernel[axis]
+        assert sizes[axis] - 1 <= room, "{} windows of {} do not fit {}".format(sizes, kernel, describe(self))
+        step = room / max(sizes[axis] - 1, 1)
+        offset = offsets.narrow(-1, axis, 1)
+        starts = ((iota(sizes[axis]) + offset) * step).long() - (offset * step).long()
+        starts = starts.masked_fill(iota(sizes[axis]) == sizes[axis] - 1, room)
+        shape = [sizes[axis] if other == axis else 1 for other in range(2 * count)]
+        numbers = numbers * self.size(axis - count) + starts.view(planes + shape) + along(iota(kernel[axis]), count + axis, 2 * count)
+    windows = self.flatten(-count).gather(-1, numbers.flatten(-2 * count)).view(numbers.size())
+    return located_maxima(self.contiguous(), windows, numbers, count)
+
+def fractional_max_pool2d(self: Tensor, kernel_size: BroadcastingList2[int], output_size: BroadcastingList2[int],
+                          random_samples: Tensor) -> Tuple[Tensor, Tensor]:
+    # Only here does the width's sample come first.
+    return fractional_maximum(self, per_axis(kernel_size, 2, 1, "kernel_size"), per_axis(output_size, 2, 1, "output_size"),
+                              random_samples.flip([-1]))
+
+def fractional_max_pool3d(self: Tensor, kernel_size: BroadcastingList3[int], output_size: BroadcastingList3[int],
+                          random_samples: Tensor) -> Tuple[Tensor, Tensor]:
+    return fractional_maximum(self, per_axis(kernel_size, 3, 1, "kernel_size"), per_axis(output_size, 3, 1, "output_size"),
+                              random_samples)
 
 def max_pool1d(self: Tensor, kernel_size: BroadcastingList1[int], stride: BroadcastingList1[int] = [],
                padding: BroadcastingList1[int] = [0], dilation: BroadcastingList1[int] = [1],
@@ -203,6 +227,9 @@ def avg_pool2d(self: Tensor, kernel_size: BroadcastingList2[int], stride: Broadc
 def adaptive_avg_pool2d(self: Tensor, output_size: BroadcastingList2[int]) -> Tensor:
     return adaptive_average(self, 2, output_size)
 
+def _adaptive_avg_pool2d(self: Tensor, output_size: BroadcastingList2[int]) -> Tensor:
+    return adaptive_average(self, 2, output_size)
+
 def adaptive_max_pool2d(self: Tensor, output_size: BroadcastingList2[int]) -> Tuple[Tensor, Tensor]:
     return adaptive_maximum(self, 2, output_size)
 
@@ -223,6 +250,9 @@ def avg_pool3d(self: Tensor, kernel_size: BroadcastingList3[int], stride: Broadc
     return average_pooled(self, 3, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
 
 def adaptive_avg_pool3d(self: Tensor, output_size: BroadcastingList3[int]) -> Tensor:
+    return adaptive_average(self, 3, output_size)
+
+def _adaptive_avg_pool3d(self: Tensor, output_size: BroadcastingList3[int]) -> Tensor:
     return adaptive_average(self, 3, output_size)
 
 def adaptive_max_pool3d(self: Tensor, output_size: BroadcastingList3[int]) -> Tuple[Tensor, Tensor]:

@@ -27,9 +27,9 @@ def add_to_product(product: Tensor, addend: Tensor, beta: Scalar, alpha: Scalar)
     if addend.dtype != product.dtype:
         raise RuntimeError("{} cannot be added to the product {}".format(describe(addend), describe(product)))
     spread = addend.expand(product.size())
-    scaled = product if float(alpha) == 1.0 else product * scalar_tensor(alpha, product.dtype)
+    scaled = product if is_exactly(alpha, 1.0) else product * scalar_tensor(alpha, product.dtype)
     # With a beta of 0, not even a NaN in the addend shows.
-    return scaled if float(beta) == 0.0 else torch.add(scaled, spread, alpha=beta)
+    return scaled if is_exactly(beta, 0.0) else torch.add(scaled, spread, alpha=beta)
 
 @internal
 def matmul_of_ranks(left: Tensor, right: Tensor, left_rank: int, right_rank: int) -> Tensor:
@@ -50,6 +50,9 @@ def mv(self: Tensor, vec: Tensor) -> Tensor:
 
 def dot(self: Tensor, tensor: Tensor) -> Tensor:
     return matmul_of_ranks(self, tensor, 1, 1)
+
+def vdot(self: Tensor, other: Tensor) -> Tensor:
+    return dot(self.conj(), other)
 
 def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1) -> Tensor:
     return add_to_product(mm(mat1, mat2), self, beta, alpha)

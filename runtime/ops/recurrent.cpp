@@ -24,7 +24,7 @@ def recurrent_step(kind: str, projected: Tensor, state: List[Tensor], w_hh: Tens
 
 @internal
 def recurrent_sweep(kind: str, input: Tensor, first_state: List[Tensor], weights: List[Tensor], has_biases: bool,
-                    backwards: bool) -> Tuple[Tensor, List[Tensor]]:
+                    backwards: bool, is_active: Optional[Tensor]) -> Tuple[Tensor, List[Tensor]]:
     projected = linear(input, weights[0], weights[2] if has_biases else None)
     b_hh = weights[3] if has_biases else None
     projects = len(weights) % 2 == 1
@@ -33,15 +33,19 @@ def recurrent_sweep(kind: str, input: Tensor, first_state: List[Tensor], weights
     output = allocate_contiguous([steps] + state[0].size(), input.dtype)
     for count in range(steps):
         step = steps - 1 - count if backwards else count
-        state = recurrent_step(kind, projected.select(0, step), state, weights[1], b_hh)
+        stepped = recurrent_step(kind, projected.select(0, step), state, weights[1], b_hh)
         if projects:
-            state = [linear(state[0], weights[-1]), state[1]]
+            stepped = [linear(stepped[0], weights[-1]), stepped[1]]
+        if is_active is not None:
+            stepped = [where(is_active.select(0, step), stepped[part], state[part]) for part in range(len(state))]
+        state = stepped
         output.select(0, step).copy_(state[0])
     return output, state
 
 @internal
 def recurrent_layers(kind: str, input: Tensor, states: List[Tensor], params: List[Tensor], has_biases: bool, num_layers: int,
-                     rate: float, train: bool, bidirectional: bool, batch_first: bool) -> List[Tensor]:
+                     rate: float, train: bool, bidirectional: bool, batch_first: bool,
+                     is_active: Optional[Tensor] = None) -> List[Tensor]:
     directions = 2 if bidirectional else 1
     sweeps = num_layers * directions
     sequence = input.transpose(0, 1) if batch_first else input
@@ -54,7 +58,8 @@ def recurrent_layers(kind: str, input: Tensor, states: List[Tensor], params: Lis
         for direction in range(directions):
             sweep = layer * directions + direction
             weights = params[sweep * share:(sweep + 1) * share]
-            output, final = recurrent_sweep(kind, sequence, [state.select(0, sweep) for state in states], weights, has_biases, direction == 1)
+            output, final = recurrent_sweep(kind, sequence, [state.select(0, sweep) for state in states], weights, has_biases,
+                                            direction == 1, is_active)
             outputs.append(output)
             finals.append(final)
         sequence = cat(outputs, 2) if bidirectional else outputs[0]
@@ -65,10 +70,25 @@ def recurrent_layers(kind: str, input: Tensor, states: List[Tensor], params: Lis
         results.append(stack([final[part] for final in finals]))
     return results
 
+# The packed sequences run padded, and each one's state stands still outside its own steps. So no shape depends on data.
+@internal
+def packed_layers(kind: str, data: Tensor, batch_sizes: Tensor, states: List[Tensor], params: List[Tensor], has_biases: bool,
+                  num_layers: int, rate: float, train: bool, bidirectional: bool) -> List[Tensor]:
+    padded, is_active = unpacked(data, batch_sizes, states[0].size(1), 0)
+    results = recurrent_layers(kind, padded, states, params, has_biases, num_layers, rate, train, bidirectional, False,
+                               is_active.unsqueeze(2))
+    return [repacked(results[0], batch_sizes, data.size(0))] + results[1:]
+
 def lstm(input: Tensor, hx: List[Tensor], params: List[Tensor], has_biases: bool, num_layers: int, dropout: float,
          train: bool, bidirectional: bool, batch_first: bool) -> Tuple[Tensor, Tensor, Tensor]:
     hidden, cell = hx
     output, h, c = recurrent_layers("lstm", input, [hidden, cell], params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+    return output, h, c
+
+def lstm(data: Tensor, batch_sizes: Tensor, hx: List[Tensor], params: List[Tensor], has_biases: bool, num_layers: int,
+         dropout: float, train: bool, bidirectional: bool) -> Tuple[Tensor, Tensor, Tensor]:
+    hidden, cell = hx
+    output, h, c = packed_layers("lstm", data, batch_sizes, [hidden, cell], params, has_biases, num_layers, dropout, train, bidirectional)
     return output, h, c
 
 def lstm_cell(input: Tensor, hx: List[Tensor], w_ih: Tensor, w_hh: Tensor, b_ih: Optional[Tensor] = None,
@@ -83,6 +103,11 @@ constexpr std::string_view single_state_script = R"(
 def {0}(input: Tensor, hx: Tensor, params: List[Tensor], has_biases: bool, num_layers: int, dropout: float,
         train: bool, bidirectional: bool, batch_first: bool) -> Tuple[Tensor, Tensor]:
     output, h = recurrent_layers("{1}", input, [hx], params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+    return output, h
+
+def {0}(data: Tensor, batch_sizes: Tensor, hx: Tensor, params: List[Tensor], has_biases: bool, num_layers: int,
+        dropout: float, train: bool, bidirectional: bool) -> Tuple[Tensor, Tensor]:
+    output, h = packed_layers("{1}", data, batch_sizes, [hx], params, has_biases, num_layers, dropout, train, bidirectional)
     return output, h
 
 def {0}_cell(input: Tensor, hx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Optional[Tensor] = None,

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <functional>
 #include <numeric>
 
@@ -16,6 +17,10 @@ namespace {
 /// Longer float32 sums are kept in float64, or their error would grow past PyTorch's.
 constexpr int64_t longest_float32_sum = 4096;
 
+constexpr bool is_extreme(Reduction reduction) {
+  return reduction == Reduction::Max || reduction == Reduction::Min;
+}
+
 int64_t product_of(const Shape& sizes, size_t first) {
   return std::accumulate(sizes.nth(first), sizes.end(), int64_t{1}, std::multiplies<>{});
 }
@@ -27,7 +32,7 @@ Layouts reduced_layout(const Args& args) {
   if (count < 0 || count > input.rank())
     fail("{} lacks {} dimensions to reduce", to_string(input.layout()), count);
   const size_t kept = input.rank() - count;
-  if ((reduction == Reduction::Max || reduction == Reduction::Min) && product_of(input.sizes(), kept) == 0) {
+  if (is_extreme(reduction) && product_of(input.sizes(), kept) == 0) {
     fail("a dimension of size 0 has no largest or smallest element");
   }
   return {Layout::contiguous(input.dtype(), {input.sizes().begin(), input.sizes().nth(kept)})};
@@ -61,7 +66,7 @@ void reduce_rows(Reduction reduction, const Tensor& input, size_t kept, Total* t
   const DType dtype = input.dtype();
   const int64_t length = extents.back();
   const int64_t runs_per_total = product_of(extents, kept) / length;
-  const bool is_extreme = reduction == Reduction::Max || reduction == Reduction::Min;
+
   std::array<Lane, chunk> lanes;
   int64_t run = 0;
   for_each_position(extents, extents.size() - 1, {&buffer, 1}, {&dtype, 1}, [&](std::byte* const* addresses) {
@@ -70,7 +75,7 @@ void reduce_rows(Reduction reduction, const Tensor& input, size_t kept, Total* t
       const size_t count = std::min(chunk, length - start);
       load_lanes(dtype, lanes.data(), addresses[0] + start * strides->back() * element_size(dtype),
                  strides->back(), count);
-      if (is_extreme && start == 0 && run % runs_per_total == 0) total = lanes[0];
+      if (is_extreme(reduction) && start == 0 && run % runs_per_total == 0) total = lanes[0];
       total = combine<Total, Lane>(reduction, total, {lanes.data(), count});
     }
     ++run;
@@ -85,7 +90,24 @@ void reduce_as(Reduction reduction, const Tensor& input, const Tensor& result) {
   copy_elements(result, *totals);
 }
 
+void multiply_complex(const Tensor& input, const Tensor& result) {
+  using Complex = std::complex<double>;
+  const TensorRef factors = contiguous_copy(input, DType::C128);
+  const TensorRef products = Tensor::empty(DType::C128, result.sizes());
+  const int64_t length = product_of(input.sizes(), result.rank());
+  for (int64_t row = 0, rows = result.numel(); row < rows; ++row) {
+    const Complex* first = factors->data<Complex>() + row * length;
+    products->edit<Complex>()[row] = std::accumulate(first, first + length, Complex(1), std::multiplies<>{});
+  }
+  copy_elements(result, *products);
+}
+
 void reduce(Reduction reduction, const Tensor& input, const Tensor& result) {
+  if (is_complex(input.dtype())) {
+    if (reduction == Reduction::Product) return multiply_complex(input, result);
+    for (const int part : {0, 1}) reduce(reduction, *part_of(input, part), *part_of(result, part));
+    return;
+  }
   switch (register_type(input.dtype())) {
     case DType::F32: return reduce_as<double, float>(reduction, input, result);
     case DType::F64: return reduce_as<double, double>(reduction, input, result);
@@ -119,6 +141,8 @@ void declare(Declarations& declarations, std::string_view schema) {
         reduce(reduction, args[0].tensor(), *results[0]);
       },
       [](const Args& args, const Layout& result, Kernel& kernel) {
+        // A kernel has one accumulator.
+        if (is_complex(result.dtype)) return false;
         kernel = reduction_kernel(reduction, args[0].tensor().layout(), result);
         return true;
       });
@@ -131,6 +155,8 @@ void declare_reduce(Declarations& declarations) {
   declare<Reduction::Product>(declarations, "rl::reduce_prod(Tensor self, int count) -> Tensor");
   declare<Reduction::Max>(declarations, "rl::reduce_max(Tensor self, int count) -> Tensor");
   declare<Reduction::Min>(declarations, "rl::reduce_min(Tensor self, int count) -> Tensor");
+  declarations.admit_complex("rl::reduce_sum");
+  declarations.admit_complex("rl::reduce_prod");
 }
 
 }  // namespace rushlight::core

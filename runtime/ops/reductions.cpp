@@ -62,6 +62,13 @@ def nansum(self: Tensor, dim: Optional[BroadcastingList1[int]] = None, keepdim: 
            dtype: Optional[ScalarType] = None) -> Tensor:
     return self.masked_fill(self.isnan(), 0).sum(dim, keepdim, dtype=dtype)
 
+def sum_to_size(self: Tensor, size: List[int]) -> Tensor:
+    if torch._infer_size(size, self.size()) != self.size():
+        raise RuntimeError("the shape {} does not expand to that of {}".format(size, describe(self)))
+    padded = [1] * (self.dim() - len(size)) + size
+    dims = [dim for dim in range(self.dim()) if dim < self.dim() - len(size) or padded[dim] != self.size(dim)]
+    return self.sum(dims).view(size) if len(dims) > 0 else self
+
 def count_nonzero(self: Tensor, dim: Optional[BroadcastingList1[int]] = None) -> Tensor:
     return self.to(torch.bool).sum(dim)
 
@@ -108,6 +115,9 @@ def one_or_all_dims(self: Tensor, dim: Optional[int]) -> List[int]:
 def aminmax(self: Tensor, *, dim: Optional[int] = None, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
     dims = one_or_all_dims(self, dim)
     return extreme_over(self, dims, keepdim, False), extreme_over(self, dims, keepdim, True)
+
+def _aminmax(self: Tensor, dim: Optional[int] = None, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
+    return torch.aminmax(self, dim=dim, keepdim=keepdim)
 
 # The extreme and its first position, counted in row-major order over `dims`. NaN beats every number.
 @internal

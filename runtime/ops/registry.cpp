@@ -254,7 +254,7 @@ Layouts result_layouts(const Args& args) {
     if (argument.is_tensor() && argument.tensor().dtype() == DType::U64) {
       refuse("uint64 tensors only hold random keys; convert this one to int64");
     }
-    if (argument.is_tensor() && is_complex(argument.tensor().dtype()) &&
+    if (argument.is_tensor() && is_complex(argument.tensor().dtype()) && args.op.elementwise == nullptr &&
         !Registry::instance().admits_complex(args.op))
       refuse("{} does not take complex tensors", args.op.schema.name);
   }

@@ -19,12 +19,11 @@ def sampling_step(size: int, count: int, factor: Optional[float], align_corners:
 def sampled(self: Tensor, dim: int, places: Tensor) -> Tensor:
     return self.index_select(dim, places.to(torch.int64).clamp(0, self.size(dim) - 1))
 
-# The cubic convolution kernel with a = -0.75, for distances up to 1 and from 1 to 2.
+# Keys' cubic convolution kernel, for distances up to 2.
 @internal
-def cubic_weight(distance: Tensor, is_near: bool) -> Tensor:
-    if is_near:
-        return (distance * 1.25 - 2.25) * distance * distance + 1
-    return ((distance * -0.75 + 3.75) * distance - 6) * distance + 3
+def cubic_kernel(distance: Tensor, a: float) -> Tensor:
+    near = (distance * (a + 2) - (a + 3)) * distance * distance + 1
+    return torch.where(distance <= 1, near, ((distance * a - 5 * a) * distance + 8 * a) * distance - 4 * a)
 
 @internal
 def resampled_along(self: Tensor, dim: int, count: int, factor: Optional[float], mode: str,
@@ -42,9 +41,9 @@ def resampled_along(self: Tensor, dim: int, count: int, factor: Optional[float],
     past = along(places - below, dim, self.dim())
     if mode == "linear":
         return sampled(self, dim, below) * (1 - past) + sampled(self, dim, below + 1) * past
-    result = sampled(self, dim, below - 1) * cubic_weight(past + 1, False)
+    result = sampled(self, dim, below - 1) * cubic_kernel(past + 1, -0.75)
     for tap in range(3):
-        result = result + sampled(self, dim, below + tap) * cubic_weight((past - tap).abs(), tap < 2)
+        result = result + sampled(self, dim, below + tap) * cubic_kernel((past - tap).abs(), -0.75)
     return result
 
 # For these inputs, PyTorch's nearest sampling ignores a factor that merely keeps or doubles a size.
@@ -61,10 +60,12 @@ def resampled(self: Tensor, sizes: List[int], factors: List[Optional[float]], mo
     count = len(factors)
     if self.dim() != count + 2 or len(sizes) != count or min(sizes + self.size()[2:]) <= 0:
         raise RuntimeError("{} cannot be resampled in {} dimensions to {}".format(describe(self), count, sizes))
+    is_nearest = mode.startswith("nearest")
+    if mode.startswith("smooth") or (self.dtype == torch.uint8 and count == 2 and not is_nearest):
+        return filtered_images(self, sizes, factors, mode, align_corners)
     result = self
-    if mode == "linear" or mode == "cubic":
-        if not self.is_floating_point():
-            raise NotImplementedError("{} interpolation of {} is not supported".format(mode, describe(self)))
+    if not is_nearest:
+        check_floating(self, "interpolation")
         result = widened(self)
     for axis in range(count - 1, -1, -1):
         size = self.size(axis + 2)
@@ -88,92 +89,97 @@ def resized(self: Tensor, count: int, sizes: Optional[List[int]], factors: Optio
         return resampled(self, scaled, given, mode, align_corners)
     raise RuntimeError("give either an output size or scale factors")
 
-def upsample_nearest1d(input: Tensor, output_size: Optional[List[int]],
-                       scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 1, output_size, scale_factors, "nearest", False)
+# What scripted code calls for F.interpolate.
+def __interpolate(input: Tensor, size: Optional[BroadcastingList1[int]] = None,
+                  scale_factor: Optional[BroadcastingList1[float]] = None, mode: str = "nearest",
+                  align_corners: Optional[bool] = None, recompute_scale_factor: Optional[bool] = None,
+                  antialias: bool = False) -> Tensor:
+    count = input.dim() - 2
+    ranks = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3, "nearest": count, "nearest-exact": count, "area": count}
+    if count not in [1, 2, 3] or ranks.get(mode, 0) != count:
+        raise RuntimeError("{} cannot be interpolated in the mode '{}'".format(describe(input), mode))
+    factors: List[Optional[float]] = []
+    sizes: List[int] = []
+    for axis in range(count):
+        if size is not None and scale_factor is None:
+            factors.append(None)
+            sizes.append(per_axis(size, count, 1, "size")[axis])
+        elif size is None and scale_factor is not None:
+            factor = scale_factor[axis if len(scale_factor) > 1 else 0]
+            factors.append(None if recompute_scale_factor is not None and recompute_scale_factor else factor)
+            sizes.append(int(input.size(axis + 2) * factor))
+        else:
+            raise RuntimeError("give either an output size or scale factors")
+    if mode == "area":
+        return adaptive_average(input, count, sizes)
+    kind = "cubic" if mode == "bicubic" else "linear" if mode.endswith("linear") else mode
+    return resampled(input, sizes, factors, "smooth " + kind if antialias else kind, align_corners is not None and align_corners)
 
-def upsample_nearest1d(self: Tensor, output_size: BroadcastingList1[int],
-                       scales: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales], "nearest", False)
+def __upsample(input: Tensor, size: Optional[BroadcastingList1[int]] = None, scale_factor: Optional[int] = None,
+               mode: str = "nearest", align_corners: Optional[bool] = None) -> Tensor:
+    return torch.__interpolate(input, size, None if scale_factor is None else [float(scale_factor)], mode, align_corners)
 
-def upsample_nearest2d(input: Tensor, output_size: Optional[List[int]],
-                       scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 2, output_size, scale_factors, "nearest", False)
+def __upsample_nearest(input: Tensor, size: Optional[BroadcastingList1[int]] = None, scale_factor: Optional[int] = None) -> Tensor:
+    return torch.__upsample(input, size, scale_factor)
 
-def upsample_nearest2d(self: Tensor, output_size: BroadcastingList2[int],
-                       scales_h: Optional[float] = None, scales_w: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales_h, scales_w], "nearest", False)
-
-def upsample_nearest3d(input: Tensor, output_size: Optional[List[int]],
-                       scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 3, output_size, scale_factors, "nearest", False)
-
-def upsample_nearest3d(self: Tensor, output_size: BroadcastingList3[int],
-                       scales_d: Optional[float] = None, scales_h: Optional[float] = None,
-                       scales_w: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales_d, scales_h, scales_w], "nearest", False)
-
-def _upsample_nearest_exact1d(input: Tensor, output_size: Optional[List[int]],
-                              scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 1, output_size, scale_factors, "nearest-exact", False)
-
-def _upsample_nearest_exact1d(self: Tensor, output_size: BroadcastingList1[int],
-                              scales: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales], "nearest-exact", False)
-
-def _upsample_nearest_exact2d(input: Tensor, output_size: Optional[List[int]],
-                              scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 2, output_size, scale_factors, "nearest-exact", False)
-
-def _upsample_nearest_exact2d(self: Tensor, output_size: BroadcastingList2[int],
-                              scales_h: Optional[float] = None, scales_w: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales_h, scales_w], "nearest-exact", False)
-
-def _upsample_nearest_exact3d(input: Tensor, output_size: Optional[List[int]],
-                              scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 3, output_size, scale_factors, "nearest-exact", False)
-
-def _upsample_nearest_exact3d(self: Tensor, output_size: BroadcastingList3[int],
-                              scales_d: Optional[float] = None, scales_h: Optional[float] = None,
-                              scales_w: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales_d, scales_h, scales_w], "nearest-exact", False)
-
-def upsample_linear1d(input: Tensor, output_size: Optional[List[int]], align_corners: bool,
-                      scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 1, output_size, scale_factors, "linear", align_corners)
-
-def upsample_linear1d(self: Tensor, output_size: BroadcastingList1[int], align_corners: bool,
-                      scales: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales], "linear", align_corners)
-
-def upsample_bilinear2d(input: Tensor, output_size: Optional[List[int]], align_corners: bool,
-                        scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 2, output_size, scale_factors, "linear", align_corners)
-
-def upsample_bilinear2d(self: Tensor, output_size: BroadcastingList2[int], align_corners: bool,
-                        scales_h: Optional[float] = None, scales_w: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales_h, scales_w], "linear", align_corners)
-
-def upsample_trilinear3d(input: Tensor, output_size: Optional[List[int]], align_corners: bool,
-                         scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 3, output_size, scale_factors, "linear", align_corners)
-
-def upsample_trilinear3d(self: Tensor, output_size: BroadcastingList3[int], align_corners: bool,
-                         scales_d: Optional[float] = None, scales_h: Optional[float] = None,
-                         scales_w: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales_d, scales_h, scales_w], "linear", align_corners)
-
-def upsample_bicubic2d(input: Tensor, output_size: Optional[List[int]], align_corners: bool,
-                       scale_factors: Optional[List[float]]) -> Tensor:
-    return resized(input, 2, output_size, scale_factors, "cubic", align_corners)
-
-def upsample_bicubic2d(self: Tensor, output_size: BroadcastingList2[int], align_corners: bool,
-                       scales_h: Optional[float] = None, scales_w: Optional[float] = None) -> Tensor:
-    return resampled(self, output_size, [scales_h, scales_w], "cubic", align_corners)
+def __upsample_bilinear(input: Tensor, size: Optional[BroadcastingList1[int]] = None, scale_factor: Optional[int] = None) -> Tensor:
+    return torch.__upsample(input, size, scale_factor, "bilinear", True)
 )py";
+
+// The operator {0} resamples {1} dimensions in the mode {2}. {3} declares `align_corners`, if it is taken, and {4}
+// is its value. {5} declares a scale for each dimension, and {6} lists them.
+constexpr std::string_view operator_script = R"py(
+def {0}(input: Tensor, output_size: Optional[List[int]], {3}scale_factors: Optional[List[float]]) -> Tensor:
+    return resized(input, {1}, output_size, scale_factors, "{2}", {4})
+
+def {0}(self: Tensor, output_size: BroadcastingList{1}[int], {3}{5}) -> Tensor:
+    return resampled(self, output_size, [{6}], "{2}", {4})
+)py";
+
+struct Resampler {
+  std::string_view name;
+  int rank;
+  std::string_view mode;
+};
+
+constexpr Resampler resamplers[] = {{"upsample_nearest1d", 1, "nearest"},
+                                    {"upsample_nearest2d", 2, "nearest"},
+                                    {"upsample_nearest3d", 3, "nearest"},
+                                    {"_upsample_nearest_exact1d", 1, "nearest-exact"},
+                                    {"_upsample_nearest_exact2d", 2, "nearest-exact"},
+                                    {"_upsample_nearest_exact3d", 3, "nearest-exact"},
+                                    {"upsample_linear1d", 1, "linear"},
+                                    {"upsample_bilinear2d", 2, "linear"},
+                                    {"upsample_trilinear3d", 3, "linear"},
+                                    {"upsample_bicubic2d", 2, "cubic"},
+                                    {"_upsample_bilinear2d_aa", 2, "smooth linear"},
+                                    {"_upsample_bicubic2d_aa", 2, "smooth cubic"},
+                                    {"_upsample_lanczos2d_aa", 2, "smooth lanczos"}};
+
+std::string script_of(const Resampler& resampler) {
+  constexpr std::string_view scale_names[] = {"scales_d", "scales_h", "scales_w"};
+  std::string parameters;
+  std::string scales;
+  for (const std::string_view axis : std::span(scale_names).last(resampler.rank)) {
+    const std::string_view name = resampler.rank == 1 ? "scales" : axis;
+    parameters += fmt::format("{}: Optional[float] = None, ", name);
+    scales += fmt::format("{}, ", name);
+  }
+  const bool aligns = !resampler.mode.starts_with("nearest");
+  return fmt::format(operator_script, resampler.name, resampler.rank, resampler.mode,
+                     aligns ? "align_corners: bool, " : "", aligns ? "align_corners" : "False", parameters, scales);
+}
 
 }  // namespace
 
-void declare_resampling(Declarations& declarations) { declarations.script("resampling.py", script); }
+void declare_resampling(Declarations& declarations) {
+  static const std::string operators = [] {
+    std::string text;
+    for (const Resampler& resampler : resamplers) text += script_of(resampler);
+    return text;
+  }();
+  declarations.script("resampling.py", script);
+  declarations.script("resampling_operators.py", operators);
+}
 
 }  // namespace rushlight::core

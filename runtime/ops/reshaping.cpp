@@ -5,6 +5,30 @@
 namespace rushlight::core {
 namespace {
 
+/// The same bytes as elements of another dtype. Where their size differs, so does the last dimension's.
+Value reinterpreted(const Args& args) {
+  const Tensor& self = args[0].tensor();
+  Layout layout{dtype_from_code(args[1].integer()), self.sizes(), self.strides()};
+  const int64_t from = element_size(self.dtype());
+  const int64_t to = element_size(layout.dtype);
+  const auto reject = [&] {
+    fail("{} with the strides {} cannot be seen as {}", to_string(self.layout()), to_string(self.strides()),
+         name_of(layout.dtype));
+  };
+  const auto rescaled = [&](int64_t count) {
+    if (std::abs(count) > INT64_MAX / from || count * from % to != 0) reject();
+    return count * from / to;
+  };
+  if (layout.dtype == DType::Bool) refuse("bytes cannot be seen as bools; compare them with 0");
+  if (self.numel() > 0 && reinterpret_cast<uintptr_t>(self.data()) % std::min<int64_t>(to, 8) != 0) reject();
+  if (from != to) {
+    if (self.rank() == 0 || layout.strides.back() != 1) reject();
+    layout.sizes.back() = rescaled(layout.sizes.back());
+    for (int64_t dim = 0; dim + 1 < self.rank(); ++dim) layout.strides[dim] = rescaled(layout.strides[dim]);
+  }
+  return Tensor::over(Ref<Storage>(&self.storage()), std::move(layout), rescaled(self.offset()));
+}
+
 constexpr std::string_view script = R"py(
 @internal
 def allocate_like(self: Tensor, dtype: ScalarType, memory_format: Optional[MemoryFormat]) -> Tensor:
@@ -121,6 +145,12 @@ def reshape(self: Tensor, shape: List[int]) -> Tensor:
         return self.view(shape)
     return self.clone(memory_format=torch.contiguous_format).view(shape)
 
+def _reshape_alias(self: Tensor, size: List[int], stride: List[int]) -> Tensor:
+    return self.as_strided(size, stride)
+
+def _reshape_from_tensor(self: Tensor, shape: Tensor) -> Tensor:
+    return self.reshape(torch._tensor_to_list(shape))
+
 def reshape_as(self: Tensor, other: Tensor) -> Tensor:
     return self.reshape(other.size())
 
@@ -128,9 +158,7 @@ def view_as(self: Tensor, other: Tensor) -> Tensor:
     return self.view(other.size())
 
 def view(self: Tensor, dtype: ScalarType) -> Tensor:
-    if dtype != self.dtype:
-        raise NotImplementedError("viewing {} as {} is not supported".format(describe(self), dtype_name(dtype)))
-    return self.alias()
+    return self.alias() if dtype == self.dtype else reinterpreted(self, dtype)
 
 def _unsafe_view(self: Tensor, size: List[int]) -> Tensor:
     return self.view(size)
@@ -238,27 +266,14 @@ def meshgrid(tensors: List[Tensor], *, indexing: str = "ij") -> List[Tensor]:
     if indexing == "xy" and len(grids) > 1:
         return [grid.transpose(0, 1) for grid in grids]
     return grids
-
-def tensor_split(self: Tensor, sections: int, dim: int = 0) -> List[Tensor]:
-    assert sections > 0, "tensor_split: the number of sections must be positive, but is {}".format(sections)
-    longer = self.size(dim) % sections
-    length = self.size(dim) // sections
-    return self.split([length + 1] * longer + [length] * (sections - longer), dim)
-
-def tensor_split(self: Tensor, indices: List[int], dim: int = 0) -> List[Tensor]:
-    bounds = [0] + indices + [self.size(dim)]
-    return [self.slice(dim, bounds[part], bounds[part + 1]) for part in range(len(indices) + 1)]
-
-def tensor_split(self: Tensor, tensor_indices_or_sections: Tensor, dim: int = 0) -> List[Tensor]:
-    cuts = tensor_indices_or_sections
-    assert cuts.dtype == torch.int64, "tensor_split needs int64 cuts, but got {}".format(describe(cuts))
-    if cuts.dim() == 0:
-        return self.tensor_split(int(cuts), dim)
-    return self.tensor_split([int(cut) for cut in cuts.unbind(0)], dim)
 )py";
 
 }  // namespace
 
-void declare_reshaping(Declarations& declarations) { declarations.script("reshaping.py", script); }
+void declare_reshaping(Declarations& declarations) {
+  // Not a View, since the optimizer takes all views of a storage to have one dtype.
+  declarations.add("rl::reinterpreted(Tensor(a) self, ScalarType dtype) -> Tensor(a)", Role::ReadsData, reinterpreted);
+  declarations.script("reshaping.py", script);
+}
 
 }  // namespace rushlight::core

@@ -22,6 +22,8 @@ def isneginf(self: Tensor) -> Tensor:
 
 def nan_to_num(self: Tensor, nan: Optional[float] = None, posinf: Optional[float] = None,
                neginf: Optional[float] = None) -> Tensor:
+    if self.is_complex():
+        return from_parts(real_part(self).nan_to_num(nan, posinf, neginf), imag_part(self).nan_to_num(nan, posinf, neginf))
     if not self.is_floating_point():
         return self.clone()
     largest = largest_float(self.dtype)
@@ -34,7 +36,7 @@ def isclose(self: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-0
     if self.dtype != other.dtype or rtol < 0 or atol < 0:
         raise RuntimeError("isclose needs one dtype and no negative tolerance, but got {}, {}, {} and {}".format(
             describe(self), describe(other), rtol, atol))
-    wanted = other if other.is_floating_point() else other.to(torch.float32)
+    wanted = other if is_inexact(other) else other.to(torch.float32)
     error = (self.to(wanted.dtype) - wanted).abs()
     is_close = (self == other) | (error.isfinite() & (error <= (wanted * rtol).abs() + atol))
     return is_close | (self.isnan() & other.isnan()) if equal_nan else is_close

@@ -158,6 +158,34 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: Optional[int] = 
             p, describe(x1), describe(x2)))
     differences = x1.unsqueeze(-2) - x2.unsqueeze(-3)
     return torch.linalg_vector_norm(differences, p, [-1]) if x1.size(-1) > 0 else differences.sum([-1])
+
+def _cdist_forward(x1: Tensor, x2: Tensor, p: float, compute_mode: Optional[int]) -> Tensor:
+    return torch.cdist(x1, x2, p)
+
+def _euclidean_dist(x1: Tensor, x2: Tensor) -> Tensor:
+    return torch.cdist(x1, x2)
+
+def pdist(self: Tensor, p: float = 2.0) -> Tensor:
+    assert self.dim() == 2, "pdist needs a matrix, but got {}".format(describe(self))
+    pairs = torch.triu_indices(self.size(0), self.size(0), 1)
+    return torch.cdist(self, self, p).take(pairs[0] * self.size(0) + pairs[1])
+
+def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
+    if dim == -1:
+        return torch.linalg_vector_norm(v, pow)
+    dims = chosen_dims(v, None)
+    dims.remove(wrap_dim(v, dim))
+    return norm_over(widened(v), float(pow), dims, True).to(v.dtype)
+
+def renorm(self: Tensor, p: Scalar, dim: int, maxnorm: Scalar) -> Tensor:
+    check_floating(self, "renorm")
+    if p <= 0 or maxnorm < 0 or self.dim() < 2:
+        raise RuntimeError("renorm needs p > 0, maxnorm >= 0 and two dimensions, but got {}, {} and {}".format(
+            p, maxnorm, describe(self)))
+    dims = chosen_dims(self, None)
+    dims.remove(wrap_dim(self, dim))
+    norms = norm_over(widened(self), float(p), dims, True)
+    return (self * torch.where(norms > maxnorm, maxnorm / (norms + 1e-7), 1)).to(self.dtype).contiguous()
 )py";
 
 }  // namespace

@@ -1,4 +1,4 @@
-// String methods. As in TorchScript, a string is a sequence of bytes, and only ASCII has case.
+// String methods that compare, search and change case. As in TorchScript, a string is a sequence of bytes, and only ASCII has case.
 
 #include <algorithm>
 #include <functional>
@@ -45,15 +45,29 @@ Value map_characters(const Args& args) {
   return text;
 }
 
-template <bool every_word>
-Value capitalize(const Args& args) {
-  std::string text = args[0].string();
+std::string capitalized(std::string text, bool every_word) {
   bool at_start = true;
   for (char& c : text) {
     c = at_start ? to_upper(c) : to_lower(c);
     at_start = every_word && !is_letter(c);
   }
   return text;
+}
+
+template <bool every_word>
+Value capitalize(const Args& args) {
+  return capitalized(args[0].string(), every_word);
+}
+
+Value is_title(const Args& args) {
+  const std::string& text = args[0].string();
+  return std::ranges::any_of(text, is_letter) && capitalized(text, true) == text;
+}
+
+Value is_identifier(const Args& args) {
+  const std::string& text = args[0].string();
+  return !text.empty() && !is_digit(text[0]) &&
+         std::ranges::all_of(text, [](char c) { return is_letter_or_digit(c) || c == '_'; });
 }
 
 Value character_at(const Args& args) {
@@ -112,73 +126,13 @@ Value index_of(const Args& args) {
   return position;
 }
 
-/// Cuts at the first `most` separators, or at all if that is negative.
-Values split_at(std::string_view text, std::string_view separator, int64_t most) {
-  if (separator.empty()) fail("ValueError: the separator is empty");
-  Values parts;
-  for (size_t cut = text.find(separator); cut != nowhere && std::ssize(parts) != most;
-       cut = text.find(separator)) {
-    parts.emplace_back(std::string(text.substr(0, cut)));
-    text.remove_prefix(cut + separator.size());
-  }
-  parts.emplace_back(std::string(text));
-  return parts;
-}
-
-Values words_of(std::string_view text) {
-  Values words;
-  for (auto start = std::ranges::find_if_not(text, is_space); start != text.end();) {
-    const auto end = std::find_if(start, text.end(), is_space);
-    words.emplace_back(std::string(start, end));
-    start = std::find_if_not(end, text.end(), is_space);
-  }
-  return words;
-}
-
-Value split(const Args& args) {
-  if (args[1].is_none()) return make_list(words_of(args[0].string()));
-  return make_list(split_at(args[0].string(), args[1].string(), args[2].integer()));
-}
-
 Value count(const Args& args) {
   const std::string_view text = window_of(args).text;
-  return args[1].string().empty() ? text.size() + 1 : split_at(text, args[1].string(), -1).size() - 1;
-}
-
-std::string join(std::string_view separator, const Values& parts) {
-  std::string text;
-  for (const Value& part : parts) text.append(&part == parts.data() ? "" : separator).append(part.string());
-  return text;
-}
-
-Value replace(const Args& args) {
-  return join(args[2].string(), split_at(args[0].string(), args[1].string(), args[3].integer()));
-}
-
-template <bool backwards>
-Value partition(const Args& args) {
-  const std::string& text = args[0].string();
-  const std::string& separator = args[1].string();
-  const size_t cut = backwards ? text.rfind(separator) : text.find(separator);
-  if (cut == nowhere) return make_tuple_value({backwards ? "" : text, "", backwards ? text : ""});
-  return make_tuple_value({text.substr(0, cut), args[1], text.substr(cut + separator.size())});
-}
-
-template <bool left, bool right>
-Value strip(const Args& args) {
-  std::string text = args[0].string();
-  if (right) text.erase(text.find_last_not_of(args[1].string()) + 1);
-  if (left) text.erase(0, text.find_first_not_of(args[1].string()));
-  return text;
-}
-
-template <bool on_the_left>
-Value justify(const Args& args) {
-  const std::string& text = args[0].string();
-  if (args[2].string().size() != 1) fail("the fill must be one character, but is {}", describe(args[2]));
-  const int64_t width = std::max(repeated_length(1, args[1].integer()), std::ssize(text));
-  const std::string padding(width - text.size(), args[2].string()[0]);
-  return on_the_left ? text + padding : padding + text;
+  const std::string& wanted = args[1].string();
+  if (wanted.empty()) return text.size() + 1;
+  int64_t found = 0;
+  for (size_t at = text.find(wanted); at != nowhere; at = text.find(wanted, at + wanted.size())) ++found;
+  return found;
 }
 
 Value code_of_character(const Args& args) {
@@ -223,6 +177,11 @@ void declare_strings(Declarations& declarations) {
   add("isspace(str self) -> bool", consists_of<is_space>);
   add("islower(str self) -> bool", has_only_case<is_lower, is_upper>);
   add("isupper(str self) -> bool", has_only_case<is_upper, is_lower>);
+  add("istitle(str self) -> bool", is_title);
+  add("isidentifier(str self) -> bool", is_identifier);
+  add("isprintable(str self) -> bool", [](const Args& args) -> Value {
+    return std::ranges::all_of(args[0].string(), [](char c) { return c >= ' ' && c <= '~'; });
+  });
   add("lower(str self) -> str", map_characters<to_lower>);
   add("upper(str self) -> str", map_characters<to_upper>);
   add("swapcase(str self) -> str", map_characters<to_other_case>);
@@ -241,17 +200,6 @@ void declare_strings(Declarations& declarations) {
   add("endswith(str self, str substr, int start=0, int end=-1) -> bool",
       [](const Args& args) -> Value { return window_of(args).text.ends_with(args[1].string()); });
 
-  add("split(str self, str? separator=None, int max=-1) -> str[]", split);
-  add("join(str self, str[] values) -> str",
-      [](const Args& args) -> Value { return join(args[0].string(), args[1].list().items()); });
-  add("replace(str self, str old, str new, int max=-1) -> str", replace);
-  add("partition(str self, str separator) -> (str, str, str)", partition<false>);
-  add("rpartition(str self, str separator) -> (str, str, str)", partition<true>);
-  add(R"(strip(str self, str chars=" \n\t\f\v") -> str)", strip<true, true>);
-  add(R"(lstrip(str self, str chars=" \n\t\f\v") -> str)", strip<true, false>);
-  add(R"(rstrip(str self, str chars=" \n\t\f\v") -> str)", strip<false, true>);
-  add("ljust(str self, int width, str fillchar=\" \") -> str", justify<true>);
-  add("rjust(str self, int width, str fillchar=\" \") -> str", justify<false>);
 }
 
 }  // namespace rushlight::core

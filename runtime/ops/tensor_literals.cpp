@@ -42,9 +42,10 @@ Layouts literal_layout(const Args& args) {
   if (args.values.size() > 3 && args[3].boolean()) refuse("requires_grad=True: gradients are not supported");
   const Literal literal = outline_of(args[0]);
   const DType seen = literal.first_number != nullptr ? dtype_of_number(*literal.first_number) : if_empty;
-  const DType inferred = seen == DType::F64 ? DType::F32 : seen;
+  const DType inferred = seen == DType::F64 ? DType::F32 : seen == DType::C128 ? DType::C64 : seen;
   Layout layout =
       Layout::contiguous(args[1].is_none() ? inferred : dtype_from_code(args[1].integer()), literal.sizes);
+  if (is_complex(seen)) check_copy(layout, Layout::contiguous(seen, literal.sizes));
   for_each_number(args[0], {literal.sizes.data(), literal.sizes.size()}, [](const Value& /*number*/) {});
   return {std::move(layout)};
 }
@@ -52,11 +53,13 @@ Layouts literal_layout(const Args& args) {
 void fill_literal(const Args& args, std::span<const TensorRef> results) {
   const Literal literal = outline_of(args[0]);
   if (literal.first_number == nullptr) return;
-  const bool is_real = literal.first_number->is(Value::Tag::Float);
-  const TensorRef exact = Tensor::empty(is_real ? DType::F64 : DType::I64, literal.sizes);
+  const DType dtype = promote(dtype_of_number(*literal.first_number), DType::I64);
+  const TensorRef exact = Tensor::empty(dtype, literal.sizes);
   int64_t position = 0;
   for_each_number(args[0], {literal.sizes.data(), literal.sizes.size()}, [&](const Value& number) {
-    if (is_real) {
+    if (dtype == DType::C128) {
+      exact->edit<ComplexNumber>()[position++] = number.complex();
+    } else if (dtype == DType::F64) {
       exact->edit<double>()[position++] = number.real();
     } else {
       exact->edit<int64_t>()[position++] = number.integer();

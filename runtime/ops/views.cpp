@@ -208,14 +208,13 @@ void declare_views(Declarations& declarations) {
   add("alias(Tensor(a) self) -> Tensor(a)", alias);
   add("detach(Tensor(a) self) -> Tensor(a)", alias);
   add("prim::data(Tensor(a) a) -> Tensor(a)", alias);
-  // No tensor is complex.
+  // No tensor is conjugated or negated lazily.
   for (const char* schema :
-       {"real(Tensor(a) self) -> Tensor(a)", "conj(Tensor(a) self) -> Tensor(a)",
-        "resolve_conj(Tensor(a) self) -> Tensor(a)", "resolve_neg(Tensor(a) self) -> Tensor(a)",
+       {"resolve_conj(Tensor(a) self) -> Tensor(a)", "resolve_neg(Tensor(a) self) -> Tensor(a)",
         "lift_fresh(Tensor(a) self) -> Tensor(a)"}) {
     add(schema, [](const Args& args) { return args[0]; });
   }
-  add("matrix_H(Tensor(a) self) -> Tensor(a)", matrix_transpose_view);
+
   add("view(Tensor(a) self, int[] size) -> Tensor(a)", view);
   add("expand(Tensor(a) self, int[] size, *, bool implicit=False) -> Tensor(a)", expand);
   add("broadcast_to(Tensor(a) self, int[] size) -> Tensor(a)", expand);

@@ -26,6 +26,7 @@ std::string_view bare_name(std::string_view path) {
 }
 
 TypePtr named_type(const std::string& path, Globals& globals) {
+  if (path == "__torch__.torch.classes.profiler._RecordFunction") return Type::of(TypeKind::Int);
   if (TypePtr type = globals.find_class(path)) return type;
   if (!path.starts_with("__torch__.")) {
     if (TypePtr type = find_plain_type(bare_name(path))) return type;

@@ -79,6 +79,7 @@ Var* Emitter::call_builtin(std::string_view name, const Arguments& arguments) {
   if (inputs.size() == 1 && arguments.named.empty()) {
     Var* value = inputs[0];
     if (name == "len") return emit_length(value);
+    if (name == "sorted") return call_torch(name, arguments);
     if (name == "bool") return truth_of(value);
     if (name == to_string(*value->type) && value->type->name.empty()) return value;
     if (name == "float" && has_kind(value, TypeKind::Int))
@@ -105,6 +106,23 @@ Var* Emitter::emit_length(Var* value) {
   if (has_kind(value, TypeKind::Tuple)) return constant(value->type->parts.size());
   if (has_kind(value, TypeKind::Class)) return call_method("__len__", {{value}});
   return call("aten::len", {value});
+}
+
+/// A stable insertion sort by `__lt__`, which no operator can call.
+Var* Emitter::sorted_objects(Var* list, Var* reverse) {
+  Var* sorted = builder.make(NodeKind::ListConstruct, {}, list->type);
+  sorted->name = "sorted";
+  for_each(iterate(list), [&](Var* item) {
+    Var* passes = builder.make(NodeKind::ListConstruct, {}, Type::list(Type::of(TypeKind::Bool)));
+    passes->name = "passes";
+    for_each(iterate(sorted), [&](Var* other) {
+      Var* goes_first = choose(
+          {reverse}, [&] { return emit_binary("<", other, item); }, [&] { return emit_binary("<", item, other); });
+      call("aten::append", {passes, goes_first});
+    });
+    call("aten::insert", {sorted, call("aten::sub", {emit_length(sorted), call("aten::sum", {passes})}), item});
+  });
+  return sorted;
 }
 
 Var* Emitter::emit_tolist(Var* tensor, const TypePtr& type) {

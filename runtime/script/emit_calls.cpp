@@ -119,6 +119,14 @@ Var* Emitter::call_torch(std::string_view name, Arguments arguments) {
     if (inputs[0]->type != inputs[1]->type) return constant(name == "ne");
     for (Var*& input : inputs) input = get_attribute(input, "value");
   }
+  if ((name == "sort" || name == "sorted") && has_kind(inputs[0], TypeKind::List) &&
+      inputs[0]->type->parts[0]->is(TypeKind::Class)) {
+    Var* reverse = inputs.size() > 1 ? inputs[1] : arguments.named.empty() ? false_ : arguments.named[0].second;
+    Var* sorted = sorted_objects(inputs[0], truth_of(reverse));
+    if (name == "sorted") return sorted;
+    call("aten::clear", {inputs[0]});
+    return call("aten::extend", {inputs[0], sorted});
+  }
   if (has_kind(inputs[0], TypeKind::Tensor)) {
     if (const std::optional<DType> dtype = dtype_of_cast(name)) {
       return call("aten::to", {inputs[0], constant(static_cast<int>(*dtype))});

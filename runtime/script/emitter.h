@@ -154,6 +154,7 @@ class Emitter : private Writer {
   Var* call_special_form(std::string_view path, std::span<const Expr> arguments);
   Var* call_builtin(std::string_view name, const Arguments& arguments);
   Var* emit_length(Var* value);
+  Var* sorted_objects(Var* list, Var* reverse);
   Var* emit_tolist(Var* tensor, const TypePtr& type);
 
   Graph& graph_;

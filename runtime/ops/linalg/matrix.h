@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <cstdint>
+
+// What the dense matrix algorithms share. Each is written once, for double and for Complex.
+
+namespace rushlight::core::linalg {
+
+using Complex = std::complex<double>;
+
+inline double conj(double x) { return x; }
+
+/// A view of columns that are dense, `pitch` elements apart.
+template <class T>
+struct Matrix {
+  T* first = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t pitch = rows;
+
+  T* column(int64_t j) const { return first + j * pitch; }
+  T& operator()(int64_t i, int64_t j) const { return first[i + j * pitch]; }
+  /// What lies below and to the right of an element, with it.
+  Matrix from(int64_t i, int64_t j) const {
+    return {j < columns ? &(*this)(0, j) + i : first, rows - i, columns - j, pitch};
+  }
+
+  void set_to_identity() const {
+    for (int64_t j = 0; j < columns; ++j) {
+      for (int64_t i = 0; i < rows; ++i) (*this)(i, j) = i == j ? 1 : 0;
+    }
+  }
+  void swap_rows(int64_t a, int64_t b) const {
+    for (int64_t j = 0; j < columns; ++j) std::swap((*this)(a, j), (*this)(b, j));
+  }
+  void swap_columns(int64_t a, int64_t b) const {
+    if (a != b) std::swap_ranges(column(a), column(a) + rows, column(b));
+  }
+};
+
+/// What pivots are chosen by, as in LAPACK.
+template <class T>
+double pivot_size(T x) {
+  return std::abs(std::real(x)) + std::abs(std::imag(x));
+}
+
+/// The first of the largest among `count` elements.
+template <class T>
+int64_t find_pivot(const T* x, int64_t count) {
+  return std::max_element(x, x + count, [](T a, T b) { return pivot_size(a) < pivot_size(b); }) - x;
+}
+
+/// y += factor x.
+void add_multiple(double* y, double factor, const double* x, int64_t count);
+void add_multiple(Complex* y, Complex factor, const Complex* x, int64_t count);
+/// The sum of conj(x) y.
+double dot(const double* x, const double* y, int64_t count);
+Complex dot(const Complex* x, const Complex* y, int64_t count);
+
+/// A turn in a plane.
+struct Rotation {
+  double cosine;
+  double sine;
+  double length;
+
+  /// The one that takes (x, y) to (length, 0).
+  static Rotation clearing(double x, double y);
+  void apply(double* x, double* y, int64_t count) const;
+
+  /// Turns columns `a` and `b`, if the matrix has any rows.
+  template <class T>
+  void apply(Matrix<T> matrix, int64_t a, int64_t b) const {
+    constexpr int64_t parts = sizeof(T) == sizeof(double) ? 1 : 2;
+    apply(reinterpret_cast<double*>(matrix.column(a)), reinterpret_cast<double*>(matrix.column(b)),
+          matrix.rows * parts);
+  }
+};
+
+}  // namespace rushlight::core::linalg

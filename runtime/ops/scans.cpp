@@ -1,0 +1,85 @@
+// Running sums, products and extremes along one dimension.
+
+#include <cmath>
+#include <numeric>
+
+#include "runtime/ops/copy.h"
+#include "runtime/ops/families.h"
+#include "runtime/ops/lines.h"
+#include "runtime/ops/numbers.h"
+
+namespace rushlight::core {
+namespace {
+
+Layouts scan_layout(const Args& args) {
+  const Tensor& self = args[0].tensor();
+  wrap_dim(args[1].integer(), self.rank());
+  return {Layout::contiguous(self.dtype(), self.sizes())};
+}
+
+template <class T, auto combine>
+void scan_lines(const Tensor& lines) {
+  const int64_t length = lines.sizes().back();
+  T* const first = lines.edit<T>();
+  for (T *line = first, *end = first + lines.numel(); line != end; line += length)
+    std::partial_sum(line, line + length, line, combine);
+}
+
+template <auto combine>
+void scan(const Args& args, std::span<const TensorRef> results) {
+  const TensorRef lines = packed_lines(args[0].tensor(), args[1].integer());
+  (lines->dtype() == DType::F64 ? scan_lines<double, combine> : scan_lines<int64_t, combine>)(*lines);
+  copy_elements(*lines_of(*results[0], args[1].integer()), *lines);
+}
+
+constexpr auto larger_or_nan = [](auto a, auto b) { return a > b || a != a ? a : b; };
+constexpr auto smaller_or_nan = [](auto a, auto b) { return a < b || a != a ? a : b; };
+
+double log_of_sum(double a, double b) {
+  const double peak = larger_or_nan(a, b);
+  return std::isfinite(peak) ? peak + std::log1p(std::exp(-std::fabs(a - b))) : peak;
+}
+
+void scan_logarithms(const Args& args, std::span<const TensorRef> results) {
+  const TensorRef lines = contiguous_copy(*lines_of(args[0].tensor(), args[1].integer()), DType::F64);
+  scan_lines<double, log_of_sum>(*lines);
+  copy_elements(*lines_of(*results[0], args[1].integer()), *lines);
+}
+
+constexpr std::string_view script = R"py(
+def cumsum(self: Tensor, dim: int, *, dtype: Optional[ScalarType] = None) -> Tensor:
+    return running_sum(self.to(total_dtype(self, dtype)), dim)
+
+def cumprod(self: Tensor, dim: int, *, dtype: Optional[ScalarType] = None) -> Tensor:
+    return running_product(self.to(total_dtype(self, dtype)), dim)
+
+def logcumsumexp(self: Tensor, dim: int) -> Tensor:
+    check_floating(self, "logcumsumexp")
+    return running_log_sum(self, dim)
+
+# Each running extreme with the last place where it was met.
+@internal
+def located_running(self: Tensor, dim: int, extremes: Tensor) -> Tuple[Tensor, Tensor]:
+    places = along(iota(length_along(self, dim)), wrap_dim(self, dim), self.dim())
+    latest = running_max(torch.where((self == extremes) | self.isnan(), places, 0), dim)
+    return self.gather(dim, latest), latest
+
+def cummax(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
+    return located_running(self, dim, running_max(self, dim))
+
+def cummin(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
+    return located_running(self, dim, running_min(self, dim))
+)py";
+
+}  // namespace
+
+void declare_scans(Declarations& declarations) {
+  declarations.compute("rl::running_sum(Tensor self, int dim) -> Tensor", scan_layout, scan<sum_of>);
+  declarations.compute("rl::running_product(Tensor self, int dim) -> Tensor", scan_layout, scan<product_of>);
+  declarations.compute("rl::running_max(Tensor self, int dim) -> Tensor", scan_layout, scan<larger_or_nan>);
+  declarations.compute("rl::running_min(Tensor self, int dim) -> Tensor", scan_layout, scan<smaller_or_nan>);
+  declarations.compute("rl::running_log_sum(Tensor self, int dim) -> Tensor", scan_layout, scan_logarithms);
+  declarations.script("scans.py", script);
+}
+
+}  // namespace rushlight::core
