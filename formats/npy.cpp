@@ -66,7 +66,7 @@ TensorRef read_array(const Input& input) {
   const std::string header = input.text(header_at, length);
 
   const Layout layout = layout_in(header);
-  const uint64_t bytes = layout.numel() * element_size(layout.dtype);
+  const uint64_t bytes = static_cast<uint64_t>(layout.numel()) * element_size(layout.dtype);
   const uint64_t data_at = header_at + length;
   if (data_at + bytes > input.size()) fail("it ends before its {} does; write it again", to_string(layout));
   TensorRef tensor = Tensor::empty(layout);

@@ -24,7 +24,7 @@ struct Foreign {
 /// By their first bytes.
 constexpr Foreign foreign_files[] = {
     {"version https://git-lfs", "a Git LFS pointer to a model", "fetch the file itself with `git lfs pull`"},
-    {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", "a torch.save checkpoint, which holds no code", from_weights},
+
     {"\x80", "a Python pickle", how_to_save},
     {"\x93NUMPY", "a NumPy array (.npy), not a model", "pass it as an argument, after the model"},
     {"GGUF", "a GGUF model", how_to_save},
@@ -71,6 +71,13 @@ bool is_control(char byte) {
   if (head.size() > 2 && head[0] == '\x08' && static_cast<uint8_t>(head[1]) < 32 && (head[2] & 5) == 0) {
     reject("an ONNX model", how_to_save);
   }
+  // The first thing that the old torch.save pickles is a magic number.
+  if (head.starts_with('\x80') && head.substr(0, 32).find("\x8a\x0a\x6c\xfc\x9c\x46") != std::string::npos) {
+    reject("a torch.save checkpoint, which holds no code", from_weights);
+  }
+  if (head.find_first_not_of('\0') == std::string::npos) {
+    reject("blank at its start, as an unfinished download is", "fetch it again");
+  }
   if (has_at(4, "PTMF")) reject("a mobile model in FlatBuffer form", how_to_save);
   if (has_at(4, "ET")) reject("an ExecuTorch program", how_to_save);
   if (has_at(4, "TFL3")) reject("a TensorFlow Lite model", how_to_save);
@@ -90,13 +97,18 @@ std::string_view skip_comments(std::string_view text) {
   }
 }
 
+bool has_top_level_def(std::string_view text) {
+  return text.starts_with("def ") || text.starts_with("def\t") || text.find("\ndef ") != std::string::npos ||
+         text.find("\ndef\t") != std::string::npos;
+}
+
 FileKind recognize_text(std::string_view text) {
   const std::string_view start = skip_comments(text);
-  if (start.starts_with("graph(")) return FileKind::Ir;
+  if (start.starts_with("graph") && skip_comments(start.substr(5)).starts_with('(')) return FileKind::Ir;
   if (start.starts_with('<')) {
     reject("a web page (HTML), not a model", "download the file through its raw link");
   }
-  if (start.starts_with("def ") || start.find("\ndef ") != std::string::npos) return FileKind::Script;
+  if (has_top_level_def(start)) return FileKind::Script;
   if (start.starts_with('{') || start.starts_with('[')) {
     reject("JSON, not a model", "name the .pt file instead");
   }
@@ -119,7 +131,7 @@ std::optional<std::string> folder_with(const ZipReader& zip, std::string_view na
 FileKind recognize(const Input& input) {
   const std::string head = input.text(0, 4096);
   if (head.empty()) fail("it is empty; fetch or save the file again");
-  if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return FileKind::Zip;
+  if ("PK\3\4"sv.starts_with(head.substr(0, 4)) || head.starts_with("PK\5\6")) return FileKind::Zip;
   const auto is_marked = [&](const Foreign& foreign) { return head.starts_with(foreign.mark); };
   if (std::ranges::any_of(head, is_control) || std::ranges::any_of(foreign_files, is_marked)) {
     reject_binary(head);
@@ -144,6 +156,10 @@ std::string read_plain_text(const Input& input) {
   }
   std::string text = input.text(0, input.size());
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  // A line ends in LF, CRLF or, as it does for Python too, a lone CR.
+  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
   std::erase(text, '\r');
   return text;
 }

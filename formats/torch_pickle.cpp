@@ -93,6 +93,10 @@ class TorchWorld {
     for (const std::string_view element : {"int", "double", "bool", "tensor"}) {
       if (name == fmt::format("torch.jit._pickle.build_{}list", element)) return {.call = first_argument};
     }
+    if (name.starts_with("torch.") && name.ends_with("Storage")) {
+      refuse("it holds tensors of a dtype that is not supported ({:?}); convert them to float32 or int64",
+             name);
+    }
     refuse(
         "it refers to the Python object {:?}, which is no part of TorchScript; save it with torch.jit.save",
         name);
@@ -168,12 +172,11 @@ class TorchWorld {
 
 }  // namespace
 
-Value read_torch_pickle(ZipReader& zip, const std::string& name, Program& program,
+Value read_torch_pickle(std::string_view bytes, ZipReader& zip, const std::string& folder, Program& program,
                         const RunMethod& run_method) {
-  TorchWorld world(zip, name + "/", program, run_method);
-  return unpickle(zip.text(name + ".pkl"),
-                  {[&](const std::string& global) { return world.find_global(global); },
-                   [&](const Value& id) { return world.find_storage(id); }});
+  TorchWorld world(zip, folder, program, run_method);
+  return unpickle(bytes, {[&](const std::string& global) { return world.find_global(global); },
+                          [&](const Value& id) { return world.find_storage(id); }});
 }
 
 }  // namespace rushlight::core

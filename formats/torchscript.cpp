@@ -61,9 +61,11 @@ std::map<std::string, std::string> read_extra_files(ZipReader& zip) {
 Model load_torchscript(ZipReader& zip, const RunMethod& run_method) {
   const int version = read_version(zip);
   Model model{std::make_shared<Program>(read_sources(zip), version), {}, read_extra_files(zip)};
-  model.program->set_constants(
-      read_torch_pickle(zip, "constants", *model.program, run_method).tuple().items());
-  model.root = read_torch_pickle(zip, "data", *model.program, run_method);
+  const auto read = [&](const std::string& name) {
+    return read_torch_pickle(zip.text(name + ".pkl"), zip, name + "/", *model.program, run_method);
+  };
+  model.program->set_constants(read("constants").tuple().items());
+  model.root = read("data");
   if (!model.root.is(Value::Tag::Object)) fail("it holds {} instead of a module", name_of(model.root.tag()));
   return model;
 }

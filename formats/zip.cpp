@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "formats/byte_order.h"
 #include "runtime/support/error.h"
 
 namespace rushlight::core {
@@ -18,16 +19,30 @@ constexpr uint64_t largest_expansion_ratio = 16;
 constexpr uint64_t largest_text = 256 * mebibyte;
 constexpr uint64_t largest_transfer = 1024 * mebibyte;  // Minizip counts bytes in an int.
 
+/// A position in the input. Minizip asks for one byte at a time, so the bytes ahead are kept.
+struct Cursor {
+  const Input& input;
+  uint64_t position = 0;
+  uint64_t window_start = 0;
+  std::string window{};
+
+  size_t read(char* into, size_t count) {
+    if (position < window_start || position - window_start + count > window.size()) {
+      window_start = position;
+      window = input.text(position, std::max<size_t>(count, 4096));
+    }
+    const size_t got = window.copy(into, count, position - window_start);
+    position += got;
+    return got;
+  }
+};
+
 /// Lets minizip read through the cursor that it is given as a file name.
-template <class Cursor>
 zlib_filefunc64_def cursor_functions() {
   zlib_filefunc64_def functions{};
   functions.zopen64_file = [](void*, const void* cursor, int) { return const_cast<void*>(cursor); };
   functions.zread_file = [](void*, void* stream, void* into, uLong count) -> uLong {
-    auto& cursor = *static_cast<Cursor*>(stream);
-    const size_t got = cursor.input.read(cursor.position, into, count);
-    cursor.position += got;
-    return got;
+    return static_cast<Cursor*>(stream)->read(static_cast<char*>(into), count);
   };
   functions.ztell64_file = [](void*, void* stream) -> ZPOS64_T {
     return static_cast<Cursor*>(stream)->position;
@@ -55,6 +70,18 @@ void check_readable(std::string_view name, const unz_file_info64& info) {
   }
 }
 
+/// Minizip keeps this field of a directory entry to itself.
+uint64_t header_offset_of(Cursor& cursor, const unz64_file_pos& entry) {
+  constexpr uint64_t place_in_entry = 42;
+  char field[4] = {};
+  cursor.position = entry.pos_in_zip_directory + place_in_entry;
+  return little_endian({field, cursor.read(field, sizeof field)});
+}
+
+bool is_left_by_a_file_manager(std::string_view name) {
+  return name.ends_with('/') || name.starts_with("__MACOSX/") || name.ends_with("/.DS_Store");
+}
+
 bool write_file(zipFile zip, const std::string& name, std::string_view bytes, bool deflate) {
   const zip_fileinfo info{
       .tmz_date = {0, 0, 0, 1, 0, 1980}, .dosDate = 0, .internal_fa = 0, .external_fa = 0};
@@ -71,41 +98,42 @@ bool write_file(zipFile zip, const std::string& name, std::string_view bytes, bo
 
 }  // namespace
 
-ZipReader::ZipReader(const Input& input) : cursor_{input}, zip_(nullptr, unzClose) {
-  zlib_filefunc64_def functions = cursor_functions<Cursor>();
-  zip_.reset(unzOpen2_64(&cursor_, &functions));
-  if (!zip_) fail_as_damaged();
-  read_directory();
-}
-
-void ZipReader::read_directory() {
-  const uint64_t limit = free_expansion + largest_expansion_ratio * cursor_.input.size();
+ZipReader::ZipReader(const Input& input) : input_(input) {
+  Cursor cursor{input};
+  zlib_filefunc64_def functions = cursor_functions();
+  const std::unique_ptr<void, int (*)(void*)> zip(unzOpen2_64(&cursor, &functions), unzClose);
+  if (!zip) fail_as_damaged();
+  const uint64_t limit = free_expansion + largest_expansion_ratio * input.size();
   uint64_t room = limit;
-  std::string buffer(UINT16_MAX, '\0');
+  std::string names(UINT16_MAX, '\0');
+  std::string extras(UINT16_MAX, '\0');
+
   unz_global_info64 whole{};
-  unzGetGlobalInfo64(zip_.get(), &whole);
+  unzGetGlobalInfo64(zip.get(), &whole);
   for (uint64_t number = 0; number < whole.number_entry; ++number) {
     unz_file_info64 info{};
     unz64_file_pos position{};
-    if ((number == 0 ? unzGoToFirstFile(zip_.get()) : unzGoToNextFile(zip_.get())) != UNZ_OK ||
-        unzGetCurrentFileInfo64(zip_.get(), &info, buffer.data(), buffer.size(), nullptr, 0, nullptr, 0) !=
-            UNZ_OK ||
-        unzGetFilePos64(zip_.get(), &position) != UNZ_OK) {
+    if ((number == 0 ? unzGoToFirstFile(zip.get()) : unzGoToNextFile(zip.get())) != UNZ_OK ||
+        unzGetCurrentFileInfo64(zip.get(), &info, names.data(), names.size(), extras.data(), extras.size(),
+                                nullptr, 0) != UNZ_OK ||
+        unzGetFilePos64(zip.get(), &position) != UNZ_OK) {
       fail_as_damaged();
     }
-    std::string name = buffer.substr(0, info.size_filename);
+    std::string name = names.substr(0, info.size_filename);
     std::ranges::replace(name, '\\', '/');
-    if (name.ends_with('/') || name.starts_with("__MACOSX/")) continue;
+    if (is_left_by_a_file_manager(name)) continue;
     check_readable(name, info);
-    if (info.uncompressed_size > room) {
+    ZipEntry entry{info.uncompressed_size, info.compressed_size, header_offset_of(cursor, position),
+                   static_cast<uint32_t>(info.crc), info.compression_method == Z_DEFLATED};
+    widen(entry, std::string_view(extras).substr(0, info.size_file_extra));
+    if (entry.size > room) {
       fail(
           "it would expand to more than {} MiB, the limit for an archive of its size; zip it without "
           "compression",
           limit / mebibyte);
     }
-    room -= info.uncompressed_size;
-    entries_[std::move(name)] = {info.uncompressed_size, static_cast<uint32_t>(info.crc),
-                                 position.pos_in_zip_directory, position.num_of_file};
+    room -= entry.size;
+    entries_[std::move(name)] = entry;
   }
 }
 
@@ -117,25 +145,15 @@ void ZipReader::enter(std::string_view folder) {
   entries_ = std::move(inside);
 }
 
-const ZipReader::Entry& ZipReader::entry(std::string_view name) const {
+const ZipEntry& ZipReader::entry(std::string_view name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) fail("its entry {:?} is missing; fetch or save the file again", name);
   return found->second;
 }
 
 void ZipReader::read(std::string_view name, void* into) {
-  const Entry& wanted = entry(name);
-  const unz64_file_pos position{wanted.directory_offset, wanted.number};
-  bool fine = unzGoToFilePos64(zip_.get(), &position) == UNZ_OK && unzOpenCurrentFile(zip_.get()) == UNZ_OK;
-  for (uint64_t done = 0; fine && done < wanted.size;) {
-    const int got = unzReadCurrentFile(zip_.get(), static_cast<char*>(into) + done,
-                                       std::min(wanted.size - done, largest_transfer));
-    fine = got > 0;
-    done += got;
-  }
-  // PyTorch can be told to write no checksums.
-  const bool intact = unzCloseCurrentFile(zip_.get()) == UNZ_OK || wanted.checksum == 0;
-  if (!fine || !intact) fail("its entry {:?} is damaged; fetch or save the file again", name);
+  if (!read_entry(input_, entry(name), into))
+    fail("its entry {:?} is damaged; fetch or save the file again", name);
 }
 
 std::string ZipReader::text(std::string_view name) {

@@ -4,25 +4,17 @@
 #include <span>
 #include <vector>
 
-#include "formats/input.h"
+#include "formats/zip_entry.h"
 
 namespace rushlight::core {
 
 /// Reads a zip archive. Errors do not name the archive; the caller does that.
 class ZipReader {
  public:
-  struct Entry {
-    uint64_t size;
-    uint32_t checksum;
-    uint64_t directory_offset;
-    uint64_t number;
-  };
-  using Entries = std::map<std::string, Entry, std::less<>>;
+  using Entries = std::map<std::string, ZipEntry, std::less<>>;
 
   /// Fails for a damaged archive, and for one that would expand beyond all measure.
   explicit ZipReader(const Input& input);
-  ZipReader(const ZipReader&) = delete;
-  ZipReader& operator=(const ZipReader&) = delete;
 
   /// The files, by their paths with forward slashes.
   const Entries& entries() const { return entries_; }
@@ -38,16 +30,9 @@ class ZipReader {
   std::string text(std::string_view name);
 
  private:
-  struct Cursor {
-    const Input& input;
-    uint64_t position = 0;
-  };
+  const ZipEntry& entry(std::string_view name) const;
 
-  const Entry& entry(std::string_view name) const;
-  void read_directory();
-
-  Cursor cursor_;
-  std::unique_ptr<void, int (*)(void*)> zip_;
+  const Input& input_;
   Entries entries_;
 };
 

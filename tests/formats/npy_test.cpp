@@ -32,9 +32,10 @@ TEST(Npy, ReadsEachFormatOrderAndByteOrder) {
 TEST(Npy, NamesWhatIsWrong) {
   EXPECT_THROW_SAYING(read("hello"), Error, "no .npy file");
   EXPECT_THROW_SAYING(read(npy("<f4", "(1000000000000,)", "")), Error, "ends before");
+  EXPECT_THROW(read(npy("<c16", "(576460752303423488,)", "")), Error);
   EXPECT_THROW_SAYING(read(npy("<f4", "(-1,)", "")), Error, "negative");
   EXPECT_THROW_SAYING(read(npy("<f4", "(2", "")), Error, "shape");
-  EXPECT_THROW_SAYING(read(npy("<c8", "()", "12345678")), Error, "\"<c8\" is not supported");
+  EXPECT_THROW_SAYING(read(npy("<U2", "()", "12345678")), Error, "\"<U2\" is not supported");
   EXPECT_THROW_SAYING(read(npy("<f4", "()", "1234", false, 4)), Error, "format is 4");
 }
 

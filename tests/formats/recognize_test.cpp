@@ -27,6 +27,8 @@ TEST(Recognize, NamesFilesThatAreNoModels) {
   expect_named("\x80\0\0\0\0\0\0\0{\"w\":{"s, "safetensors");
   expect_named("\x93NUMPY\1\0"s, ".npy");
   expect_named("\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9", "torch.save");
+  expect_named("\x80\x04\x95\r\0\0\0\0\0\0\0\x8a\x0a\x6c\xfc\x9c\x46\xf9"s, "torch.save");
+  expect_named(std::string(5000, '\0'), "unfinished download");
   expect_named("\x1f\x8b\x08", "gzip");
   expect_named("\1\2\3", "binary data");
 }

@@ -146,6 +146,7 @@ TEST(TorchScript, RefusesWhatItCannotLoadByName) {
   EXPECT_THROW_SAYING(load_with("__torch__.torch.classes.xnnpack", "LinearOpContext"), Unsupported,
                       "XNNPACK");
   EXPECT_THROW_SAYING(load_with("__torch__.torch.classes.mine", "Queue"), Unsupported, "custom class");
+  EXPECT_THROW_SAYING(load_with("torch", "Float8_e4m3fnStorage"), Unsupported, "dtype");
   EXPECT_THROW_SAYING(load_with("builtins", "len"), Unsupported, "\"builtins.len\"");
   Archive future = plain_archive();
   future.files[".data/version"] = "99\n";
@@ -156,6 +157,22 @@ TEST(TorchScript, NoticesDamagedWeights) {
   std::string bytes = plain_archive().bytes();
   bytes[bytes.find(bytes_of<float>({4, 5}))] ^= 1;
   EXPECT_THROW_SAYING(load(bytes), Error, "\"data/s\" is damaged");
+}
+
+TEST(Zip, ReadsLongEntriesAndNoticesDamageAnywhereInThem) {
+  std::mt19937 random(1);
+  std::string contents(1 << 20, '\0');
+  std::generate_n(contents.begin(), 600'000, [&] { return static_cast<char>(random()); });
+  for (const bool deflate : {false, true}) {
+    const std::string whole = zipped({{"a", contents}}, deflate);
+    const Input input = Input::over(whole);
+    EXPECT_TRUE(ZipReader(input).text("a") == contents);
+    for (const size_t offset : {0, 100, 590'000}) {
+      std::string damaged = whole;
+      damaged[offset] ^= 1;
+      EXPECT_THROW_SAYING(ZipReader(Input::over(damaged)).text("a"), Error, "is damaged");
+    }
+  }
 }
 
 TEST(TorchScript, RefusesAnArchiveThatClaimsToExpandHugely) {

@@ -114,3 +114,36 @@ def test_ctrl_c_ends_the_command(tmp_path):
     time.sleep(0.1)
     command.send_signal(signal.SIGINT)
     assert command.wait() == -signal.SIGINT
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.int64])
+def test_the_smallest_integer_divided_by_minus_one_wraps(dtype):
+    module = rushlight.load(b"""
+def f(x, y, n: int):
+    quotients = [x // y, x // n, x // -1, torch.div(x, y, rounding_mode="trunc")]
+    return quotients, [x % y, x % n, x % -1, torch.fmod(x, y)]
+""")
+    smallest = np.full(37, np.iinfo(dtype).min, dtype)
+    for _ in range(4):
+        quotients, remainders = module(smallest, np.full(37, -1, dtype), -1)
+        assert_array_equal(quotients, [smallest] * 4)
+        assert_array_equal(remainders, 0)
+    assert module.stats()["kernel_launches"] > 0
+
+
+def test_the_smallest_int_divided_by_minus_one_wraps():
+    module = rushlight.load(b"def f(a: int, b: int): return a // b, a % b, divmod(a, b), a / b, a // -1")
+    smallest = -(2**63)
+    assert module(smallest, -1) == (smallest, 0, (smallest, 0), 2.0**63, smallest)
+
+
+def test_a_script_may_nest_lists_without_end():
+    module = rushlight.load(b"""
+def f(depth: int):
+    nested: Any = 1
+    for i in range(depth):
+        outer: List[Any] = [nested]
+        nested = outer
+    return depth
+""")
+    assert module(500_000) == 500_000
