@@ -96,8 +96,10 @@ Var* Emitter::call_on(Var* object, const std::string& name, std::span<const Expr
     return call_method("forward", emit_arguments(arguments, {get_attribute(object, name)}));
   }
   Arguments given = emit_arguments(arguments, {object});
-  if (type.is(TypeKind::Class) || type.is(TypeKind::Interface) || is_never(object))
-    return call_method(name, given);
+  if (type.is(TypeKind::Class) || type.is(TypeKind::Interface)) return call_method(name, given);
+  // Any other method of a missing operator's result is looked up as a tensor's, so that it is listed too.
+  if (is_never(object) && (globals_.dialect == Dialect::Archive || name == "tolist" || dtype_of_cast(name)))
+    return object;
   if (name == "tolist")
     fail("tolist() needs the type of its result, as in `items: List[float] = x.tolist()`");
   // A dtype is an int too, so only its spelling tells `x.view(6)` from `x.view(torch.float32)`.

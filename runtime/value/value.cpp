@@ -12,6 +12,7 @@ namespace {
 struct String final : Counted {
   explicit String(std::string given) : text(std::move(given)) {}
   std::string text;
+  Pool::Charge charge{text.size()};
 };
 
 struct BoxedComplex final : Counted {

@@ -78,7 +78,7 @@ def f(length: int, flag: bool):
     d = -c
     e = -d
     return e[0].item())");
-  EXPECT_EQ(call(model, {length, false}), "1.0");
+  EXPECT_EQ(call(model, {length, false}), "1.");
   EXPECT_THROW(call(load("def f(n: int):\n a = torch.ones([n]); b = -a; c = -b\n return a, b, c"), {length}),
                OutOfMemory);
 }

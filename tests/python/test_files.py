@@ -141,7 +141,7 @@ def test_inspect_lists_all_missing_operators_at_once(tmp_path):
         "def forward(x):\n"
         "    a, b = torch.first(x)\n"
         "    for i in range(a.size(0)):\n"
-        "        b = torch.ops.mine.second(b[i] + 1).fourth()\n"
+        "        b = torch.ops.mine.second(b[i] + 1).fourth().long().relu()\n"
         "    return b\n"
     )
     listed = json.loads(command("inspect", path, "--json").stdout)["unsupported"]

@@ -90,6 +90,17 @@ def test_memory_limit():
         rushlight.load(b"def f(): return 1", memory_limit=-1)
 
 
+def test_strings_count_towards_the_memory_limit():
+    module = rushlight.load(
+        b"def f(length: int, count: int): return len(['a' * length + str(i) for i in range(count)])",
+        memory_limit=1 << 20,
+    )
+    for length, count in [(2 << 20, 1), (100_000, 20)]:
+        with pytest.raises(rushlight.Error, match="memory limit"):
+            module(length, count)
+    assert module(100_000, 5) == 5
+
+
 def test_the_command_takes_a_memory_limit(tmp_path):
     path = tmp_path / "f.py"
     path.write_text("def f(n: int): return torch.ones([n]).sum()")
