@@ -63,12 +63,10 @@ TEST(Normalization, GivesKnownValues) {
       {"torch.batch_norm(x, x[1], x[0], x[0], torch.full([3], 4.0), False, 0.5, 0.0, False)",
        "float32[2, 3] [[0, 1, 2], [4.5, 7, 9.5]]"},
       {"(torch.dropout(x, 0.5, False) is x, torch.dropout(x, 0.0, True) is x)", "(True, True)"},
+      {"y = torch.dropout(x, 0.5, True); bool(((y == 0) | (y == 2 * x)).all())", "True"},
   });
   expect_errors({
       {"torch.layer_norm(x.to(torch.float64), [3], x[0])", "convert one of them"},
-  });
-  expect_refusals({
-      {"torch.dropout(x, 0.5, True)", "call eval()"},
   });
 }
 
