@@ -138,6 +138,8 @@ def _unsafe_masked_index_put_accumulate(self: Tensor, mask: Tensor, indices: Lis
 
 }  // namespace
 
-void declare_advanced_indexing(Declarations& declarations) { declarations.script("advanced_indexing.py", script); }
+void declare_advanced_indexing(Declarations& declarations) {
+  declarations.script("advanced_indexing.py", script);
+}
 
 }  // namespace rushlight::core

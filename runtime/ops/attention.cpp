@@ -1,4 +1,5 @@
-// Scaled dot-product attention, and the fused forms that torch.nn's transformer layers call in evaluation mode.
+// Scaled dot-product attention, and the fused forms that torch.nn's transformer layers call in evaluation
+// mode.
 
 #include "runtime/ops/families.h"
 

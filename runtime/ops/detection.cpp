@@ -30,7 +30,9 @@ int64_t keep_distinct(const Tensor& boxes, std::span<int64_t> order, double most
   const T* corners = boxes.data<T>();
   int64_t kept = 0;
   for (const int64_t box : order) {
-    const auto hides = [&](int64_t better) { return overlap_of(corners + 4 * better, corners + 4 * box) > most_overlap; };
+    const auto hides = [&](int64_t better) {
+      return overlap_of(corners + 4 * better, corners + 4 * box) > most_overlap;
+    };
     if (std::ranges::none_of(order.first(kept), hides)) order[kept++] = box;
   }
   return kept;
@@ -60,7 +62,8 @@ Layouts pooled_layout(const Args& args) {
   if (images.rank() != 4 || images.dtype() != regions.dtype() || images.size(2) == 0 || images.size(3) == 0)
     fail("the regions {} need a batch of images of their dtype, but got {}", to_string(regions.layout()),
          to_string(images.layout()));
-  return {Layout::contiguous(images.dtype(), {regions.size(0), images.size(1), args[3].integer(), args[4].integer()})};
+  return {Layout::contiguous(images.dtype(),
+                             {regions.size(0), images.size(1), args[3].integer(), args[4].integer()})};
 }
 
 /// A pixel along one dimension, and its part in the mean of a bin.
@@ -140,10 +143,11 @@ void align_regions(const Args& args, std::span<const TensorRef> results) {
 }  // namespace
 
 void declare_detection(Declarations& declarations) {
-  declarations.add("torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor", Role::ReadsData,
-                   suppress_overlaps);
+  declarations.add("torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
+                   Role::ReadsData, suppress_overlaps);
   declarations.compute(
-      "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, int pooled_height, int pooled_width, "
+      "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, int pooled_height, int "
+      "pooled_width, "
       "int sampling_ratio, bool aligned) -> Tensor",
       pooled_layout, align_regions);
 }

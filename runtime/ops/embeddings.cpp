@@ -1,4 +1,5 @@
-// Table look-ups, and reductions over consecutive segments. A bag's mode is 0 for the sum, 1 the mean and 2 the maximum.
+// Table look-ups, and reductions over consecutive segments. A bag's mode is 0 for the sum, 1 the mean and 2
+// the maximum.
 
 #include "runtime/ops/families.h"
 

@@ -1,4 +1,5 @@
-// What programs ask of PyTorch's surroundings (tracing, autocast, profilers, pinned memory), and their assertions.
+// What programs ask of PyTorch's surroundings (tracing, autocast, profilers, pinned memory), and their
+// assertions.
 
 #include "runtime/ops/families.h"
 
@@ -65,13 +66,15 @@ def broadcast_shapes(a: List[int], b: List[int]) -> List[int]:
 
 void declare_environment(Declarations& declarations) {
   declarations.script("environment.py", script);
-  declarations.add("has_torch_function(...) -> bool", Role::Container, [](const Args&) -> Value { return false; });
+  declarations.add("has_torch_function(...) -> bool", Role::Container,
+                   [](const Args&) -> Value { return false; });
   // No profiler listens, so a record is the int 0.
   declarations.add("profiler::_record_function_enter_new(str name, str? args=None) -> int", Role::Pure,
                    [](const Args&) -> Value { return 0; });
   declarations.add("profiler::_record_function_enter(str name, str? args=None) -> Tensor", Role::ReadsData,
                    [](const Args&) -> Value { return Tensor::empty(DType::U8, {0}); });
-  declarations.add("profiler::_record_function_exit(t record) -> ()", Role::Container, [](const Args&) { return Value(); });
+  declarations.add("profiler::_record_function_exit(t record) -> ()", Role::Container,
+                   [](const Args&) { return Value(); });
 }
 
 }  // namespace rushlight::core

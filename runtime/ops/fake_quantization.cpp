@@ -28,6 +28,8 @@ def fake_quantize_per_channel_affine(self: Tensor, scale: Tensor, zero_point: Te
 
 }  // namespace
 
-void declare_fake_quantization(Declarations& declarations) { declarations.script("fake_quantization.py", script); }
+void declare_fake_quantization(Declarations& declarations) {
+  declarations.script("fake_quantization.py", script);
+}
 
 }  // namespace rushlight::core

@@ -1,4 +1,5 @@
-// Resampling as image libraries do it: with a filter that widens against aliasing, and in fixed point for uint8.
+// Resampling as image libraries do it: with a filter that widens against aliasing, and in fixed point for
+// uint8.
 
 #include "runtime/ops/families.h"
 

@@ -90,7 +90,8 @@ Value extreme_item(const Args& args) {
 template <bool largest>
 Value extreme_list(const Args& args) {
   const Values& first = args[largest ? 0 : 1].list().items();
-  return args[std::ranges::lexicographical_compare(first, args[largest ? 1 : 0].list().items(), less) ? 1 : 0];
+  return args[std::ranges::lexicographical_compare(first, args[largest ? 1 : 0].list().items(), less) ? 1
+                                                                                                      : 0];
 }
 
 Value sum_of_ints(const Args& args) {
@@ -127,12 +128,12 @@ Value all_items(const Args& args) { return std::ranges::all_of(items_in(args), i
   DECLARE_EDITS(item, Role::Pure);                                        \
   declarations.add("any(" item "[] self) -> bool", Role::Pure, any_item); \
   declarations.add("all(" item "[] self) -> bool", Role::Pure, all_items)
-#define DECLARE_NUMERIC(item, total, sum)                                                   \
-  DECLARE_PLAIN(item);                                                                      \
-  declarations.add("prim::min(" item "[] self) -> " item, Role::Pure, extreme_item<false>); \
-  declarations.add("prim::max(" item "[] self) -> " item, Role::Pure, extreme_item<true>);  \
+#define DECLARE_NUMERIC(item, total, sum)                                                                   \
+  DECLARE_PLAIN(item);                                                                                      \
+  declarations.add("prim::min(" item "[] self) -> " item, Role::Pure, extreme_item<false>);                 \
+  declarations.add("prim::max(" item "[] self) -> " item, Role::Pure, extreme_item<true>);                  \
   declarations.add("prim::min(" item "[] l, " item "[] r) -> " item "[]", Role::Pure, extreme_list<false>); \
-  declarations.add("prim::max(" item "[] l, " item "[] r) -> " item "[]", Role::Pure, extreme_list<true>); \
+  declarations.add("prim::max(" item "[] l, " item "[] r) -> " item "[]", Role::Pure, extreme_list<true>);  \
   declarations.add("sum(" item "[] self) -> " total, Role::Pure, sum)
 
 void declare_list_contents(Declarations& declarations) {

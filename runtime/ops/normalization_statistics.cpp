@@ -74,6 +74,8 @@ def _weight_norm_interface(v: Tensor, g: Tensor, dim: int = 0) -> Tuple[Tensor, 
 
 }  // namespace
 
-void declare_normalization_statistics(Declarations& declarations) { declarations.script("normalization_statistics.py", script); }
+void declare_normalization_statistics(Declarations& declarations) {
+  declarations.script("normalization_statistics.py", script);
+}
 
 }  // namespace rushlight::core

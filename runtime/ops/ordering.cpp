@@ -170,8 +170,8 @@ def nanquantile(self: Tensor, q: float, dim: Optional[int] = None, keepdim: bool
 }  // namespace
 
 void declare_ordering(Declarations& declarations) {
-  declarations.compute("rl::sort_order(Tensor self, int dim, bool descending, int count) -> Tensor", order_layout,
-                       sort_order);
+  declarations.compute("rl::sort_order(Tensor self, int dim, bool descending, int count) -> Tensor",
+                       order_layout, sort_order);
   declarations.script("ordering.py", script);
 }
 

@@ -1,5 +1,5 @@
-// Sequences of unequal lengths. Packed, they lie step after step, the longest first, and `batch_sizes` counts those
-// that reach each step.
+// Sequences of unequal lengths. Packed, they lie step after step, the longest first, and `batch_sizes` counts
+// those that reach each step.
 
 #include "runtime/ops/families.h"
 
@@ -57,6 +57,8 @@ def pad_sequence(sequences: List[Tensor], batch_first: bool = False, padding_val
 
 }  // namespace
 
-void declare_packed_sequences(Declarations& declarations) { declarations.script("packed_sequences.py", script); }
+void declare_packed_sequences(Declarations& declarations) {
+  declarations.script("packed_sequences.py", script);
+}
 
 }  // namespace rushlight::core

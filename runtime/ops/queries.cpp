@@ -121,8 +121,9 @@ void declare_queries(Declarations& declarations) {
       [](const Args& args) -> Value { return element_size(layout_in(args).dtype); });
   add("prim::itemsize(Tensor a) -> int",
       [](const Args& args) -> Value { return element_size(layout_in(args).dtype); });
-  add("prim::nbytes(Tensor a) -> int",
-      [](const Args& args) -> Value { return wrapping_mul(layout_in(args).numel(), element_size(layout_in(args).dtype)); });
+  add("prim::nbytes(Tensor a) -> int", [](const Args& args) -> Value {
+    return wrapping_mul(layout_in(args).numel(), element_size(layout_in(args).dtype));
+  });
   add("is_floating_point(Tensor self) -> bool",
       [](const Args& args) -> Value { return is_floating(layout_in(args).dtype); });
   add("is_signed(Tensor self) -> bool", [](const Args& args) -> Value {
@@ -131,8 +132,8 @@ void declare_queries(Declarations& declarations) {
   add("prim::layout(Tensor a) -> Layout", [](const Args&) -> Value { return 0; });
   for (const char* schema : {"is_complex(Tensor self) -> bool", "prim::requires_grad(Tensor a) -> bool",
                              "prim::is_sparse(Tensor a) -> bool", "prim::is_quantized(Tensor a) -> bool",
-                             "prim::is_mkldnn(Tensor a) -> bool", "prim::is_nested(Tensor a) -> bool", "prim::is_xla(Tensor a) -> bool",
-  "prim::is_vulkan(Tensor a) -> bool"}) {
+                             "prim::is_mkldnn(Tensor a) -> bool", "prim::is_nested(Tensor a) -> bool",
+                             "prim::is_xla(Tensor a) -> bool", "prim::is_vulkan(Tensor a) -> bool"}) {
     add(schema, [](const Args&) -> Value { return false; });
   }
   add("_infer_size(int[] a, int[] b) -> int[]",

@@ -126,8 +126,8 @@ def __upsample_bilinear(input: Tensor, size: Optional[BroadcastingList1[int]] = 
     return torch.__upsample(input, size, scale_factor, "bilinear", True)
 )py";
 
-// The operator {0} resamples {1} dimensions in the mode {2}. {3} declares `align_corners`, if it is taken, and {4}
-// is its value. {5} declares a scale for each dimension, and {6} lists them.
+// The operator {0} resamples {1} dimensions in the mode {2}. {3} declares `align_corners`, if it is taken,
+// and {4} is its value. {5} declares a scale for each dimension, and {6} lists them.
 constexpr std::string_view operator_script = R"py(
 def {0}(input: Tensor, output_size: Optional[List[int]], {3}scale_factors: Optional[List[float]]) -> Tensor:
     return resized(input, {1}, output_size, scale_factors, "{2}", {4})
@@ -167,7 +167,8 @@ std::string script_of(const Resampler& resampler) {
   }
   const bool aligns = !resampler.mode.starts_with("nearest");
   return fmt::format(operator_script, resampler.name, resampler.rank, resampler.mode,
-                     aligns ? "align_corners: bool, " : "", aligns ? "align_corners" : "False", parameters, scales);
+                     aligns ? "align_corners: bool, " : "", aligns ? "align_corners" : "False", parameters,
+                     scales);
 }
 
 }  // namespace

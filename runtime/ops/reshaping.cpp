@@ -272,7 +272,8 @@ def meshgrid(tensors: List[Tensor], *, indexing: str = "ij") -> List[Tensor]:
 
 void declare_reshaping(Declarations& declarations) {
   // Not a View, since the optimizer takes all views of a storage to have one dtype.
-  declarations.add("rl::reinterpreted(Tensor(a) self, ScalarType dtype) -> Tensor(a)", Role::ReadsData, reinterpreted);
+  declarations.add("rl::reinterpreted(Tensor(a) self, ScalarType dtype) -> Tensor(a)", Role::ReadsData,
+                   reinterpreted);
   declarations.script("reshaping.py", script);
 }
 

@@ -42,7 +42,9 @@ Value split(const Args& args) {
 }
 
 Value split_from_end(const Args& args) {
-  const auto mirrored = [](const Value& text) { return std::string(text.string().rbegin(), text.string().rend()); };
+  const auto mirrored = [](const Value& text) {
+    return std::string(text.string().rbegin(), text.string().rend());
+  };
   Values parts = split_at(mirrored(args[0]), mirrored(args[1]), args[2].integer());
   std::ranges::reverse(parts);
   for (Value& part : parts) part = mirrored(part);
@@ -124,7 +126,8 @@ std::string converted(char conversion, const Value& value) {
   switch (conversion) {
     case 's': return to_text(value);
     case 'd':
-    case 'i': return std::to_string(value.is(Value::Tag::Float) ? truncate_to_int(value.real()) : value.integer());
+    case 'i':
+      return std::to_string(value.is(Value::Tag::Float) ? truncate_to_int(value.real()) : value.integer());
     case 'c': return value.is_number() ? std::string(1, static_cast<char>(value.integer())) : value.string();
     case 'e': return fmt::format("{:e}", value.real());
     case 'E': return fmt::format("{:E}", value.real());

@@ -1,4 +1,5 @@
-// String methods that compare, search and change case. As in TorchScript, a string is a sequence of bytes, and only ASCII has case.
+// String methods that compare, search and change case. As in TorchScript, a string is a sequence of bytes,
+// and only ASCII has case.
 
 #include <algorithm>
 #include <functional>
@@ -199,7 +200,6 @@ void declare_strings(Declarations& declarations) {
       [](const Args& args) -> Value { return window_of(args).text.starts_with(args[1].string()); });
   add("endswith(str self, str substr, int start=0, int end=-1) -> bool",
       [](const Args& args) -> Value { return window_of(args).text.ends_with(args[1].string()); });
-
 }
 
 }  // namespace rushlight::core

@@ -117,10 +117,12 @@ Var* Emitter::sorted_objects(Var* list, Var* reverse) {
     passes->name = "passes";
     for_each(iterate(sorted), [&](Var* other) {
       Var* goes_first = choose(
-          {reverse}, [&] { return emit_binary("<", other, item); }, [&] { return emit_binary("<", item, other); });
+          {reverse}, [&] { return emit_binary("<", other, item); },
+          [&] { return emit_binary("<", item, other); });
       call("aten::append", {passes, goes_first});
     });
-    call("aten::insert", {sorted, call("aten::sub", {emit_length(sorted), call("aten::sum", {passes})}), item});
+    call("aten::insert",
+         {sorted, call("aten::sub", {emit_length(sorted), call("aten::sum", {passes})}), item});
   });
   return sorted;
 }

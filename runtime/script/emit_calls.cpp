@@ -123,7 +123,9 @@ Var* Emitter::call_torch(std::string_view name, Arguments arguments) {
   }
   if ((name == "sort" || name == "sorted") && has_kind(inputs[0], TypeKind::List) &&
       inputs[0]->type->parts[0]->is(TypeKind::Class)) {
-    Var* reverse = inputs.size() > 1 ? inputs[1] : arguments.named.empty() ? false_ : arguments.named[0].second;
+    Var* reverse = inputs.size() > 1         ? inputs[1]
+                   : arguments.named.empty() ? false_
+                                             : arguments.named[0].second;
     Var* sorted = sorted_objects(inputs[0], truth_of(reverse));
     if (name == "sorted") return sorted;
     call("aten::clear", {inputs[0]});
