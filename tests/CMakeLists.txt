@@ -20,6 +20,6 @@ rushlight_tests(script FOLDERS runtime/ir runtime/script LINK rushlight_interpre
 rushlight_tests(ops FOLDERS runtime/ops interpreter LINK rushlight_interpreter)
 target_compile_definitions(ops_tests PRIVATE RUSHLIGHT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 rushlight_tests(formats FOLDERS formats LINK rushlight_formats rushlight_interpreter PkgConfig::minizip)
-rushlight_tests(compiler FOLDERS runtime/kernel runtime/profile passes cpu profiler LINK rushlight_profiler)
+rushlight_tests(compiler FOLDERS runtime/kernel runtime/profile passes cpu profiler random LINK rushlight_profiler)
 add_subdirectory(cuda/stand_in)
 add_subdirectory(api)

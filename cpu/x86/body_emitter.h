@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "cpu/x86/loop_nest.h"
 #include "runtime/kernel/sampler.h"

@@ -27,13 +27,16 @@ def largest_whole(dtype: ScalarType) -> int:
     limits = [1, 127, 255, 1 << 8, 1 << 11, 32767, 1 << 24, 2147483647, 1 << 53]
     return limits[dtypes.index(dtype)] if dtype in dtypes else 9223372036854775807
 
-# A long tail ends at the largest number that the dtype has.
+# A long tail ends at the largest number that the dtype has, and a positive law at the smallest.
 @internal
-def store_finite(like: Tensor, values: Tensor) -> Tensor:
+def store_finite(like: Tensor, values: Tensor, is_positive: bool) -> Tensor:
     dtypes = [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int64]
-    limits = [65504.0, 3.3895313892515355e38, 3.4028234663852886e38, 1.7976931348623157e308, 9e18]
-    limit = limits[dtypes.index(like.dtype)] if like.dtype in dtypes else float(largest_whole(like.dtype))
-    return empty_like(like).copy_(values.clamp(-limit, limit))
+    largest = [65504.0, 3.3895313892515355e38, 3.4028234663852886e38, 1.7976931348623157e308, 9e18]
+    smallest = [5.9604644775390625e-8, 9.183549615799121e-41, 1.401298464324817e-45, 2.2250738585072014e-308, 1.0]
+    is_listed = like.dtype in dtypes
+    high = largest[dtypes.index(like.dtype)] if is_listed else float(largest_whole(like.dtype))
+    low = smallest[dtypes.index(like.dtype)] if is_listed else 1.0
+    return empty_like(like).copy_(values.clamp(low if is_positive else -high, high))
 
 # The ends and their distance are rounded to the dtype first, as in PyTorch.
 @internal
@@ -132,7 +135,7 @@ def normal(mean: float, std: float, size: List[int], *, generator: None = None, 
 
 def log_normal(self: Tensor, mean: float = 1.0, std: float = 2.0, *, generator: None = None) -> Tensor:
     check_scale(std, "std", False)
-    return store_finite(self, exp(next_normal(self.size(), self.dtype) * std + mean))
+    return store_finite(self, exp(next_normal(self.size(), self.dtype) * std + mean), True)
 
 @internal
 def exponential_of(open_unit: Tensor, rate: float) -> Tensor:
@@ -140,7 +143,7 @@ def exponential_of(open_unit: Tensor, rate: float) -> Tensor:
 
 def exponential(self: Tensor, lambd: float = 1.0, *, generator: None = None) -> Tensor:
     check_scale(lambd, "lambd", False)
-    return store_finite(self, exponential_of(next_open_unit(self.size(), self.dtype), lambd))
+    return store_finite(self, exponential_of(next_open_unit(self.size(), self.dtype), lambd), True)
 
 @internal
 def cauchy_of(open_unit: Tensor) -> Tensor:
@@ -149,13 +152,13 @@ def cauchy_of(open_unit: Tensor) -> Tensor:
 
 def cauchy(self: Tensor, median: float = 0.0, sigma: float = 1.0, *, generator: None = None) -> Tensor:
     check_scale(sigma, "sigma", False)
-    return store_finite(self, cauchy_of(next_open_unit(self.size(), self.dtype)) * sigma + median)
+    return store_finite(self, cauchy_of(next_open_unit(self.size(), self.dtype)) * sigma + median, False)
 
 def geometric(self: Tensor, p: float, *, generator: None = None) -> Tensor:
     if not (0.0 < p and p < 1.0):
         raise RuntimeError("p must lie strictly between 0 and 1, but it is {}".format(p))
     unit = next_open_unit(self.size(), self.dtype if self.is_floating_point() else torch.float64)
-    return store_finite(self, ceil(exponential_of(unit, -torch.log1p(-p))))
+    return store_finite(self, ceil(exponential_of(unit, -torch.log1p(-p))), True)
 
 def bernoulli(self: Tensor, *, generator: None = None) -> Tensor:
     return bernoulli(self, self)

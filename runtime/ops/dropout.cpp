@@ -42,6 +42,9 @@ def native_dropout(input: Tensor, p: float, train: Optional[bool]) -> Tuple[Tens
     mask.copy_(keep_mask(input, input.size(), p))
     return apply_dropout(input, mask, p), mask
 
+def native_dropout_backward(grad_output: Tensor, mask: Tensor, scale: float) -> Tensor:
+    return grad_output * mask * scale
+
 def rrelu_with_noise(self: Tensor, noise: Tensor, lower: Scalar = 0.125, upper: Scalar = 0.3333333333333333,
                      training: bool = False, generator: None = None) -> Tensor:
     if not float(lower) <= float(upper):

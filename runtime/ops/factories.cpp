@@ -194,8 +194,10 @@ def linspace(start: Scalar, end: Scalar, steps: int,
 def logspace(start: Scalar, end: Scalar, steps: int, base: float = 10.0,
              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
              device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
-    exponents = torch.linspace(start, end, steps, dtype=torch.float64)
-    return torch.pow(base, exponents).to(chosen_dtype(dtype, layout, torch.float32))
+    wanted = chosen_dtype(dtype, layout, torch.float32)
+    if is_floating(wanted) or steps == 1:
+        return torch.pow(base, torch.linspace(start, end, steps, dtype=torch.float64)).to(wanted)
+    return torch.pow(base, torch.linspace(int(start), int(end), steps, dtype=torch.float64)).to(wanted)
 
 def linspace(start: Tensor, end: Tensor, steps: int,
              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,

@@ -29,7 +29,9 @@ def add_to_product(product: Tensor, addend: Tensor, beta: Scalar, alpha: Scalar)
     spread = addend.expand(product.size())
     scaled = product if is_exactly(alpha, 1.0) else product * scalar_tensor(alpha, product.dtype)
     # With a beta of 0, not even a NaN in the addend shows.
-    return scaled if is_exactly(beta, 0.0) else torch.add(scaled, spread, alpha=beta)
+    if is_exactly(beta, 0.0):
+        return scaled
+    return scaled + (spread if is_exactly(beta, 1.0) else spread * scalar_tensor(beta, product.dtype))
 
 @internal
 def matmul_of_ranks(left: Tensor, right: Tensor, left_rank: int, right_rank: int) -> Tensor:
@@ -62,6 +64,14 @@ def addmv(self: Tensor, mat: Tensor, vec: Tensor, *, beta: Scalar = 1, alpha: Sc
 
 def baddbmm(self: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1) -> Tensor:
     return add_to_product(bmm(batch1, batch2), self, beta, alpha)
+
+def addbmm(self: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1) -> Tensor:
+    return add_to_product(bmm(batch1, batch2).sum([0], dtype=batch1.dtype), self, beta, alpha)
+
+def addr(self: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1) -> Tensor:
+    product = outer(vec1, vec2)
+    dtype = torch.promote_types(self.dtype, product.dtype)
+    return add_to_product(product.to(dtype), self.to(dtype), beta, alpha)
 
 def outer(self: Tensor, vec2: Tensor) -> Tensor:
     if self.dim() != 1 or vec2.dim() != 1:

@@ -72,6 +72,42 @@ def std_mean(self: Tensor, dim: Optional[BroadcastingList1[int]] = None, *, corr
     return spread_and_mean(self, dim, correction, keepdim, True)
 
 @internal
+def checked_weights(weights: Tensor, count: int, name: str) -> Tensor:
+    if weights.dim() > 1 or weights.numel() != count:
+        raise RuntimeError("{} must hold one weight for each of the {} observations".format(name, count))
+    check_elements(weights >= 0, "{} must not be negative".format(name))
+    return weights
+
+def cov(self: Tensor, *, correction: int = 1, fweights: Optional[Tensor] = None, aweights: Optional[Tensor] = None) -> Tensor:
+    if self.dim() > 2 or self.dtype == torch.bool:
+        raise RuntimeError("the observations need at most two dimensions, and must not be bool")
+    rows = as_real(self if self.dim() == 2 else self.view([1, -1]))
+    count = rows.size(1)
+    weights = ones([count], dtype=rows.real.dtype if rows.is_complex() else rows.dtype)
+    if fweights is not None:
+        if fweights.is_floating_point():
+            raise RuntimeError("fweights must be integers")
+        weights = weights * checked_weights(fweights, count, "fweights")
+    if aweights is not None:
+        weights = weights * checked_weights(aweights, count, "aweights")
+    total = weights.sum()
+    if fweights is not None or aweights is not None:
+        check_elements(total != 0, "the weights must not add up to zero")
+    freedom = total - correction if aweights is None else total - (weights * aweights).sum() / total * correction
+    centred = rows - (rows * weights).sum([1], True) / total
+    return (mm(centred, (centred * weights).t().conj()) / freedom.clamp_min(0)).squeeze()
+
+def corrcoef(self: Tensor) -> Tensor:
+    covariance = cov(self)
+    if covariance.dim() == 0:
+        return covariance / covariance
+    deviations = covariance.diagonal().sqrt()
+    ratios = covariance / deviations.unsqueeze(1) / deviations
+    if ratios.is_complex():
+        return torch.complex(ratios.real.clamp(-1, 1), ratios.imag.clamp(-1, 1))
+    return ratios.clamp(-1, 1)
+
+@internal
 def norm_over(terms: Tensor, order: float, dims: List[int], keepdim: bool) -> Tensor:
     if order < 0 and count_over(terms, dims) == 0:
         raise RuntimeError("the empty {} has no norm of order {}".format(describe(terms), order))

@@ -147,6 +147,12 @@ EngineOptions for_isa(const std::string& isa) {
   return options;
 }
 
+std::vector<EngineOptions> every_back_end() {
+  std::vector<EngineOptions> all{interpreted()};
+  for (const std::string& isa : available_isas()) all.push_back(for_isa(isa));
+  return all;
+}
+
 TensorRef tensor_of(DType dtype, const Shape& sizes, const std::vector<double>& numbers) {
   const TensorRef wide = Tensor::empty(DType::F64, sizes);
   ensure(wide->numel() == std::ssize(numbers), "a test's numbers do not fill its tensor");

@@ -26,6 +26,7 @@ class TestModule {
 
   const Value& root() const { return root_; }
   const Function& function(std::string_view method = "forward") const;
+  Generator& generator() { return context_.generator; }
   const Counters& counters() const { return context_.counters; }
   /// What the last call added to the counters.
   const Counters& last() const { return last_; }
@@ -44,6 +45,8 @@ class TestModule {
 
 EngineOptions interpreted();
 EngineOptions for_isa(const std::string& isa);
+/// The interpreter, and then each instruction set.
+std::vector<EngineOptions> every_back_end();
 
 /// Row-major, converted from these numbers.
 TensorRef tensor_of(DType dtype, const Shape& sizes, const std::vector<double>& numbers);
