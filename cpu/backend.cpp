@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "cpu/x86/kernel_emitter.h"
-#include "cpu/x86/philox_emitter.h"
+#include "cpu/x86/sampler_emitter.h"
 
 namespace rushlight::core {
 namespace {
@@ -17,6 +17,11 @@ struct MachineCode final : CompiledKernel {
   ~MachineCode() override {
     if (entry != nullptr) runtime->release(entry);
   }
+  template <class Function>
+  Function as() const {
+    return asmjit::ptr_as_func<Function>(asmjit::func_as_ptr(entry));
+  }
+
   std::shared_ptr<asmjit::JitRuntime> runtime;
   cpu::Samplers samplers;
 };
@@ -75,26 +80,19 @@ class X86Backend final : public Backend {
 
   std::shared_ptr<const Sampler> sampler_for(DType type) {
     struct Generated {
-      std::shared_ptr<const CompiledKernel> blocks;
+      std::shared_ptr<const MachineCode> philox, transform;
       Sampler sampler;
     };
     std::shared_ptr<const Sampler>& known = samplers_[type];
     if (known) return known;
-    Sampler::Transform transform;
-    if (const std::optional<Kernel> kernel = Sampler::transform_of(type, Sampler::batch)) {
-      transform = [one = generate(*kernel),
-                   all = generate(*Sampler::transform_of(type, Sampler::most_blocks))](
-                      std::array<void*, 8> planes, size_t count) {
-        if (count == Sampler::most_blocks) return void(all->entry(planes.data()));
-        for (size_t first = 0; first < count; first += Sampler::batch) {
-          one->entry(planes.data());
-          for (void*& plane : planes) plane = static_cast<uint32_t*>(plane) + Sampler::batch;
-        }
-      };
-    }
-    const auto blocks = assemble([&](asmjit::x86::Compiler& compiler) { cpu::emit_philox(compiler, unit_); });
-    const auto entry = asmjit::ptr_as_func<Sampler::Generate>(asmjit::func_as_ptr(blocks->entry));
-    const auto made = std::make_shared<Generated>(Generated{blocks, {type, entry, std::move(transform)}});
+    const auto philox = assemble([&](asmjit::x86::Compiler& compiler) { cpu::emit_philox(compiler, unit_); });
+    std::shared_ptr<const MachineCode> transform;
+    if (const Body* body = Sampler::transform_of(type))
+      transform =
+          assemble([&](asmjit::x86::Compiler& compiler) { cpu::emit_transform(compiler, unit_, *body); });
+    const Sampler sampler(type, cpu::sampler_batch(unit_), philox->as<Sampler::Generate>(),
+                          transform ? transform->as<Sampler::Transform>() : nullptr);
+    const auto made = std::make_shared<Generated>(Generated{philox, transform, sampler});
     return known = {made, &made->sampler};
   }
 

@@ -56,6 +56,7 @@ BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, 
       group_(group),
       draw_group_(group == LoopNest::inner ? LoopNest::inner_draws : LoopNest::outer_draws),
       is_invariant_(find_invariants(body)),
+      spent_operands_(find_spent_operands(body, is_invariant_)),
       homes_(body.instructions.size()) {
   for (const Access& access : body.accesses) walks_.push_back(nest_.add(access, group));
   Vectors vectors(function.compiler, function.unit, function.unit.lanes(DType::F64));
@@ -180,6 +181,9 @@ void BodyEmitter::emit_instruction(Vectors& vectors, size_t index, std::vector<L
     const Lanes& failing = values[instruction.operands[0]];
     vectors.jump_if_any(vectors.apply(ScalarOp::And, DType::Bool, failing, vectors.first_lanes(count)),
                         function_.failed);
+  } else if (const std::optional<size_t> spent = spent_operands_[index]) {
+    const auto [a, b, c] = instruction.operands;
+    values[index] = vectors.multiply_add_over(*spent, instruction.type, values[a], values[b], values[c]);
   } else {
     values[index] = compute(vectors, instruction, values, axis, count);
   }
@@ -202,7 +206,9 @@ std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optio
       const Instruction& source = body_.instructions[operand];
       Lanes shared = homes_[operand] ? vectors.load(*homes_[operand], source.type, 0, 1)
                                      : vectors.constant(source.type, source.immediate);
-      if (ways > 1 && shared.isMem()) shared = vectors.variable(source.type, shared);
+      // An addend that is not overwritten has to be copied anyway, and may as well come from memory.
+      const bool is_copied = instruction.op == ScalarOp::Fma && operand == c && !spent_operands_[index];
+      if (ways > 1 && shared.isMem() && !is_copied) shared = vectors.variable(source.type, shared);
       for (std::vector<Lanes>& of_way : values) of_way[operand] = shared;
     }
     for (size_t way = 0; way < ways; ++way) {

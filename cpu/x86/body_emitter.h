@@ -64,6 +64,7 @@ class BodyEmitter {
   bool tables_are_filled_ = false;
   std::vector<LoopNest::Walk> walks_;
   std::vector<bool> is_invariant_;
+  std::vector<std::optional<size_t>> spent_operands_;
   // Where each invariant value that the loops use waits to be broadcast.
   std::vector<std::optional<x86::Mem>> homes_;
 };

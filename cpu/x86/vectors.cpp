@@ -47,6 +47,31 @@ std::vector<x86::Gp> begin_function(x86::Compiler& compiler, VectorUnit unit,
   return arguments;
 }
 
+std::vector<std::optional<size_t>> find_spent_operands(const Body& body,
+                                                       const std::vector<bool>& is_invariant) {
+  const std::vector<Instruction>& instructions = body.instructions;
+  // A bitcast shares its operand's register, and what is accumulated is read after the body.
+  std::vector<bool> is_needed = is_invariant;
+  for (const Instruction& instruction : instructions) {
+    if (instruction.op != ScalarOp::Bitcast && instruction.op != ScalarOp::Accumulate) continue;
+    for (const int operand : instruction.operands) {
+      if (operand != Instruction::absent) is_needed[operand] = true;
+    }
+  }
+  std::vector<std::optional<size_t>> spent(instructions.size());
+  for (size_t index = instructions.size(); index-- > 0;) {
+    for (size_t slot = 0; slot < 3; ++slot) {
+      const int operand = instructions[index].operands[slot];
+      if (operand == Instruction::absent || is_needed[operand]) continue;
+      is_needed[operand] = true;
+      const ScalarOp source = instructions[operand].op;
+      const bool owns_its_register = source >= ScalarOp::Add && source != ScalarOp::Bitcast;
+      if (instructions[index].op == ScalarOp::Fma && owns_its_register) spent[index] = slot;
+    }
+  }
+  return spent;
+}
+
 asmjit::InstId Vectors::Forms::of(DType type) const {
   if (is_floating(type)) return type == DType::F32 ? f32 : f64;
   return type == DType::I32 ? i32 : i64;
@@ -176,6 +201,30 @@ Lanes Vectors::multiply_add(DType type, const Lanes& a, const Lanes& b, const La
   const x86::Vec result = variable(type, c);
   a.isMem() ? accumulate(type, result, b, a) : accumulate(type, result, a, b);
   return result;
+}
+
+Lanes Vectors::multiply_add_over(size_t spent, DType type, const Lanes& a, const Lanes& b, const Lanes& c) {
+  if (spent == 2) {
+    a.isMem() ? accumulate(type, c.as<x86::Vec>(), b, a) : accumulate(type, c.as<x86::Vec>(), a, b);
+    return c;
+  }
+  const Lanes& result = spent == 0 ? a : b;
+  const Lanes& factor = spent == 0 ? b : a;
+  if (factor.isMem()) {
+    cc_.emit(Forms{I::kIdVfmadd132ps, I::kIdVfmadd132pd}.of(type), result, in_register(c), factor);
+  } else {
+    cc_.emit(Forms{I::kIdVfmadd213ps, I::kIdVfmadd213pd}.of(type), result, factor, c);
+  }
+  return result;
+}
+
+std::array<Lanes, 2> Vectors::unzip(const Lanes& a, const Lanes& b) {
+  return {emit(I::kIdVshufps, DType::I32, a, b, imm(0x88)), emit(I::kIdVshufps, DType::I32, a, b, imm(0xdd))};
+}
+
+std::array<Lanes, 2> Vectors::zip(DType type, const Lanes& evens, const Lanes& odds) {
+  return {emit(Forms{0, 0, I::kIdVunpcklps, I::kIdVunpcklpd}.of(type), type, evens, odds),
+          emit(Forms{0, 0, I::kIdVunpckhps, I::kIdVunpckhpd}.of(type), type, evens, odds)};
 }
 
 x86::Vec Vectors::high_halves(const Lanes& value) { return emit(I::kIdVpsrlq, DType::I64, value, imm(32)); }

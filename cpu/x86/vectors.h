@@ -46,6 +46,12 @@ class Vectors {
   /// total += a * b.
   void accumulate(DType type, const x86::Vec& total, const Lanes& a, const Lanes& b);
 
+  /// An Fma that overwrites its operand number `spent`, a register that nothing reads afterwards.
+  Lanes multiply_add_over(size_t spent, DType type, const Lanes& a, const Lanes& b, const Lanes& c);
+  /// Within each 16 bytes: the even I32 lanes of two vectors and then their odd ones, and the reverse.
+  std::array<Lanes, 2> unzip(const Lanes& a, const Lanes& b);
+  std::array<Lanes, 2> zip(DType type, const Lanes& evens, const Lanes& odds);
+
   /// Touch only the first `count` elements, which are `stride` elements apart.
   Lanes load(const x86::Mem& first, DType dtype, int64_t stride, int count);
   void store(const x86::Mem& first, DType dtype, int64_t stride, int count, const Lanes& value);
@@ -100,6 +106,10 @@ class Vectors {
 /// Starts a function that may use the unit's registers, and returns its arguments.
 std::vector<x86::Gp> begin_function(x86::Compiler& compiler, VectorUnit unit,
                                     const asmjit::FuncSignature& signature);
+
+/// For each Fma of a body, an operand whose register it may overwrite, if it has one.
+std::vector<std::optional<size_t>> find_spent_operands(const Body& body,
+                                                       const std::vector<bool>& is_invariant);
 
 /// The same address, `bytes` further on.
 x86::Mem displaced(x86::Mem address, int64_t bytes);

@@ -15,11 +15,14 @@ bool is_double(Expr x) { return x.type() == DType::F64; }
 double by_type(Expr x, double for_f32, double for_f64) { return is_double(x) ? for_f64 : for_f32; }
 int fraction_bits(Expr x) { return is_double(x) ? 52 : 23; }
 
-Expr polynomial(Expr x, std::span<const double> for_f32, std::span<const double> for_f64) {
-  const std::span<const double> coefficients = is_double(x) ? for_f64 : for_f32;
+Expr polynomial(Expr x, std::span<const double> coefficients) {
   Expr sum = x.like(coefficients.back());
   for (size_t power = coefficients.size() - 1; power-- > 0;) sum = fma(sum, x, x.like(coefficients[power]));
   return sum;
+}
+
+Expr polynomial(Expr x, std::span<const double> for_f32, std::span<const double> for_f64) {
+  return polynomial(x, is_double(x) ? for_f64 : for_f32);
 }
 
 // The bound comes first, so that a NaN passes through.
@@ -182,6 +185,16 @@ Expr erf(Expr x) {
   const auto [exponent, excess] =
       split_exponential(polynomial(beyond, polynomials::erfc_f32, polynomials::erfc_f64));
   return copysign(select(size < 1, near_zero, 1 - apply(ScalarOp::Scale, excess + 1, exponent)), x);
+}
+
+Expr normal_cdf(Expr x) {
+  if (is_double(x)) return (erf(x * (std::numbers::sqrt2 / 2)) + 1) * 0.5;
+  // With only an absolute error to meet, one formula serves where erf needs two.
+  const Expr power = polynomial(at_most(abs(x), 5.7), polynomials::normal_tail_f32);
+  const Expr whole = apply(ScalarOp::Round, power);
+  const Expr r = power - whole;
+  const Expr tail = apply(ScalarOp::Scale, fma(r, polynomial(r, polynomials::exp2_f32), x.like(1)), whole);
+  return ((0.5 - tail) ^ (x & x.like(-0.0))) + 0.5;
 }
 
 Expr sin(Expr x) { return select(equal(x, 0), x, sine(x, 0, ScalarOp::SinWhere)); }

@@ -24,6 +24,8 @@ Expr log1p(Expr x);
 Expr tanh(Expr x);
 Expr sigmoid(Expr x);
 Expr erf(Expr x);
+/// (1 + erf(x / sqrt(2))) / 2, with the absolute error of that sum.
+Expr normal_cdf(Expr x);
 Expr sin(Expr x);
 Expr cos(Expr x);
 

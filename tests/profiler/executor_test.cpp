@@ -100,7 +100,7 @@ TEST(Executor, ClonesShareVersionsUntilTheirWeightsDiffer) {
 TEST(Profile, CountsNoneAgainstPresentAndMergesTensorFacts) {
   EngineOptions options;
   options.profile_runs = 10;
-  TestModule module("def forward(self, x: Tensor, scale: Optional[int]):\n  return scale is None\n", {},
+  TestModule module("def forward(self, x: Tensor, scale: Optional[int]):\n  return x, scale is None\n", {},
                     options);
   module.call({ones(2), Value()});
   module.call({ones(3), 5});

@@ -5,7 +5,6 @@
 #include <numbers>
 
 #include "runtime/kernel/philox.h"
-#include "runtime/kernel/portable_map.h"
 #include "runtime/kernel/sampler.h"
 #include "tests/random/drawing.h"
 
@@ -119,16 +118,13 @@ TEST(Distributions, StayInTheirSupportAtTheExtremeWords) {
 // No search finds two extreme words in a row, so these go straight to Box and Muller's transform.
 TEST(Distributions, NormalNumbersAreFiniteWhenAllTheirWordsAreExtreme) {
   for (const DType type : {DType::F32, DType::F64}) {
-    const PortableMap transform(Sampler::transform_of(type, 1)->outer);
-    for (int pattern = 0; pattern < 16; ++pattern) {
-      std::array<uint32_t, 8> words{};
-      for (int word = 0; word < 4; ++word) words[word] = (pattern >> word & 1) != 0 ? 0xffffffff : 0;
-      std::vector<Strided> planes;
-      for (uint32_t& word : words) planes.push_back({reinterpret_cast<std::byte*>(&word), {1}});
-      transform.run({1}, planes);
-      for (int64_t at = 16; at < 32; at += element_size(type))
-        EXPECT_LT(std::abs(read_element(planes[0].first + at, type).real()), 10);
-    }
+    const auto extreme_words = [](uint32_t* words, uint64_t /*seed*/, uint64_t block, size_t count) {
+      for (size_t word = 0; word < count; ++word)
+        words[word] = ((block + word / 4) >> word % 4 & 1) != 0 ? 0xffffffff : 0;
+    };
+    const TensorRef normals = Tensor::empty(type, {64});
+    Sampler(type, 4, extreme_words, Sampler::portable_transform(type)).fill(normals->edit(), {}, 0, 1, 64);
+    EXPECT_THAT(numbers_of(normals), testing::Each(testing::DoubleNear(0, 10)));
   }
 }
 

@@ -88,6 +88,24 @@ TEST(Math, Float32StaysWithinItsStatedError) {
   for (const Case& tested : cases) check_accuracy<float>(tested, DType::F32);
 }
 
+TEST(Math, GeluHasTheAbsoluteErrorOfItsDefinition) {
+  const std::vector<double> points = sample_points<float>({"gelu", nullptr, 0, 7});
+  const Value input = tensor_of(DType::F32, {std::ssize(points)}, points);
+  const std::string source = "def forward(self, x: Tensor):\n  return torch.gelu(x)\n";
+  EXPECT_EQ(check_compiled(source, {input}), 1);
+  const std::vector<double> results = numbers_of(TestModule(source, {}, interpreted()).call({input}));
+  size_t index = 0;
+  for (const double x : numbers_of(input)) {
+    const double exact = x * std::erfc(-x / std::sqrt(2.0)) / 2;
+    const double got = results[index++];
+    if (std::abs(x) > 6 || std::isnan(x)) {
+      EXPECT_TRUE(got == (x > 0 ? x : x * 0) || (std::isnan(got) && std::isnan(exact))) << x;
+    } else {
+      EXPECT_NEAR(got, exact, 2e-7 * std::abs(x) + std::numeric_limits<float>::denorm_min()) << x;
+    }
+  }
+}
+
 TEST(Math, Float64StaysWithinItsStatedError) {
   for (const Case& tested : cases) check_accuracy<double>(tested, DType::F64);
 }

@@ -1,0 +1,215 @@
+#include "cpu/x86/sampler_emitter.h"
+
+#include "cpu/x86/body_emitter.h"
+#include "runtime/kernel/philox.h"
+
+namespace rushlight::core::cpu {
+namespace {
+
+/// Both stages are long chains of dependent instructions, so as many run side by side as fit the registers.
+int ways_of(VectorUnit unit) { return unit.registers / 8; }
+
+/// Each word lies in the low half of a 64-bit lane, where the widening multiply wants it. Whatever
+/// is in the high half does no harm, so no round spends an instruction on packing.
+using Blocks = std::array<Lanes, 4>;
+using RoundKey = std::array<Lanes, 2>;
+
+class PhiloxEmitter {
+ public:
+  PhiloxEmitter(x86::Compiler& compiler, VectorUnit unit)
+      : cc_(compiler), unit_(unit), wide_(compiler, unit, unit.lanes(DType::I64)) {}
+
+  void emit() {
+    const std::vector<x86::Gp> arguments =
+        begin_function(cc_, unit_, asmjit::FuncSignatureT<void, void*, uint64_t, uint64_t, uint64_t>());
+    const x86::Gp& words = arguments[0];
+    const x86::Gp& words_left = arguments[3];
+    const std::vector<RoundKey> keys = round_keys(wide_.ramp(arguments[1], 0, 0));
+    const x86::Vec counter = wide_.variable(DType::I64, first_counters(arguments[2]));
+
+    const asmjit::Label again = cc_.newLabel();
+    cc_.bind(again);
+    std::vector<Blocks> ways;
+    while (std::ssize(ways) < ways_of(unit_)) {
+      const Lanes own = with(ScalarOp::Add, counter, ways.size() * wide_.lanes());
+      ways.push_back({own, wide_.high_halves(own), {}, {}});
+    }
+    for (const RoundKey& key : keys) {
+      for (Blocks& blocks : ways) blocks = round(blocks, key);
+    }
+    x86::Mem next = x86::ptr(words);
+    for (const Blocks& blocks : ways) {
+      for (const Lanes& ordered :
+           wide_.zip(DType::I64, joined(blocks[0], blocks[1]), joined(blocks[2], blocks[3]))) {
+        wide_.store(next, DType::I64, 1, wide_.lanes(), ordered);
+        next = displaced(next, unit_.bytes);
+      }
+    }
+    wide_.assign(counter, with(ScalarOp::Add, counter, sampler_batch(unit_) / 4));
+    cc_.add(words, sampler_batch(unit_) * sizeof(uint32_t));
+    cc_.sub(words_left, sampler_batch(unit_));
+    cc_.jg(again);
+    cc_.endFunc();
+  }
+
+ private:
+  Lanes with(ScalarOp op, const Lanes& value, uint64_t constant) {
+    return wide_.apply(op, DType::I64, value, wide_.constant(DType::I64, constant));
+  }
+
+  /// The even lanes take the first half of the blocks, so that zipping puts all of them in order.
+  Lanes first_counters(const x86::Gp& block) {
+    return wide_.zip(DType::I64, every_pair(block, 0), every_pair(block, wide_.lanes() / 2))[0];
+  }
+
+  /// Rises by one from each even lane to the next.
+  Lanes every_pair(const x86::Gp& block, int64_t offset) {
+    const x86::Gp zero = cc_.newUInt64();
+    cc_.mov(zero, 0);
+    const Lanes halves = with(ScalarOp::ShiftRight, wide_.ramp(zero, 0, 1), 1);
+    return wide_.apply(ScalarOp::Add, DType::I64, wide_.ramp(block, offset, 0), halves);
+  }
+
+  /// They wait on the stack, since the blocks need the registers.
+  std::vector<RoundKey> round_keys(const Lanes& seed) {
+    std::vector<RoundKey> keys(philox::rounds);
+    for (size_t side = 0; side < 2; ++side) {
+      const Lanes half = side == 0 ? seed : wide_.high_halves(seed);
+      for (size_t round = 0; round < keys.size(); ++round) {
+        x86::Mem place = cc_.newStack(unit_.bytes, unit_.bytes);
+        wide_.store(place, DType::I64, 1, wide_.lanes(),
+                    with(ScalarOp::Add, half, round * philox::key_steps[side]));
+        place.setSize(unit_.bytes);
+        keys[round][side] = place;
+      }
+    }
+    return keys;
+  }
+
+  /// An empty word is zero, as the counter's high half starts.
+  Blocks round(const Blocks& words, const RoundKey& key) {
+    const auto product = [&](size_t side) {
+      const Lanes& word = words[2 * side];
+      return word.isNone()
+                 ? word
+                 : wide_.multiply_low_halves(word, wide_.constant(DType::I64, philox::multipliers[side]));
+    };
+    const Lanes first = product(0);
+    const Lanes second = product(1);
+    return {mix(second, words[1], key[0]), second, mix(first, words[3], key[1]), first};
+  }
+
+  Lanes mix(const Lanes& product, const Lanes& word, const Lanes& key) {
+    if (product.isNone()) return wide_.apply(ScalarOp::Xor, DType::I64, word, key);
+    const x86::Vec high = wide_.high_halves(product);
+    if (word.isNone()) return wide_.apply(ScalarOp::Xor, DType::I64, high, key);
+    if (unit_.bytes != avx512.bytes)
+      return wide_.apply(ScalarOp::Xor, DType::I64, high, wide_.apply(ScalarOp::Xor, DType::I64, word, key));
+    constexpr int xor_of_three = 0x96;
+    cc_.emit(x86::Inst::kIdVpternlogq, high, word, key, asmjit::imm(xor_of_three));
+    return high;
+  }
+
+  Lanes joined(const Lanes& low, const Lanes& high) {
+    return wide_.apply(ScalarOp::Or, DType::I64, with(ScalarOp::And, low, 0xffffffff),
+                       with(ScalarOp::ShiftLeft, high, 32));
+  }
+
+  x86::Compiler& cc_;
+  VectorUnit unit_;
+  Vectors wide_;
+};
+
+/// From vectors of consecutive words to a vector for each word of a group. The groups end up shuffled
+/// among the lanes, which `to_consecutive` undoes.
+std::vector<Lanes> to_groups(Vectors& vectors, std::vector<Lanes> words) {
+  for (size_t stage = 1; stage < words.size(); stage *= 2) {
+    std::vector<Lanes> parted(words.size());
+    for (size_t pair = 0; pair < words.size() / 2; ++pair) {
+      const auto [evens, odds] = vectors.unzip(words[2 * pair], words[2 * pair + 1]);
+      parted[pair] = evens;
+      parted[pair + words.size() / 2] = odds;
+    }
+    words = parted;
+  }
+  return words;
+}
+
+std::vector<Lanes> to_consecutive(Vectors& vectors, std::vector<Lanes> words) {
+  for (size_t stage = 1; stage < words.size(); stage *= 2) {
+    std::vector<Lanes> zipped;
+    for (size_t pair = 0; pair < words.size() / 2; ++pair) {
+      for (const Lanes& half : vectors.zip(DType::I32, words[pair], words[pair + words.size() / 2]))
+        zipped.push_back(half);
+    }
+    words = zipped;
+  }
+  return words;
+}
+
+/// Replaces the words of each way's groups by the body's results.
+void transform_groups(Vectors& vectors, const Body& body, std::vector<std::vector<Lanes>>& ways) {
+  std::vector<bool> is_constant;
+  for (const Instruction& instruction : body.instructions)
+    is_constant.push_back(instruction.op == ScalarOp::Constant);
+  const std::vector<std::optional<size_t>> spent = find_spent_operands(body, is_constant);
+  std::vector values(ways.size(), std::vector<Lanes>(body.instructions.size()));
+  for (size_t index = 0; index < body.instructions.size(); ++index) {
+    const Instruction& next = body.instructions[index];
+    for (size_t way = 0; way < ways.size(); ++way) {
+      const auto operand = [&](size_t slot) {
+        return next.operands[slot] == Instruction::absent ? Lanes{} : values[way][next.operands[slot]];
+      };
+      Lanes& result = values[way][index];
+      if (next.op == ScalarOp::Constant) {
+        result = vectors.constant(next.type, next.immediate);
+      } else if (has_access(next.op)) {
+        Lanes& word = ways[way][body.accesses[next.immediate].offset];
+        result = next.op == ScalarOp::Store ? word = operand(0) : word;
+      } else if (spent[index]) {
+        result = vectors.multiply_add_over(*spent[index], next.type, operand(0), operand(1), operand(2));
+      } else {
+        result =
+            vectors.apply(next.op, next.type, body.operand_type(next), operand(0), operand(1), operand(2));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+size_t sampler_batch(VectorUnit unit) { return ways_of(unit) * 2 * unit.lanes(DType::I32); }
+
+void emit_philox(x86::Compiler& compiler, VectorUnit unit) { PhiloxEmitter(compiler, unit).emit(); }
+
+void emit_transform(x86::Compiler& compiler, VectorUnit unit, const Body& body) {
+  const std::vector<x86::Gp> arguments =
+      begin_function(compiler, unit, asmjit::FuncSignatureT<void, void*, void*, uint64_t>());
+  Vectors vectors(compiler, unit, unit.lanes(BodyEmitter::is_wide(body) ? DType::F64 : DType::F32));
+  const int64_t group = body.accesses[0].strides[0];
+  const auto address = [&](const x86::Gp& base, size_t way, int64_t vector) {
+    return displaced(x86::ptr(base), (static_cast<int64_t>(way) * group + vector) * vectors.lanes() * 4);
+  };
+
+  const asmjit::Label again = compiler.newLabel();
+  compiler.bind(again);
+  std::vector<std::vector<Lanes>> ways(sampler_batch(unit) / (group * vectors.lanes()));
+  for (size_t way = 0; way < ways.size(); ++way) {
+    for (int64_t vector = 0; vector < group; ++vector)
+      ways[way].push_back(vectors.load(address(arguments[1], way, vector), DType::I32, 1, vectors.lanes()));
+    ways[way] = to_groups(vectors, ways[way]);
+  }
+  transform_groups(vectors, body, ways);
+  for (size_t way = 0; way < ways.size(); ++way) {
+    int64_t vector = 0;
+    for (const Lanes& words : to_consecutive(vectors, ways[way]))
+      vectors.store(address(arguments[0], way, vector++), DType::I32, 1, vectors.lanes(), words);
+  }
+  compiler.add(arguments[0], sampler_batch(unit) * sizeof(uint32_t));
+  compiler.add(arguments[1], sampler_batch(unit) * sizeof(uint32_t));
+  compiler.sub(arguments[2], sampler_batch(unit));
+  compiler.jg(again);
+  compiler.endFunc();
+}
+
+}  // namespace rushlight::core::cpu
