@@ -30,6 +30,19 @@ uint64_t identity_bits(Reduction reduction, DType type) {
   return type == DType::I32 ? identity_bits<int32_t>(reduction) : identity_bits<int64_t>(reduction);
 }
 
+/// The body without its last step, if that alone is wide: float32 terms are summed in float64.
+std::optional<Body> before_widening(Body body) {
+  const auto accumulate = std::ranges::find(body.instructions, ScalarOp::Accumulate, &Instruction::op);
+  if (accumulate == body.instructions.end() || accumulate->operands[1] != Instruction::absent)
+    return std::nullopt;
+  const Instruction term = body.instructions[accumulate->operands[0]];
+  if (term.op != ScalarOp::Convert || term.type != DType::F64 || body.operand_type(term) != DType::F32)
+    return std::nullopt;
+  *accumulate = {ScalarOp::Accumulate, DType::F32, term.operands};
+  prune(body);
+  return BodyEmitter::is_wide(body) ? std::nullopt : std::optional(std::move(body));
+}
+
 /// Maps, and reductions without tiles. Lanes run along one axis, kept or reduced.
 class UntiledKernel {
  public:
@@ -41,11 +54,13 @@ class UntiledKernel {
                  function.unit.lanes(BodyEmitter::is_wide(kernel.inner) || BodyEmitter::is_wide(kernel.outer)
                                          ? DType::F64
                                          : DType::F32)),
-        axis_(choose_vector_axis(kernel, vectors_.lanes())) {
+        axis_(choose_vector_axis(kernel, vectors_.lanes())),
+        narrow_terms_(axis_ >= kernel.kept ? before_widening(kernel.inner) : std::nullopt),
+        terms_(function.compiler, function.unit, vectors_.lanes() * (narrow_terms_ ? 2 : 1)) {
     if (kernel.reduction != Reduction::None) type_ = kernel.accumulator_type();
     // Not even an invariant may be read from an empty tensor.
     if (kernel.reduction != Reduction::None && std::ranges::count(kernel.extents, 0) == 0) {
-      inner_.emplace(function, LoopNest::inner, kernel.inner);
+      inner_.emplace(function, LoopNest::inner, narrow_terms_ ? *narrow_terms_ : kernel.inner);
     }
     for (size_t axis = 0; axis < kernel.extents.size(); ++axis) {
       if (axis != axis_) (axis < kernel.kept ? kept_axes_ : reduced_axes_).push_back(axis);
@@ -85,15 +100,21 @@ class UntiledKernel {
   /// Each vector goes to a total of its own. With `keep_spare_lanes`, the lanes past `count` keep their
   /// totals.
   void accumulate(std::span<const x86::Vec> totals, int64_t count, bool keep_spare_lanes) {
-    const x86::Vec* total = totals.data();
-    for (const auto& [a, b] : inner_->emit(vectors_, axis_, count)) {
-      Lanes next = b.isNone() ? combine(*total, a) : vectors_.apply(ScalarOp::Fma, type_, a, b, *total);
+    const auto add = [&](const x86::Vec& total, const Lanes& a, const Lanes& b) {
+      Lanes next = b.isNone() ? combine(total, a) : vectors_.apply(ScalarOp::Fma, type_, a, b, total);
       if (keep_spare_lanes && count < vectors_.lanes()) {
-        next = vectors_.apply(ScalarOp::Select, type_, next, *total,
+        next = vectors_.apply(ScalarOp::Select, type_, next, total,
                               vectors_.first_lanes(static_cast<int>(count)));
       }
-      vectors_.assign(*total++, next);
+      vectors_.assign(total, next);
       count -= vectors_.lanes();
+    };
+    const x86::Vec* total = totals.data();
+    for (const auto& [a, b] : inner_->emit(terms_, axis_, count)) {
+      if (!narrow_terms_) add(*total, a, b);
+      for (int half = 0; narrow_terms_ && half < 2 && count > 0; ++half)
+        add(*total, vectors_.apply(ScalarOp::Convert, type_, DType::F32, terms_.half_of(a, half)), {});
+      ++total;
     }
   }
 
@@ -106,7 +127,7 @@ class UntiledKernel {
 
   /// All the lanes work on one result.
   void emit_along_row() {
-    const int lanes = vectors_.lanes();
+    const int lanes = terms_.lanes();
     const int64_t length = kernel_.extents[*axis_];
     const bool unrolls =
         kernel_.inner.instructions.size() <= longest_unrolled_body && length >= unrolled_vectors * lanes;
@@ -121,7 +142,7 @@ class UntiledKernel {
     }
     Lanes total = totals[0];
     for (size_t index = 1; index < totals.size(); ++index) total = combine(total, totals[index]);
-    for (int group = lanes / 2; group > 0; group /= 2) {
+    for (int group = vectors_.lanes() / 2; group > 0; group /= 2) {
       if (group < length) total = combine(total, vectors_.swap_groups(type_, total, group));
     }
     outer_.emit(vectors_, std::nullopt, 1, total);
@@ -132,6 +153,8 @@ class UntiledKernel {
   BodyEmitter& outer_;
   Vectors vectors_;
   std::optional<size_t> axis_;
+  std::optional<Body> narrow_terms_;
+  Vectors terms_;  // For the inner body.
   DType type_ = DType::F32;
   std::optional<BodyEmitter> inner_;
   std::vector<size_t> kept_axes_;

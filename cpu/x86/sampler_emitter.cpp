@@ -27,6 +27,9 @@ class PhiloxEmitter {
     const std::vector<RoundKey> keys = round_keys(wide_.ramp(arguments[1], 0, 0));
     const x86::Vec counter = wide_.variable(DType::I64, first_counters(arguments[2]));
 
+    for (size_t side = 0; side < 2; ++side)
+      multipliers_[side] = wide_.variable(DType::I64, wide_.constant(DType::I64, philox::multipliers[side]));
+
     const asmjit::Label again = cc_.newLabel();
     cc_.bind(again);
     std::vector<Blocks> ways;
@@ -35,7 +38,8 @@ class PhiloxEmitter {
       ways.push_back({own, wide_.high_halves(own), {}, {}});
     }
     for (const RoundKey& key : keys) {
-      for (Blocks& blocks : ways) blocks = round(blocks, key);
+      const RoundKey loaded{wide_.variable(DType::I64, key[0]), wide_.variable(DType::I64, key[1])};
+      for (Blocks& blocks : ways) blocks = round(blocks, loaded);
     }
     x86::Mem next = x86::ptr(words);
     for (const Blocks& blocks : ways) {
@@ -90,9 +94,7 @@ class PhiloxEmitter {
   Blocks round(const Blocks& words, const RoundKey& key) {
     const auto product = [&](size_t side) {
       const Lanes& word = words[2 * side];
-      return word.isNone()
-                 ? word
-                 : wide_.multiply_low_halves(word, wide_.constant(DType::I64, philox::multipliers[side]));
+      return word.isNone() ? word : wide_.multiply_low_halves(word, multipliers_[side]);
     };
     const Lanes first = product(0);
     const Lanes second = product(1);
@@ -118,6 +120,7 @@ class PhiloxEmitter {
   x86::Compiler& cc_;
   VectorUnit unit_;
   Vectors wide_;
+  std::array<Lanes, 2> multipliers_;
 };
 
 /// From vectors of consecutive words to a vector for each word of a group. The groups end up shuffled
@@ -156,14 +159,20 @@ void transform_groups(Vectors& vectors, const Body& body, std::vector<std::vecto
   std::vector values(ways.size(), std::vector<Lanes>(body.instructions.size()));
   for (size_t index = 0; index < body.instructions.size(); ++index) {
     const Instruction& next = body.instructions[index];
-    for (size_t way = 0; way < ways.size(); ++way) {
+    // Loaded once for all the ways, or the loads would set the pace.
+    for (const int operand : next.operands) {
+      if (operand == Instruction::absent || !is_constant[operand]) continue;
+      const Instruction& constant = body.instructions[operand];
+      const Lanes shared =
+          vectors.variable(constant.type, vectors.constant(constant.type, constant.immediate));
+      for (std::vector<Lanes>& of_way : values) of_way[operand] = shared;
+    }
+    for (size_t way = 0; way < ways.size() && !is_constant[index]; ++way) {
       const auto operand = [&](size_t slot) {
         return next.operands[slot] == Instruction::absent ? Lanes{} : values[way][next.operands[slot]];
       };
       Lanes& result = values[way][index];
-      if (next.op == ScalarOp::Constant) {
-        result = vectors.constant(next.type, next.immediate);
-      } else if (has_access(next.op)) {
+      if (has_access(next.op)) {
         Lanes& word = ways[way][body.accesses[next.immediate].offset];
         result = next.op == ScalarOp::Store ? word = operand(0) : word;
       } else if (spent[index]) {

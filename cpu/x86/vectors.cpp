@@ -366,6 +366,13 @@ void Vectors::jump_if_any(const Lanes& mask, const asmjit::Label& target, bool w
   wanted ? cc_.jnz(target) : cc_.jz(target);
 }
 
+Lanes Vectors::half_of(const Lanes& value, int which) {
+  const x86::Vec whole = in_register(value);
+  const x86::Vec half = fresh(unit_.bytes / 2);
+  cc_.emit(has_masks() ? I::kIdVextractf32x8 : I::kIdVextractf128, half, whole, imm(which));
+  return half;
+}
+
 Lanes Vectors::swap_groups(DType type, const Lanes& value, int group) {
   constexpr int swap_halves = 0x4e;
   constexpr int swap_neighbours = 0xb1;

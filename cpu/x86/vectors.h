@@ -31,6 +31,8 @@ class Vectors {
   Lanes apply(ScalarOp op, DType type, const Lanes& a, const Lanes& b, const Lanes& c = {}) {
     return apply(op, type, type, a, b, c);
   }
+  /// The lower (0) or upper (1) half of a whole register.
+  Lanes half_of(const Lanes& value, int which);
   /// Swaps neighbouring groups of `group` lanes.
   Lanes swap_groups(DType type, const Lanes& value, int group);
   /// On I64: each lane's upper 32 bits in its lower half, and the whole product of two lower halves.
