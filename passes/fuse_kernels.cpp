@@ -14,7 +14,7 @@ namespace {
 
 // These keep compile time linear in the size of the graph.
 constexpr size_t search_distance = 32;
-constexpr size_t most_instructions = 2048;
+constexpr size_t most_instructions = 1024;
 
 constexpr size_t most_draws = 24;
 constexpr int64_t shortest_run_of_draws = 32;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "runtime/kernel/lanes.h"
 
@@ -42,9 +43,26 @@ Expr BodyBuilder::push(const Instruction& instruction) {
   return {*this, static_cast<int>(body_.instructions.size()) - 1};
 }
 
+int& BodyBuilder::slot_for(const Instruction& instruction) {
+  constexpr uint64_t odd = 0x9e3779b97f4a7c15;
+  uint64_t hash = (instruction.immediate * odd + static_cast<uint64_t>(instruction.op)) * odd;
+  for (const int operand : instruction.operands) hash = (hash + operand) * odd;
+  for (size_t at = hash >> 40;; ++at) {
+    int& slot = known_[at & (known_.size() - 1)];
+    if (slot == Instruction::absent || body_.instructions[slot] == instruction) return slot;
+  }
+}
+
 Expr BodyBuilder::intern(const Instruction& instruction) {
-  const auto [known, is_new] = known_.try_emplace(instruction, static_cast<int>(body_.instructions.size()));
-  return is_new ? push(instruction) : Expr(*this, known->second);
+  if (known_.size() <= 2 * body_.instructions.size()) {
+    const size_t size = std::bit_ceil(8 * body_.instructions.size() + 64);
+    for (const int id : std::exchange(known_, std::vector(size, Instruction::absent))) {
+      if (id != Instruction::absent) slot_for(body_.instructions[id]) = id;
+    }
+  }
+  int& slot = slot_for(instruction);
+  if (slot == Instruction::absent) slot = push(instruction).id();
+  return {*this, slot};
 }
 
 uint64_t BodyBuilder::number_of(const Access& access) {
@@ -102,12 +120,14 @@ std::optional<Expr> BodyBuilder::simplify(ScalarOp op, DType type, Expr a, Expr 
 }
 
 std::optional<Expr> BodyBuilder::fold(const Instruction& instruction) {
-  if (instruction.operands[0] == Instruction::absent || has_effect(instruction.op)) return std::nullopt;
+  const auto varies = [&](int operand) {
+    return operand != Instruction::absent && body_.instructions[operand].op != ScalarOp::Constant;
+  };
+  if (has_effect(instruction.op) || std::ranges::any_of(instruction.operands, varies)) return std::nullopt;
+  if (instruction.operands[0] == Instruction::absent) return std::nullopt;
   alignas(uint64_t) std::byte lanes[4][lane_block * sizeof(uint64_t)] = {};
   for (size_t slot = 0; slot < 3 && instruction.operands[slot] != Instruction::absent; ++slot) {
-    const Instruction& operand = body_.instructions[instruction.operands[slot]];
-    if (operand.op != ScalarOp::Constant) return std::nullopt;
-    std::memcpy(lanes[slot], &operand.immediate, sizeof(uint64_t));
+    std::memcpy(lanes[slot], &body_.instructions[instruction.operands[slot]].immediate, sizeof(uint64_t));
   }
   lane_function(instruction.op, body_.operand_type(instruction), instruction.type)(lanes[3], lanes[0],
                                                                                    lanes[1], lanes[2], 1);
@@ -126,6 +146,7 @@ Expr BodyBuilder::emit(ScalarOp op, DType type, Expr a, Expr b, Expr c) {
 
 void BodyBuilder::append(const Body& body) {
   std::vector<Expr> values;
+  values.reserve(body.instructions.size());
   for (const Instruction& next : body.instructions) {
     const auto operand = [&](size_t slot) {
       return next.operands[slot] == Instruction::absent ? Expr{} : values[next.operands[slot]];

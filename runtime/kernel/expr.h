@@ -49,13 +49,15 @@ class BodyBuilder {
  private:
   Expr push(const Instruction& instruction);
   Expr intern(const Instruction& instruction);
+  int& slot_for(const Instruction& instruction);
   uint64_t number_of(const Access& access);
   std::optional<Expr> fold(const Instruction& instruction);
   std::optional<Expr> simplify(ScalarOp op, DType type, Expr a, Expr b, Expr c);
   bool is_constant(Expr value, double number);
 
   Body body_;
-  std::map<Instruction, int> known_;
+  // Instructions by their hash, with open addressing: fusion rebuilds long bodies many times.
+  std::vector<int> known_;
   std::map<uint64_t, int> last_stores_;  // By access.
 };
 

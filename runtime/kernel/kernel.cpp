@@ -75,7 +75,7 @@ void simplify_axes(Kernel& kernel) {
 }
 
 void prune(Body& body) {
-  std::vector<bool> live(body.instructions.size());
+  std::vector<char> live(body.instructions.size());
   for (size_t index = live.size(); index-- > 0;) {
     live[index] = live[index] || has_effect(body.instructions[index].op);
     for (const int operand : body.instructions[index].operands) {
@@ -83,6 +83,7 @@ void prune(Body& body) {
     }
   }
   Body pruned;
+  pruned.instructions.reserve(live.size());
   std::vector<int> renumbered(live.size());
   for (size_t index = 0; index < live.size(); ++index) {
     if (!live[index]) continue;

@@ -163,9 +163,6 @@ void scatter_combining(const Args& args, std::span<const TensorRef> results) {
   if (!is_wide) copy_elements(*results[0], *totals);
 }
 
-constexpr auto larger_or_nan = [](auto a, auto b) { return a > b || a != a ? a : b; };
-constexpr auto smaller_or_nan = [](auto a, auto b) { return a < b || a != a ? a : b; };
-
 Layouts wrapped_layout(const Args& args) {
   check_index_dtype(args[0].tensor());
   return {Layout::contiguous(DType::I64, args[0].tensor().sizes())};

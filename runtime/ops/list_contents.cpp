@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/ir/nesting.h"
 #include "runtime/ops/conversions.h"
 #include "runtime/ops/families.h"
 #include "runtime/ops/numbers.h"
@@ -19,8 +20,14 @@ bool equal(const Value& a, const Value& b) {
   if (a.is_number() && b.is_number()) {
     return a.is(Tag::Float) || b.is(Tag::Float) ? a.real() == b.real() : a.integer() == b.integer();
   }
-  if (a.is(Tag::Tuple) && b.is(Tag::Tuple)) return std::ranges::equal(children_of(a), children_of(b), equal);
-  return identical(a, b);
+  if (a.tag() != b.tag() || !(a.is(Tag::Tuple) || a.is(Tag::List) || a.is(Tag::Dict))) return identical(a, b);
+  const Nesting nesting;
+  if (!a.is(Tag::Dict)) return std::ranges::equal(children_of(a), children_of(b), equal);
+  const auto is_matched = [&](const Value& key) {
+    const Value* theirs = b.dict().find(key);
+    return theirs != nullptr && equal(*a.dict().find(key), *theirs);
+  };
+  return a.dict().keys().size() == b.dict().keys().size() && std::ranges::all_of(a.dict().keys(), is_matched);
 }
 
 /// A strict order, as sorting needs: NaN comes last.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 
@@ -18,7 +19,9 @@ constexpr int64_t wrapping_mul(int64_t a, int64_t b) {
 }
 constexpr uint64_t magnitude_of(int64_t a) { return static_cast<uint64_t>(a < 0 ? wrapping_sub(0, a) : a); }
 
-/// For ints and floats alike.
+// For ints and floats alike.
+inline constexpr auto larger_or_nan = [](auto a, auto b) { return a > b || std::isnan(a) ? a : b; };
+inline constexpr auto smaller_or_nan = [](auto a, auto b) { return a < b || std::isnan(a) ? a : b; };
 inline constexpr auto sum_of = []<class T>(T a, T b) -> T {
   if constexpr (std::integral<T>) {
     return wrapping_add(a, b);

@@ -1,6 +1,7 @@
 // Sorting, and the statistics that pick elements by their rank.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "runtime/ops/copy.h"
@@ -25,7 +26,7 @@ Layouts order_layout(const Args& args) {
 /// Orders the first `count` places of each line. Stable, with NaN above every number.
 template <class T>
 void order_lines(const Tensor& lines, const Tensor& orders, bool descending, int64_t count) {
-  const auto is_below = [](T a, T b) { return a < b || (a == a && b != b); };
+  const auto is_below = [](T a, T b) { return a < b || (!std::isnan(a) && std::isnan(b)); };
   const int64_t length = lines.sizes().back();
   for (int64_t start = 0, end = lines.numel(); start < end; start += length) {
     const T* keys = lines.data<T>() + start;

@@ -32,9 +32,6 @@ void scan(const Args& args, std::span<const TensorRef> results) {
   copy_elements(*lines_of(*results[0], args[1].integer()), *lines);
 }
 
-constexpr auto larger_or_nan = [](auto a, auto b) { return a > b || a != a ? a : b; };
-constexpr auto smaller_or_nan = [](auto a, auto b) { return a < b || a != a ? a : b; };
-
 double log_of_sum(double a, double b) {
   const double peak = larger_or_nan(a, b);
   return std::isfinite(peak) ? peak + std::log1p(std::exp(-std::fabs(a - b))) : peak;

@@ -53,7 +53,9 @@ std::string_view find_upgrader(std::string_view name, int version, const Argumen
   for (const Upgrader& upgrader : upgraders) {
     if (upgrader.name != name || version >= upgrader.changed_in) continue;
     for (const Operator* op : find_operators(upgrader.old_meaning)) {
-      if (match_schema(op->schema, arguments)) return upgrader.old_meaning;
+      // The overloads that take tensors for numbers came later, and do not raise a file's version.
+      const std::optional<Match> match = match_schema(op->schema, arguments);
+      if (match && match->cost < FromTensor) return upgrader.old_meaning;
     }
   }
   return {};

@@ -55,6 +55,8 @@ TEST(Lists, FollowPython) {
       {"a = [1, 2]; a.extend(a); a.insert(-9, 7); a.append(a.pop(1)); a.reverse(); a", "[1, 2, 1, 2, 7]"},
       {"a = [3, 1, 2, 1]; (sorted(a), a.index(2), a.count(1), 5 in a, max(a), sum(a), a == [3])",
        "([1, 1, 2, 3], 2, 2, False, 3, 7, False)"},
+      {"a = [[1], [2, 3]]; ([2, 3] in a, [2] in a, a.index([1]), a == [[1], [2, 3]], {'k': 1} in [{'k': 1}])",
+       "(True, False, 0, True, True)"},
       {"a = ['b', 'c', 'a']; a.remove('c'); a.sort(); a", "[a, b]"},
       {"a = [1]; b = a; b += [2]; (a, a is b, a is list(a))", "([1, 2], True, False)"},
   });

@@ -108,6 +108,7 @@ TEST(ArchiveCode, OldVersionsKeepTheirMeanings) {
   EXPECT_EQ(run(archive_with_body("return ops.prim.dtype(torch.full([1], 2))", 4)), "6");
   EXPECT_EQ(run(archive_with_body("return ops.prim.dtype(torch.full([1], 2))", 5)), "4");
   EXPECT_EQ(run(archive_with_body("return torch.size(torch.linspace(0, 1))", 7)), "[100]");
+  EXPECT_EQ(run(archive_with_body("return torch.size(torch.linspace(torch.zeros([]), 1, 3))", 7)), "[3]");
 }
 
 TEST(ArchiveCode, AnOverloadThatWeLackIsMissingRatherThanWrong) {
