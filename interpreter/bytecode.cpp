@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpreter/liveness.h"
+#include "runtime/kernel/accelerator.h"
 #include "runtime/ops/copy.h"
 
 namespace rushlight::core {
@@ -29,7 +30,11 @@ class Emitter {
     emit(OpCode::Return);
   }
 
-  Bytecode finish() { return std::move(code_); }
+  Bytecode finish() {
+    if (std::ranges::count(code_.ops, OpCode::Replay, &Op::code) > 0)
+      std::swap(code_.arena_size, code_.device_arena_size);
+    return std::move(code_);
+  }
 
  private:
   int32_t here() const { return static_cast<int32_t>(code_.ops.size()); }
@@ -150,18 +155,25 @@ class Emitter {
             registers_.at(var)};
   }
 
+  /// Returns the end of the launch's operands.
+  static Operand* fit_operands(const Launch& launch, Operand* operand) {
+    for (size_t buffer = 0; buffer < launch.byte_shifts.size(); ++buffer, ++operand) {
+      operand->shift += launch.byte_shifts[buffer];
+      if (operand->kind == Operand::Kind::Tensor && launch.writes(buffer))
+        operand->kind = Operand::Kind::WrittenTensor;
+    }
+    return operand;
+  }
+
   void emit_site(OpCode code, const Node& node) {
     Site site;
     for (const Var* input : node.inputs()) site.operands.push_back(locate(input));
     if (code == OpCode::Launch) {
-      const auto& launch = node.payload_as<Launch>();
-      site.entry = launch.code->entry;
-      for (size_t buffer = 0; buffer < site.operands.size(); ++buffer) {
-        Operand& operand = site.operands[buffer];
-        operand.shift += launch.byte_shifts[buffer];
-        if (operand.kind == Operand::Kind::Tensor && launch.writes(buffer))
-          operand.kind = Operand::Kind::WrittenTensor;
-      }
+      site.entry = node.payload_as<Launch>().code->entry;
+      fit_operands(node.payload_as<Launch>(), site.operands.data());
+    } else if (code == OpCode::Replay) {
+      Operand* next = site.operands.data();
+      for (const auto& launch : node.payload_as<Replay>().launches) next = fit_operands(*launch, next);
     }
     emit(code, code_.sites.size());
     code_.sites.push_back(std::move(site));
@@ -218,6 +230,7 @@ class Emitter {
       case NodeKind::TypeCheck: return emit_site(OpCode::TypeCheck, node);
       case NodeKind::Guard: return emit_site(OpCode::Guard, node);
       case NodeKind::Launch: return emit_site(OpCode::Launch, node);
+      case NodeKind::Replay: return emit_site(OpCode::Replay, node);
       case NodeKind::ArenaSlot: {
         const Layout& layout = node.output()->layout();
         const size_t end =

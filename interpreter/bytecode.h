@@ -46,6 +46,7 @@ enum class OpCode : uint8_t {
   TypeCheck,
   Guard,
   Launch,
+  Replay,
 
   Fallback,
   View,  ///< Shifted by constant x.
@@ -80,6 +81,7 @@ struct Bytecode {
   size_t register_count = 0;
   size_t stack_size = 0;
   size_t arena_size = 0;
+  size_t device_arena_size = 0;
 };
 
 enum class Profiling : bool { Off, On };

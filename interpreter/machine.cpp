@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "interpreter/interpret.h"
+#include "interpreter/on_device.h"
+#include "runtime/kernel/accelerator.h"
 #include "runtime/ops/operator.h"
 #include "runtime/profile/fact.h"
 #include "runtime/profile/record.h"
@@ -127,8 +129,7 @@ class Frame {
         case Operand::Kind::WrittenTensor: address = held.tensor().edit(); break;
         case Operand::Kind::Arena: address = context_.arena.data(); break;
         case Operand::Kind::Fixed: address = code_.constants[operand.index].tensor().data(); break;
-        case Operand::Kind::Number:
-          numbers[count] = held.is(Value::Tag::Float) ? std::bit_cast<uint64_t>(held.real()) : held.integer();
+        case Operand::Kind::Number: numbers[count] = bits_of_number(held);
       }
       addresses[count++] = static_cast<std::byte*>(const_cast<void*>(address)) + operand.shift;
     }
@@ -209,7 +210,11 @@ class Frame {
         return replace(1,
                        top_[-1].tensor().view(layout.sizes, layout.strides, code_.constants[op.x].integer()));
       }
-      case OpCode::Allocate: return push(Tensor::empty(*output_type()->layout));
+      case OpCode::Allocate: {
+        const Layout& layout = *output_type()->layout;
+        return push(context_.accelerator ? Tensor::empty_on(*context_.accelerator, layout)
+                                         : Tensor::empty(layout));
+      }
       default: throw_internal("an instruction has no handler");
     }
   }
@@ -242,14 +247,20 @@ class Frame {
           context_.interruption.poll(Interruption::Large);
           ++context_.counters.interpreted_ops;
           [[fallthrough]];
-        case OpCode::Operator:
-          replace(op->x, op->node->op->run({*op->node->op, top(op->x), context_}));
+        case OpCode::Operator: {
+          const Args args{*op->node->op, top(op->x), context_};
+          replace(op->x, context_.accelerator ? run_on_device(args, op->code == OpCode::TensorOperator)
+                                              : args.op.run(args));
           break;
+        }
         case OpCode::Guard:
           if (!guards_hold(*op)) return Exit::GuardFailed;
           break;
         case OpCode::Launch:
           if (!launch(code_.sites[op->x])) return Exit::KernelFailed;
+          break;
+        case OpCode::Replay:
+          if (!replay_on_device(code_, *op, registers_, context_)) return Exit::KernelFailed;
           break;
         case OpCode::Fallback: return Exit::GuardFailed;
         case OpCode::Return: return Exit::Returned;

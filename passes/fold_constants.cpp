@@ -54,7 +54,12 @@ class Folder {
         continue;
       }
       Var*& constant = constants_[input];
-      if (constant == nullptr) constant = Builder(*input->node()).constant(known->second, input->type);
+      if (constant == nullptr) {
+        // Many threads will read it, and on a GPU share one copy.
+        Storage& storage = known->second.tensor().storage();
+        if (storage.is_plainly_writable()) storage.set_freeze({});
+        constant = Builder(*input->node()).constant(known->second, input->type);
+      }
       node.set_input(index, constant);
     }
   }

@@ -121,6 +121,7 @@ class Lowering {
     std::vector<Place> places;
     for (Var* input : node.inputs()) places.push_back(place_of(input));
     Var* result = places.emplace_back(Place{allocate(*node.output(), node)}).buffer;
+    if (kernel.mapped().scatters()) copy_whole(result, node.input(0), node);
     const std::string& name = node.op->schema.name;
     launch(std::move(kernel.mapped()), places, name.substr(name.rfind(':') + 1), node);
     temporaries_.insert(result);

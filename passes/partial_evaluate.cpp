@@ -47,6 +47,9 @@ Value outline(const Value& shadow, int depth = 0) {
 
 class Evaluator {
  public:
+  explicit Evaluator(std::shared_ptr<Accelerator> accelerator)
+      : operators_(residual_, heap_, std::move(accelerator)) {}
+
   Specialization specialize(const Graph& graph, std::span<const Value> inputs) {
     try {
       evaluate_graph(graph, inputs);
@@ -222,7 +225,7 @@ class Evaluator {
 
   partial::Residual residual_;
   partial::ShadowHeap heap_{residual_};
-  partial::OperatorEvaluator operators_{residual_, heap_};
+  partial::OperatorEvaluator operators_;
   const Node* outermost_ = nullptr;
   size_t steps_ = 0;
   int depth_ = 0;
@@ -230,8 +233,9 @@ class Evaluator {
 
 }  // namespace
 
-Specialization partial_evaluate(const Graph& graph, std::span<const Value> inputs) {
-  return Evaluator().specialize(graph, inputs);
+Specialization partial_evaluate(const Graph& graph, std::span<const Value> inputs,
+                                std::shared_ptr<Accelerator> accelerator) {
+  return Evaluator(std::move(accelerator)).specialize(graph, inputs);
 }
 
 }  // namespace rushlight::core

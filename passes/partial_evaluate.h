@@ -4,6 +4,8 @@
 
 namespace rushlight::core {
 
+class Accelerator;
+
 struct Specialization {
   /// Null if there is an obstacle.
   std::unique_ptr<Graph> graph;
@@ -19,7 +21,8 @@ struct Specialization {
 /// left to do at run time: straight-line code over primitive operators, whose tensors all have known
 /// layouts. Each assumption made on the way becomes a prim::Guard. Containers and objects that the
 /// graph makes exist only if they escape, and attributes are written once, at the end.
-/// The inputs are not changed.
-Specialization partial_evaluate(const Graph& graph, std::span<const Value> inputs);
+/// The inputs are not changed. `accelerator` only says which device the tensors are on.
+Specialization partial_evaluate(const Graph& graph, std::span<const Value> inputs,
+                                std::shared_ptr<Accelerator> accelerator);
 
 }  // namespace rushlight::core

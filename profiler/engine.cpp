@@ -3,6 +3,7 @@
 #include <map>
 
 #include "cpu/backend.h"
+#include "cuda/backend.h"
 #include "interpreter/interpret.h"
 #include "passes/inline_calls.h"
 #include "passes/insert_profiling.h"
@@ -83,7 +84,7 @@ Engine::Engine(EngineOptions options) : impl_(std::make_unique<Impl>()) {
   }
   for (const std::string& name : options.disable_passes) check_optional_pass(name);
   Toolchain& toolchain = impl_->toolchain;
-  toolchain.backend = make_cpu_backend(options.isa);
+  toolchain.backend = options.gpu ? make_cuda_backend(*options.gpu) : make_cpu_backend(options.isa);
   if (toolchain.backend) toolchain.backend->declines_draws = options.fallback_random;
   if (options.guard_failure_rate > 0)
     toolchain.sabotage = std::make_unique<Sabotage>(options.guard_failure_rate);

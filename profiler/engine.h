@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace rushlight::core {
 struct EngineOptions {
   /// Off: never profile or specialize.
   bool optimize = true;
+  /// The GPU to compile for. Contexts must then have an accelerator for it.
+  std::optional<int> gpu;
   /// "auto", "avx512" or "avx2".
   std::string isa = "auto";
   /// How many calls are profiled before a graph is specialized.

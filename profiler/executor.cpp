@@ -47,6 +47,8 @@ Exit run_specialized(const Bytecode& code, std::span<Value> inputs, std::span<Va
     // Without its arena it never started. Later it may have written, so nothing can start over.
     if (context.arena.size() >= code.arena_size) throw;
     return Exit::KernelFailed;
+  } catch (const DeviceError&) {
+    throw;
   } catch (const Error&) {
     return Exit::KernelFailed;
   }
@@ -134,7 +136,7 @@ const Executor::Plan* Executor::make_plan_if_hot(std::span<const Value> inputs, 
   const Pool::Scope outlives_the_call(nullptr);
   const Interruption::Scope may_take_long(&context.interruption);
   if (callers_ == 1) plans_.clear();
-  std::unique_ptr<Plan> plan = make_plan(inputs);
+  std::unique_ptr<Plan> plan = make_plan(inputs, context);
   was_postponed_ = !plan;
   if (!plan) {
     runs_ = std::max<uint64_t>(needed, 1) - 1;
@@ -148,12 +150,12 @@ const Executor::Plan* Executor::make_plan_if_hot(std::span<const Value> inputs, 
 }
 
 /// Null if it is better to try again after this call.
-std::unique_ptr<Executor::Plan> Executor::make_plan(std::span<const Value> inputs) {
+std::unique_ptr<Executor::Plan> Executor::make_plan(std::span<const Value> inputs, const Context& context) {
   if (!toolchain_.backend) return plain_plan("no code can be generated for this processor");
   if (position_.version >= toolchain_.options.max_versions) return plain_plan("there are too many versions");
   if (runs_ > 0 && !computes_on_tensors(*graph_)) return plain_plan("it does not compute on tensors");
   try {
-    Specialization result = partial_evaluate(*graph_, inputs);
+    Specialization result = partial_evaluate(*graph_, inputs, context.accelerator);
     if (result.graph) {
       optimize(*result.graph, *toolchain_.backend, toolchain_.options);
       return std::make_unique<Plan>(Plan{std::move(result.graph), {}});

@@ -40,7 +40,7 @@ class Executor final : public Callable {
   struct Plan;
 
   const Plan* make_plan_if_hot(std::span<const Value> inputs, Context& context);
-  std::unique_ptr<Plan> make_plan(std::span<const Value> inputs);
+  std::unique_ptr<Plan> make_plan(std::span<const Value> inputs, const Context& context);
   std::unique_ptr<Plan> plain_plan(std::string reason) const;
   std::unique_ptr<Plan> cut_plan(const Node& barrier, std::string reason) const;
   void run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context);

@@ -8,6 +8,7 @@
 #include "passes/functionalize.h"
 #include "passes/functionalize_random.h"
 #include "passes/fuse_kernels.h"
+#include "passes/group_launches.h"
 #include "passes/hoist_guards.h"
 #include "passes/insert_guards.h"
 #include "passes/lower_to_kernels.h"
@@ -54,6 +55,7 @@ constexpr Pass pipeline[] = {
     {"remove_dead_code", run<remove_dead_code>},
     {"plan_arena", run<plan_arena>},
     {"compile_kernels", run<compile_kernels>, required},
+    {"group_launches", run<group_launches>, required},
     {"insert_guards", run<insert_guards>, required},
 };
 

@@ -48,6 +48,7 @@ CLI::App& define_run(CLI::App& app, std::string& model, Options& options, RunReq
   run.add_option("-o,--output", request.output_path, "Save the result as .npz");
   run.add_option("--tier", options.tier, "The interpreter never specializes")
       ->check(CLI::IsMember({"auto", "interpreter"}));
+  run.add_option("--device", options.device, "cpu, cuda or cuda:N")->capture_default_str();
   run.add_option("--isa", options.isa, "The instruction set of generated code")
       ->check(CLI::IsMember({"auto", "avx512", "avx2", "neon"}));
   run.add_option("--profile-runs", options.profile_runs, "Calls to profile before optimizing")

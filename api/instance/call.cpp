@@ -39,25 +39,11 @@ Value map_leaves(const Value& value, Rebuild rebuild, const Replace& replace) {
   return dict;
 }
 
-TensorRef on_storage(Ref<Storage> storage, const Tensor& like) {
-  return TensorRef::make(std::move(storage), like.layout(), like.offset());
-}
-
 /// The model may write to a default, and the next call must not see that.
 Value fresh_copy(const Value& value) {
   return map_leaves(value, Rebuild::Always, [](const Value& leaf) {
-    return leaf.is_tensor() ? on_storage(leaf.tensor().storage().snapshot(), leaf.tensor()) : leaf;
+    return leaf.is_tensor() ? leaf.tensor().over_copy(leaf.tensor().storage().snapshot()) : leaf;
   });
-}
-
-/// Borrowed memory must not be kept, even if the copy passes the memory limit.
-void take_over(Storage& storage) {
-  try {
-    storage.own(storage.size());
-  } catch (const OutOfMemory&) {
-    const Pool::Scope unlimited(nullptr);
-    storage.own(storage.size());
-  }
 }
 
 /// Spares the usual arguments the general way.
@@ -85,8 +71,9 @@ Value Call::lend(const Value& value) {
 Value Call::lend_leaf(const Value& leaf) {
   if (!leaf.is_tensor()) return objects_.emplace_back(leaf);
   const Tensor& original = leaf.tensor();
-  const Storage& memory = original.storage();
-  if (!memory.is_borrowed()) return leaf;
+  Storage& memory = original.storage();
+  const bool involves_a_gpu = instance_.context_.accelerator || memory.device();
+  if (!memory.is_borrowed() && !involves_a_gpu) return leaf;
   Ref<Storage> storage;
   for (const Loan& loan : loans_) {
     if (loan.original == &original) return loan.tensor;
@@ -94,11 +81,13 @@ Value Call::lend_leaf(const Value& leaf) {
       storage = Ref(&loan.tensor->storage());
     }
   }
+  if (!storage && involves_a_gpu) storage = lend_to_device(memory);
+  if (storage.get() == &memory) return loans_.emplace_back(Loan{TensorRef(&leaf.tensor()), &original}).tensor;
   if (!storage) {
     storage =
         Storage::borrow(const_cast<std::byte*>(memory.data()), memory.size(), memory.is_plainly_writable());
   }
-  return loans_.emplace_back(Loan{on_storage(std::move(storage), original), &original}).tensor;
+  return loans_.emplace_back(Loan{original.over_copy(std::move(storage)), &original}).tensor;
 }
 
 const Value* Call::find_keyword(std::string_view name) const {
@@ -152,21 +141,37 @@ Value Call::release_leaf(const Value& leaf) {
   if (storage.is_plainly_writable() || storage.is_borrowed() || storage.freeze().epoch == instance_.epoch_) {
     return leaf;
   }
-  return on_storage(storage.snapshot(), leaf.tensor());
+  return leaf.tensor().over_copy(storage.snapshot());
+}
+
+/// Borrowed memory must not be kept, even if the copy passes the memory limit.
+void Call::take_over(Storage& storage) {
+  try {
+    storage.own(storage.size());
+  } catch (const OutOfMemory&) {
+    const Pool::Scope unlimited(nullptr);
+    storage.own(storage.size());
+  }
+}
+
+bool Call::is_kept(const Storage& storage) const {
+  const auto holds_it = [&](const Value& holder) { return reaches_storage(holder, storage); };
+  return holds_it(instance_.root_) || std::ranges::any_of(objects_, holds_it);
 }
 
 void Call::end_loans() {
   arguments_.clear();
+  if (instance_.context_.accelerator) return end_loans_on_device();
   for (const Loan& loan : loans_) {
     Storage& storage = loan.tensor->storage();
     if (!storage.is_borrowed() || (loan.tensor->use_count() == 1 && storage.use_count() == 1)) continue;
-    const auto holds_it = [&](const Value& holder) { return reaches_storage(holder, storage); };
-    if (holds_it(instance_.root_) || std::ranges::any_of(objects_, holds_it)) take_over(storage);
+    if (is_kept(storage)) take_over(storage);
   }
 }
 
 Value Call::run(Watcher* watcher) {
   instance_.context_.interruption.begin(watcher);
+  if (instance_.context_.accelerator) join_overlapping_loans();
   bind_arguments();
   Value result;
   try {
@@ -177,7 +182,8 @@ Value Call::run(Watcher* watcher) {
     throw;
   }
   end_loans();
-  return result;
+  if (!instance_.context_.accelerator) return result;
+  return map_leaves(result, Rebuild::IfChanged, [this](const Value& leaf) { return deliver(leaf); });
 }
 
 }  // namespace rushlight::core

@@ -35,7 +35,15 @@ class Call {
   void bind_arguments();
   [[noreturn]] void reject(std::string_view fault) const;
   Value release_leaf(const Value& leaf);
+  static void take_over(Storage& storage);
+  bool is_kept(const Storage& storage) const;
   void end_loans();
+
+  // For a module on a GPU, in call_on_device.cpp.
+  Ref<Storage> lend_to_device(Storage& memory);
+  void join_overlapping_loans();
+  void end_loans_on_device();
+  Value deliver(const Value& leaf);
 
   Instance& instance_;
   const Entry& entry_;
@@ -45,6 +53,8 @@ class Call {
   SmallVector<std::pair<std::string_view, Value>, 1> keywords_;
   size_t positional_count_ = 0;
   SmallVector<Loan, 4> loans_;
+  bool has_device_argument_ = false;
+  SmallVector<std::pair<const Storage*, Ref<Storage>>, 1> delivered_copies_;
   SmallVector<Value, 1> objects_;  // Passed or returned. Like the module, they outlive the call.
 };
 

@@ -3,12 +3,21 @@
 #include <random>
 #include <unordered_set>
 
+#include "cuda/backend.h"
 #include "formats/load.h"
 #include "interpreter/interpret.h"
+#include "runtime/ir/coerce.h"
 #include "runtime/value/state.h"
 
 namespace rushlight::core {
 namespace {
+
+std::optional<int> gpu_of(const Options& options) {
+  const std::optional<Device> device = parse_device(options.device);
+  if (!device) refuse("the device '{}' is not supported; use 'cpu', 'cuda' or 'cuda:N'", options.device);
+  if (device->kind == Device::Kind::Cpu) return std::nullopt;
+  return std::max<int>(device->index, 0);
+}
 
 EngineOptions engine_options(const Options& options) {
   if (options.threads < 1) fail("threads must be at least 1, not {}", options.threads);
@@ -16,10 +25,10 @@ EngineOptions engine_options(const Options& options) {
     fail("tier must be 'auto' or 'interpreter', not '{}'", options.tier);
   }
   if (options.memory_limit == 0) fail("memory_limit must be at least 1 byte; for no limit, leave it out");
-  if (options.device != "cpu") refuse("the device '{}' is not supported; use 'cpu'", options.device);
   if (!options.profile.empty()) refuse("saved profiles are not supported; leave out the option 'profile'");
   EngineOptions engine;
   engine.optimize = options.tier == "auto";
+  engine.gpu = gpu_of(options);
   engine.isa = options.isa;
   engine.profile_runs = options.profile_runs;
   engine.disable_passes = options.disable_passes;
@@ -99,6 +108,8 @@ std::shared_ptr<Instance> Instance::load(const Input& input, const Options& opti
   }
   freeze_state(model.root, instance->epoch_);
   instance->root_ = std::move(model.root);
+  if (const std::optional<int> gpu = gpu_of(options))
+    instance->context_.accelerator = make_cuda_accelerator(*gpu);
   return instance;
 }
 
@@ -108,6 +119,8 @@ std::shared_ptr<Instance> Instance::clone() {
   const uint64_t seed = derive_seed(context_.generator.seed, ++clone_count_);
   std::shared_ptr<Instance> copy(new Instance(code_, std::make_shared<Epoch>(*epoch_), seed));
   copy->context_.pool.set_limit(context_.pool.limit());
+  if (context_.accelerator)
+    copy->context_.accelerator = make_cuda_accelerator(context_.accelerator->device());
   copy->root_ = clone_state(root_, *epoch_, copy->epoch_);
   return copy;
 }
@@ -155,7 +168,8 @@ Value Instance::get_attribute(std::string_view name) const {
 
 void Instance::set_attribute(std::string_view name, const Value& value) {
   const Turn turn = take_turn();
-  writer_.write(find_attribute(root_, name), value);
+  const bool is_on_device = value.is_tensor() && value.tensor().storage().device();
+  writer_.write(find_attribute(root_, name), is_on_device ? snapshot_of(value) : value);
 }
 
 RngState Instance::rng_state() const {
@@ -168,6 +182,18 @@ void Instance::set_rng_state(RngState state) {
   context_.generator = {state.seed, state.offset};
 }
 
+uintptr_t Instance::cuda_stream() const {
+  const Turn turn = take_turn();
+  return context_.accelerator ? context_.accelerator->stream() : 0;
+}
+
+void Instance::set_cuda_stream(uintptr_t stream) {
+  const Turn turn = take_turn();
+  if (!context_.accelerator)
+    fail("the module is on the CPU, and has no stream; load it with the device 'cuda'");
+  context_.accelerator->set_stream(stream);
+}
+
 Stats Instance::stats() const {
   const Turn turn = take_turn();
   const Counters& counters = context_.counters;
@@ -177,7 +203,9 @@ Stats Instance::stats() const {
           .versions = counters.versions,
           .kernel_launches = counters.kernel_launches,
           .interpreted_ops = counters.interpreted_ops,
-          .allocations = context_.pool.heap_buffers()};
+          .host_fallbacks = counters.host_fallbacks,
+          .allocations = context_.pool.heap_buffers() +
+                         (context_.accelerator ? context_.accelerator->driver_allocations() : 0)};
 }
 
 std::vector<std::string> Instance::missing_operators() const {

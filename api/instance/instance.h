@@ -63,6 +63,8 @@ class Instance {
 
   RngState rng_state() const;
   void set_rng_state(RngState state);
+  uintptr_t cuda_stream() const;
+  void set_cuda_stream(uintptr_t stream);
   Stats stats() const;
   std::vector<std::string> missing_operators() const;
 

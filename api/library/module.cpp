@@ -96,6 +96,10 @@ const std::map<std::string, std::string>& Module::extra_files() const {
 }
 RngState Module::rng_state() const { return alive(instance_).rng_state(); }
 void Module::set_rng_state(RngState state) { alive(instance_).set_rng_state(state); }
+void Module::set_cuda_stream(void* stream) {
+  in_public([&] { alive(instance_).set_cuda_stream(reinterpret_cast<uintptr_t>(stream)); });
+}
+
 Stats Module::stats() const { return alive(instance_).stats(); }
 
 std::vector<std::string> Module::missing_operators() const {

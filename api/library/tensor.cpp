@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "api/library/bridge.h"
+#include "cuda/backend.h"
 #include "runtime/ops/copy.h"
 
 namespace rushlight {
@@ -17,7 +18,10 @@ core::Layout layout_of(DType dtype, Span<int64_t> sizes, Span<int64_t> strides) 
   return {inner_dtype(dtype), std::move(shape), core::Shape(strides.begin(), strides.end())};
 }
 
-Tensor borrow_memory(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides, bool writable) {
+enum class Home : bool { Host, Gpu };
+
+Tensor borrow_memory(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides, bool writable,
+                     Home home = Home::Host) {
   return in_thread_pool([&] {
     core::Layout layout = layout_of(dtype, sizes, strides);
     if (data == nullptr && layout.reach().high > 0) {
@@ -26,12 +30,18 @@ Tensor borrow_memory(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t>
     if (reinterpret_cast<uintptr_t>(data) % element_size(part_dtype(layout.dtype)) != 0) {
       core::fail("the address {} is not aligned for {}", data, name_of(layout.dtype));
     }
+    if (home == Home::Gpu) {
+      return Bridge::wrap(core::Tensor::borrow_on_device(reinterpret_cast<uintptr_t>(data), std::move(layout),
+                                                         writable, core::borrow_cuda_memory));
+    }
     return Bridge::wrap(core::Tensor::borrow(data, std::move(layout), writable));
   });
 }
 
 const core::Tensor& with_dtype(const Tensor& tensor, DType dtype) {
   const core::Tensor& inner = Bridge::inside(tensor);
+  if (const auto device = tensor.cuda_device())
+    core::fail("the tensor is on cuda:{}; read its cpu() or cuda_data()", *device);
   if (tensor.dtype() != dtype) {
     core::fail("a {} was read as {}", to_string(inner.layout()), name_of(inner_dtype(dtype)));
   }
@@ -66,6 +76,27 @@ Tensor Tensor::borrow(const void* data, DType dtype, Span<int64_t> sizes, Span<i
   return borrow_memory(const_cast<void*>(data), dtype, sizes, strides, false);
 }
 
+Tensor Tensor::borrow_cuda(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides) {
+  return borrow_memory(data, dtype, sizes, strides, true, Home::Gpu);
+}
+
+Tensor Tensor::borrow_cuda(const void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides) {
+  return borrow_memory(const_cast<void*>(data), dtype, sizes, strides, false, Home::Gpu);
+}
+
+std::optional<int> Tensor::cuda_device() const { return Bridge::inside(*this).storage().device(); }
+
+void* Tensor::cuda_data() const {
+  if (!cuda_device()) throw Error("the tensor is on the host; read its data()");
+  return reinterpret_cast<void*>(Bridge::inside(*this).home_address());
+}
+
+Tensor Tensor::cpu() const {
+  if (!cuda_device()) return *this;
+  const core::Tensor& inner = Bridge::inside(*this);
+  return in_public([&] { return Bridge::wrap(inner.over_copy(inner.storage().snapshot())); });
+}
+
 DType Tensor::dtype() const { return static_cast<DType>(Bridge::inside(*this).dtype()); }
 Span<int64_t> Tensor::sizes() const { return span_of(Bridge::inside(*this).sizes()); }
 Span<int64_t> Tensor::strides() const { return span_of(Bridge::inside(*this).strides()); }
@@ -73,7 +104,8 @@ int64_t Tensor::numel() const { return Bridge::inside(*this).numel(); }
 bool Tensor::is_contiguous() const { return Bridge::inside(*this).layout().is_contiguous(); }
 
 Tensor Tensor::clone() const {
-  const core::Tensor& inner = Bridge::inside(*this);
+  const Tensor on_host = cpu();
+  const core::Tensor& inner = Bridge::inside(on_host);
   return in_public([&] { return Bridge::wrap(core::contiguous_copy(inner, inner.dtype())); });
 }
 

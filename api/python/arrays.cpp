@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "api/instance/instance.h"
+#include "runtime/ops/copy.h"
+
 namespace rushlight::core {
 namespace {
 
@@ -48,8 +51,7 @@ DType dtype_of(PyArrayObject* array) {
 
 DType dtype_of(nb::dlpack::dtype given) {
   for (const ElementType& type : element_types) {
-    const auto bits = static_cast<uint8_t>(8 * element_size(type.dtype));
-    if (given == nb::dlpack::dtype{static_cast<uint8_t>(type.dlpack_code), bits, 1}) return type.dtype;
+    if (given == dlpack_type_of(type.dtype)) return type.dtype;
   }
   refuse("a tensor of DLPack type {} with {} bits is not supported; {}", given.code, given.bits,
          how_to_convert);
@@ -87,12 +89,25 @@ void find_in_array(nb::object object, Memory& memory) {
   }
 }
 
+bool is_gpu(int type) { return type == nb::device::cuda::value || type == nb::device::cuda_managed::value; }
+
+/// A producer on a GPU is told our stream, and makes that wait for its own work. DLPack calls the default
+/// one 1.
+nb::object ready_for(const Instance& instance, nb::handle object) {
+  if (!nb::hasattr(object, "__dlpack_device__") ||
+      !is_gpu(nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0]))))
+    return nb::borrow(object);
+  return object.attr("__dlpack__")(nb::arg("stream") = std::max<uintptr_t>(instance.cuda_stream(), 1));
+}
+
 template <class Imported>
 bool find_by_dlpack(nb::handle object, Memory& memory) {
   Imported imported;
   if (!nb::try_cast(object, imported, false)) return false;
-  if (imported.device_type() != nb::device::cpu::value) {
-    refuse("a tensor on a device is not supported; copy it to the CPU");
+  memory.is_on_gpu = is_gpu(imported.device_type());
+  if (imported.device_type() != nb::device::cpu::value && !memory.is_on_gpu) {
+    refuse("a tensor on the DLPack device type {} is not supported; copy it to the CPU or a CUDA device",
+           imported.device_type());
   }
   memory.first = const_cast<void*>(imported.data());
   memory.layout.dtype = dtype_of(imported.dtype());
@@ -134,7 +149,12 @@ void prepare_arrays() {
   owner_type = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release().ptr());
 }
 
-bool find_memory(nb::handle object, Memory& memory) {
+nb::dlpack::dtype dlpack_type_of(DType dtype) {
+  const ElementType& type = *std::ranges::find(element_types, dtype, &ElementType::dtype);
+  return {static_cast<uint8_t>(type.dlpack_code), static_cast<uint8_t>(8 * element_size(dtype)), 1};
+}
+
+bool find_memory(nb::handle object, Memory& memory, const Instance& instance) {
   PyObject* raw = object.ptr();
   if (PyArray_Check(raw)) {
     find_in_array(nb::borrow(object), memory);
@@ -143,8 +163,8 @@ bool find_memory(nb::handle object, Memory& memory) {
   } else if (PyObject_CheckBuffer(raw) != 0) {
     find_in_array(checked(PyArray_FROM_O(checked(PyMemoryView_FromObject(raw)).ptr())), memory);
   } else {
-    return find_by_dlpack<nb::ndarray<>>(object, memory) ||
-           find_by_dlpack<nb::ndarray<nb::ro>>(object, memory);
+    const nb::object ready = ready_for(instance, object);
+    return find_by_dlpack<nb::ndarray<>>(ready, memory) || find_by_dlpack<nb::ndarray<nb::ro>>(ready, memory);
   }
   return true;
 }
@@ -168,6 +188,7 @@ nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable) {
 }
 
 nb::object array_of(const Tensor& tensor, bool writable, bool is_shared) {
+  if (tensor.dtype() == DType::BF16) return array_of(*contiguous_copy(tensor, DType::F32), writable, false);
   Storage& storage = tensor.storage();
   // Only a storage that something else holds can be resized under the array.
   const bool is_alone = !is_shared && storage.use_count() == 1 && storage.is_plainly_writable();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nanobind/ndarray.h>
+
 #include "api/python/numpy_api.h"
 #include "runtime/value/tensor.h"
 
@@ -7,11 +9,14 @@
 
 namespace rushlight::core {
 
+class Instance;
+
 /// The elements of a Python object.
 struct Memory {
   void* first = nullptr;
   Layout layout;
   bool writable = false;
+  bool is_on_gpu = false;
   nb::object keeper;
   /// Where the elements had to be copied to be readable, the array that they came from.
   nb::object copied_from;
@@ -22,13 +27,16 @@ void prepare_arrays();
 
 /// Fills a blank Memory, in place since moving a layout is slow beside a small call. False unless the
 /// object is a NumPy array or scalar, or has the buffer protocol or DLPack.
-bool find_memory(nb::handle object, Memory& memory);
+/// A GPU's array is made ready for work on the instance's stream.
+bool find_memory(nb::handle object, Memory& memory, const Instance& instance);
+
+nb::dlpack::dtype dlpack_type_of(DType dtype);
 
 /// An array over a tensor that lies in the memory of `keeper`.
 nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable);
 
 /// An array that keeps the tensor's own storage alive. `is_shared` says that something besides the
-/// caller reaches the tensor.
+/// caller reaches the tensor. NumPy lacks bfloat16, which gives a float32 copy.
 nb::object array_of(const Tensor& tensor, bool writable, bool is_shared);
 
 }  // namespace rushlight::core

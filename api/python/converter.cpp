@@ -1,7 +1,8 @@
 #include "api/python/converter.h"
 
+#include "api/python/device_array.h"
+#include "cuda/backend.h"
 #include "runtime/ir/nesting.h"
-#include "runtime/ops/copy.h"
 #include "runtime/value/text.h"
 
 namespace rushlight::core {
@@ -48,12 +49,20 @@ Value Converter::tensor_from(nb::handle object) {
   for (const Borrowed& earlier : borrowed_) {
     if (call_ != nullptr && earlier.source.is(object)) return TensorRef(earlier.tensor);
   }
+  if (!PyArray_CheckExact(object.ptr()) && nb::isinstance<DeviceArray>(object))
+    return device_tensor_from(object, nb::borrow(object));
   Memory memory;
-  if (!find_memory(object, memory)) {
+  if (!find_memory(object, memory, *instance_)) {
     fail(
         "an object of type {} cannot be passed; pass an array, a number, a string, None, or a tuple, "
         "list or dict of these",
         nb::inst_name(object).c_str());
+  }
+  if (memory.is_on_gpu) {
+    TensorRef tensor =
+        Tensor::borrow_on_device(reinterpret_cast<uintptr_t>(memory.first), std::move(memory.layout),
+                                 memory.writable, borrow_cuda_memory);
+    return device_tensor_from(object, nb::cast(DeviceArray{std::move(tensor), std::move(memory.keeper)}));
   }
   TensorRef tensor = call_ != nullptr ? call_->lend(memory.first, std::move(memory.layout), memory.writable)
                                       : Tensor::borrow(memory.first, std::move(memory.layout), false);
@@ -61,6 +70,14 @@ Value Converter::tensor_from(nb::handle object) {
   borrowed_.push_back(
       {nb::borrow(object), tensor.get(), std::move(memory.keeper), std::move(memory.copied_from)});
   return tensor;
+}
+
+Value Converter::device_tensor_from(nb::handle source, nb::object array) {
+  const Value given = nb::cast<const DeviceArray&>(array).tensor;
+  Value lent = call_ != nullptr ? call_->lend(given) : given;
+  bulk_ += lent.tensor().numel();
+  borrowed_.push_back({nb::borrow(source), &lent.tensor(), std::move(array), {}});
+  return lent;
 }
 
 Value Converter::integer_from(nb::handle object) {
@@ -122,11 +139,16 @@ nb::object Converter::to_python(const Value& value, bool is_shared) const {
 
 nb::object Converter::tensor_to_python(const Tensor& tensor, bool is_shared) const {
   const bool writable = call_ != nullptr;
-  if (tensor.dtype() == DType::BF16) return array_of(*contiguous_copy(tensor, DType::F32), writable, false);
   const Storage& storage = tensor.storage();
-  if (!storage.is_borrowed()) return array_of(tensor, writable, is_shared);
+  const auto on_device = [&](nb::object keeper) {
+    return nb::cast(DeviceArray{tensor.view(tensor.sizes(), tensor.strides()), std::move(keeper)});
+  };
+  if (storage.device() && !storage.is_borrowed()) return on_device({});
+  if (!storage.device() && (!storage.is_borrowed() || tensor.dtype() == DType::BF16))
+    return array_of(tensor, writable, is_shared);
   for (const Borrowed& borrowed : borrowed_) {
     if (&borrowed.tensor->storage() == &storage) {
+      if (storage.device()) return on_device(borrowed.keeper);
       return array_over(tensor, borrowed.keeper, storage.is_plainly_writable());
     }
   }

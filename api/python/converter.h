@@ -37,6 +37,7 @@ class Converter {
   };
 
   Value tensor_from(nb::handle object);
+  Value device_tensor_from(nb::handle source, nb::object array);
   Value integer_from(nb::handle object);
   Value string_from(nb::handle object);
   Value container_from(nb::handle object);

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "api/python/bound_method.h"
+#include "api/python/device_array.h"
 #include "api/python/errors.h"
 #include "api/python/signal_watcher.h"
 
@@ -104,8 +105,9 @@ nb::object get_attribute(const Module& module, std::string_view name) {
 }
 
 void set_attribute(const Module& module, std::string_view name, nb::handle value) {
+  const Instance::Turn turn = wait_for_turn(*module.instance);
   Converter converter(module.instance);
-  module.in_turn(&Instance::set_attribute, name, converter.from_python(value));
+  module.instance->set_attribute(name, converter.from_python(value));
 }
 
 nb::dict extra_files(const Module& module) {
@@ -189,6 +191,10 @@ void define_module(nb::module_& python) {
           "What the model mentions and Rushlight lacks.")
       .def("graph", graph, "stage"_a = "optimized", "method"_a = "forward", "IR text at a stage.")
       .def("stats", stats, "Running totals over all methods.")
+      .def_prop_rw(
+          "cuda_stream", [](const Module& self) { return self.in_turn(&Instance::cuda_stream); },
+          [](const Module& self, uintptr_t stream) { self.in_turn(&Instance::set_cuda_stream, stream); },
+          "The handle of the stream on which calls are queued; 0 is the default stream.")
       .def_prop_rw("rng_state", rng_state, set_rng_state, "The random stream's (seed, offset).");
 }
 
@@ -205,6 +211,7 @@ NB_MODULE(_native, python) {
   define_errors(python);
   define_options(python);
   define_module(python);
+  define_device_array(python);
   const nb::class_<ScriptObject> script_object(python, "ScriptObject", nb::is_final(),
                                                "An object of a script class, to pass back to its module.");
   nb::class_<BoundMethod>(python, "Method", nb::type_slots(method_slots), nb::is_final(),

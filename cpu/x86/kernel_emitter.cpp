@@ -1,8 +1,6 @@
 #include "cpu/x86/kernel_emitter.h"
 
 #include <algorithm>
-#include <bit>
-#include <limits>
 
 #include "cpu/x86/tiled_dot.h"
 
@@ -13,22 +11,6 @@ constexpr int both_bodies = LoopNest::inner | LoopNest::outer;
 /// A short body would wait for its own accumulator, so it gets several.
 constexpr size_t longest_unrolled_body = 12;
 constexpr int64_t unrolled_vectors = 4;
-
-template <class T>
-uint64_t identity_bits(Reduction reduction) {
-  using Limits = std::numeric_limits<T>;
-  const T highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
-  const T lowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  const T neutral = reduction == Reduction::Product ? 1 : 0;
-  const T identity = reduction == Reduction::Max ? lowest : reduction == Reduction::Min ? highest : neutral;
-  return std::bit_cast<std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>>(identity);
-}
-
-uint64_t identity_bits(Reduction reduction, DType type) {
-  if (is_floating(type))
-    return type == DType::F32 ? identity_bits<float>(reduction) : identity_bits<double>(reduction);
-  return type == DType::I32 ? identity_bits<int32_t>(reduction) : identity_bits<int64_t>(reduction);
-}
 
 /// The body without its last step, if that alone is wide: float32 terms are summed in float64.
 std::optional<Body> before_widening(Body body) {

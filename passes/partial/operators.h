@@ -9,7 +9,10 @@ namespace rushlight::core::partial {
 /// rest goes into the residual graph.
 class OperatorEvaluator {
  public:
-  OperatorEvaluator(Residual& residual, ShadowHeap& heap) : residual_(residual), heap_(heap) {}
+  OperatorEvaluator(Residual& residual, ShadowHeap& heap, std::shared_ptr<Accelerator> accelerator)
+      : residual_(residual), heap_(heap) {
+    context_.accelerator = std::move(accelerator);
+  }
 
   /// Returns what Operator::run would. `outermost` is the source graph's own node that led here.
   Value apply(const Operator& op, Values arguments, const Node* outermost);

@@ -39,6 +39,7 @@ constexpr std::pair<NodeKind, std::string_view> names[] = {
     {NodeKind::Allocate, "rl::Allocate"},
     {NodeKind::ArenaSlot, "rl::ArenaSlot"},
     {NodeKind::Launch, "rl::Launch"},
+    {NodeKind::Replay, "rl::Replay"},
 };
 
 }  // namespace

@@ -47,6 +47,7 @@ enum class NodeKind : uint8_t {
   Allocate,   ///< A new tensor of the output's type, uninitialized.
   ArenaSlot,  ///< [offset] Memory at that byte of the arena, which only launches may use.
   Launch,     ///< (buffers and scalars...) Runs the kernel in its payload.
+  Replay,     ///< (each launch's inputs...) Runs the launches in its payload on a GPU.
 };
 
 /// "prim::If". Not for operators, which have names of their own.

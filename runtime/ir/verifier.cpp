@@ -174,7 +174,8 @@ void check_signature(const Node& node) {
     case NodeKind::Region:
     case NodeKind::Guard:
     case NodeKind::Fallback:
-    case NodeKind::Launch: return;
+    case NodeKind::Launch:
+    case NodeKind::Replay: return;
   }
 }
 

@@ -11,7 +11,7 @@ bool Backend::accepts(const Kernel& kernel) const {
 bool Launch::writes(size_t buffer) const {
   const auto stores_in = [&](const Body& body) {
     return std::ranges::any_of(body.instructions, [&](const Instruction& instruction) {
-      return instruction.op == ScalarOp::Store &&
+      return writes_memory(instruction.op) &&
              body.accesses[instruction.immediate].buffer == static_cast<int>(buffer);
     });
   };

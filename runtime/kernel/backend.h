@@ -13,7 +13,7 @@ using KernelEntry = bool (*)(void* const* buffers);
 /// Machine code, which is freed with this.
 struct CompiledKernel {
   virtual ~CompiledKernel() = default;
-  KernelEntry entry = nullptr;
+  KernelEntry entry = nullptr;  ///< Null for a GPU.
 };
 
 /// Turns kernels into code. Knows nothing of graphs or profiles. Any thread may call it.
@@ -28,6 +28,8 @@ class Backend {
   virtual std::optional<Tiling> choose_tiling(const Kernel& kernel,
                                               std::array<bool, 2> is_constant) const = 0;
   virtual std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) = 0;
+  /// Whether its code is run by an Accelerator instead of being called.
+  virtual bool is_for_accelerator() const { return false; }
 
   bool declines_draws = false;
 

@@ -104,6 +104,17 @@ void BodyBuilder::store(const Access& access, Expr value) {
   last_stores_[number] = push(store).id();
 }
 
+Expr BodyBuilder::gather(const Access& access, Expr index) {
+  return intern({ScalarOp::Gather,
+                 register_type(access.dtype),
+                 {index.id(), Instruction::absent, Instruction::absent},
+                 number_of(access)});
+}
+
+void BodyBuilder::scatter(const Access& access, Expr value, Expr index) {
+  push({ScalarOp::Scatter, value.type(), {value.id(), index.id(), Instruction::absent}, number_of(access)});
+}
+
 bool BodyBuilder::is_constant(Expr value, double number) {
   const Instruction& made = instruction(value);
   return made.op == ScalarOp::Constant && made.immediate == bits_of(made.type, number);
@@ -160,6 +171,8 @@ void BodyBuilder::append(const Body& body) {
         value = random(next.type, body.accesses[next.immediate], operand(0), operand(1), operand(2));
         break;
       case ScalarOp::Store: store(body.accesses[next.immediate], operand(0)); break;
+      case ScalarOp::Gather: value = gather(body.accesses[next.immediate], operand(0)); break;
+      case ScalarOp::Scatter: scatter(body.accesses[next.immediate], operand(0), operand(1)); break;
       default: value = emit(next.op, next.type, operand(0), operand(1), operand(2));
     }
     values.push_back(value);

@@ -37,6 +37,9 @@ class BodyBuilder {
   Expr random(DType type, const Access& access, Expr seed, Expr block, Expr word);
   /// `value` must have been cast to the access's dtype.
   void store(const Access& access, Expr value);
+  /// `index` must lie below the access's limit.
+  Expr gather(const Access& access, Expr index);
+  void scatter(const Access& access, Expr value, Expr index);
   /// Any instruction without an access.
   Expr emit(ScalarOp op, DType type, Expr a = {}, Expr b = {}, Expr c = {});
   /// Appends another body's instructions.

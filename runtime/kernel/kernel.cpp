@@ -1,6 +1,8 @@
 #include "runtime/kernel/kernel.h"
 
 #include <algorithm>
+#include <bit>
+#include <limits>
 
 #include "runtime/support/error.h"
 
@@ -18,13 +20,39 @@ void add_strides(Body& body, ScalarOp op, std::vector<Shape*>& strides) {
 /// Stores come first, because their order in memory should decide the order of the loops.
 std::vector<Shape*> strides_of(std::initializer_list<Body*> bodies) {
   std::vector<Shape*> strides;
-  for (const ScalarOp op : {ScalarOp::Store, ScalarOp::Load, ScalarOp::Index, ScalarOp::Random}) {
+  for (const ScalarOp op : {ScalarOp::Store, ScalarOp::Load, ScalarOp::Index, ScalarOp::Random,
+                            ScalarOp::Gather, ScalarOp::Scatter}) {
     for (Body* body : bodies) add_strides(*body, op, strides);
   }
   return strides;
 }
 
+template <class T>
+uint64_t identity_bits(Reduction reduction) {
+  using Limits = std::numeric_limits<T>;
+  const T highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  const T lowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  const T neutral = reduction == Reduction::Product ? 1 : 0;
+  const T identity = reduction == Reduction::Max ? lowest : reduction == Reduction::Min ? highest : neutral;
+  return std::bit_cast<std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>>(identity);
+}
+
 }  // namespace
+
+uint64_t identity_bits(Reduction reduction, DType type) {
+  if (is_floating(type))
+    return type == DType::F32 ? identity_bits<float>(reduction) : identity_bits<double>(reduction);
+  return type == DType::I32 ? identity_bits<int32_t>(reduction) : identity_bits<int64_t>(reduction);
+}
+
+Reach Access::reach(const Shape& extents) const {
+  Layout walked{dtype, {extents.begin(), extents.nth(strides.size())}, strides};
+  if (is_indexed()) {
+    walked.sizes.push_back(limit);
+    walked.strides.push_back(jump);
+  }
+  return walked.reach();
+}
 
 bool Body::contains(ScalarOp op) const {
   return std::ranges::any_of(instructions,

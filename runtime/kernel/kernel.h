@@ -10,6 +10,18 @@
 
 namespace rushlight::core {
 
+enum class Reduction : uint8_t {
+  None,
+  Sum,
+  Product,
+  Max,  ///< NaN wins, here and in Min.
+  Min,
+  Dot,  ///< The inner body is two loads and the sum of their products: matmul and convolution.
+};
+
+/// The bits of the value that a reduction starts from.
+uint64_t identity_bits(Reduction reduction, DType type);
+
 /// Where each iteration finds its element: `offset` plus the loop indices times `strides`, in
 /// elements from the buffer's address.
 struct Access {
@@ -19,6 +31,14 @@ struct Access {
   DType dtype = DType::I64;
   int64_t offset = 0;
   Shape strides;
+  // For a Gather or Scatter, which adds `jump` times an index below `limit`.
+  int64_t jump = 0;
+  int64_t limit = 0;
+  Reduction combination = Reduction::None;
+
+  bool is_indexed() const { return limit != 0; }
+  /// The elements that a loop nest with these extents may touch, counted from `offset`.
+  Reach reach(const Shape& extents) const;
 
   friend bool operator==(const Access&, const Access&) = default;
 };
@@ -50,15 +70,6 @@ struct Body {
   bool contains(ScalarOp op) const;
 };
 
-enum class Reduction : uint8_t {
-  None,
-  Sum,
-  Product,
-  Max,  ///< NaN wins, here and in Min.
-  Min,
-  Dot,  ///< The inner body is two loads and the sum of their products: matmul and convolution.
-};
-
 /// How a Dot runs in register tiles: one operand is read in vectors along `axis`, and the other,
 /// which does not vary along it, is broadcast.
 struct Tiling {
@@ -80,6 +91,8 @@ struct Kernel {
   std::optional<Tiling> tiling;
 
   bool can_fail() const { return inner.contains(ScalarOp::Check) || outer.contains(ScalarOp::Check); }
+  /// As an operator's kernel, it needs its result to start as a copy of the first argument.
+  bool scatters() const { return inner.contains(ScalarOp::Scatter) || outer.contains(ScalarOp::Scatter); }
   Shape kept_extents() const { return {extents.begin(), extents.nth(kept)}; }
   /// The type of what the inner body accumulates.
   DType accumulator_type() const;

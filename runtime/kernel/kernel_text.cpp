@@ -8,6 +8,8 @@
 namespace rushlight::core {
 namespace {
 
+constexpr std::string_view reductions[] = {"", "sum", "product", "max", "min", "dot"};
+
 std::string constant_text(const Instruction& constant) {
   const uint64_t bits = constant.immediate;
   if (!is_floating(constant.type)) {
@@ -22,7 +24,10 @@ std::string constant_text(const Instruction& constant) {
 }
 
 std::string access_text(const Access& access) {
-  const std::string place = fmt::format("{} + {}", access.offset, to_string(access.strides));
+  std::string place = fmt::format("{} + {}", access.offset, to_string(access.strides));
+  if (access.is_indexed()) place += fmt::format(" + {} below {}", access.jump, access.limit);
+  if (access.combination != Reduction::None)
+    place.append(" by ").append(reductions[static_cast<size_t>(access.combination)]);
   if (access.buffer == Access::no_buffer) return place;
   return fmt::format("{} b{} at {}", name_of(access.dtype), access.buffer, place);
 }
@@ -46,26 +51,22 @@ void append_body(std::string& text, const Body& body, std::string_view indent) {
 }  // namespace
 
 std::string_view name_of(ScalarOp op) {
-  constexpr std::string_view names[] = {"constant",  "load",       "index",       "random",
-                                        "reduced",   "store",      "check",       "accumulate",
-                                        "add",       "subtract",   "multiply",    "divide",
-                                        "remainder", "fma",        "sqrt",        "scale",
-                                        "min",       "max",        "floor",       "ceil",
-                                        "trunc",     "round",      "and",         "or",
-                                        "xor",       "shift_left", "shift_right", "shift_right_signed",
-                                        "less",      "less_equal", "equal",       "not_equal",
-                                        "select",    "convert",    "bitcast",     "round_to_f16",
-                                        "sin_where", "cos_where",  "tan",         "asin",
-                                        "acos",      "atan",       "sinh",        "cosh",
-                                        "asinh",     "acosh",      "atanh",       "erfc",
-                                        "lgamma",    "log10",      "pow",         "atan2",
-                                        "hypot"};
+  constexpr std::string_view names[] = {
+      "constant", "load",         "index",     "random",     "gather",      "scatter",
+      "reduced",  "store",        "check",     "accumulate", "add",         "subtract",
+      "multiply", "divide",       "remainder", "fma",        "sqrt",        "scale",
+      "min",      "max",          "floor",     "ceil",       "trunc",       "round",
+      "and",      "or",           "xor",       "shift_left", "shift_right", "shift_right_signed",
+      "less",     "less_equal",   "equal",     "not_equal",  "select",      "convert",
+      "bitcast",  "round_to_f16", "sin_where", "cos_where",  "tan",         "asin",
+      "acos",     "atan",         "sinh",      "cosh",       "asinh",       "acosh",
+      "atanh",    "erfc",         "lgamma",    "log10",      "pow",         "atan2",
+      "hypot"};
   static_assert(std::size(names) == static_cast<size_t>(ScalarOp::Hypot) + 1);
   return names[static_cast<size_t>(op)];
 }
 
 std::string to_string(const Kernel& kernel) {
-  constexpr std::string_view reductions[] = {"", "sum", "product", "max", "min", "dot"};
   std::string text = fmt::format("for {}:\n", to_string(kernel.kept_extents()));
   if (kernel.reduction != Reduction::None) {
     text += fmt::format("  {} over {}", reductions[static_cast<size_t>(kernel.reduction)],

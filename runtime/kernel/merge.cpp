@@ -15,12 +15,11 @@ struct Touch {
 std::vector<Touch> touches_of(const Body& body, const Shape& extents) {
   std::vector<Touch> touches;
   for (const Instruction& instruction : body.instructions) {
-    if (instruction.op != ScalarOp::Load && instruction.op != ScalarOp::Store) continue;
+    if (!reads_memory(instruction.op) && !writes_memory(instruction.op)) continue;
     const Access& access = body.accesses[instruction.immediate];
-    const Reach reach =
-        Layout{access.dtype, {extents.begin(), extents.nth(access.strides.size())}, access.strides}.reach();
+    const Reach reach = access.reach(extents);
     if (reach.high == 0) continue;
-    const bool writes = instruction.op == ScalarOp::Store;
+    const bool writes = writes_memory(instruction.op);
     touches.push_back(
         {&access, {access.buffer, access.offset + reach.low, access.offset + reach.high, writes}});
   }
@@ -118,7 +117,7 @@ std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bo
   const Kernel map = with_axes(guest, pieces[1]);
   Body& body = joins_inner ? merged.inner : merged.outer;
   for (const auto& [mine, theirs] : conflicts_between(body, merged, map)) {
-    if (*mine != *theirs) return std::nullopt;
+    if (*mine != *theirs || mine->is_indexed()) return std::nullopt;
   }
   BodyBuilder builder;
   builder.append(guest_is_first ? map.outer : body);

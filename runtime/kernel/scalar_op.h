@@ -15,6 +15,8 @@ enum class ScalarOp : uint8_t {
   Index,     ///< The position that access `immediate` would read, as I64. It has no buffer.
   Random,    ///< The element at that position of the draw that has the I64 seed a and starts c words after
   ///< block b. The operands are the same in every iteration. Sampler says what each type means.
+  Gather,      ///< A Load from a jumps further on, for an I64 a below the access's limit.
+  Scatter,     ///< A Store of a to b jumps further on, by the access's combination.
   Reduced,     ///< The result of the kernel's reduction.
   Store,       ///< a, through access `immediate`, whose dtype must be able to hold it.
   Check,       ///< The kernel fails if Bool a is true.
@@ -72,11 +74,14 @@ enum class ScalarOp : uint8_t {
 std::string_view name_of(ScalarOp op);
 
 constexpr bool has_effect(ScalarOp op) {
-  return op == ScalarOp::Store || op == ScalarOp::Check || op == ScalarOp::Accumulate;
+  return op == ScalarOp::Store || op == ScalarOp::Scatter || op == ScalarOp::Check ||
+         op == ScalarOp::Accumulate;
 }
 
+constexpr bool reads_memory(ScalarOp op) { return op == ScalarOp::Load || op == ScalarOp::Gather; }
+constexpr bool writes_memory(ScalarOp op) { return op == ScalarOp::Store || op == ScalarOp::Scatter; }
 constexpr bool has_access(ScalarOp op) {
-  return op == ScalarOp::Load || op == ScalarOp::Index || op == ScalarOp::Random || op == ScalarOp::Store;
+  return reads_memory(op) || writes_memory(op) || op == ScalarOp::Index || op == ScalarOp::Random;
 }
 
 /// The type in which a kernel holds elements of `dtype`.

@@ -1,6 +1,7 @@
-// Programs name and compare devices, but every tensor lies on the CPU, whatever was asked for.
+// Programs name and compare devices, but every tensor is on the module's device, whatever was asked for.
 
 #include "runtime/ir/coerce.h"
+#include "runtime/kernel/accelerator.h"
 #include "runtime/ops/families.h"
 #include "runtime/value/text.h"
 
@@ -13,6 +14,9 @@ Value device_named(std::string_view name) {
   if (name.starts_with("cpu") || name.starts_with("cuda")) fail("'{}' does not name a device", name);
   refuse("the device type '{}' is not supported; use cpu or cuda", name);
 }
+
+/// The GPU's number, or -1 for the CPU.
+int gpu_of(const Args& args) { return args.context.accelerator ? args.context.accelerator->device() : -1; }
 
 Value no(const Args& /*args*/) { return false; }
 
@@ -35,14 +39,19 @@ void declare_devices(Declarations& declarations) {
   declarations.add("ne(Device a, Device b) -> bool", Role::Pure,
                    [](const Args& args) -> Value { return !identical(args[0], args[1]); });
 
-  declarations.add("prim::device(Tensor a) -> Device", Role::Pure, [](const Args&) -> Value {
-    return Device{Device::Kind::Cpu, -1};
+  declarations.add("prim::device(Tensor a) -> Device", Role::Pure, [](const Args& args) -> Value {
+    return Device{gpu_of(args) < 0 ? Device::Kind::Cpu : Device::Kind::Cuda,
+                  static_cast<int8_t>(gpu_of(args))};
   });
-  declarations.add("get_device(Tensor self) -> int", Role::Pure, [](const Args&) -> Value { return -1; });
-  declarations.add("prim::is_cpu(Tensor a) -> bool", Role::Pure, [](const Args&) -> Value { return true; });
-  for (const char* schema : {"prim::is_cuda(Tensor a) -> bool", "prim::is_mps(Tensor a) -> bool",
-                             "prim::is_xpu(Tensor a) -> bool", "prim::is_meta(Tensor a) -> bool",
-                             "is_autocast_enabled() -> bool", "is_autocast_cpu_enabled() -> bool"}) {
+  declarations.add("get_device(Tensor self) -> int", Role::Pure,
+                   [](const Args& args) -> Value { return gpu_of(args); });
+  declarations.add("prim::is_cpu(Tensor a) -> bool", Role::Pure,
+                   [](const Args& args) -> Value { return gpu_of(args) < 0; });
+  declarations.add("prim::is_cuda(Tensor a) -> bool", Role::Pure,
+                   [](const Args& args) -> Value { return gpu_of(args) >= 0; });
+  for (const char* schema :
+       {"prim::is_mps(Tensor a) -> bool", "prim::is_xpu(Tensor a) -> bool", "prim::is_meta(Tensor a) -> bool",
+        "is_autocast_enabled() -> bool", "is_autocast_cpu_enabled() -> bool"}) {
     declarations.add(schema, Role::Pure, no);
   }
   for (const char* schema : {"cpu(Tensor(a) self) -> Tensor(a)", "cuda(Tensor(a) self) -> Tensor(a)"}) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "runtime/ops/copy.h"
+#include "runtime/ops/elementwise.h"
 #include "runtime/ops/families.h"
 #include "runtime/ops/numbers.h"
 #include "runtime/ops/sequences.h"
@@ -163,6 +164,52 @@ void scatter_combining(const Args& args, std::span<const TensorRef> results) {
   if (!is_wide) copy_elements(*results[0], *totals);
 }
 
+/// No constant, so that a GPU's code can serve every size.
+Expr size_in_kernel(BodyBuilder& builder, int64_t size, int64_t rank) {
+  return builder.index({.offset = size, .strides = Shape(rank)});
+}
+
+/// An index, after failing the kernel unless it lies in [0, limit). A GPU's kernel runs on after that, so it
+/// gets 0.
+Expr checked(Expr index, int64_t limit, int64_t rank) {
+  const Expr is_bad = (index < 0) | (index >= size_in_kernel(index.builder(), limit, rank));
+  fail_where(is_bad);
+  return select(is_bad, index.like(0), index);
+}
+
+Access indexed_along(int buffer, const Layout& layout, int64_t dim) {
+  Access access{buffer, layout.dtype, 0, layout.strides};
+  dim = wrap_dim(dim, layout.rank());
+  access.jump = std::exchange(access.strides[dim], 0);
+  access.limit = layout.sizes[dim];
+  return access;
+}
+
+bool lower_gather(const Args& args, const Layout& result, Kernel& kernel) {
+  const Access source = indexed_along(0, args[0].tensor().layout(), args[1].integer());
+  if (!source.is_indexed() || is_complex(result.dtype)) return false;
+  BodyBuilder builder;
+  const Expr index = checked(read_argument(builder, args, 2, result.sizes), source.limit, result.rank());
+  kernel = finish_map(builder.gather(source, index), result, args.values.size());
+  return true;
+}
+
+template <Reduction combination>
+bool lower_scatter(const Args& args, const Layout& result, Kernel& kernel) {
+  Access target = indexed_along(static_cast<int>(args.values.size()), result, args[1].integer());
+  target.combination = combination;
+  // Only whole registers are combined atomically.
+  const bool is_whole = result.dtype != DType::Bool && register_type(result.dtype) == result.dtype;
+  if (!target.is_indexed() || is_complex(result.dtype) || (combination != Reduction::None && !is_whole))
+    return false;
+  BodyBuilder builder;
+  const Shape& sizes = args[2].tensor().sizes();
+  const Expr index = checked(read_argument(builder, args, 2, sizes), target.limit, result.rank());
+  builder.scatter(target, builder.load({3, result.dtype, 0, args[3].tensor().strides()}), index);
+  kernel = {.extents = sizes, .kept = sizes.size(), .inner = {}, .outer = builder.finish(), .tiling = {}};
+  return true;
+}
+
 Layouts wrapped_layout(const Args& args) {
   check_index_dtype(args[0].tensor());
   return {Layout::contiguous(DType::I64, args[0].tensor().sizes())};
@@ -173,6 +220,15 @@ void wrap_indices(const Args& args, std::span<const TensorRef> results) {
   copy_elements(*results[0], args[0].tensor());
   for (int64_t& index : std::span(results[0]->edit<int64_t>(), results[0]->numel()))
     index = wrap_index(index, size);
+}
+
+bool lower_wrapping(const Args& args, const Layout& result, Kernel& kernel) {
+  BodyBuilder builder;
+  const int64_t size = std::max<int64_t>(args[1].integer(), 0);
+  const Expr index = read_argument(builder, args, 0, result.sizes);
+  const Expr wrapped = select(index < 0, index + size_in_kernel(builder, size, result.rank()), index);
+  kernel = finish_map(checked(wrapped, size, result.rank()), result, args.values.size());
+  return true;
 }
 
 Value nonzero(const Args& args) {
@@ -195,20 +251,22 @@ Value nonzero(const Args& args) {
 
 void declare_gather_scatter(Declarations& declarations) {
   declarations.compute("rl::gather_along(Tensor self, int dim, Tensor index) -> Tensor", gather_layout,
-                       gather);
-  const auto add_scatter = [&](std::string_view schema, Operator::Fill fill) {
-    declarations.compute(schema, scatter_layout, fill);
+                       gather, lower_gather);
+  const auto add_scatter = [&](std::string_view schema, Operator::Fill fill, Operator::Lowering lower) {
+    declarations.compute(schema, scatter_layout, fill, lower);
   };
-  add_scatter("rl::scatter_copy(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", scatter_copy);
+  add_scatter("rl::scatter_copy(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", scatter_copy,
+              lower_scatter<Reduction::None>);
   add_scatter("rl::scatter_sum(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
-              scatter_combining<sum_of>);
+              scatter_combining<sum_of>, lower_scatter<Reduction::Sum>);
   add_scatter("rl::scatter_prod(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
-              scatter_combining<product_of>);
+              scatter_combining<product_of>, lower_scatter<Reduction::Product>);
   add_scatter("rl::scatter_max(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
-              scatter_combining<larger_or_nan>);
+              scatter_combining<larger_or_nan>, lower_scatter<Reduction::Max>);
   add_scatter("rl::scatter_min(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
-              scatter_combining<smaller_or_nan>);
-  declarations.compute("rl::wrap_indices(Tensor index, int size) -> Tensor", wrapped_layout, wrap_indices);
+              scatter_combining<smaller_or_nan>, lower_scatter<Reduction::Min>);
+  declarations.compute("rl::wrap_indices(Tensor index, int size) -> Tensor", wrapped_layout, wrap_indices,
+                       lower_wrapping);
   declarations.add("nonzero(Tensor self) -> Tensor", Role::ReadsData, nonzero);
 }
 

@@ -2,12 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "runtime/support/interruption.h"
 #include "runtime/support/pool.h"
 
 namespace rushlight::core {
+
+class Accelerator;
 
 /// Running totals of one instance. `allocations` is kept by its pool.
 struct Counters {
@@ -17,6 +20,7 @@ struct Counters {
   uint64_t versions = 0;
   uint64_t kernel_launches = 0;
   uint64_t interpreted_ops = 0;
+  uint64_t host_fallbacks = 0;
   uint64_t specialized_runs = 0;  ///< Regions that ran specialized to their end; a call may have many.
 };
 
@@ -57,6 +61,7 @@ struct Context {
   Counters counters;
   Generator generator;
   Interruption interruption;
+  std::shared_ptr<Accelerator> accelerator;  ///< Null on the CPU.
   int call_depth = 0;
 };
 

@@ -37,6 +37,12 @@ class OutOfMemory : public Error {
   using Error::Error;
 };
 
+/// A GPU or its driver has failed, or is out of memory. This too may strike anywhere.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A broken invariant of ours.
 class InternalError : public std::logic_error {
  public:

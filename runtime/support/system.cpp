@@ -1,5 +1,6 @@
 #include "runtime/support/system.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 
 #include <cstdint>
@@ -22,5 +23,10 @@ std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes) {
   if (is_large) madvise(first, in_huge_pages, MADV_HUGEPAGE);
   return {first, [start, mapped](std::byte* /*first*/) { munmap(start, mapped); }};
 }
+
+SharedLibrary::SharedLibrary(const char* name)
+    : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)), error_(handle_ == nullptr ? dlerror() : "") {}
+
+void* SharedLibrary::address_of(const char* symbol) const { return dlsym(handle_, symbol); }
 
 }  // namespace rushlight::core

@@ -68,9 +68,7 @@ class Cloner {
 
   Value rebuild(const Value& value, Values children) {
     switch (value.tag()) {
-      case Tag::Tensor:
-        return TensorRef::make(clone(value.tensor().storage()), value.tensor().layout(),
-                               value.tensor().offset());
+      case Tag::Tensor: return value.tensor().over_copy(clone(value.tensor().storage()));
       case Tag::Tuple: return make_tuple_value(std::move(children), value.tuple().type());
       case Tag::List: return make_list(std::move(children));
       case Tag::Dict: {

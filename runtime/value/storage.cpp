@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/support/error.h"
+#include "runtime/value/device_memory.h"
 
 namespace rushlight::core {
 
@@ -24,9 +25,9 @@ Ref<Storage> Storage::share(const void* data, size_t size, std::shared_ptr<const
                             std::move(keeper));
 }
 
-Ref<Storage> Storage::borrow(void* data, size_t size, bool writable) {
+Ref<Storage> Storage::borrow(void* data, size_t size, bool writable, std::shared_ptr<const void> keeper) {
   return Ref<Storage>::make(writable ? Kind::Borrowed : Kind::BorrowedReadOnly, static_cast<std::byte*>(data),
-                            size);
+                            size, std::move(keeper));
 }
 
 Ref<Storage> Storage::meta(size_t size) { return Ref<Storage>::make(Kind::Meta, nullptr, size); }
@@ -34,13 +35,21 @@ Ref<Storage> Storage::meta(size_t size) { return Ref<Storage>::make(Kind::Meta, 
 void Storage::own(size_t size) {
   ensure(!is_meta(), "a meta tensor has no bytes");
   size = std::max(size, size_);
+  if (lives_on_device_ && size == size_) {
+    settle();
+    mirror_ = mirror_->duplicate(size);
+    kind_ = Kind::Owned;
+    return;
+  }
   auto* copy = static_cast<std::byte*>(Pool::allocate_buffer(size));
-  std::fill(std::copy_n(data_, size_, copy), copy + size, std::byte{0});
+  std::fill(std::copy_n(data(), size_, copy), copy + size, std::byte{0});
   if (kind_ == Kind::Owned && !keeper_) Pool::release(data_);
   kind_ = Kind::Owned;
   data_ = copy;
   size_ = size;
   keeper_.reset();
+  mirror_.reset();
+  lives_on_device_ = false;
   freeze_.thaw();
 }
 
@@ -63,15 +72,19 @@ void Storage::make_writable() {
 
 void Storage::set_freeze(Freeze freeze) {
   if (is_borrowed()) own(size_);
+  if (kind_ == Kind::Owned) move_to_host();
   hand_to_keeper();
   if (kind_ == Kind::Owned) kind_ = Kind::Shared;
   freeze_ = std::move(freeze);
 }
 
 Ref<Storage> Storage::snapshot() const {
-  if (kind_ == Kind::Shared) return share(data_, size_, keeper_);
-  Ref<Storage> copy = allocate(size_);
-  std::copy_n(data_, size_, copy->data_);
+  Ref<Storage> copy = kind_ == Kind::Shared ? share(data_, size_, keeper_) : allocate(size_);
+  if (kind_ == Kind::Shared) {
+    copy->mirror_ = constant_mirror();
+  } else {
+    read(copy->data_, 0, size_);
+  }
   return copy;
 }
 

@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "runtime/value/device_memory.h"
+
 namespace rushlight::core {
 namespace {
 
@@ -12,6 +14,13 @@ size_t bytes_in(Reach reach, DType dtype) { return (reach.high - reach.low) * el
 TensorRef Tensor::empty(Layout layout) {
   const Reach reach = layout.reach();
   return TensorRef::make(Storage::allocate(bytes_in(reach, layout.dtype)), std::move(layout), -reach.low);
+}
+
+TensorRef Tensor::empty_on(DeviceMemory& memory, Layout layout) {
+  const Reach reach = layout.reach();
+  const size_t bytes = bytes_in(reach, layout.dtype);
+  return TensorRef::make(Storage::on_device(Storage::Kind::Owned, memory.allocate(bytes), bytes),
+                         std::move(layout), -reach.low);
 }
 
 TensorRef Tensor::meta(Layout layout) {
@@ -41,6 +50,15 @@ TensorRef Tensor::borrow(void* first, Layout layout, bool writable) {
                          -reach.low);
 }
 
+TensorRef Tensor::borrow_on_device(uint64_t first, Layout layout, bool writable,
+                                   std::shared_ptr<DeviceBuffer> (*wrap)(uint64_t address)) {
+  const Reach reach = layout.reach();
+  Ref<Storage> storage =
+      Storage::on_device(writable ? Storage::Kind::Borrowed : Storage::Kind::BorrowedReadOnly,
+                         wrap(first + reach.low * element_size(layout.dtype)), bytes_in(reach, layout.dtype));
+  return TensorRef::make(std::move(storage), std::move(layout), -reach.low);
+}
+
 TensorRef Tensor::view(Shape sizes, Shape strides, int64_t shift) const {
   return TensorRef::make(storage_, Layout{dtype(), std::move(sizes), std::move(strides)}, offset_ + shift);
 }
@@ -55,10 +73,18 @@ bool Tensor::may_overlap(const Tensor& other) const {
   const Reach theirs = other.layout_.reach();
   if (mine.high == 0 || theirs.high == 0) return false;
   const auto address = [](const Tensor& tensor, int64_t element) {
-    return tensor.data() + element * element_size(tensor.dtype());
+    return tensor.home_address() + element * element_size(tensor.dtype());
   };
-  return std::less<>{}(address(*this, mine.low), address(other, theirs.high)) &&
-         std::less<>{}(address(other, theirs.low), address(*this, mine.high));
+  return address(*this, mine.low) < address(other, theirs.high) &&
+         address(other, theirs.low) < address(*this, mine.high);
+}
+
+void Tensor::move_into(Ref<Storage> larger) {
+  const auto bytes = static_cast<int64_t>(home_address() - larger->home_address());
+  if (bytes % element_size(dtype()) != 0)
+    refuse("two arguments overlap by part of an element; pass a copy of one");
+  storage_ = std::move(larger);
+  offset_ = bytes / element_size(dtype());
 }
 
 void Tensor::become(const Tensor& view) {

@@ -21,15 +21,22 @@ class Tensor final : public Counted {
   static TensorRef empty(DType dtype, Shape sizes) {
     return empty(Layout::contiguous(dtype, std::move(sizes)));
   }
+  static TensorRef empty_on(DeviceMemory& memory, Layout layout);
   static TensorRef meta(Layout layout);
   /// Fails unless every element lies inside the storage.
   static TensorRef over(Ref<Storage> storage, Layout layout, int64_t offset);
   /// Wraps the host's memory. `first` is the address of the element at index zero.
   static TensorRef borrow(void* first, Layout layout, bool writable);
+  /// The same on a GPU. `wrap` makes a buffer that starts at a given address.
+  static TensorRef borrow_on_device(uint64_t first, Layout layout, bool writable,
+                                    std::shared_ptr<DeviceBuffer> (*wrap)(uint64_t address));
 
   /// Another tensor on the same storage, whose first element is `shift` elements after this one's.
   /// The caller answers for its staying inside the storage.
   TensorRef view(Shape sizes, Shape strides, int64_t shift = 0) const;
+
+  /// A tensor that lies in `copy` as this one does in its own storage.
+  TensorRef over_copy(Ref<Storage> copy) const { return TensorRef::make(std::move(copy), layout_, offset_); }
 
   const Layout& layout() const { return layout_; }
   DType dtype() const { return layout_.dtype; }
@@ -48,20 +55,30 @@ class Tensor final : public Counted {
   template <class T = std::byte>
   const T* data() const {
     ensure(!is_meta(), "a meta tensor was read");
-    return reinterpret_cast<const T*>(storage_->data() + offset_ * element_size(dtype()));
+    return reinterpret_cast<const T*>(storage_->data() + byte_offset());
   }
   /// The same, to write to. May move the bytes, so call it before `data` on any operand.
   template <class T = std::byte>
   T* edit() const {
-    return reinterpret_cast<T*>(storage_->edit() + offset_ * element_size(dtype()));
+    return reinterpret_cast<T*>(storage_->edit() + byte_offset());
   }
+
+  /// The same two, on a GPU.
+  uint64_t data_on(DeviceMemory& memory) const { return storage_->data_on(memory) + byte_offset(); }
+  uint64_t edit_on(DeviceMemory& memory) const { return storage_->edit_on(memory) + byte_offset(); }
+  /// Of the element at index zero, wherever the storage is at home.
+  uintptr_t home_address() const { return storage_->home_address() + byte_offset(); }
 
   /// Whether the two tensors' address ranges meet.
   bool may_overlap(const Tensor& other) const;
   /// Changes this tensor's shape in place, to that of a view of the same storage.
   void become(const Tensor& view);
+  /// Moves a borrowed tensor to a larger storage that holds the same memory.
+  void move_into(Ref<Storage> larger);
 
  private:
+  int64_t byte_offset() const { return offset_ * element_size(dtype()); }
+
   Ref<Storage> storage_;
   Layout layout_;
   int64_t offset_;

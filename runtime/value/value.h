@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <memory>
 #include <span>
@@ -17,7 +18,6 @@ class List;
 class Dict;
 class Object;
 
-/// Only the CPU computes. Programs still name and compare other devices.
 struct Device {
   enum class Kind : uint8_t { Cpu, Cuda } kind;
   int8_t index;  ///< -1 where none is given.
@@ -145,6 +145,10 @@ inline std::span<Value> span_of(Values& values) { return {values.data(), values.
 std::string_view name_of(Value::Tag tag);
 /// The dtype that holds a number as it is: bool, int64, float64 or complex128.
 DType dtype_of_number(const Value& number);
+/// A real number's 64 bits in that dtype, as a kernel takes it.
+inline uint64_t bits_of_number(const Value& number) {
+  return number.is(Value::Tag::Float) ? std::bit_cast<uint64_t>(number.real()) : number.integer();
+}
 /// The element at `address` as a bool, int, float or complex number.
 Value read_element(const std::byte* address, DType dtype);
 

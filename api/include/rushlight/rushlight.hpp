@@ -133,6 +133,14 @@ class RUSHLIGHT_API Tensor {
     return borrow(data, dtype_of<std::remove_const_t<T>>(), sizes, strides);
   }
 
+  /// The same for a GPU's memory, which must stay until the work queued by each call has run.
+  static Tensor borrow_cuda(void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides = {});
+  static Tensor borrow_cuda(const void* data, DType dtype, Span<int64_t> sizes, Span<int64_t> strides = {});
+  template <class T>
+  static Tensor borrow_cuda(T* data, Span<int64_t> sizes, Span<int64_t> strides = {}) {
+    return borrow_cuda(data, dtype_of<std::remove_const_t<T>>(), sizes, strides);
+  }
+
   bool defined() const { return impl_ != nullptr; }
   DType dtype() const;
   Span<int64_t> sizes() const;
@@ -140,13 +148,20 @@ class RUSHLIGHT_API Tensor {
   int64_t numel() const;
   bool is_contiguous() const;
 
-  /// A row-major copy that owns its memory.
+  /// The GPU that holds the elements, if one does.
+  std::optional<int> cuda_device() const;
+  /// The address there of the element at index zero, for work that is queued on the module's stream.
+  void* cuda_data() const;
+  /// This tensor if it is on the host, or else a copy that is. It waits for the GPU.
+  Tensor cpu() const;
+
+  /// A row-major copy on the host that owns its memory.
   Tensor clone() const;
   /// This tensor if it is row-major, or else a copy that is.
   Tensor contiguous() const;
 
-  /// The element at index zero. Fails unless the tensor has the given dtype. Where the tensor is a
-  /// view of a module's attribute, the pointer lasts until that module is next used.
+  /// The element at index zero. Fails unless the tensor is on the host with the given dtype. Where the tensor
+  /// is a view of a module's attribute, the pointer lasts until that module is next used.
   const void* data(DType dtype) const;
   template <class T>
   const T* data() const {
@@ -238,6 +253,7 @@ class RUSHLIGHT_API Value {
 struct Options {
   /// The most threads that a call may use.
   int threads = 1;
+  /// Or "cuda", "cuda:1".
   std::string device = "cpu";
   /// Of the random stream. Without one, it comes from the system.
   std::optional<uint64_t> seed;
@@ -268,7 +284,7 @@ struct Stats {
   uint64_t kernel_launches = 0;  ///< Generated kernels run.
   uint64_t interpreted_ops = 0;  ///< Tensor operators, views apart, run by the interpreter's own kernels.
   uint64_t host_fallbacks = 0;   ///< Operators on device tensors that went through the host.
-  uint64_t allocations = 0;      ///< Tensor buffers taken from the heap.
+  uint64_t allocations = 0;      ///< Tensor buffers taken from the heap or the GPU's driver.
   uint64_t saved_bytes = 0;      ///< Tensor bytes kept for backward passes.
 };
 
@@ -339,6 +355,9 @@ class RUSHLIGHT_API Module {
 
   RngState rng_state() const;
   void set_rng_state(RngState state);
+  /// Queues later calls on this `cudaStream_t`, after the earlier ones. It must outlive the module and its
+  /// results.
+  void set_cuda_stream(void* stream);
   Stats stats() const;
   /// The operators and features that the model mentions and Rushlight lacks. Only a call that
   /// reaches one fails.

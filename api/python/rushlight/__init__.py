@@ -6,9 +6,9 @@ import os
 from collections.abc import Sequence
 
 from rushlight import _native
-from rushlight._native import Error, Interrupted, Method, Module, ScriptObject, Unsupported, __version__
+from rushlight._native import DeviceArray, Error, Interrupted, Method, Module, ScriptObject, Unsupported, __version__
 
-__all__ = ["Error", "Interrupted", "Method", "Module", "ScriptObject", "Unsupported", "__version__", "load"]
+__all__ = ["DeviceArray", "Error", "Interrupted", "Method", "Module", "ScriptObject", "Unsupported", "__version__", "load"]
 
 
 def load(
@@ -31,7 +31,7 @@ def load(
 
     Args:
         threads: The most threads that a call may use.
-        device: Only "cpu" is supported.
+        device: "cpu", "cuda" or "cuda:N".
         seed: Of the random stream. Without one, it comes from the system.
         tier: "auto", or "interpreter" never to profile or specialize.
         isa: "auto", "avx512" or "avx2".

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "runtime/kernel/backend.h"
+#include "runtime/value/device_memory.h"
+
+namespace rushlight::core {
+
+/// One buffer of a kernel on a GPU.
+struct DeviceOperand {
+  enum class Kind : uint8_t {
+    Address,
+    StableAddress,  ///< Seldom differs from one replay to the next.
+    Number,         ///< The word is the buffer's only element.
+  };
+  Kind kind;
+  uint64_t word;
+};
+
+/// The payload of rl::Replay: launches that go to the GPU as one. The node's inputs are those of
+/// each launch in turn.
+struct Replay final : Payload, std::enable_shared_from_this<Replay> {
+  std::vector<std::shared_ptr<const Launch>> launches;
+
+  std::string summary() const override;
+  std::string details() const override;
+};
+
+/// One instance's way to a GPU. Work is queued, and only what can fail is waited for.
+class Accelerator : public DeviceMemory {
+ public:
+  virtual bool can_run(const Kernel& kernel) const = 0;
+  /// With code that serves any sizes. These two return false if a Check failed.
+  virtual bool run(const Kernel& kernel, std::span<const DeviceOperand> operands) = 0;
+  virtual bool replay(const Replay& launches, std::span<const DeviceOperand> operands) = 0;
+
+  /// The address of scratch memory, like Arena's.
+  virtual uint64_t arena(size_t bytes) = 0;
+
+  /// Later work goes to this stream of the host's, and waits for the earlier work.
+  virtual void set_stream(uintptr_t stream) = 0;
+  /// How many buffers the driver had to be asked for.
+  virtual uint64_t driver_allocations() const = 0;
+};
+
+}  // namespace rushlight::core
