@@ -1,9 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# Builds the tests in the given folders as one program, <name>_tests.
+# Builds the tests in the given folders as one program, <name>_tests. CTest sets ENVIRONMENT for it.
 function(rushlight_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "FOLDERS;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "PREFIX" "FOLDERS;LINK;ENVIRONMENT")
   list(TRANSFORM given_FOLDERS APPEND /*.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${given_FOLDERS})
   if(sources)
@@ -11,7 +11,10 @@ function(rushlight_tests name)
     target_link_libraries(${name}_tests PRIVATE ${given_LINK} GTest::gmock GTest::gtest_main)
     # Optimizing test bodies costs more time than it saves.
     target_compile_options(${name}_tests PRIVATE -O0)
-    gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST)
+    if(given_ENVIRONMENT)
+      set(properties PROPERTIES ENVIRONMENT ${given_ENVIRONMENT})
+    endif()
+    gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_PREFIX "${given_PREFIX}" ${properties})
   endif()
 endfunction()
 
@@ -20,6 +23,13 @@ rushlight_tests(script FOLDERS runtime/ir runtime/script LINK rushlight_interpre
 rushlight_tests(ops FOLDERS runtime/ops interpreter LINK rushlight_interpreter)
 target_compile_definitions(ops_tests PRIVATE RUSHLIGHT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 rushlight_tests(formats FOLDERS formats LINK rushlight_formats rushlight_interpreter PkgConfig::minizip)
-rushlight_tests(compiler FOLDERS runtime/kernel runtime/profile passes cpu profiler random LINK rushlight_profiler)
-add_subdirectory(cuda/stand_in)
+
+# These run once for the CPU and once for the GPU.
+file(GLOB sources CONFIGURE_DEPENDS backends/*.cpp)
+add_library(backend_tests OBJECT ${sources})
+target_link_libraries(backend_tests PUBLIC rushlight_profiler GTest::gmock)
+target_compile_options(backend_tests PRIVATE -O0)
+
+rushlight_tests(compiler FOLDERS runtime/kernel passes cpu profiler random LINK backend_tests)
+add_subdirectory(cuda)
 add_subdirectory(api)

@@ -128,7 +128,7 @@ TEST(Options, AreChecked) {
   EXPECT_THROW_SAYING(load_with(&Options::threads, 0), Error, "at least 1");
   EXPECT_THROW_SAYING(load_with(&Options::tier, "fast"), Error, "'fast'");
   EXPECT_THROW_SAYING(load_with(&Options::isa, "mmx"), Error, "mmx");
-  EXPECT_THROW_SAYING(load_with(&Options::device, "cuda"), Unsupported, "'cuda'");
+  EXPECT_THROW_SAYING(load_with(&Options::device, "mps"), Unsupported, "'mps'");
   EXPECT_THROW_SAYING(load_with(&Options::profile, "saved"), Unsupported, "profile");
 }
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/profiler/harness.h"
+#include "tests/backends/harness.h"
 
 namespace rushlight::core {
 namespace {

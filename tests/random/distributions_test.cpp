@@ -6,7 +6,7 @@
 
 #include "runtime/kernel/philox.h"
 #include "runtime/kernel/sampler.h"
-#include "tests/random/drawing.h"
+#include "tests/backends/drawing.h"
 
 namespace rushlight::core {
 namespace {

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "runtime/kernel/philox.h"
-#include "tests/random/drawing.h"
+#include "tests/backends/drawing.h"
 
 namespace rushlight::core {
 namespace {
@@ -42,7 +42,9 @@ TEST(Stream, BlocksAreRandom123s) {
 
 TEST(Stream, OffsetsCarryIntoTheCountersHighWordInEveryTier) {
   const Value x = filled(DType::F32, {1100}, 0);
-  for (const EngineOptions& options : every_back_end()) {
+  std::vector<EngineOptions> tiers = compiled_targets();
+  tiers.push_back(interpreted());
+  for (const EngineOptions& options : tiers) {
     TestModule module(drawing("torch.rand_like(x)"), {}, options);
     module.warm_up({x});
     for (const uint64_t offset : {0UL, 3UL, (1UL << 34) - 42, (1UL << 34) - 600, (1UL << 63) - 8}) {

@@ -6,9 +6,28 @@ import os
 from collections.abc import Sequence
 
 from rushlight import _native
-from rushlight._native import DeviceArray, Error, Interrupted, Method, Module, ScriptObject, Unsupported, __version__
+from rushlight._native import (
+    DeviceArray,
+    Error,
+    Interrupted,
+    Method,
+    Module,
+    ScriptObject,
+    Unsupported,
+    __version__,
+)
 
-__all__ = ["DeviceArray", "Error", "Interrupted", "Method", "Module", "ScriptObject", "Unsupported", "__version__", "load"]
+__all__ = [
+    "DeviceArray",
+    "Error",
+    "Interrupted",
+    "Method",
+    "Module",
+    "ScriptObject",
+    "Unsupported",
+    "__version__",
+    "load",
+]
 
 
 def load(

@@ -2,7 +2,7 @@
 #include <iostream>
 #include <limits>
 
-#include "tests/profiler/harness.h"
+#include "tests/backends/harness.h"
 
 namespace rushlight::core {
 namespace {

@@ -1,11 +1,12 @@
 #include <gmock/gmock.h>
 
-#include "tests/random/drawing.h"
+#include "tests/backends/drawing.h"
 
 namespace rushlight::core {
 namespace {
 
-constexpr Generator start{0x1234567890abcdef, 12};
+// All but the shortest draws carry into the counter's high word.
+constexpr Generator start{0x1234567890abcdef, (uint64_t{1} << 34) - 12};
 
 // `x` holds probabilities, and has two dimensions.
 const char* const every_draw[] = {
@@ -60,8 +61,7 @@ Counters expect_alike_in_every_tier(const std::string& source, const Value& x) {
   TestModule reference(source, {}, interpreted());
   const Value wanted = outcome(reference, x);
   Counters hot;
-  for (EngineOptions options : every_back_end()) {
-    if (!options.optimize) continue;
+  for (EngineOptions options : compiled_targets()) {
     TestModule module(source, {}, options);
     for (int call = 0; call < 5; ++call) EXPECT_TRUE(indistinguishable(outcome(module, x), wanted)) << source;
     hot = module.last();
@@ -97,7 +97,7 @@ TEST_P(EveryDraw, FollowsTheLogicalOrderWhateverTheStrides) {
 }
 
 TEST_P(EveryDraw, IsTheSameWhenLeftToTheInterpreter) {
-  EngineOptions options;
+  EngineOptions options = compiled_targets().at(0);
   options.fallback_random = true;
   TestModule module(drawing(GetParam()), {}, options);
   TestModule reference(drawing(GetParam()), {}, interpreted());
@@ -141,7 +141,8 @@ def forward(self, x: Tensor):
 }
 
 TEST(Draws, EqualDrawsStayApartAndAnUnusedOneCounts) {
-  TestModule module(drawing("(torch.rand_like(x), torch.rand_like(x) - torch.rand_like(x))[1]"));
+  TestModule module(drawing("(torch.rand_like(x), torch.rand_like(x) - torch.rand_like(x))[1]"), {},
+                    compiled_targets().at(0));
   const Value difference = module.warm_up({probabilities(DType::F32, {1, 5})});
   EXPECT_THAT(numbers_of(difference), testing::Each(testing::Ne(0)));
   EXPECT_EQ(module.generator().offset, 3 * 3 * 8);
@@ -151,7 +152,7 @@ TEST(Draws, EqualDrawsStayApartAndAnUnusedOneCounts) {
 }
 
 TEST(Draws, ABroadcastDrawIsOneForEachOfItsOwnElements) {
-  TestModule module(drawing("x * 0 + torch.rand([40])"));
+  TestModule module(drawing("x * 0 + torch.rand([40])"), {}, compiled_targets().at(0));
   const std::vector<double> rows = numbers_of(module.warm_up({probabilities(DType::F32, {2, 40})}));
   EXPECT_THAT(std::vector(rows.begin(), rows.begin() + 40), testing::ElementsAreArray(&rows[40], 40));
   EXPECT_EQ(module.generator().offset, 3 * 40);
@@ -160,7 +161,8 @@ TEST(Draws, ABroadcastDrawIsOneForEachOfItsOwnElements) {
 
 TEST(Draws, DropoutWithoutChanceLeavesTheGeneratorAlone) {
   TestModule module(
-      drawing("x, torch.dropout(x, 0., True), torch.dropout(x, 0.5, False), torch.dropout(x, 1., True)"));
+      drawing("x, torch.dropout(x, 0., True), torch.dropout(x, 0.5, False), torch.dropout(x, 1., True)"), {},
+      compiled_targets().at(0));
   const Value result = module.warm_up({tensor_of(DType::F32, {2}, {3, INFINITY})});
   const std::span<const Value> parts = children_of(result);
   EXPECT_TRUE(identical(parts[0], parts[1]) && identical(parts[0], parts[2]));

@@ -1,9 +1,8 @@
 #include <cstdlib>
 
-#include "cpu/backend.h"
 #include "runtime/ops/copy.h"
-#include "tests/profiler/harness.h"
-#include "tests/profiler/random_program.h"
+#include "tests/backends/harness.h"
+#include "tests/backends/random_program.h"
 
 namespace rushlight::core {
 namespace {
@@ -42,9 +41,9 @@ std::vector<EngineOptions> every_tier(std::mt19937& random) {
                                          "fold_constants", "fuse_kernels",       "pack_weights",
                                          "plan_arena"};
   std::vector<EngineOptions> tiers;
-  for (const std::string& isa : available_isas()) {
-    tiers.push_back(for_isa(isa));
-    EngineOptions& shaken = tiers.emplace_back(for_isa(isa));
+  for (const EngineOptions& target : compiled_targets()) {
+    tiers.push_back(target);
+    EngineOptions& shaken = tiers.emplace_back(target);
     shaken.guard_failure_rate = 0.15;
     shaken.profile_runs = static_cast<int>(random() % 3);
     shaken.max_versions = 3;
@@ -91,7 +90,7 @@ void check_program(int seed, Tally& tally) {
 // RUSHLIGHT_FIRST_SEED and RUSHLIGHT_SEEDS choose a longer run.
 TEST(Differential, RandomProgramsBehaveAlikeInEveryTier) {
   const int first = from_environment("RUSHLIGHT_FIRST_SEED", 0);
-  const int count = from_environment("RUSHLIGHT_SEEDS", 300);
+  const int count = from_environment("RUSHLIGHT_SEEDS", compiled_targets().at(0).gpu ? 60 : 300);
   Tally tally;
   for (int seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));

@@ -1,21 +1,9 @@
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "cpu/backend.h"
-#include "runtime/ops/copy.h"
-#include "tests/profiler/harness.h"
+#include "tests/backends/harness.h"
 
 namespace rushlight::core {
 namespace {
 
-constexpr DType arithmetic_dtypes[] = {DType::Bool, DType::U8,  DType::I8,   DType::I16, DType::I32,
-                                       DType::I64,  DType::F16, DType::BF16, DType::F32, DType::F64};
-
-std::string returning(const std::string& expression) {
-  return "def forward(self, x: Tensor, y: Tensor):\n  return " + expression + "\n";
-}
-
-TEST(CpuKernels, EveryConversionMatchesTheInterpreter) {
+TEST(Kernels, EveryConversionMatchesTheInterpreter) {
   std::mt19937 random(1);
   std::string casts;
   for (const DType to : arithmetic_dtypes)
@@ -27,17 +15,16 @@ TEST(CpuKernels, EveryConversionMatchesTheInterpreter) {
   }
 }
 
-TEST(CpuKernels, EveryInstructionMatchesTheInterpreter) {
+TEST(Kernels, EveryInstructionMatchesTheInterpreter) {
   std::mt19937 random(2);
   const std::string common =
       "x + y, x - y, x * y, x / y, -x, x.abs(), x.sign(), torch.maximum(x, y), torch.minimum(x, y), x < y, "
-      "x <= y, x == y, x != y, torch.where(x > y, x, y), torch.logical_xor(x, y), torch.pow(x, y), "
-      "torch.atan2(x, y), ";
+      "x <= y, x == y, x != y, torch.where(x > y, x, y), torch.logical_xor(x, y), ";
   const std::string floats =
       "x.floor(), x.ceil(), x.trunc(), x.round(), x.sqrt(), x % y, x // y, torch.fmax(x, y), x.isinf(), "
       "torch.gelu(x), torch.softplus(x), torch.lerp(x, y, 0.3), x.signbit()";
   const std::string integers =
-      "x & y, x | y, x ^ y, ~x, x << (y & 7), x >> (y & 7), x % (y | 1), x // (y | 1), x * "
+      "torch.pow(x, y), x & y, x | y, x ^ y, ~x, x << (y & 7), x >> (y & 7), x % (y | 1), x // (y | 1), x * "
       "6364136223846793005";
   for (const DType dtype : arithmetic_dtypes) {
     if (dtype == DType::Bool) continue;
@@ -48,7 +35,7 @@ TEST(CpuKernels, EveryInstructionMatchesTheInterpreter) {
   }
 }
 
-TEST(CpuKernels, ReductionsIgnoreSpareLanesAlongEveryAxis) {
+TEST(Kernels, ReductionsIgnoreSpareLanesAlongEveryAxis) {
   std::mt19937 random(3);
   const std::string source = returning(
       "[x.sum([0]), x.sum([1]), x.sum(), (x - 9).amax([1]), (x + 9).amin([0]), y.amax([1]) + 0, y.amin([0]) "
@@ -63,7 +50,7 @@ TEST(CpuKernels, ReductionsIgnoreSpareLanesAlongEveryAxis) {
   }
 }
 
-TEST(CpuKernels, ProductsAreRightForEveryTileShape) {
+TEST(Kernels, ProductsAreRightForEveryTileShape) {
   std::mt19937 random(4);
   const std::string source = returning(
       "[torch.relu(torch.linear(x, self.w, self.b)) + 0, x @ y.t() + 0, x @ y.t().contiguous() + 0, "
@@ -101,7 +88,7 @@ std::vector<double> convolve(const Value& input, const Value& weight, int64_t st
   return result;
 }
 
-TEST(CpuKernels, ConvolutionsFollowTheDefinition) {
+TEST(Kernels, ConvolutionsFollowTheDefinition) {
   std::mt19937 random(5);
   for (int round = 0; round < 60; ++round) {
     const auto draw = [&](int64_t low, int64_t high) {
@@ -121,34 +108,6 @@ TEST(CpuKernels, ConvolutionsFollowTheDefinition) {
     const Value result = TestModule(source, {{"w", w}}, interpreted()).call({x, w});
     EXPECT_EQ(numbers_of(children_of(result)[0]), convolve(x, w, stride, padding, dilation)) << source;
   }
-}
-
-TEST(CpuKernels, TailsTouchNothingPastTheLastElement) {
-  std::mt19937 random(6);
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  auto* memory = static_cast<std::byte*>(
-      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  ASSERT_EQ(mprotect(memory + page, page, PROT_NONE), 0);
-  for (const std::string& isa : available_isas()) {
-    for (const DType dtype : arithmetic_dtypes) {
-      for (const int64_t count : {1, 3, 7, 19}) {
-        const Value edge = Tensor::borrow(memory + page - count * element_size(dtype),
-                                          Layout::contiguous(dtype, {count}), true);
-        const Value values = exact_values(dtype, {count}, random);
-        TestModule module(returning("x.copy_(torch.maximum(x, y)).amax([0])"), {}, for_isa(isa));
-        copy_elements(edge.tensor(), values.tensor());
-        for (int call = 0; call < 3; ++call) module.call({edge, values});
-        EXPECT_GT(module.last().kernel_launches, 0);
-        EXPECT_EQ(numbers_of(edge), numbers_of(values));
-      }
-    }
-  }
-  munmap(memory, 2 * page);
-}
-
-TEST(CpuBackend, RefusesAnUnknownInstructionSet) {
-  EXPECT_THROW(make_cpu_backend("sse2"), Error);
-  EXPECT_THROW(make_cpu_backend("neon"), Unsupported);
 }
 
 }  // namespace

@@ -11,6 +11,9 @@ namespace rushlight::core {
 
 using Attributes = std::vector<std::pair<std::string, Value>>;
 
+inline constexpr DType arithmetic_dtypes[] = {DType::Bool, DType::U8,  DType::I8,   DType::I16, DType::I32,
+                                              DType::I64,  DType::F16, DType::BF16, DType::F32, DType::F64};
+
 /// One instance of a module whose methods are typed in a test, with a `self` that needs no annotation.
 class TestModule {
  public:
@@ -35,6 +38,8 @@ class TestModule {
  private:
   TestModule() = default;
 
+  void use_gpu(std::optional<int> gpu);
+
   std::shared_ptr<Program> program_;
   std::shared_ptr<Engine> engine_;
   std::shared_ptr<Epoch> epoch_ = std::make_shared<Epoch>();
@@ -44,9 +49,8 @@ class TestModule {
 };
 
 EngineOptions interpreted();
-EngineOptions for_isa(const std::string& isa);
-/// The interpreter, and then each instruction set.
-std::vector<EngineOptions> every_back_end();
+/// What this test program compiles for: each instruction set, or the GPU. Each program defines it.
+std::vector<EngineOptions> compiled_targets();
 
 /// Row-major, converted from these numbers.
 TensorRef tensor_of(DType dtype, const Shape& sizes, const std::vector<double>& numbers);
@@ -64,10 +68,13 @@ Values copy_of(const Values& values);
 /// are the same object or share a storage.
 testing::AssertionResult indistinguishable(const Value& got, const Value& wanted);
 
-/// Checks that `forward` gives the interpreter's result from generated code alone, for each instruction
-/// set, and returns the number of kernels that a call launches.
+/// Checks that `forward` gives the interpreter's result from generated code alone, for each target,
+/// and returns the number of kernels that a call launches.
 uint64_t check_compiled(const std::string& methods, const Values& arguments,
                         const Attributes& attributes = {});
+
+/// A `forward` that returns an expression of the tensors `x` and `y`.
+std::string returning(const std::string& expression);
 
 size_t count_of(std::string_view text, std::string_view part);
 

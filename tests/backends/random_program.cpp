@@ -1,4 +1,4 @@
-#include "tests/profiler/random_program.h"
+#include "tests/backends/random_program.h"
 
 #include <fmt/core.h>
 

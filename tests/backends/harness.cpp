@@ -1,10 +1,10 @@
-#include "tests/profiler/harness.h"
+#include "tests/backends/harness.h"
 
 #include <cmath>
 #include <limits>
 #include <sstream>
 
-#include "cpu/backend.h"
+#include "cuda/backend.h"
 #include "runtime/ops/copy.h"
 #include "runtime/value/state.h"
 #include "runtime/value/text.h"
@@ -93,6 +93,7 @@ TestModule::TestModule(const std::string& methods, const Attributes& attributes,
       [=](std::string_view name) { return name == "__torch__" ? source : nullptr; }, 10);
   program_->set_constants({});
   options.verify = true;
+  use_gpu(options.gpu);
   engine_ = std::make_shared<Engine>(std::move(options));
   const TypePtr type = program_->find_class("__torch__.Test");
   const Value object = Ref<Object>::make(type, type->fields.size());
@@ -101,10 +102,15 @@ TestModule::TestModule(const std::string& methods, const Attributes& attributes,
   freeze_state(root_, epoch_);
 }
 
+void TestModule::use_gpu(std::optional<int> gpu) {
+  if (gpu) context_.accelerator = make_cuda_accelerator(*gpu);
+}
+
 std::unique_ptr<TestModule> TestModule::clone() const {
   std::unique_ptr<TestModule> copy(new TestModule);
   copy->program_ = program_;
   copy->engine_ = engine_;
+  if (context_.accelerator) copy->use_gpu(context_.accelerator->device());
   copy->epoch_ = std::make_shared<Epoch>(*epoch_);
   copy->root_ = clone_state(root_, *epoch_, copy->epoch_);
   return copy;
@@ -119,8 +125,9 @@ Value TestModule::call(Values arguments, std::string_view method) {
   const Counters before = counters();
   const Pool::Scope scope(&context_.pool);
   Value result = engine_->method(function(method)).call(span_of(arguments), context_);
-  for (const auto counter : {&Counters::optimized_calls, &Counters::guard_failures, &Counters::versions,
-                             &Counters::kernel_launches, &Counters::interpreted_ops}) {
+  for (const auto counter :
+       {&Counters::optimized_calls, &Counters::guard_failures, &Counters::versions,
+        &Counters::kernel_launches, &Counters::interpreted_ops, &Counters::host_fallbacks}) {
     last_.*counter = counters().*counter - before.*counter;
   }
   return result;
@@ -139,18 +146,6 @@ EngineOptions interpreted() {
   EngineOptions options;
   options.optimize = false;
   return options;
-}
-
-EngineOptions for_isa(const std::string& isa) {
-  EngineOptions options;
-  options.isa = isa;
-  return options;
-}
-
-std::vector<EngineOptions> every_back_end() {
-  std::vector<EngineOptions> all{interpreted()};
-  for (const std::string& isa : available_isas()) all.push_back(for_isa(isa));
-  return all;
 }
 
 TensorRef tensor_of(DType dtype, const Shape& sizes, const std::vector<double>& numbers) {
@@ -189,17 +184,25 @@ testing::AssertionResult indistinguishable(const Value& got, const Value& wanted
 }
 
 uint64_t check_compiled(const std::string& methods, const Values& arguments, const Attributes& attributes) {
-  const Value wanted = TestModule(methods, attributes, interpreted()).warm_up(arguments);
   uint64_t launches = 0;
-  for (const std::string& isa : available_isas()) {
-    TestModule module(methods, attributes, for_isa(isa));
-    const Value got = module.warm_up(arguments);
-    EXPECT_TRUE(indistinguishable(got, wanted)) << isa << "\n" << methods << module.graph();
-    EXPECT_EQ(module.last().optimized_calls, 1) << isa << "\n" << module.graph();
-    EXPECT_EQ(module.last().interpreted_ops, 0) << isa << "\n" << module.graph();
+  for (const EngineOptions& target : compiled_targets()) {
+    TestModule reference(methods, attributes, interpreted());
+    TestModule module(methods, attributes, target);
+    for (int call = 0; call <= target.profile_runs; ++call) {
+      EXPECT_TRUE(indistinguishable(module.call(copy_of(arguments)), reference.call(copy_of(arguments))))
+          << target.isa << ", call " << call << "\n"
+          << methods;
+    }
+    EXPECT_EQ(module.last().optimized_calls, 1) << module.graph();
+    EXPECT_EQ(module.last().interpreted_ops, 0) << module.graph();
+    EXPECT_EQ(module.counters().host_fallbacks, 0) << methods;
     launches = module.last().kernel_launches;
   }
   return launches;
+}
+
+std::string returning(const std::string& expression) {
+  return "def forward(self, x: Tensor, y: Tensor):\n  return " + expression + "\n";
 }
 
 size_t count_of(std::string_view text, std::string_view part) {

@@ -1,0 +1,57 @@
+#include "cpu/backend.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/ops/copy.h"
+#include "tests/backends/harness.h"
+
+namespace rushlight::core {
+
+std::vector<EngineOptions> compiled_targets() {
+  std::vector<EngineOptions> targets;
+  for (const std::string& isa : available_isas()) targets.emplace_back().isa = isa;
+  return targets;
+}
+
+namespace {
+
+TEST(CpuKernels, CallTheCLibraryForWhatHasNoVectorForm) {
+  std::mt19937 random(2);
+  for (const DType dtype : arithmetic_dtypes) {
+    EXPECT_GT(check_compiled(returning("torch.pow(x.float(), y), torch.atan2(x, y), x.lgamma()"),
+                             {awkward_values(dtype, {131}, random), awkward_values(dtype, {131}, random)}),
+              0);
+  }
+}
+
+TEST(CpuKernels, TailsTouchNothingPastTheLastElement) {
+  std::mt19937 random(6);
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  auto* memory = static_cast<std::byte*>(
+      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(memory + page, page, PROT_NONE), 0);
+  for (const EngineOptions& target : compiled_targets()) {
+    for (const DType dtype : arithmetic_dtypes) {
+      for (const int64_t count : {1, 3, 7, 19}) {
+        const Value edge = Tensor::borrow(memory + page - count * element_size(dtype),
+                                          Layout::contiguous(dtype, {count}), true);
+        const Value values = exact_values(dtype, {count}, random);
+        TestModule module(returning("x.copy_(torch.maximum(x, y)).amax([0])"), {}, target);
+        copy_elements(edge.tensor(), values.tensor());
+        for (int call = 0; call < 3; ++call) module.call({edge, values});
+        EXPECT_GT(module.last().kernel_launches, 0);
+        EXPECT_EQ(numbers_of(edge), numbers_of(values));
+      }
+    }
+  }
+  munmap(memory, 2 * page);
+}
+
+TEST(CpuBackend, RefusesAnUnknownInstructionSet) {
+  EXPECT_THROW(make_cpu_backend("sse2"), Error);
+  EXPECT_THROW(make_cpu_backend("neon"), Unsupported);
+}
+
+}  // namespace
+}  // namespace rushlight::core

@@ -1,0 +1,120 @@
+"""These take whichever driver there is. scripts/test gives them the stand-in."""
+
+import ctypes
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import rushlight
+
+SOURCE = b"def f(x, y): x.add_(1); return x * y, x[1:]"
+
+
+def has_driver():
+    try:
+        return rushlight.load(SOURCE, device="cuda") is not None
+    except rushlight.Unsupported:
+        return False
+
+
+needs_driver = pytest.mark.skipif(not has_driver(), reason="there is no CUDA driver")
+
+
+class Foreign:
+    """Another library's float32 vector on the GPU: NumPy's description of it, moved there."""
+
+    def __init__(self, numbers):
+        self.array, self.streams = np.array(numbers, np.float32), []
+        driver, context, self.address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+        size = ctypes.c_size_t(self.array.nbytes)
+        assert not (
+            driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+            or driver.cuCtxPushCurrent_v2(context)
+            or driver.cuMemAlloc_v2(ctypes.byref(self.address), size)
+            or driver.cuMemcpyHtoDAsync_v2(self.address, self.array.ctypes, size, None)
+            or driver.cuCtxPopCurrent_v2(ctypes.byref(context))
+        )
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, stream=None):
+        self.streams.append(stream)
+        capsule = self.array.__dlpack__()
+        pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi)
+        )
+        tensor = pointer_in(capsule, b"dltensor")
+        ctypes.c_void_p.from_address(tensor).value = self.address.value
+        ctypes.c_int32.from_address(tensor + 8).value = 2
+        return capsule
+
+
+class Passed:
+    """Shows only the protocol of a DeviceArray."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+@needs_driver
+def test_host_arrays_go_there_and_back():
+    module = rushlight.load(SOURCE, device="cuda")
+    x = np.zeros(3, np.float32)
+    for call in range(1, 6):
+        product, tail = module(x, np.arange(3, dtype=np.float32))
+        assert product.tolist() == [0, call, 2 * call]
+        assert x.tolist() == [call] * 3
+        assert np.shares_memory(tail, x)
+    assert module.stats()["optimized_calls"] == 3
+    assert module.stats()["host_fallbacks"] == 0
+
+
+@needs_driver
+def test_dlpack_in_and_out():
+    module = rushlight.load(SOURCE, device="cuda")
+    x = Foreign([0, 1])
+    for call in range(1, 6):
+        product, tail = module(x, np.float32(2))
+        assert (product.shape, product.dtype, product.__dlpack_device__()) == ((2,), "float32", (2, 0))
+        assert tail.numpy().tolist() == [call + 1]
+        assert module(Passed(product), product)[0].numpy().tolist() == [
+            (2 * call + 1) ** 2,
+            (2 * call + 3) ** 2,
+        ]
+    assert x.streams == [1] * 5
+    with pytest.raises(rushlight.Error, match="is on cuda:0 but the module is on the CPU"):
+        rushlight.load(SOURCE)(x, x)
+
+
+@needs_driver
+def test_pytorch_shares_memory_on_a_real_gpu():
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("PyTorch sees no GPU")
+    module = rushlight.load(SOURCE, device="cuda")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        module.cuda_stream = torch.cuda.current_stream().cuda_stream
+        x = torch.zeros(3, device="cuda")
+        for call in range(1, 6):
+            assert torch.from_dlpack(module(x, x)[0]).tolist() == [call * call] * 3
+
+
+def test_without_a_driver_the_cpu_still_works():
+    program = f"""
+import ctypes.util, numpy, rushlight
+try:
+    rushlight.load({SOURCE}, device="cuda")
+    print("there is a driver")
+except rushlight.Unsupported as error:
+    print(error, rushlight.load({SOURCE})(numpy.ones(1), numpy.ones(1))[0])
+"""
+    plain = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    said = subprocess.check_output([sys.executable, "-c", program], env=plain, text=True)
+    if said.startswith("there is a driver"):
+        pytest.skip("a real driver is installed")
+    assert "NVIDIA driver" in said
+    assert said.endswith("[2.]\n")
