@@ -4,6 +4,7 @@
 
 #include "cuda/schedule.h"
 #include "runtime/support/error.h"
+#include <algorithm>
 
 namespace rushlight::core::cuda::ptx {
 namespace {
@@ -82,8 +83,13 @@ void Writer::bind(const std::string& label) {
 }
 
 Reg Writer::parameter(Parameter parameter) {
-  parameters_.push_back(parameter);
-  return make(DType::I64, "ld.param.u64", {fmt::format("[p{}]", parameters_.size() - 1)});
+  // A launch has room for few, so a buffer's is shared. Sizes that happen to be equal must not change the text.
+  const auto is_same = [&](const Parameter& known) {
+    return known.kind == parameter.kind && known.value == parameter.value && known.kind != Parameter::Kind::Size;
+  };
+  const size_t number = std::ranges::find_if(parameters_, is_same) - parameters_.begin();
+  if (number == parameters_.size()) parameters_.push_back(parameter);
+  return make(DType::I64, "ld.param.u64", {fmt::format("[p{}]", number)});
 }
 
 Reg Writer::size(int64_t value) {

@@ -28,8 +28,8 @@ def test_refusals_have_their_types(archive, module):
         rushlight.load(archive.read_bytes()[:500])
     with pytest.raises(rushlight.Error, match="seed cannot be -1"):
         rushlight.load(archive, seed=-1)
-    with pytest.raises(rushlight.Unsupported, match="cuda"):
-        rushlight.load(archive, device="cuda")
+    with pytest.raises(rushlight.Unsupported, match="mps"):
+        rushlight.load(archive, device="mps")
     with pytest.raises(rushlight.Unsupported, match="no_such_thing"):
         module.exotic(ONES)
     with pytest.raises(rushlight.Error, match="no method 'absent'"):
