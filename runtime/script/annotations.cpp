@@ -6,7 +6,7 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = Expr::Kind;
+using Kind = Expression::Kind;
 
 constexpr std::string_view broadcasting_list = "BroadcastingList";
 
@@ -49,7 +49,7 @@ TypePtr generic_type(std::string_view name, std::vector<TypePtr> parts) {
 }
 
 /// The 2 of `BroadcastingList2[int]`, also inside an Optional.
-int repeat_of(const Expr& annotation) {
+int repeat_of(const Expression& annotation) {
   if (!annotation.is(Kind::Subscript)) return 0;
   const std::string& name = annotation[0].text;
   if (name == "Optional") return repeat_of(annotation[1]);
@@ -72,7 +72,7 @@ std::pair<std::string_view, std::string_view> split_path(std::string_view path) 
   return {path.substr(0, dot), path.substr(dot + 1)};
 }
 
-TypePtr evaluate_type(const Expr& annotation, Globals& globals) {
+TypePtr evaluate_type(const Expression& annotation, Globals& globals) {
   const Nesting nesting;
   if (annotation.is_none()) return Type::of(TypeKind::None);
   if (annotation.is(Kind::Literal) && annotation.value.is(Value::Tag::String)) {
@@ -85,7 +85,7 @@ TypePtr evaluate_type(const Expr& annotation, Globals& globals) {
   if (path.empty()) fail("expected a type, such as Tensor or List[int]");
   if (!annotation.is(Kind::Subscript)) return named_type(path, globals);
   std::vector<TypePtr> parts;
-  for (const Expr& part : items_of(annotation[1])) parts.push_back(evaluate_type(part, globals));
+  for (const Expression& part : items_of(annotation[1])) parts.push_back(evaluate_type(part, globals));
   return generic_type(bare_name(path), std::move(parts));
 }
 

@@ -47,15 +47,15 @@ void nest(std::vector<Stmt>& body) {
 
 }  // namespace
 
-std::string dotted_name(const Expr& expr) {
-  if (expr.is(Expr::Kind::Name)) return expr.text;
-  if (!expr.is(Expr::Kind::Attribute)) return {};
+std::string dotted_name(const Expression& expr) {
+  if (expr.is(Expression::Kind::Name)) return expr.text;
+  if (!expr.is(Expression::Kind::Attribute)) return {};
   std::string path = dotted_name(expr[0]);
   return path.empty() ? path : std::move(path) + "." + expr.text;
 }
 
-std::span<const Expr> items_of(const Expr& expr) {
-  return expr.is(Expr::Kind::Tuple) ? expr.from(0) : std::span(&expr, 1);
+std::span<const Expression> items_of(const Expression& expr) {
+  return expr.is(Expression::Kind::Tuple) ? expr.from(0) : std::span(&expr, 1);
 }
 
 void nest_after_exits(std::vector<Stmt>& body, size_t offset) {

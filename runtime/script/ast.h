@@ -8,7 +8,7 @@
 
 namespace rushlight::core {
 
-struct Expr {
+struct Expression {
   /// With the meaning of `text` in brackets and `parts` in parentheses.
   enum class Kind : uint8_t {
     Name,               ///< [name]
@@ -45,21 +45,21 @@ struct Expr {
     return is(Kind::Comparison) && parts.size() == 2 && parts[1].text.starts_with("is") &&
            parts[1][0].is_none();
   }
-  const Expr& operator[](size_t index) const { return parts[index]; }
-  std::span<const Expr> from(size_t first) const { return std::span(parts).subspan(first); }
+  const Expression& operator[](size_t index) const { return parts[index]; }
+  std::span<const Expression> from(size_t first) const { return std::span(parts).subspan(first); }
 
   Kind kind = Kind::Literal;
   int height = 1;
   size_t offset = 0;
   std::string text;
   Value value;
-  std::vector<Expr> parts;
+  std::vector<Expression> parts;
 };
 
 struct ParameterSyntax {
   std::string name;
-  std::optional<Expr> annotation;
-  std::optional<Expr> default_value;
+  std::optional<Expression> annotation;
+  std::optional<Expression> default_value;
   bool keyword_only = false;
 };
 
@@ -91,20 +91,20 @@ struct Stmt {
   Kind kind = Kind::Pass;
   size_t offset = 0;
   std::string text;
-  std::vector<Expr> exprs;
+  std::vector<Expression> exprs;
   std::vector<Stmt> body;
   std::vector<Stmt> otherwise;
   std::vector<ParameterSyntax> parameters;
 };
 
 /// "a.b.c" for a chain of attributes on a name; else "".
-std::string dotted_name(const Expr& expr);
+std::string dotted_name(const Expression& expr);
 /// A Tuple's items, or else the expression itself.
-std::span<const Expr> items_of(const Expr& expr);
+std::span<const Expression> items_of(const Expression& expr);
 
 /// Parses `source.text[begin, end)`. Function bodies have been through `nest_after_exits`.
 std::vector<Stmt> parse_statements(const Source& source, size_t begin = 0, size_t end = std::string::npos);
-Expr parse_expression(const Source& source);
+Expression parse_expression(const Source& source);
 
 /// Ends the body with a Return, and moves what follows an `if` with one branch that always leaves into
 /// its other branch. Most early exits then need no flag at run time.

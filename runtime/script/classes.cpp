@@ -6,9 +6,9 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = Expr::Kind;
+using Kind = Expression::Kind;
 
-bool is_final(const Expr& annotation) {
+bool is_final(const Expression& annotation) {
   return annotation.is(Kind::Subscript) && annotation[0].text == "Final";
 }
 
@@ -33,8 +33,8 @@ void read_attributes(const Stmt& definition, Type& type, Globals& globals) {
   for (const Stmt& stmt : definition.body) {
     if (stmt.is(Stmt::Kind::Annotated)) read_annotated(stmt, type, globals);
     if (!stmt.is(Stmt::Kind::Assign)) continue;
-    const Expr& target = stmt.exprs[0];
-    const Expr& value = stmt.exprs.back();
+    const Expression& target = stmt.exprs[0];
+    const Expression& value = stmt.exprs.back();
     if (target.is(Kind::Subscript) && target[0].text == "__annotations__") {
       type.fields.push_back({evaluate_constant(target[1], globals).string(), evaluate_type(value, globals)});
     } else if (target.text == "__parameters__") {

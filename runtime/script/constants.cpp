@@ -10,7 +10,7 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = Expr::Kind;
+using Kind = Expression::Kind;
 
 constexpr std::pair<std::string_view, double> named_reals[] = {{"inf", HUGE_VAL},
                                                                {"nan", NAN},
@@ -61,22 +61,22 @@ std::optional<Value> find_enum_member(const TypePtr& type, std::string_view name
   return std::nullopt;
 }
 
-Values evaluate_all(std::span<const Expr> exprs, Globals& globals) {
+Values evaluate_all(std::span<const Expression> exprs, Globals& globals) {
   Values values;
-  for (const Expr& expr : exprs) values.push_back(evaluate_constant(expr, globals));
+  for (const Expression& expr : exprs) values.push_back(evaluate_constant(expr, globals));
   return values;
 }
 
-Value evaluate_dict(const Expr& expr, Globals& globals) {
+Value evaluate_dict(const Expression& expr, Globals& globals) {
   const Values items = evaluate_all(expr.parts, globals);
   auto dict = Ref<Dict>::make();
   for (size_t index = 0; index < items.size(); index += 2) dict->set(items[index], items[index + 1]);
   return dict;
 }
 
-std::optional<Value> evaluate_call(const Expr& call, Globals& globals) {
+std::optional<Value> evaluate_call(const Expression& call, Globals& globals) {
   const std::string path = globals.path_of(call[0]);
-  const std::span<const Expr> arguments = call.from(1);
+  const std::span<const Expression> arguments = call.from(1);
   if (path == "annotate" && arguments.size() == 2) {
     return evaluate_constant(arguments[1], evaluate_type(arguments[0], globals), globals);
   }
@@ -91,13 +91,13 @@ std::optional<Value> evaluate_call(const Expr& call, Globals& globals) {
   return given.string() == "-inf" ? Value(-HUGE_VAL) : find_real(given.string());
 }
 
-std::optional<Value> evaluate_sign(const Expr& expr, Globals& globals) {
+std::optional<Value> evaluate_sign(const Expression& expr, Globals& globals) {
   const Value operand = evaluate_constant(expr[0], globals);
   if (expr.text == "~") return std::nullopt;
   return expr.text == "-" ? negated(operand) : operand;
 }
 
-std::optional<Value> try_evaluate(const Expr& expr, Globals& globals) {
+std::optional<Value> try_evaluate(const Expression& expr, Globals& globals) {
   switch (expr.kind) {
     case Kind::Literal: return expr.value;
     case Kind::Name:
@@ -122,14 +122,14 @@ std::optional<Value> find_named_constant(std::string_view path, Globals& globals
   return find_enum_member(globals.find_class(owner), name);
 }
 
-Value evaluate_constant(const Expr& expr, Globals& globals) {
+Value evaluate_constant(const Expression& expr, Globals& globals) {
   const Nesting nesting;
   std::optional<Value> value = try_evaluate(expr, globals);
   if (!value) fail("expected a constant, such as a number, a string or a list of those");
   return *std::move(value);
 }
 
-Value evaluate_constant(const Expr& expr, const TypePtr& type, Globals& globals, int repeat) {
+Value evaluate_constant(const Expression& expr, const TypePtr& type, Globals& globals, int repeat) {
   Value value = fit_literal(evaluate_constant(expr, globals), type, repeat);
   if (!conforms(value, *type)) fail("the constant {} is no {}", literal_text_of(value), to_string(*type));
   return value;

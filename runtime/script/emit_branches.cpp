@@ -6,7 +6,7 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = Expr::Kind;
+using Kind = Expression::Kind;
 
 /// The cases that a test can tell apart.
 std::vector<TypePtr> cases_of(const TypePtr& type) {
@@ -36,11 +36,11 @@ std::pair<TypePtr, TypePtr> divide(const TypePtr& type, const TypePtr& asked) {
 }
 
 /// The second argument of `isinstance`, where a bare `list`, `dict` or `tuple` means any such.
-TypePtr asked_type(const Expr& expr, const TypePtr& subject, Globals& globals) {
+TypePtr asked_type(const Expression& expr, const TypePtr& subject, Globals& globals) {
   const TypePtr any = Type::of(TypeKind::Any);
   std::vector<TypePtr> types;
   if (expr.is(Kind::Tuple)) {
-    for (const Expr& part : expr.parts) types.push_back(asked_type(part, subject, globals));
+    for (const Expression& part : expr.parts) types.push_back(asked_type(part, subject, globals));
     return Type::one_of(types);
   }
   const std::string name = dotted_name(expr);
@@ -77,7 +77,7 @@ struct Emitter::Branch {
   }
 };
 
-Emitter::Condition Emitter::emit_condition(const Expr& expr) {
+Emitter::Condition Emitter::emit_condition(const Expression& expr) {
   const Step step(*this, expr.offset);
   if (expr.is(Kind::Not)) {
     Condition inner = emit_condition(expr[0]);
@@ -88,12 +88,12 @@ Emitter::Condition Emitter::emit_condition(const Expr& expr) {
   return is_isinstance(expr) ? emit_isinstance(expr) : Condition{truth_of(emit(expr))};
 }
 
-bool Emitter::is_isinstance(const Expr& expr) {
+bool Emitter::is_isinstance(const Expression& expr) {
   const std::string path = callee_path(expr);
   return path == "isinstance" || path == "torch.jit.isinstance";
 }
 
-Emitter::Condition Emitter::emit_logical(const Expr& expr) {
+Emitter::Condition Emitter::emit_logical(const Expression& expr) {
   const bool is_and = expr.is(Kind::And);
   Condition left = emit_condition(expr[0]);
   Condition right{};
@@ -112,7 +112,7 @@ Emitter::Condition Emitter::emit_logical(const Expr& expr) {
   return both;
 }
 
-Emitter::Condition Emitter::emit_none_test(const Expr& subject, bool is_none) {
+Emitter::Condition Emitter::emit_none_test(const Expression& subject, bool is_none) {
   Var* value = emit(subject);
   const auto at_run_time = [&] {
     return call(is_none ? "aten::__is__" : "aten::__isnot__", {value, constant({})});
@@ -123,7 +123,7 @@ Emitter::Condition Emitter::emit_none_test(const Expr& subject, bool is_none) {
   return {flag, std::move(condition.if_false), std::move(condition.if_true)};
 }
 
-Emitter::Condition Emitter::emit_isinstance(const Expr& call) {
+Emitter::Condition Emitter::emit_isinstance(const Expression& call) {
   if (call.parts.size() != 3) fail("isinstance takes a value and a type");
   Var* value = emit(call[1]);
   const TypePtr asked = asked_type(call[2], value->type, globals_);
@@ -134,7 +134,7 @@ Emitter::Condition Emitter::emit_isinstance(const Expr& call) {
   });
 }
 
-Emitter::Condition Emitter::test_type(const Expr& subject, Var* value, const TypePtr& asked,
+Emitter::Condition Emitter::test_type(const Expression& subject, Var* value, const TypePtr& asked,
                                       const Producer& at_run_time) {
   if (is_never(value)) return {value};
   const auto [within, outside] = divide(value->type, asked);

@@ -43,7 +43,7 @@ constexpr TypeKind tolist_elements[] = {TypeKind::Int, TypeKind::Float, TypeKind
 }  // namespace
 
 /// The calls whose arguments are not all values. Null for any other.
-Var* Emitter::call_special_form(std::string_view path, std::span<const Expr> arguments) {
+Var* Emitter::call_special_form(std::string_view path, std::span<const Expression> arguments) {
   const auto is_form = [&](std::string_view name, size_t count) {
     if (path != name) return false;
     if (arguments.size() != count) fail("{} takes {} arguments here, not {}", name, count, arguments.size());

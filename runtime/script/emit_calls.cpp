@@ -7,7 +7,7 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = Expr::Kind;
+using Kind = Expression::Kind;
 
 /// Python's modules whose functions are `aten` operators, with the prefix of their names there.
 constexpr std::pair<std::string_view, std::string_view> operator_modules[] = {{"torch", ""},
@@ -31,17 +31,19 @@ std::optional<DType> dtype_of_cast(std::string_view name) {
   return std::nullopt;
 }
 
-bool names_a_dtype(const Expr& expr) {
+bool names_a_dtype(const Expression& expr) {
   return expr.is(Kind::Attribute) && (expr.text == "dtype" || dotted_name(expr[0]) == "torch");
 }
 
 }  // namespace
 
-std::string Emitter::callee_path(const Expr& expr) { return expr.is(Kind::Call) ? global_path(expr[0]) : ""; }
+std::string Emitter::callee_path(const Expression& expr) {
+  return expr.is(Kind::Call) ? global_path(expr[0]) : "";
+}
 
-Arguments Emitter::emit_arguments(std::span<const Expr> exprs, Vars leading) {
+Arguments Emitter::emit_arguments(std::span<const Expression> exprs, Vars leading) {
   Arguments arguments{std::move(leading)};
-  for (const Expr& expr : exprs) {
+  for (const Expression& expr : exprs) {
     if (expr.is(Kind::Keyword)) {
       arguments.named.emplace_back(expr.text, emit(expr[0]));
     } else {
@@ -51,7 +53,7 @@ Arguments Emitter::emit_arguments(std::span<const Expr> exprs, Vars leading) {
   return arguments;
 }
 
-Var* Emitter::call_expr(const Expr& callee, std::span<const Expr> arguments) {
+Var* Emitter::call_expr(const Expression& callee, std::span<const Expression> arguments) {
   if (const std::string path = global_path(callee); !path.empty()) {
     if (Var* value = call_path(path, arguments)) return value;
   }
@@ -65,7 +67,7 @@ Var* Emitter::call_expr(const Expr& callee, std::span<const Expr> arguments) {
 }
 
 /// Null where the path names no function, as with a method of a constant.
-Var* Emitter::call_path(const std::string& path, std::span<const Expr> arguments) {
+Var* Emitter::call_path(const std::string& path, std::span<const Expression> arguments) {
   if (const Function* function = globals_.find_function(path))
     return call(*function, emit_arguments(arguments));
   if (const TypePtr type = globals_.find_class(path)) return construct(type, emit_arguments(arguments));
@@ -90,7 +92,7 @@ Var* Emitter::call_path(const std::string& path, std::span<const Expr> arguments
   return path.starts_with("torch.") ? missing(path, emit_arguments(arguments).positional) : nullptr;
 }
 
-Var* Emitter::call_on(Var* object, const std::string& name, std::span<const Expr> arguments) {
+Var* Emitter::call_on(Var* object, const std::string& name, std::span<const Expression> arguments) {
   const Type& type = *object->type;
   if (type.is(TypeKind::Class) && type.find_field(name)) {
     return call_method("forward", emit_arguments(arguments, {get_attribute(object, name)}));

@@ -5,7 +5,7 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = Expr::Kind;
+using Kind = Expression::Kind;
 
 struct BinaryOperator {
   std::string_view symbol;
@@ -75,7 +75,7 @@ bool is_number(const Var* var) {
 
 }  // namespace
 
-Var* Emitter::emit(const Expr& expr) {
+Var* Emitter::emit(const Expression& expr) {
   const Step step(*this, expr.offset);
   switch (expr.kind) {
     case Kind::Literal: return constant(expr.value);
@@ -107,7 +107,7 @@ Var* Emitter::emit(const Expr& expr) {
   }
 }
 
-Var* Emitter::emit_as(const Expr& expr, const TypePtr& type, std::string_view what) {
+Var* Emitter::emit_as(const Expression& expr, const TypePtr& type, std::string_view what) {
   const Step step(*this, expr.offset);
   if (expr.is(Kind::Call) && expr.parts.size() == 1 && expr[0].is(Kind::Attribute) &&
       expr[0].text == "tolist") {
@@ -119,9 +119,9 @@ Var* Emitter::emit_as(const Expr& expr, const TypePtr& type, std::string_view wh
   return convert(subscript_place(container, expr[1]).load(), type, what);
 }
 
-Vars Emitter::emit_all(std::span<const Expr> exprs) {
+Vars Emitter::emit_all(std::span<const Expression> exprs) {
   Vars vars;
-  for (const Expr& expr : exprs) {
+  for (const Expression& expr : exprs) {
     if (!expr.is(Kind::Starred)) {
       vars.push_back(emit(expr));
       continue;
@@ -133,10 +133,10 @@ Vars Emitter::emit_all(std::span<const Expr> exprs) {
   return vars;
 }
 
-Var* Emitter::emit_dict(const Expr& expr) {
+Var* Emitter::emit_dict(const Expression& expr) {
   Vars items;
   TypePtr parts[] = {Type::of(TypeKind::String), Type::of(TypeKind::Tensor)};
-  for (const Expr& part : expr.parts) {
+  for (const Expression& part : expr.parts) {
     TypePtr& type = parts[items.size() % 2];
     items.push_back(emit(part));
     type = items.size() <= 2 ? items.back()->type : join(type, items.back()->type);
@@ -144,7 +144,7 @@ Var* Emitter::emit_dict(const Expr& expr) {
   return builder.make(NodeKind::DictConstruct, items, Type::dict(parts[0], parts[1]));
 }
 
-Var* Emitter::emit_unary(const Expr& expr) {
+Var* Emitter::emit_unary(const Expression& expr) {
   Var* operand = emit(expr[0]);
   if (expr.text == "+") return operand;
   if (expr.text == "~") {
@@ -200,7 +200,7 @@ Var* Emitter::emit_in_place(std::string_view symbol, Var* left, Var* right) {
   return left;
 }
 
-Var* Emitter::emit_comparison(Var* left, std::span<const Expr> links) {
+Var* Emitter::emit_comparison(Var* left, std::span<const Expression> links) {
   const Nesting nesting;
   Var* right = emit(links[0][0]);
   Var* outcome = emit_binary(links[0].text, left, right);
@@ -210,13 +210,13 @@ Var* Emitter::emit_comparison(Var* left, std::span<const Expr> links) {
       [&] { return false_; });
 }
 
-std::string Emitter::global_path(const Expr& expr) {
-  const Expr* root = &expr;
+std::string Emitter::global_path(const Expression& expr) {
+  const Expression* root = &expr;
   while (root->is(Kind::Attribute)) root = &root->parts[0];
   return root->is(Kind::Name) && !locals_.find(root->text).is_bound() ? globals_.path_of(expr) : "";
 }
 
-Var* Emitter::emit_path(const Expr& expr) {
+Var* Emitter::emit_path(const Expression& expr) {
   const std::string path = global_path(expr);
   if (!path.empty()) {
     if (const std::optional<Value> value = find_named_constant(path, globals_)) return constant(*value);

@@ -7,7 +7,7 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = Expr::Kind;
+using Kind = Expression::Kind;
 
 /// The variables that a statement may bind, in order.
 class AssignedNames {
@@ -17,10 +17,10 @@ class AssignedNames {
   std::vector<std::string_view> names;
 
  private:
-  void add(const Expr& target) {
+  void add(const Expression& target) {
     if (target.is(Kind::Name) && seen_.insert(target.text).second) names.push_back(target.text);
     if (!target.is(Kind::Tuple) && !target.is(Kind::List) && !target.is(Kind::Starred)) return;
-    for (const Expr& part : target.parts) add(part);
+    for (const Expression& part : target.parts) add(part);
   }
 
   void visit(const Stmt& stmt) {
@@ -65,7 +65,7 @@ bool is_iterator(std::string_view path) {
 }  // namespace
 
 void Emitter::emit_while(const Stmt& stmt) {
-  const Expr& test = stmt.exprs[0];
+  const Expression& test = stmt.exprs[0];
   Condition entry{};
   const auto condition = [&] {
     Condition now = emit_condition(test);
@@ -81,8 +81,8 @@ void Emitter::emit_while(const Stmt& stmt) {
 }
 
 void Emitter::emit_for(const Stmt& stmt) {
-  const Expr& target = stmt.exprs[0];
-  const Expr& source = stmt.exprs[1];
+  const Expression& target = stmt.exprs[0];
+  const Expression& source = stmt.exprs[1];
   Var* value = is_iterator(callee_path(source)) ? nullptr : emit(source);
   if (value != nullptr && is_mixed_tuple(*value->type)) {
     const int outer_depth = std::exchange(loop_depth_, 0);
@@ -168,17 +168,17 @@ void Emitter::carry_return(Node& loop, const Binding& flag, const Binding& value
   if (loop_depth_ > 0) locals_.set(going, {negate(has_returned)});
 }
 
-Emitter::Iterable Emitter::emit_iterable(const Expr& expr) {
+Emitter::Iterable Emitter::emit_iterable(const Expression& expr) {
   const Step step(*this, expr.offset);
   const std::string path = callee_path(expr);
   if (!is_iterator(path)) return iterate(emit(expr));
-  const std::span<const Expr> arguments = expr.from(1);
+  const std::span<const Expression> arguments = expr.from(1);
   if (arguments.empty()) fail("{} needs an argument", path);
   if (path == "range") return emit_range(emit_all(arguments));
   const Iterable first = emit_iterable(arguments[0]);
   if (path == "zip") {
     std::vector<Iterable> parts{first};
-    for (const Expr& argument : arguments.subspan(1)) parts.push_back(emit_iterable(argument));
+    for (const Expression& argument : arguments.subspan(1)) parts.push_back(emit_iterable(argument));
     return zipped(std::move(parts));
   }
   if (path == "reversed") {
@@ -234,10 +234,10 @@ void Emitter::for_each(const Iterable& iterable, const std::function<void(Var*)>
   has_raised_ = had_raised;
 }
 
-void Emitter::emit_clauses(std::span<const Expr> clauses, const Action& innermost) {
+void Emitter::emit_clauses(std::span<const Expression> clauses, const Action& innermost) {
   if (clauses.empty()) return innermost();
   const Nesting nesting;
-  const Expr& clause = clauses[0];
+  const Expression& clause = clauses[0];
   const Action rest = [&] { emit_clauses(clauses.subspan(1), innermost); };
   if (clause.is(Kind::IfClause)) return branch(emit_condition(clause[0]), rest, [] {});
   for_each(emit_iterable(clause[1]), [&](Var* item) {
@@ -246,7 +246,7 @@ void Emitter::emit_clauses(std::span<const Expr> clauses, const Action& innermos
   });
 }
 
-Var* Emitter::emit_comprehension(const Expr& expr) {
+Var* Emitter::emit_comprehension(const Expression& expr) {
   const bool is_list = expr.is(Kind::ListComprehension);
   const TypePtr unknown = Type::of(TypeKind::Tensor);
   Var* container =
@@ -261,7 +261,7 @@ Var* Emitter::emit_comprehension(const Expr& expr) {
   return container;
 }
 
-Var* Emitter::collect(const Expr& iterable) {
+Var* Emitter::collect(const Expression& iterable) {
   if (!is_iterator(callee_path(iterable))) {
     Var* value = emit(iterable);
     if (has_kind(value, TypeKind::Tuple)) return make_list(unpack_tuple(value));

@@ -11,7 +11,7 @@ using Kind = Stmt::Kind;
 
 constexpr size_t most_steps = 5'000'000;
 
-bool is_starred(const Expr& expr) { return expr.is(Expr::Kind::Starred); }
+bool is_starred(const Expression& expr) { return expr.is(Expression::Kind::Starred); }
 
 }  // namespace
 
@@ -100,13 +100,13 @@ void Emitter::emit_statement(const Stmt& stmt) {
   const Step step(*this, stmt.offset);
   switch (stmt.kind) {
     case Kind::Expression:
-      if (!stmt.exprs[0].is(Expr::Kind::Ellipsis)) emit(stmt.exprs[0]);
+      if (!stmt.exprs[0].is(Expression::Kind::Ellipsis)) emit(stmt.exprs[0]);
       return;
     case Kind::Assign:
     case Kind::Annotated: return emit_assignment(stmt);
     case Kind::Augmented: return emit_augmented(stmt);
     case Kind::Delete:
-      for (const Expr& target : stmt.exprs) emit_delete(target);
+      for (const Expression& target : stmt.exprs) emit_delete(target);
       return;
     case Kind::Return: return emit_return(stmt);
     case Kind::Raise: return emit_raise(stmt.exprs[0]);
@@ -130,29 +130,30 @@ void Emitter::emit_statement(const Stmt& stmt) {
 }
 
 void Emitter::emit_assignment(const Stmt& stmt) {
-  const Expr& target = stmt.exprs[0];
+  const Expression& target = stmt.exprs[0];
   if (stmt.is(Kind::Annotated)) {
     if (stmt.exprs.size() < 3) return;
     const TypePtr type = evaluate_type(stmt.exprs[1], globals_);
     return assign(target, cast(emit_as(stmt.exprs[2], type, "the value"), type));
   }
-  if (target.is(Expr::Kind::Name) && stmt.exprs.size() == 2) {
+  if (target.is(Expression::Kind::Name) && stmt.exprs.size() == 2) {
     if (const Function* function = globals_.find_function(global_path(stmt.exprs[1]))) {
       return locals_.set(target.text, {.function = function});
     }
   }
   Var* value = emit(stmt.exprs.back());
-  for (const Expr& each : std::span(stmt.exprs).first(stmt.exprs.size() - 1)) assign(each, value);
+  for (const Expression& each : std::span(stmt.exprs).first(stmt.exprs.size() - 1)) assign(each, value);
 }
 
-void Emitter::assign(const Expr& target, Var* value) {
-  if (!target.is(Expr::Kind::Tuple) && !target.is(Expr::Kind::List)) return place_of(target).store(value);
+void Emitter::assign(const Expression& target, Var* value) {
+  if (!target.is(Expression::Kind::Tuple) && !target.is(Expression::Kind::List))
+    return place_of(target).store(value);
   const Vars items = unpack(value, target.parts);
-  for (size_t index = 0; const Expr& part : target.parts)
+  for (size_t index = 0; const Expression& part : target.parts)
     assign(is_starred(part) ? part[0] : part, items[index++]);
 }
 
-Vars Emitter::unpack(Var* value, std::span<const Expr> targets) {
+Vars Emitter::unpack(Var* value, std::span<const Expression> targets) {
   const size_t count = targets.size();
   const auto star = static_cast<size_t>(std::ranges::find_if(targets, is_starred) - targets.begin());
   if (is_never(value)) return Vars(count, value);
@@ -171,12 +172,13 @@ Vars Emitter::unpack(Var* value, std::span<const Expr> targets) {
   return items;
 }
 
-Emitter::Place Emitter::place_of(const Expr& target) {
-  if (target.is(Expr::Kind::Name)) {
+Emitter::Place Emitter::place_of(const Expression& target) {
+  if (target.is(Expression::Kind::Name)) {
     return {[&] { return read(target.text); }, [&](Var* value) { bind(target.text, value); }};
   }
-  if (target.is(Expr::Kind::Subscript)) return subscript_place(emit(target[0]), target[1]);
-  if (!target.is(Expr::Kind::Attribute)) fail("only names, attributes and subscripts can be assigned to");
+  if (target.is(Expression::Kind::Subscript)) return subscript_place(emit(target[0]), target[1]);
+  if (!target.is(Expression::Kind::Attribute))
+    fail("only names, attributes and subscripts can be assigned to");
   Var* object = emit(target[0]);
   return {[&, object] { return get_attribute(object, target.text); },
           [&, object](Var* value) { set_attribute(object, target.text, value); }};
@@ -186,12 +188,12 @@ void Emitter::emit_augmented(const Stmt& stmt) {
   const Place place = place_of(stmt.exprs[0]);
   Var* old = place.load();
   Var* updated = emit_in_place(stmt.text, old, emit(stmt.exprs[1]));
-  if (updated != old || !(place.is_view || stmt.exprs[0].is(Expr::Kind::Name))) place.store(updated);
+  if (updated != old || !(place.is_view || stmt.exprs[0].is(Expression::Kind::Name))) place.store(updated);
 }
 
-void Emitter::emit_delete(const Expr& target) {
-  if (target.is(Expr::Kind::Name)) return locals_.set(target.text, {});
-  if (!target.is(Expr::Kind::Subscript)) fail("'del' takes a variable, or an item of a list or dict");
+void Emitter::emit_delete(const Expression& target) {
+  if (target.is(Expression::Kind::Name)) return locals_.set(target.text, {});
+  if (!target.is(Expression::Kind::Subscript)) fail("'del' takes a variable, or an item of a list or dict");
   call("aten::Delete", {emit(target[0]), emit(target[1])});
 }
 
@@ -219,8 +221,8 @@ void Emitter::raise(std::string_view exception, Var* message) {
   has_raised_ = true;
 }
 
-void Emitter::emit_raise(const Expr& exception) {
-  const bool is_call = exception.is(Expr::Kind::Call);
+void Emitter::emit_raise(const Expression& exception) {
+  const bool is_call = exception.is(Expression::Kind::Call);
   const Vars details = is_call ? emit_all(exception.from(1)) : Vars{};
   Var* message = details.empty() ? constant("") : details[0];
   raise((is_call ? exception[0] : exception).text, details.size() > 1 ? make_tuple(details) : message);
@@ -235,7 +237,7 @@ void Emitter::emit_assert(const Stmt& stmt) {
 }
 
 void Emitter::emit_with(const Stmt& stmt) {
-  const Expr& manager = stmt.exprs[0];
+  const Expression& manager = stmt.exprs[0];
   const std::string path = callee_path(manager);
   if (path == "torch.no_grad" || path == "torch.enable_grad") {
     Var* before = call("aten::is_grad_enabled", Arguments{});

@@ -5,16 +5,16 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = Expr::Kind;
+using Kind = Expression::Kind;
 
 /// How many of the tensor's dimensions these indices use up.
-int64_t dimensions_taken(std::span<const Expr> indices) {
-  return std::ranges::count_if(indices, [](const Expr& index) { return !index.is_none(); });
+int64_t dimensions_taken(std::span<const Expression> indices) {
+  return std::ranges::count_if(indices, [](const Expression& index) { return !index.is_none(); });
 }
 
 }  // namespace
 
-Emitter::Place Emitter::subscript_place(Var* object, const Expr& index) {
+Emitter::Place Emitter::subscript_place(Var* object, const Expression& index) {
   if (has_kind(object, TypeKind::Tensor)) return tensor_place(object, items_of(index));
   if (index.is(Kind::Slice)) {
     return {[&, object] {
@@ -48,13 +48,13 @@ Emitter::Place Emitter::subscript_place(Var* object, const Expr& index) {
 }
 
 /// Ints, slices and None make a view at once. Tensors and lists are then applied to that view together.
-Emitter::Place Emitter::tensor_place(Var* tensor, std::span<const Expr> indices) {
+Emitter::Place Emitter::tensor_place(Var* tensor, std::span<const Expression> indices) {
   Var* view = tensor;
   Vars selectors;
   int64_t dim = 0;  // Counts from the end, once an ellipsis has been passed.
   bool from_end = false;
   for (; !indices.empty(); indices = indices.subspan(1)) {
-    const Expr& index = indices[0];
+    const Expression& index = indices[0];
     if (index.is(Kind::Ellipsis)) {
       if (std::exchange(from_end, true)) fail("a subscript can have only one '...'");
       dim = -dimensions_taken(indices.subspan(1));
@@ -90,7 +90,7 @@ Emitter::Place Emitter::tensor_place(Var* tensor, std::span<const Expr> indices)
           }};
 }
 
-Var* Emitter::emit_slice(Var* object, const Expr& slice, Var* dim) {
+Var* Emitter::emit_slice(Var* object, const Expression& slice, Var* dim) {
   Vars inputs{object};
   if (dim != nullptr) inputs.push_back(dim);
   inputs.push_back(emit(slice[0]));
@@ -99,10 +99,10 @@ Var* Emitter::emit_slice(Var* object, const Expr& slice, Var* dim) {
   return call("aten::slice", Arguments{inputs});
 }
 
-Var* Emitter::slice_tuple(Var* tuple, const Expr& slice) {
+Var* Emitter::slice_tuple(Var* tuple, const Expression& slice) {
   const Vars items = unpack_tuple(tuple);
   const auto count = static_cast<int64_t>(items.size());
-  const auto bound = [&](const Expr& expr, int64_t otherwise) {
+  const auto bound = [&](const Expression& expr, int64_t otherwise) {
     if (expr.is_none()) return otherwise;
     const int64_t given = evaluate_constant(expr, globals_).integer();
     return std::clamp<int64_t>(given < 0 ? given + count : given, 0, count);

@@ -69,16 +69,16 @@ class Emitter : private Writer {
   void emit_statement(const Stmt& stmt);
   void emit_assignment(const Stmt& stmt);
   void emit_augmented(const Stmt& stmt);
-  void emit_delete(const Expr& target);
+  void emit_delete(const Expression& target);
   void emit_return(const Stmt& stmt);
-  void emit_raise(const Expr& exception);
+  void emit_raise(const Expression& exception);
   void emit_assert(const Stmt& stmt);
   void emit_with(const Stmt& stmt);
   void emit_forked_def(const Stmt& def);
   void raise(std::string_view exception, Var* message);
-  void assign(const Expr& target, Var* value);
-  Vars unpack(Var* value, std::span<const Expr> targets);
-  Place place_of(const Expr& target);
+  void assign(const Expression& target, Var* value);
+  Vars unpack(Var* value, std::span<const Expression> targets);
+  Place place_of(const Expression& target);
   void bind(std::string_view name, Var* value);
   Var* read(const Binding& binding);
   Var* read(std::string_view name);
@@ -86,12 +86,13 @@ class Emitter : private Writer {
   bool is_surely(std::string_view flag) const { return locals_.find(flag).var == true_; }
 
   // emit_branches.cpp
-  Condition emit_condition(const Expr& expr);
-  Condition emit_logical(const Expr& expr);
-  Condition emit_none_test(const Expr& subject, bool is_none);
-  bool is_isinstance(const Expr& expr);
-  Condition emit_isinstance(const Expr& call);
-  Condition test_type(const Expr& subject, Var* value, const TypePtr& asked, const Producer& at_run_time);
+  Condition emit_condition(const Expression& expr);
+  Condition emit_logical(const Expression& expr);
+  Condition emit_none_test(const Expression& subject, bool is_none);
+  bool is_isinstance(const Expression& expr);
+  Condition emit_isinstance(const Expression& call);
+  Condition test_type(const Expression& subject, Var* value, const TypePtr& asked,
+                      const Producer& at_run_time);
   Var* truth_of(Var* value);
   Var* negate(Var* flag);
   void refine(const Refinements& refinements);
@@ -108,50 +109,50 @@ class Emitter : private Writer {
                  const std::function<void(Var*)>& start_trip);
   Var* carried_value(std::string_view name, Var* parameter);
   void carry_return(Node& loop, const Binding& flag, const Binding& value);
-  Iterable emit_iterable(const Expr& expr);
+  Iterable emit_iterable(const Expression& expr);
   Iterable emit_range(const Vars& bounds);
   Iterable zipped(std::vector<Iterable> parts);
   Iterable iterate(Var* value);
   void for_each(const Iterable& iterable, const std::function<void(Var*)>& action);
-  Var* emit_comprehension(const Expr& expr);
-  void emit_clauses(std::span<const Expr> clauses, const Action& innermost);
-  Var* collect(const Expr& iterable);
+  Var* emit_comprehension(const Expression& expr);
+  void emit_clauses(std::span<const Expression> clauses, const Action& innermost);
+  Var* collect(const Expression& iterable);
 
   // emit_expressions.cpp
-  Var* emit(const Expr& expr);
-  Var* emit_as(const Expr& expr, const TypePtr& type, std::string_view what);
-  Vars emit_all(std::span<const Expr> exprs);
-  Var* emit_dict(const Expr& expr);
-  Var* emit_unary(const Expr& expr);
+  Var* emit(const Expression& expr);
+  Var* emit_as(const Expression& expr, const TypePtr& type, std::string_view what);
+  Vars emit_all(std::span<const Expression> exprs);
+  Var* emit_dict(const Expression& expr);
+  Var* emit_unary(const Expression& expr);
   Var* emit_binary(std::string_view symbol, Var* left, Var* right);
   Var* emit_reflected(std::string_view name, Var* number, Var* tensor);
   Var* emit_in_place(std::string_view symbol, Var* left, Var* right);
-  Var* emit_comparison(Var* left, std::span<const Expr> links);
-  Var* emit_path(const Expr& expr);
+  Var* emit_comparison(Var* left, std::span<const Expression> links);
+  Var* emit_path(const Expression& expr);
   Var* get_attribute(Var* object, const std::string& name);
   void set_attribute(Var* object, const std::string& name, Var* value);
   /// Empty unless the expression is a dotted name that starts with no local.
-  std::string global_path(const Expr& expr);
+  std::string global_path(const Expression& expr);
 
   // emit_subscripts.cpp
-  Place subscript_place(Var* object, const Expr& index);
-  Place tensor_place(Var* tensor, std::span<const Expr> indices);
-  Var* emit_slice(Var* object, const Expr& slice, Var* dim = nullptr);
-  Var* slice_tuple(Var* tuple, const Expr& slice);
+  Place subscript_place(Var* object, const Expression& index);
+  Place tensor_place(Var* tensor, std::span<const Expression> indices);
+  Var* emit_slice(Var* object, const Expression& slice, Var* dim = nullptr);
+  Var* slice_tuple(Var* tuple, const Expression& slice);
   Var* submodule_at(Var* container, Var* key, const TypePtr& interface);
 
   // emit_calls.cpp
   /// The `global_path` of what the expression calls, if it is a call.
-  std::string callee_path(const Expr& expr);
-  Arguments emit_arguments(std::span<const Expr> exprs, Vars leading = {});
-  Var* call_expr(const Expr& callee, std::span<const Expr> arguments);
-  Var* call_path(const std::string& path, std::span<const Expr> arguments);
-  Var* call_on(Var* object, const std::string& name, std::span<const Expr> arguments);
+  std::string callee_path(const Expression& expr);
+  Arguments emit_arguments(std::span<const Expression> exprs, Vars leading = {});
+  Var* call_expr(const Expression& callee, std::span<const Expression> arguments);
+  Var* call_path(const std::string& path, std::span<const Expression> arguments);
+  Var* call_on(Var* object, const std::string& name, std::span<const Expression> arguments);
   Var* call_torch(std::string_view name, Arguments arguments);
   Var* construct(const TypePtr& type, Arguments arguments);
 
   // emit_builtins.cpp
-  Var* call_special_form(std::string_view path, std::span<const Expr> arguments);
+  Var* call_special_form(std::string_view path, std::span<const Expression> arguments);
   Var* call_builtin(std::string_view name, const Arguments& arguments);
   Var* emit_length(Var* value);
   Var* sorted_objects(Var* list, Var* reverse);

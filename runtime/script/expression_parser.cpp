@@ -7,7 +7,7 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = Expr::Kind;
+using Kind = Expression::Kind;
 
 /// How tightly operators bind, from the loosest.
 enum Level : uint8_t {
@@ -43,39 +43,39 @@ Level level_of(const Token& token) {
   return NoLevel;
 }
 
-Expr make_literal(size_t offset, Value value = {}) {
-  Expr literal = make_expr(Kind::Literal, offset);
+Expression make_literal(size_t offset, Value value = {}) {
+  Expression literal = make_expr(Kind::Literal, offset);
   literal.value = std::move(value);
   return literal;
 }
 
-void move_to(Expr& expr, size_t offset) {
+void move_to(Expression& expr, size_t offset) {
   expr.offset = offset;
-  for (Expr& part : expr.parts) move_to(part, offset);
+  for (Expression& part : expr.parts) move_to(part, offset);
 }
 
 class ExpressionParser {
  public:
   explicit ExpressionParser(Tokens& tokens) : tokens_(tokens) {}
 
-  Expr expression() {
+  Expression expression() {
     const size_t offset = here();
     if (tokens_.take("*")) return make_expr(Kind::Starred, offset, {}, exprs_of(operation(BitOr)));
-    Expr value = operation(Or);
+    Expression value = operation(Or);
     if (!tokens_.take("if")) return value;
     const Nesting nesting;
-    Expr condition = operation(Or);
+    Expression condition = operation(Or);
     tokens_.expect("else");
     return make_expr(Kind::Conditional, offset, {},
                      exprs_of(std::move(condition), std::move(value), expression()));
   }
 
-  Expr target() { return tokens_.at("*") ? expression() : operation(BitOr); }
+  Expression target() { return tokens_.at("*") ? expression() : operation(BitOr); }
 
   /// One item, or a Tuple if there are commas.
-  Expr bare_tuple(Expr (ExpressionParser::*item)()) {
+  Expression bare_tuple(Expression (ExpressionParser::*item)()) {
     const size_t offset = here();
-    std::vector<Expr> items = exprs_of((this->*item)());
+    std::vector<Expression> items = exprs_of((this->*item)());
     if (!tokens_.at(",")) return std::move(items[0]);
     while (tokens_.take(",") && !at_end_of_tuple()) items.push_back((this->*item)());
     return make_expr(Kind::Tuple, offset, {}, std::move(items));
@@ -89,25 +89,25 @@ class ExpressionParser {
            tokens_.at(";");
   }
 
-  Expr operation(int loosest) {
+  Expression operation(int loosest) {
     const Nesting nesting;
-    Expr left = operand();
+    Expression left = operand();
     for (Level level = level_of(tokens_.peek()); level >= loosest; level = level_of(tokens_.peek())) {
       left = level == Comparison ? comparison(std::move(left)) : binary(std::move(left), level);
     }
     return left;
   }
 
-  Expr binary(Expr left, Level level) {
+  Expression binary(Expression left, Level level) {
     const Token& symbol = tokens_.next();
     const Kind logical = level == Or ? Kind::Or : Kind::And;
     return make_expr(level <= And ? logical : Kind::Binary, symbol.offset, symbol.text,
                      exprs_of(std::move(left), operation(level == Power ? Sign : level + 1)));
   }
 
-  Expr comparison(Expr left) {
+  Expression comparison(Expression left) {
     const size_t offset = here();
-    std::vector<Expr> parts = exprs_of(std::move(left));
+    std::vector<Expression> parts = exprs_of(std::move(left));
     while (level_of(tokens_.peek()) == Comparison) {
       std::string_view symbol = tokens_.next().text;
       if (symbol == "not") {
@@ -120,20 +120,20 @@ class ExpressionParser {
     return make_expr(Kind::Comparison, offset, {}, std::move(parts));
   }
 
-  Expr operand() {
+  Expression operand() {
     const size_t offset = here();
     if (tokens_.take("not")) return make_expr(Kind::Not, offset, {}, exprs_of(operation(Not)));
     if (tokens_.at("-") || tokens_.at("+") || tokens_.at("~")) {
       const std::string_view symbol = tokens_.next().text;
       return make_expr(Kind::Unary, offset, symbol, exprs_of(operation(Sign)));
     }
-    Expr value = atom();
+    Expression value = atom();
     while (tokens_.at(".") || tokens_.at("(") || tokens_.at("[")) value = trailer(std::move(value), offset);
     return value;
   }
 
-  Expr trailer(Expr value, size_t offset) {
-    std::vector<Expr> parts = exprs_of(std::move(value));
+  Expression trailer(Expression value, size_t offset) {
+    std::vector<Expression> parts = exprs_of(std::move(value));
     if (tokens_.take(".")) return make_expr(Kind::Attribute, offset, tokens_.expect_name(), std::move(parts));
     if (tokens_.take("(")) {
       for (bool first = true; tokens_.more_before(")", first);) parts.push_back(argument());
@@ -145,9 +145,9 @@ class ExpressionParser {
     return make_expr(Kind::Subscript, offset, {}, std::move(parts));
   }
 
-  Expr argument() {
+  Expression argument() {
     if (!tokens_.at(Token::Kind::Name) || tokens_.peek(1).text != "=") {
-      Expr value = expression();
+      Expression value = expression();
       return tokens_.at("for") ? comprehension(Kind::ListComprehension, std::move(value)) : std::move(value);
     }
     const Token& name = tokens_.next();
@@ -155,34 +155,34 @@ class ExpressionParser {
     return make_expr(Kind::Keyword, name.offset, name.text, exprs_of(expression()));
   }
 
-  Expr index() {
+  Expression index() {
     const size_t offset = here();
     const auto bound = [&] {
       return tokens_.at(":") || tokens_.at(",") || tokens_.at("]") ? make_literal(offset) : expression();
     };
-    std::vector<Expr> bounds = exprs_of(tokens_.at(":") ? make_literal(offset) : expression());
+    std::vector<Expression> bounds = exprs_of(tokens_.at(":") ? make_literal(offset) : expression());
     if (!tokens_.take(":")) return std::move(bounds[0]);
     bounds.push_back(bound());
     bounds.push_back(tokens_.take(":") ? bound() : make_literal(offset));
     return make_expr(Kind::Slice, offset, {}, std::move(bounds));
   }
 
-  Expr comprehension(Kind kind, Expr item) {
+  Expression comprehension(Kind kind, Expression item) {
     const size_t offset = here();
-    std::vector<Expr> parts = exprs_of(std::move(item));
+    std::vector<Expression> parts = exprs_of(std::move(item));
     while (tokens_.at("for") || tokens_.at("if")) {
       if (tokens_.next().text == "if") {
         parts.push_back(make_expr(Kind::IfClause, offset, {}, exprs_of(operation(Or))));
         continue;
       }
-      Expr targets = bare_tuple(&ExpressionParser::target);
+      Expression targets = bare_tuple(&ExpressionParser::target);
       tokens_.expect("in");
       parts.push_back(make_expr(Kind::ForClause, offset, {}, exprs_of(std::move(targets), operation(Or))));
     }
     return make_expr(kind, offset, {}, std::move(parts));
   }
 
-  Expr atom() {
+  Expression atom() {
     const size_t offset = here();
     if (tokens_.at(Token::Kind::Name)) return name();
     if (tokens_.at(Token::Kind::Number)) return make_literal(offset, tokens_.next().value);
@@ -195,7 +195,7 @@ class ExpressionParser {
     tokens_.expected("an expression");
   }
 
-  Expr name() {
+  Expression name() {
     const size_t offset = here();
     if (tokens_.take("None")) return make_literal(offset);
     if (tokens_.take("True")) return make_literal(offset, true);
@@ -206,10 +206,10 @@ class ExpressionParser {
     return make_expr(Kind::Name, offset, tokens_.next().text);
   }
 
-  Expr sequence(Kind kind, std::string_view closer, size_t offset) {
-    std::vector<Expr> items;
+  Expression sequence(Kind kind, std::string_view closer, size_t offset) {
+    std::vector<Expression> items;
     for (bool first = true; tokens_.more_before(closer, first);) {
-      Expr item = expression();
+      Expression item = expression();
       if (items.empty() && tokens_.at("for")) {
         item = comprehension(Kind::ListComprehension, std::move(item));
         tokens_.expect(closer);
@@ -221,14 +221,14 @@ class ExpressionParser {
     return make_expr(kind, offset, {}, std::move(items));
   }
 
-  Expr dict(size_t offset) {
-    std::vector<Expr> items;
+  Expression dict(size_t offset) {
+    std::vector<Expression> items;
     for (bool first = true; tokens_.more_before("}", first);) {
       items.push_back(expression());
       tokens_.expect(":");
       items.push_back(expression());
       if (items.size() == 2 && tokens_.at("for")) {
-        Expr built =
+        Expression built =
             comprehension(Kind::DictComprehension, make_expr(Kind::Tuple, offset, {}, std::move(items)));
         tokens_.expect("}");
         return built;
@@ -238,10 +238,10 @@ class ExpressionParser {
   }
 
   /// Adjacent strings are joined, and an f-string becomes a call of `format`.
-  Expr strings() {
+  Expression strings() {
     const size_t offset = here();
     std::string text;
-    std::vector<Expr> call(1);
+    std::vector<Expression> call(1);
     for (; tokens_.at(Token::Kind::String) || tokens_.at(Token::Kind::FormatString); tokens_.next()) {
       const std::string& piece = tokens_.peek().value.string();
       text += tokens_.at(Token::Kind::String) ? piece : extract_fields(piece, call);
@@ -251,7 +251,7 @@ class ExpressionParser {
     return make_expr(Kind::Call, offset, {}, std::move(call));
   }
 
-  std::string extract_fields(std::string_view text, std::vector<Expr>& fields) {
+  std::string extract_fields(std::string_view text, std::vector<Expression>& fields) {
     std::string format;
     while (!text.empty()) {
       const bool doubled = text.starts_with("{{") || text.starts_with("}}");
@@ -269,9 +269,9 @@ class ExpressionParser {
     return format;
   }
 
-  Expr field(std::string_view text) {
+  Expression field(std::string_view text) {
     try {
-      Expr expr = parse_expression(Source{"", fmt::format("({})", text), {}});
+      Expression expr = parse_expression(Source{"", fmt::format("({})", text), {}});
       move_to(expr, here());
       return expr;
     } catch (const Error&) {
@@ -285,22 +285,25 @@ class ExpressionParser {
 
 }  // namespace
 
-Expr make_expr(Expr::Kind kind, size_t offset, std::string_view text, std::vector<Expr> parts) {
+Expression make_expr(Expression::Kind kind, size_t offset, std::string_view text,
+                     std::vector<Expression> parts) {
   int height = 1;
-  for (const Expr& part : parts) height = std::max(height, part.height + 1);
+  for (const Expression& part : parts) height = std::max(height, part.height + 1);
   Nesting::check(height);
   return {kind, height, offset, std::string(text), {}, std::move(parts)};
 }
 
-Expr read_expression(Tokens& tokens) { return ExpressionParser(tokens).expression(); }
-Expr read_expressions(Tokens& tokens) {
+Expression read_expression(Tokens& tokens) { return ExpressionParser(tokens).expression(); }
+Expression read_expressions(Tokens& tokens) {
   return ExpressionParser(tokens).bare_tuple(&ExpressionParser::expression);
 }
-Expr read_targets(Tokens& tokens) { return ExpressionParser(tokens).bare_tuple(&ExpressionParser::target); }
+Expression read_targets(Tokens& tokens) {
+  return ExpressionParser(tokens).bare_tuple(&ExpressionParser::target);
+}
 
-Expr parse_expression(const Source& source) {
+Expression parse_expression(const Source& source) {
   Tokens tokens(source, Syntax::Script);
-  Expr expr = read_expression(tokens);
+  Expression expr = read_expression(tokens);
   tokens.expect(Token::Kind::Newline, "the end of the expression");
   return expr;
 }

@@ -6,18 +6,19 @@
 namespace rushlight::core {
 
 /// A node over `parts`. Refuses trees too deep to walk.
-Expr make_expr(Expr::Kind kind, size_t offset, std::string_view text = {}, std::vector<Expr> parts = {});
+Expression make_expr(Expression::Kind kind, size_t offset, std::string_view text = {},
+                     std::vector<Expression> parts = {});
 
-Expr read_expression(Tokens& tokens);
+Expression read_expression(Tokens& tokens);
 /// One expression, or a Tuple if there are commas.
-Expr read_expressions(Tokens& tokens);
+Expression read_expressions(Tokens& tokens);
 /// What stands between `for` and `in`.
-Expr read_targets(Tokens& tokens);
+Expression read_targets(Tokens& tokens);
 
 /// Collects expressions without copying them, as an initializer list would.
 template <class... Exprs>
-std::vector<Expr> exprs_of(Exprs&&... exprs) {
-  std::vector<Expr> collected;
+std::vector<Expression> exprs_of(Exprs&&... exprs) {
+  std::vector<Expression> collected;
   (collected.push_back(std::forward<Exprs>(exprs)), ...);
   return collected;
 }

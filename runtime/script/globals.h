@@ -21,7 +21,7 @@ class Globals {
 
   /// The dotted path that `expr` spells, with imports resolved: "torch.nn.functional.relu" for `F.relu`.
   /// Empty if it is no chain of names.
-  virtual std::string path_of(const Expr& expr) { return dotted_name(expr); }
+  virtual std::string path_of(const Expression& expr) { return dotted_name(expr); }
   virtual TypePtr find_class(std::string_view /*path*/) { return nullptr; }
   virtual const Function* find_function(std::string_view /*path*/) { return nullptr; }
   virtual std::optional<Value> find_constant(std::string_view /*path*/) { return std::nullopt; }
@@ -31,14 +31,14 @@ class Globals {
 };
 
 /// The type that an annotation stands for.
-TypePtr evaluate_type(const Expr& annotation, Globals& globals);
+TypePtr evaluate_type(const Expression& annotation, Globals& globals);
 
 /// The value of a path such as "math.pi", "torch.float32", "CONSTANTS.c0" or an enum's member.
 std::optional<Value> find_named_constant(std::string_view path, Globals& globals);
 /// The value of a default, a `Final` or an enum's member. Fails for what is no constant.
-Value evaluate_constant(const Expr& expr, Globals& globals);
+Value evaluate_constant(const Expression& expr, Globals& globals);
 /// The same, made to fit a type. Fails where it does not.
-Value evaluate_constant(const Expr& expr, const TypePtr& type, Globals& globals, int repeat = 0);
+Value evaluate_constant(const Expression& expr, const TypePtr& type, Globals& globals, int repeat = 0);
 
 /// A def's signature, with one result unless it declares none. `self` is a method's class.
 Schema evaluate_signature(const Stmt& def, Globals& globals, const TypePtr& self = nullptr);

@@ -15,7 +15,7 @@ std::string_view name_bound_by(const Stmt& stmt) {
   if (stmt.is(Stmt::Kind::Def) || stmt.is(Stmt::Kind::Class)) return stmt.text;
   const bool assigns =
       stmt.is(Stmt::Kind::Assign) || (stmt.is(Stmt::Kind::Annotated) && stmt.exprs.size() > 2);
-  return assigns && stmt.exprs[0].is(Expr::Kind::Name) ? std::string_view(stmt.exprs[0].text) : "";
+  return assigns && stmt.exprs[0].is(Expression::Kind::Name) ? std::string_view(stmt.exprs[0].text) : "";
 }
 
 /// Holds the program's lock. What is made meanwhile outlives the call that asked for it.
@@ -58,7 +58,7 @@ Program::Impl::File* Program::Impl::find_file(std::string_view qualifier) {
         file->definitions.insert_or_assign(name, Definition{file.get(), &stmt});
       }
       if (!stmt.is(Stmt::Kind::Import)) continue;
-      for (const Expr& import : stmt.exprs) file->imports[import.text] = import[0].text;
+      for (const Expression& import : stmt.exprs) file->imports[import.text] = import[0].text;
     }
   }
   return files_.emplace(qualifier, std::move(file)).first->second.get();
@@ -73,7 +73,7 @@ Program::Impl::Definition* Program::Impl::find_definition(std::string_view path)
   return found != file->definitions.end() ? &found->second : nullptr;
 }
 
-std::string Program::Impl::path_of(const Expr& expr) {
+std::string Program::Impl::path_of(const Expression& expr) {
   std::string path = dotted_name(expr);
   if (dialect != Dialect::Typed) return path;
   const Entry entry(mutex_);

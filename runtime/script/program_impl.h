@@ -16,7 +16,7 @@ class Program::Impl final : public Globals {
   /// The version of a program that comes from no archive.
   static constexpr int typed_version = -1;
 
-  std::string path_of(const Expr& expr) override;
+  std::string path_of(const Expression& expr) override;
   TypePtr find_class(std::string_view path) override;
   const Function* find_function(std::string_view path) override;
   std::optional<Value> find_constant(std::string_view path) override;

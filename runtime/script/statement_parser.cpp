@@ -107,7 +107,8 @@ class StatementParser {
 
   void read_return(Stmt& stmt) {
     const bool bare = tokens_.at(Token::Kind::Newline) || tokens_.at(";");
-    stmt.exprs.push_back(bare ? make_expr(Expr::Kind::Literal, stmt.offset) : read_expressions(tokens_));
+    stmt.exprs.push_back(bare ? make_expr(Expression::Kind::Literal, stmt.offset)
+                              : read_expressions(tokens_));
   }
 
   void read_list(Stmt& stmt) {
@@ -117,8 +118,8 @@ class StatementParser {
   }
 
   static void add_import(Stmt& stmt, std::string_view name, std::string_view path) {
-    stmt.exprs.push_back(make_expr(Expr::Kind::Keyword, stmt.offset, name,
-                                   exprs_of(make_expr(Expr::Kind::Name, stmt.offset, path))));
+    stmt.exprs.push_back(make_expr(Expression::Kind::Keyword, stmt.offset, name,
+                                   exprs_of(make_expr(Expression::Kind::Name, stmt.offset, path))));
   }
 
   void read_import(Stmt& stmt) {
