@@ -12,8 +12,10 @@ namespace {
 constexpr size_t workspace_bytes = size_t{32} << 20;
 
 template <class T>
-using BatchedGemm = int (*)(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const T* alpha, const T* a, int lda,
-                            long long stride_a, const T* b, int ldb, long long stride_b, const T* beta, T* c, int ldc, long long stride_c, int batches);
+using BatchedGemm = int (*)(void* handle, int transpose_a, int transpose_b, int m, int n, int k,
+                            const T* alpha, const T* a, int lda, long long stride_a, const T* b, int ldb,
+                            long long stride_b, const T* beta, T* c, int ldc, long long stride_c,
+                            int batches);
 
 struct Library {
   int (*create)(void** handle);
@@ -29,8 +31,10 @@ std::optional<Library> load_library() {
     const SharedLibrary file(name);
     Library found{};
     if (file && file.find("cublasCreate_v2", found.create) && file.find("cublasDestroy_v2", found.destroy) &&
-        file.find("cublasSetStream_v2", found.set_stream) && file.find("cublasSetWorkspace_v2", found.set_workspace) &&
-        file.find("cublasSgemmStridedBatched", found.multiply_f32) && file.find("cublasDgemmStridedBatched", found.multiply_f64)) {
+        file.find("cublasSetStream_v2", found.set_stream) &&
+        file.find("cublasSetWorkspace_v2", found.set_workspace) &&
+        file.find("cublasSgemmStridedBatched", found.multiply_f32) &&
+        file.find("cublasDgemmStridedBatched", found.multiply_f64)) {
       // A library that is newer than the driver loads, and only fails here.
       void* handle = nullptr;
       if (found.create(&handle) == 0 && found.destroy(handle) == 0) return found;
@@ -52,8 +56,9 @@ template <class T>
 int call(BatchedGemm<T> function, void* handle, const Gemm& gemm, Address a, Address b, Address results) {
   const T one = 1;
   const T zero = 0;
-  return function(handle, gemm.a.is_transposed ? 1 : 0, gemm.b.is_transposed ? 1 : 0, gemm.m, gemm.n, gemm.k, &one, reinterpret_cast<const T*>(a),
-                  gemm.a.leading, gemm.a.batch_stride, reinterpret_cast<const T*>(b), gemm.b.leading, gemm.b.batch_stride, &zero,
+  return function(handle, gemm.a.is_transposed ? 1 : 0, gemm.b.is_transposed ? 1 : 0, gemm.m, gemm.n, gemm.k,
+                  &one, reinterpret_cast<const T*>(a), gemm.a.leading, gemm.a.batch_stride,
+                  reinterpret_cast<const T*>(b), gemm.b.leading, gemm.b.batch_stride, &zero,
                   reinterpret_cast<T*>(results), gemm.m, int64_t{gemm.m} * gemm.n, gemm.batches);
 }
 
@@ -73,9 +78,12 @@ Blas::~Blas() {
 void Blas::multiply(const Gemm& gemm, Address a, Address b, Address results, Stream stream) const {
   // Setting the stream resets the workspace.
   check_status(library()->set_stream(handle_, stream), "take a stream");
-  check_status(library()->set_workspace(handle_, reinterpret_cast<void*>(workspace_->address()), workspace_bytes), "take a workspace");
+  check_status(
+      library()->set_workspace(handle_, reinterpret_cast<void*>(workspace_->address()), workspace_bytes),
+      "take a workspace");
   check_status(gemm.dtype == DType::F32 ? call(library()->multiply_f32, handle_, gemm, a, b, results)
-                                        : call(library()->multiply_f64, handle_, gemm, a, b, results), "multiply");
+                                        : call(library()->multiply_f64, handle_, gemm, a, b, results),
+               "multiply");
 }
 
 }  // namespace rushlight::core::cuda

@@ -22,8 +22,10 @@ Module::Module(Gpu& gpu, const std::string& text) : gpu_(gpu) {
   std::array<char, 1024> log{};
   JitOption options[] = {JitOption::ErrorLog, JitOption::ErrorLogSize};
   void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
-  const Result loaded = driver().load_module.unchecked(&handle_, text.c_str(), std::size(options), options, values);
-  if (loaded != Result::Success && log[0] != '\0') throw DeviceError(fmt::format("the driver rejects a kernel: {}", log.data()));
+  const Result loaded =
+      driver().load_module.unchecked(&handle_, text.c_str(), std::size(options), options, values);
+  if (loaded != Result::Success && log[0] != '\0')
+    throw DeviceError(fmt::format("the driver rejects a kernel: {}", log.data()));
   check(loaded, driver().load_module.symbol);
   const Result found = driver().get_function.unchecked(&function_, handle_, "kernel");
   if (found != Result::Success) driver().unload_module(handle_);
@@ -42,7 +44,8 @@ Gpu::Gpu(int index) : index_(index) {
   driver().get_device_attribute(&major, DeviceAttribute::CapabilityMajor, device);
   driver().get_device_attribute(&minor, DeviceAttribute::CapabilityMinor, device);
   if (major < oldest_capability) {
-    refuse("cuda:{} is too old: it has compute capability {}.{}, and {}.0 is needed", index, major, minor, oldest_capability);
+    refuse("cuda:{} is too old: it has compute capability {}.{}, and {}.0 is needed", index, major, minor,
+           oldest_capability);
   }
   driver().retain_primary_context(&context_, device);
 }
@@ -66,7 +69,8 @@ Gpu& Gpu::holding(uint64_t address) {
   };
   unsigned type = 0;
   int index = 0;
-  if (!ask(&type, PointerAttribute::MemoryType) || type == memory_on_host || !ask(&index, PointerAttribute::DeviceOrdinal)) {
+  if (!ask(&type, PointerAttribute::MemoryType) || type == memory_on_host ||
+      !ask(&index, PointerAttribute::DeviceOrdinal)) {
     fail("the address {:#x} is not in a GPU's memory", address);
   }
   return open(index);

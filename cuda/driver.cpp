@@ -15,7 +15,8 @@ Driver load_driver() {
   Driver loaded;
   const auto find = [&](auto& function) {
     if (library.find(function.symbol, function.unchecked)) return;
-    refuse("the NVIDIA driver is too old: it lacks {}, and CUDA 11.4 is needed; update it, {}", function.symbol, use_the_cpu);
+    refuse("the NVIDIA driver is too old: it lacks {}, and CUDA 11.4 is needed; update it, {}",
+           function.symbol, use_the_cpu);
   };
 #define RUSHLIGHT_FIND(member, ...) find(loaded.member);
   RUSHLIGHT_DRIVER_FUNCTIONS(RUSHLIGHT_FIND)
@@ -36,13 +37,15 @@ void check(Result result, const char* symbol) {
     const char* text = nullptr;
     return function.unchecked(result, &text) == Result::Success ? text : "unknown error";
   };
-  throw DeviceError(fmt::format("the GPU call {} failed with {} ({}): {}", symbol, words(driver().get_error_name),
-                                static_cast<unsigned>(result), words(driver().get_error_text)));
+  throw DeviceError(fmt::format("the GPU call {} failed with {} ({}): {}", symbol,
+                                words(driver().get_error_name), static_cast<unsigned>(result),
+                                words(driver().get_error_text)));
 }
 
 int count_devices() {
   const Result started = driver().init.unchecked(0);
-  if (started == Result::StubLibrary) refuse("there is no NVIDIA driver, only the toolkit's stub of it; install one, {}", use_the_cpu);
+  if (started == Result::StubLibrary)
+    refuse("there is no NVIDIA driver, only the toolkit's stub of it; install one, {}", use_the_cpu);
   int count = 0;
   if (started != Result::NoDevice) {
     check(started, driver().init.symbol);
@@ -52,7 +55,8 @@ int count_devices() {
   int version = 0;
   driver().get_version(&version);
   if (version < oldest_version) {
-    refuse("the NVIDIA driver is too old: it has CUDA {}.{}, and 11.4 is needed; update it, {}", version / 1000, version % 1000 / 10, use_the_cpu);
+    refuse("the NVIDIA driver is too old: it has CUDA {}.{}, and 11.4 is needed; update it, {}",
+           version / 1000, version % 1000 / 10, use_the_cpu);
   }
   return count;
 }

@@ -9,7 +9,8 @@
 namespace rushlight::core::cuda {
 
 /// A stream, with the memory that its work uses. A released block is handed out again at once, since
-/// whatever gets it is queued behind whatever used it. Buffers keep this alive, and any thread may release them.
+/// whatever gets it is queued behind whatever used it. Buffers keep this alive, and any thread may release
+/// them.
 class StreamMemory : public std::enable_shared_from_this<StreamMemory> {
  public:
   explicit StreamMemory(Gpu& gpu) : gpu_(gpu) {}

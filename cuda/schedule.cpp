@@ -29,7 +29,8 @@ int64_t choose_lanes(const Body& body, const Kernel& kernel, bool is_large) {
 /// Whether neighbouring results read neighbouring elements more often than neighbouring steps do.
 bool reads_along_results(const Kernel& kernel) {
   const auto dense_along = [&](size_t axis) {
-    return std::ranges::count_if(kernel.inner.accesses, [&](const Access& access) { return std::abs(access.strides[axis]) <= 1; });
+    return std::ranges::count_if(kernel.inner.accesses,
+                                 [&](const Access& access) { return std::abs(access.strides[axis]) <= 1; });
   };
   return kernel.kept > 0 && dense_along(kernel.kept - 1) > dense_along(kernel.extents.size() - 1);
 }
@@ -57,22 +58,27 @@ bool draws_in_whole_blocks(const Access& access, size_t axis) {
 
 Spread choose_spread(const Kernel& kernel) {
   const int64_t results = count_along(kernel, axes_between(0, kernel.kept));
-  if (kernel.reduction == Reduction::None) return {.lanes = choose_lanes(kernel.outer, kernel, results >= fewest_elements_for_vectors)};
+  if (kernel.reduction == Reduction::None)
+    return {.lanes = choose_lanes(kernel.outer, kernel, results >= fewest_elements_for_vectors)};
   const int64_t steps = count_along(kernel, axes_between(kernel.kept, kernel.extents.size()));
   if (steps < warp_threads / 2) return {};
   Spread spread;
   // With few results, threads that share one are worth more than reads that lie together.
   if (!reads_along_results(kernel) || results * steps < wanted_threads * fewest_steps_per_part / 8) {
-    spread.threads = steps >= 8 * block_threads && results * warp_threads < wanted_threads ? block_threads : warp_threads;
+    spread.threads =
+        steps >= 8 * block_threads && results * warp_threads < wanted_threads ? block_threads : warp_threads;
     spread.lanes = choose_lanes(kernel.inner, kernel, kernel.extents.back() >= spread.threads * vector_lanes);
   }
-  const int64_t parts = std::min({steps / (spread.threads * fewest_steps_per_part), wanted_threads / (results * spread.threads), most_parts});
+  const int64_t parts = std::min({steps / (spread.threads * fewest_steps_per_part),
+                                  wanted_threads / (results * spread.threads), most_parts});
   if (parts >= fewest_parts) spread.parts = parts;
   return spread;
 }
 
 Product::Product(const Kernel& kernel) : summed(axes_between(kernel.kept, kernel.extents.size())) {
-  const auto varies = [&](size_t operand, size_t axis) { return kernel.inner.accesses[operand].strides[axis] != 0; };
+  const auto varies = [&](size_t operand, size_t axis) {
+    return kernel.inner.accesses[operand].strides[axis] != 0;
+  };
   if (kernel.kept > 0 && !varies(1, kernel.kept - 1)) across = 0;
   for (size_t axis = 0; axis < kernel.kept; ++axis) {
     (!varies(across, axis) ? rows : !varies(1 - across, axis) ? columns : batches).push_back(axis);
@@ -85,9 +91,11 @@ bool runs_in_tiles(const Kernel& kernel) {
   const int64_t rows = count_along(kernel, product.rows);
   const int64_t columns = count_along(kernel, product.columns);
   const int64_t depth = count_along(kernel, product.summed);
-  const int64_t tiles = count_along(kernel, product.batches) * divide_up(rows, tile_size) * divide_up(columns, tile_size);
+  const int64_t tiles =
+      count_along(kernel, product.batches) * divide_up(rows, tile_size) * divide_up(columns, tile_size);
   // A few long sums are better shared out.
-  return std::min(rows, columns) >= tile_size / 4 && depth >= tile_depth / 2 && depth <= tiles * 32 * tile_depth;
+  return std::min(rows, columns) >= tile_size / 4 && depth >= tile_depth / 2 &&
+         depth <= tiles * 32 * tile_depth;
 }
 
 }  // namespace rushlight::core::cuda

@@ -30,7 +30,8 @@ struct Spread {
 
 Spread choose_spread(const Kernel& kernel);
 
-/// A Dot's axes as those of matrix products. Operand `across` varies along the columns, which include the last kept axis if it can.
+/// A Dot's axes as those of matrix products. Operand `across` varies along the columns, which include the
+/// last kept axis if it can.
 struct Product {
   size_t across = 1;
   Axes batches, rows, columns, summed;

@@ -14,11 +14,13 @@ Reg emit_prologue(Writer& out, bool can_fail) {
   return flag;
 }
 
-BodyEmitter::BodyEmitter(Writer& out, const Body& body, Reg flag) : out_(out), body_(body), flag_(std::move(flag)) {
+BodyEmitter::BodyEmitter(Writer& out, const Body& body, Reg flag)
+    : out_(out), body_(body), flag_(std::move(flag)) {
   for (const Access& access : body.accesses) elements_.emplace_back(out, access);
 }
 
-BodyEmitter::Values BodyEmitter::draw(const Instruction& instruction, const Lanes& lanes, const std::vector<Values>& values) const {
+BodyEmitter::Values BodyEmitter::draw(const Instruction& instruction, const Lanes& lanes,
+                                      const std::vector<Values>& values) const {
   const auto [seed, block, word] = instruction.operands;
   const DrawStart start{values[seed][0], values[block][0], values[word][0]};
   const Elements& elements = elements_[instruction.immediate];
@@ -26,12 +28,17 @@ BodyEmitter::Values BodyEmitter::draw(const Instruction& instruction, const Lane
     return emit_four_draws(out_, instruction.type, start, elements.number(lanes.positions[0]));
   }
   Values drawn;
-  for (const Position& position : lanes.positions) drawn.push_back(emit_draw(out_, instruction.type, start, elements.number(position)));
+  for (const Position& position : lanes.positions)
+    drawn.push_back(emit_draw(out_, instruction.type, start, elements.number(position)));
   return drawn;
 }
 
-Reg BodyEmitter::emit_lane(const Instruction& instruction, const Lanes& lanes, size_t lane, const std::vector<Values>& values) const {
-  const auto operand = [&](size_t slot) { return instruction.operands[slot] == Instruction::absent ? Reg{} : values[instruction.operands[slot]][lane]; };
+Reg BodyEmitter::emit_lane(const Instruction& instruction, const Lanes& lanes, size_t lane,
+                           const std::vector<Values>& values) const {
+  const auto operand = [&](size_t slot) {
+    return instruction.operands[slot] == Instruction::absent ? Reg{}
+                                                             : values[instruction.operands[slot]][lane];
+  };
   const Position& position = lanes.positions[lane];
   const Reg& in_use = lanes.in_use[lane];
   const Elements* elements = has_access(instruction.op) ? &elements_[instruction.immediate] : nullptr;
@@ -47,11 +54,14 @@ Reg BodyEmitter::emit_lane(const Instruction& instruction, const Lanes& lanes, s
       }
       return {};
     case ScalarOp::Check: {
-      const Reg fails = in_use.empty() ? operand(0) : out_.make(DType::Bool, "and.pred", {operand(0), in_use});
+      const Reg fails =
+          in_use.empty() ? operand(0) : out_.make(DType::Bool, "and.pred", {operand(0), in_use});
       out_.line("@{} st.global.u32 [{}], {}", fails, flag_, out_.constant(DType::I32, 1));
       return {};
     }
-    default: return emit_scalar(out_, instruction.op, instruction.type, body_.operand_type(instruction), operand(0), operand(1), operand(2));
+    default:
+      return emit_scalar(out_, instruction.op, instruction.type, body_.operand_type(instruction), operand(0),
+                         operand(1), operand(2));
   }
 }
 
@@ -67,10 +77,12 @@ std::vector<std::array<Reg, 2>> BodyEmitter::emit(const Lanes& lanes, const std:
       case ScalarOp::Load: made = elements_[instruction.immediate].load(lanes); break;
       case ScalarOp::Store: elements_[instruction.immediate].store(lanes, values[a]); break;
       case ScalarOp::Accumulate:
-        for (size_t lane = 0; lane < lanes.positions.size(); ++lane) accumulated.push_back({values[a][lane], b == Instruction::absent ? Reg{} : values[b][lane]});
+        for (size_t lane = 0; lane < lanes.positions.size(); ++lane)
+          accumulated.push_back({values[a][lane], b == Instruction::absent ? Reg{} : values[b][lane]});
         break;
       default:
-        while (made.size() < lanes.positions.size()) made.push_back(emit_lane(instruction, lanes, made.size(), values));
+        while (made.size() < lanes.positions.size())
+          made.push_back(emit_lane(instruction, lanes, made.size(), values));
     }
     values.push_back(std::move(made));
   }

@@ -21,7 +21,8 @@ class BodyEmitter {
   using Values = std::vector<Reg>;  // One for each lane.
 
   Values draw(const Instruction& instruction, const Lanes& lanes, const std::vector<Values>& values) const;
-  Reg emit_lane(const Instruction& instruction, const Lanes& lanes, size_t lane, const std::vector<Values>& values) const;
+  Reg emit_lane(const Instruction& instruction, const Lanes& lanes, size_t lane,
+                const std::vector<Values>& values) const;
 
   Writer& out_;
   const Body& body_;

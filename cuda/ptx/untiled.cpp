@@ -5,9 +5,13 @@
 namespace rushlight::core::cuda::ptx {
 namespace {
 
-Reg thread_number(Writer& out) { return out.index("mad.lo", {out.special("%ctaid.x"), std::to_string(block_threads), out.special("%tid.x")}); }
+Reg thread_number(Writer& out) {
+  return out.index("mad.lo", {out.special("%ctaid.x"), std::to_string(block_threads), out.special("%tid.x")});
+}
 
-void leave_unless_below(Writer& out, const Reg& number, const Reg& limit) { out.line("@{} ret", out.compare("ge", out.index_type(), number, limit)); }
+void leave_unless_below(Writer& out, const Reg& number, const Reg& limit) {
+  out.line("@{} ret", out.compare("ge", out.index_type(), number, limit));
+}
 
 Code emit_map(Writer& out, const Kernel& kernel, int64_t lanes) {
   const Reg flag = emit_prologue(out, kernel.can_fail());
@@ -21,10 +25,12 @@ Code emit_map(Writer& out, const Kernel& kernel, int64_t lanes) {
 
 class Reducer {
  public:
-  Reducer(Writer& out, const Kernel& kernel, const Spread& spread) : out_(out), kernel_(kernel), spread_(spread), type_(kernel.accumulator_type()) {}
+  Reducer(Writer& out, const Kernel& kernel, const Spread& spread)
+      : out_(out), kernel_(kernel), spread_(spread), type_(kernel.accumulator_type()) {}
 
   Code emit(int scratch) {
-    const Reg flag = emit_prologue(out_, kernel_.inner.contains(ScalarOp::Check) || (spread_.parts == 1 && kernel_.can_fail()));
+    const Reg flag = emit_prologue(
+        out_, kernel_.inner.contains(ScalarOp::Check) || (spread_.parts == 1 && kernel_.can_fail()));
     const Counter results(out_, kernel_, axes_between(0, kernel_.kept));
     const Reg thread = thread_number(out_);
     const Reg team = out_.index("div", {thread, std::to_string(spread_.threads)});
@@ -32,8 +38,11 @@ class Reducer {
     // A team is a thread, a warp or a block, so those that meet at a shuffle or a barrier leave together.
     leave_unless_below(out_, team, out_.size(results.steps() * spread_.parts));
     const bool has_parts = spread_.parts > 1;
-    const Position position = results.at(Position(kernel_.extents.size()), has_parts ? out_.index("rem", {team, results.limit()}) : team);
-    const Reg first_step = has_parts ? out_.index("mad.lo", {out_.index("div", {team, results.limit()}), std::to_string(spread_.threads), member}) : member;
+    const Position position = results.at(Position(kernel_.extents.size()),
+                                         has_parts ? out_.index("rem", {team, results.limit()}) : team);
+    const Reg first_step = has_parts ? out_.index("mad.lo", {out_.index("div", {team, results.limit()}),
+                                                             std::to_string(spread_.threads), member})
+                                     : member;
     Reg total = own_total(position, first_step, flag);
     if (spread_.threads > 1) total = warp_total(total);
     if (spread_.threads > warp_threads) total = block_total(total);
@@ -49,7 +58,9 @@ class Reducer {
   }
 
  private:
-  Reg combine(const Reg& total, const Reg& value) { return emit_combination(out_, kernel_.reduction, type_, total, value); }
+  Reg combine(const Reg& total, const Reg& value) {
+    return emit_combination(out_, kernel_.reduction, type_, total, value);
+  }
 
   Reg own_total(const Position& position, const Reg& first_step, const Reg& flag) {
     Reg total = out_.variable(type_, out_.constant(type_, identity_bits(kernel_.reduction, type_)));
@@ -64,7 +75,8 @@ class Reducer {
     const Lanes lanes = steps.lanes_at(position, step);
     const Reg* in_use = lanes.in_use.data();
     for (const auto& [a, b] : body.emit(lanes)) {
-      const Reg next = b.empty() ? combine(total, a) : emit_scalar(out_, ScalarOp::Fma, type_, type_, a, b, total);
+      const Reg next =
+          b.empty() ? combine(total, a) : emit_scalar(out_, ScalarOp::Fma, type_, type_, a, b, total);
       out_.assign(type_, total, in_use->empty() ? next : out_.select(type_, *in_use, next, total));
       ++in_use;
     }
@@ -100,9 +112,11 @@ class Reducer {
     const int64_t size = element_size(type_);
     const Reg totals = out_.shared(warps * size);
     const Reg thread = out_.make(DType::I32, "mov.u32", {"%tid.x"});
-    const Reg leads = out_.compare("eq", DType::I32, out_.make(DType::I32, "and.b32", {thread, std::to_string(warp_threads - 1)}), "0");
+    const Reg leads = out_.compare(
+        "eq", DType::I32, out_.make(DType::I32, "and.b32", {thread, std::to_string(warp_threads - 1)}), "0");
     const Reg warp = out_.make(DType::I32, "div.u32", {thread, std::to_string(warp_threads)});
-    out_.line("@{} st.shared.{} [{}], {}", leads, bits(type_), out_.typed(DType::I32, "mad.lo", {warp, std::to_string(size), totals}), total);
+    out_.line("@{} st.shared.{} [{}], {}", leads, bits(type_),
+              out_.typed(DType::I32, "mad.lo", {warp, std::to_string(size), totals}), total);
     out_.line("bar.sync 0");
     out_.line("@{} ret", out_.compare("ne", DType::I32, thread, "0"));
     for (int64_t other = 1; other < warps; ++other) {
@@ -123,7 +137,8 @@ class Reducer {
 
 Code emit_untiled(const Kernel& kernel, const Spread& spread, int scratch, const Options& options) {
   Writer out(options, index_type_for(kernel));
-  return kernel.reduction == Reduction::None ? emit_map(out, kernel, spread.lanes) : Reducer(out, kernel, spread).emit(scratch);
+  return kernel.reduction == Reduction::None ? emit_map(out, kernel, spread.lanes)
+                                             : Reducer(out, kernel, spread).emit(scratch);
 }
 
 }  // namespace rushlight::core::cuda::ptx

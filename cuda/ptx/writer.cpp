@@ -1,10 +1,10 @@
 #include "cuda/ptx/writer.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "cuda/schedule.h"
 #include "runtime/support/error.h"
-#include <algorithm>
 
 namespace rushlight::core::cuda::ptx {
 namespace {
@@ -16,7 +16,9 @@ struct RegisterClass {
 
 constexpr RegisterClass register_classes[] = {{"pred", "%p"}, {"b16", "%h"}, {"b32", "%r"}, {"b64", "%d"}};
 
-size_t class_of(DType type) { return type == DType::Bool ? 0 : type == DType::F16 ? 1 : element_size(type) == 4 ? 2 : 3; }
+size_t class_of(DType type) {
+  return type == DType::Bool ? 0 : type == DType::F16 ? 1 : element_size(type) == 4 ? 2 : 3;
+}
 
 }  // namespace
 
@@ -32,7 +34,9 @@ std::string_view suffix(DType type) {
 
 std::string_view bits(DType type) { return register_classes[class_of(type)].type; }
 
-Reg Writer::fresh(DType type) { return fmt::format("{}{}", register_classes[class_of(type)].prefix, register_counts_[class_of(type)]++); }
+Reg Writer::fresh(DType type) {
+  return fmt::format("{}{}", register_classes[class_of(type)].prefix, register_counts_[class_of(type)]++);
+}
 
 Reg Writer::make(DType type, std::string_view opcode, std::initializer_list<std::string_view> operands) {
   std::string list;
@@ -50,16 +54,20 @@ Reg Writer::compare(std::string_view relation, DType type, std::string_view a, s
   return make(DType::Bool, fmt::format("setp.{}.{}", relation, suffix(type)), {a, b});
 }
 
-Reg Writer::select(DType type, std::string_view condition, std::string_view if_true, std::string_view if_false) {
+Reg Writer::select(DType type, std::string_view condition, std::string_view if_true,
+                   std::string_view if_false) {
   return make(type, fmt::format("selp.{}", bits(type)), {if_true, if_false, condition});
 }
 
 Reg Writer::constant(DType type, uint64_t value) {
   if (type == DType::Bool) return compare("ne", DType::I32, constant(DType::I32, value), "0");
-  return make(type, fmt::format("mov.{}", bits(type)), {fmt::format("{:#x}", element_size(type) == 4 ? static_cast<uint32_t>(value) : value)});
+  return make(type, fmt::format("mov.{}", bits(type)),
+              {fmt::format("{:#x}", element_size(type) == 4 ? static_cast<uint32_t>(value) : value)});
 }
 
-Reg Writer::widened(const Reg& index) { return index_type_ == DType::I64 ? index : make(DType::I64, "cvt.s64.s32", {index}); }
+Reg Writer::widened(const Reg& index) {
+  return index_type_ == DType::I64 ? index : make(DType::I64, "cvt.s64.s32", {index});
+}
 
 Reg Writer::special(std::string_view name) {
   const Reg value = make(DType::I32, "mov.u32", {name});
@@ -83,9 +91,11 @@ void Writer::bind(const std::string& label) {
 }
 
 Reg Writer::parameter(Parameter parameter) {
-  // A launch has room for few, so a buffer's is shared. Sizes that happen to be equal must not change the text.
+  // A launch has room for few, so a buffer's is shared. Sizes that happen to be equal must not change the
+  // text.
   const auto is_same = [&](const Parameter& known) {
-    return known.kind == parameter.kind && known.value == parameter.value && known.kind != Parameter::Kind::Size;
+    return known.kind == parameter.kind && known.value == parameter.value &&
+           known.kind != Parameter::Kind::Size;
   };
   const size_t number = std::ranges::find_if(parameters_, is_same) - parameters_.begin();
   if (number == parameters_.size()) parameters_.push_back(parameter);
@@ -105,13 +115,16 @@ Reg Writer::shared(size_t bytes) {
 }
 
 Code Writer::finish(int64_t blocks) {
-  if (blocks > std::numeric_limits<int32_t>::max()) refuse("the work needs {} blocks of threads, more than a GPU can launch", blocks);
+  if (blocks > std::numeric_limits<int32_t>::max())
+    refuse("the work needs {} blocks of threads, more than a GPU can launch", blocks);
   std::string text = ".version 7.0\n.target sm_60\n.address_size 64\n\n.visible .entry kernel(";
-  for (size_t index = 0; index < parameters_.size(); ++index) text += fmt::format("{}\n  .param .u64 p{}", index == 0 ? "" : ",", index);
+  for (size_t index = 0; index < parameters_.size(); ++index)
+    text += fmt::format("{}\n  .param .u64 p{}", index == 0 ? "" : ",", index);
   text += fmt::format(")\n.maxntid {}, 1, 1\n{{\n", block_threads);
   for (size_t index = 0; index < register_counts_.size(); ++index) {
     if (register_counts_[index] == 0) continue;
-    text += fmt::format("  .reg .{} {}<{}>;\n", register_classes[index].type, register_classes[index].prefix, register_counts_[index]);
+    text += fmt::format("  .reg .{} {}<{}>;\n", register_classes[index].type, register_classes[index].prefix,
+                        register_counts_[index]);
   }
   return {text + arrays_ + body_ + "  ret;\n}\n", std::move(parameters_), static_cast<uint32_t>(blocks)};
 }

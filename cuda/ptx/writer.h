@@ -59,7 +59,9 @@ class Writer {
   Reg make(DType type, std::string_view opcode, std::initializer_list<std::string_view> operands);
   /// The same, with the suffix of `type` after the opcode.
   Reg typed(DType type, std::string_view opcode, std::initializer_list<std::string_view> operands);
-  Reg index(std::string_view opcode, std::initializer_list<std::string_view> operands) { return typed(index_type_, opcode, operands); }
+  Reg index(std::string_view opcode, std::initializer_list<std::string_view> operands) {
+    return typed(index_type_, opcode, operands);
+  }
   Reg compare(std::string_view relation, DType type, std::string_view a, std::string_view b);
   Reg select(DType type, std::string_view condition, std::string_view if_true, std::string_view if_false);
   Reg constant(DType type, uint64_t bits);
