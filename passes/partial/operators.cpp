@@ -168,7 +168,8 @@ Value OperatorEvaluator::apply_reader(const Operator& op, Values& arguments) {
     Value result = run(op, *known);
     if (!holds_tensor(result)) return result;
   }
-  if (writes || !returns_number(op) || !arguments[0].is_tensor()) {
+  if (writes || !returns_number(op) || !arguments[0].is_tensor() ||
+      is_complex(arguments[0].tensor().dtype())) {
     throw Barrier{"the result of " + op.schema.name + " depends on a tensor's elements"};
   }
   const TypeKind kind = op.schema.results[0]->kind;

@@ -81,6 +81,7 @@ Fitted coerce(const Value& value, const TypePtr& type, ValueWalk& walk) {
   switch (type->kind) {
     case TypeKind::Int: return value.is(Tag::Int) || value.is(Tag::Bool) ? Fitted(value.integer()) : Fitted();
     case TypeKind::Float: return value.is_number() ? Fitted(value.real()) : Fitted();
+    case TypeKind::Complex: return value.is_scalar() ? Fitted(value.complex()) : Fitted();
     case TypeKind::List:
     case TypeKind::Tuple: return coerce_sequence(value, type, walk);
     case TypeKind::Dict: return coerce_dict(value, *type, walk);

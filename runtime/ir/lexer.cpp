@@ -152,13 +152,12 @@ class Lexer {
       at_ += 1 + sign;
       skip_digits();
     }
-    if (take("j")) return add(Kind::Imaginary);
-    if (at_ == integer_end) return add_integer(digits(), 10);
+    if (at_ == integer_end && lower(peek()) != 'j') return add_integer(digits(), 10);
     const std::string text = digits();
     // from_chars leaves the result alone where it is out of range.
     double real = text.find('-') == std::string::npos ? HUGE_VAL : 0.0;
     std::from_chars(text.data(), text.data() + text.size(), real);
-    add(Kind::Number, real);
+    add(Kind::Number, take("j") || take("J") ? Value(ComplexNumber{0, real}) : Value(real));
   }
 
   void read_prefixed_integer() {

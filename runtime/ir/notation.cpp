@@ -12,6 +12,7 @@ constexpr std::pair<std::string_view, TypeKind> plain_types[] = {
     {"Tensor", TypeKind::Tensor},
     {"int", TypeKind::Int},
     {"float", TypeKind::Float},
+    {"complex", TypeKind::Complex},
     {"bool", TypeKind::Bool},
     {"str", TypeKind::String},
     {"Scalar", TypeKind::Scalar},
@@ -25,9 +26,8 @@ constexpr std::pair<std::string_view, TypeKind> plain_types[] = {
     {"ScalarType", TypeKind::Int},
     {"Layout", TypeKind::Int},
     {"MemoryFormat", TypeKind::Int},
-    // No value has these types. They load, and whatever would use them is missing.
-    {"Generator", TypeKind::None},
-    {"complex", TypeKind::Any}};
+    // No value has this type. It loads, and whatever would make one is missing.
+    {"Generator", TypeKind::None}};
 
 /// Words that PyTorch's schemas give as defaults.
 constexpr std::pair<std::string_view, int> named_integers[] = {
@@ -131,7 +131,19 @@ Values read_literals(Tokens& tokens, std::string_view closer) {
 Value read_unsigned(Tokens& tokens) {
   if (tokens.take("inf")) return HUGE_VAL;
   if (tokens.take("nan")) return std::nan("");
+  if (tokens.take("infj")) return ComplexNumber{0, HUGE_VAL};
+  if (tokens.take("nanj")) return ComplexNumber{0, std::nan("")};
   return tokens.expect(Token::Kind::Number, "a literal").value;
+}
+
+/// `-2`, or `1.5-2.j`.
+Value read_number(Tokens& tokens) {
+  Value first = tokens.take("-") ? negated(read_unsigned(tokens)) : read_unsigned(tokens);
+  if (!tokens.at("+") && !tokens.at("-")) return first;
+  const bool is_negative = tokens.next().text == "-";
+  const Value second = read_unsigned(tokens);
+  if (!first.is_number() || second.is_number()) tokens.reject("a complex number is written as 1.5-2.j");
+  return ComplexNumber{first.real(), is_negative ? -second.complex().imag : second.complex().imag};
 }
 
 std::string quoted(std::string_view text) {
@@ -200,10 +212,11 @@ Value read_literal(Tokens& tokens) {
   for (const auto& [name, integer] : named_integers) {
     if (tokens.take(name)) return integer;
   }
-  return tokens.take("-") ? negated(read_unsigned(tokens)) : read_unsigned(tokens);
+  return read_number(tokens);
 }
 
 Value negated(const Value& number) {
+  if (number.is(Value::Tag::Complex)) return ComplexNumber{-number.complex().real, -number.complex().imag};
   if (number.is(Value::Tag::Float)) return -number.real();
   return -static_cast<uint64_t>(number.integer());
 }
@@ -216,6 +229,11 @@ std::string literal_text_of(const Value& value) {
     case Value::Tag::Float: {
       const std::string text = fmt::format("{}", value.real());
       return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+    }
+    case Value::Tag::Complex: {
+      const auto [real, imag] = value.complex();
+      return fmt::format("{}{}{}j", literal_text_of(real), std::signbit(imag) ? '-' : '+',
+                         literal_text_of(std::fabs(imag)));
     }
     case Value::Tag::Device: {
       const Device device = value.device();

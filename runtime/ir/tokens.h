@@ -12,7 +12,6 @@ struct Token {
     Name,
     Symbol,
     Number,
-    Imaginary,
     String,
     FormatString,
     Variable,  ///< `%x.1`, in IR text.

@@ -139,7 +139,7 @@ bool is_subtype(const Type& type, const Type& wanted) {
       return type.is(TypeKind::Tensor) && (!wanted.layout || type.layout == wanted.layout);
     case TypeKind::Scalar:
       return type.is(TypeKind::Bool) || type.is(TypeKind::Int) || type.is(TypeKind::Float) ||
-             type.is(TypeKind::Scalar);
+             type.is(TypeKind::Complex) || type.is(TypeKind::Scalar);
     default:
       return type.is(wanted.kind) && (wanted.name.empty() || type.name == wanted.name) &&
              parts_are_subtypes(type, wanted);
@@ -154,6 +154,7 @@ std::string to_string(const Type& type) {
     case TypeKind::Bool: return "bool";
     case TypeKind::Int: return "int";
     case TypeKind::Float: return "float";
+    case TypeKind::Complex: return "complex";
     case TypeKind::Scalar: return "Scalar";
     case TypeKind::String: return "str";
     case TypeKind::Device: return "Device";

@@ -17,7 +17,8 @@ enum class TypeKind : uint8_t {
   Bool,
   Int,
   Float,
-  Scalar,  ///< A bool, int or float.
+  Complex,
+  Scalar,  ///< Any of the four kinds of number.
   String,
   Device,
   Tensor,

@@ -97,6 +97,7 @@ Value fit_literal(const Value& value, const TypePtr& type, int repeat) {
   const TypePtr wanted = without_none(type);
   if (value.is_number()) {
     if (wanted->is(TypeKind::Float)) return value.real();
+    if (wanted->is(TypeKind::Complex)) return value.complex();
     if (wanted->is(TypeKind::Bool) && value.is(Value::Tag::Int)) return value.integer() != 0;
     if (wanted->is(TypeKind::List) && repeat > 0)
       return make_list(Values(repeat, fit_literal(value, wanted->parts[0])));

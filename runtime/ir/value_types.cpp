@@ -19,6 +19,7 @@ class Typer {
       case Tag::Bool: return Type::of(TypeKind::Bool);
       case Tag::Int: return Type::of(TypeKind::Int);
       case Tag::Float: return Type::of(TypeKind::Float);
+      case Tag::Complex: return Type::of(TypeKind::Complex);
       case Tag::Device: return Type::of(TypeKind::Device);
       case Tag::Tensor: return Type::of(TypeKind::Tensor);
       case Tag::String: return Type::of(TypeKind::String);
@@ -84,7 +85,8 @@ bool conforms(const Value& value, const Type& type, ValueWalk& walk) {
     case TypeKind::Bool: return value.is(Tag::Bool);
     case TypeKind::Int: return value.is(Tag::Int);
     case TypeKind::Float: return value.is(Tag::Float);
-    case TypeKind::Scalar: return value.is_number();
+    case TypeKind::Complex: return value.is(Tag::Complex);
+    case TypeKind::Scalar: return value.is_scalar();
     case TypeKind::String: return value.is(Tag::String);
     case TypeKind::Device: return value.is(Tag::Device);
     case TypeKind::Tensor:

@@ -101,6 +101,9 @@ def fill_(self: Tensor, value: Tensor) -> Tensor:
     without_repeats(self).copy_(value)
     return self
 
+def copy_(self: Tensor, other: Scalar) -> Tensor:
+    return self.fill_(other)
+
 def fill_(self: Tensor, value: Scalar) -> Tensor:
     without_repeats(self).copy_(scalar_tensor(value, self.dtype))
     return self
@@ -109,11 +112,6 @@ def fill_(self: Tensor, value: Scalar) -> Tensor:
 }  // namespace
 
 void check_copy(const Layout& destination, const Layout& source) {
-  // Library script casts what is no float without a second look, and must not lose a part by that.
-  if (is_complex(source.dtype) && !is_complex(destination.dtype) && destination.dtype != DType::Bool) {
-    refuse("converting {} to {} would discard its imaginary part; take real() or abs() first",
-           to_string(source), name_of(destination.dtype));
-  }
   const bool has_uint64 = destination.dtype == DType::U64 || source.dtype == DType::U64;
   if (has_uint64 && std::max(category(destination.dtype), category(source.dtype)) > 1) {
     refuse("uint64 converts only to and from other integers");

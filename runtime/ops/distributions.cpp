@@ -44,15 +44,22 @@ def stretched(unit: Tensor, low: float, high: float, dtype: ScalarType) -> Tenso
     start = scalar_tensor(low, dtype)
     return (unit * (scalar_tensor(high, dtype) - start).to(unit.dtype) + start.to(unit.dtype)).to(dtype)
 
+@internal
+def next_standard(size: List[int], dtype: ScalarType, is_normal: bool) -> Tensor:
+    if part_dtype(dtype) == dtype:
+        return next_normal(size, dtype) if is_normal else next_unit(size, dtype)
+    pairs = next_standard(size + [2], part_dtype(dtype), is_normal) * (0.7071067811865476 if is_normal else 1.0)
+    return from_parts(pairs.select(-1, 0), pairs.select(-1, 1))
+
 def rand(size: List[int], *, generator: None = None, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
          device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
     chosen = chosen_dtype(dtype, layout, torch.float32)
-    return next_unit(size, chosen).to(chosen)
+    return next_standard(size, chosen, False).to(chosen)
 
 def randn(size: List[int], *, generator: None = None, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
           device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
     chosen = chosen_dtype(dtype, layout, torch.float32)
-    return next_normal(size, chosen).to(chosen)
+    return next_standard(size, chosen, True).to(chosen)
 
 def randint(high: int, size: List[int], *, generator: None = None, dtype: Optional[ScalarType] = None,
             layout: Optional[Layout] = None, device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
@@ -77,12 +84,12 @@ def randint(low: int, high: int, size: List[int], *, generator: None = None, dty
 def rand_like(self: Tensor, *, generator: None = None, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
               device: Optional[Device] = None, pin_memory: Optional[bool] = None, memory_format: Optional[MemoryFormat] = None) -> Tensor:
     result = empty_like(self, dtype=dtype, layout=layout, memory_format=memory_format)
-    return result.copy_(next_unit(self.size(), result.dtype))
+    return result.copy_(next_standard(self.size(), result.dtype, False))
 
 def randn_like(self: Tensor, *, generator: None = None, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
                device: Optional[Device] = None, pin_memory: Optional[bool] = None, memory_format: Optional[MemoryFormat] = None) -> Tensor:
     result = empty_like(self, dtype=dtype, layout=layout, memory_format=memory_format)
-    return result.copy_(next_normal(self.size(), result.dtype))
+    return result.copy_(next_standard(self.size(), result.dtype, True))
 
 def randint_like(self: Tensor, high: int, *, generator: None = None, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
                  device: Optional[Device] = None, pin_memory: Optional[bool] = None, memory_format: Optional[MemoryFormat] = None) -> Tensor:
@@ -100,8 +107,9 @@ def randint_like(self: Tensor, low: int, high: int, *, generator: None = None, d
 def random(self: Tensor, to: int, *, generator: None = None) -> Tensor:
     return randint_like(self, 0, to)
 
-def random(self: Tensor, low: int, to: int, *, generator: None = None) -> Tensor:
-    return randint_like(self, low, to)
+def random(self: Tensor, low: int = 0, to: Optional[int] = None, *, generator: None = None) -> Tensor:
+    largest = min(largest_whole(self.dtype), 9223372036854775806)
+    return randint_like(self, low, largest + 1 if to is None else to)
 
 def uniform(self: Tensor, low: float = 0.0, to: float = 1.0, *, generator: None = None) -> Tensor:
     if not (low <= to and to - low < float("inf")):
@@ -177,13 +185,6 @@ def bernoulli_(self: Tensor, p: float = 0.5, *, generator: None = None) -> Tenso
 
 def bernoulli_(self: Tensor, p: Tensor, *, generator: None = None) -> Tensor:
     return self.copy_(bernoulli(self, p))
-
-def poisson(self: Tensor, generator: None = None) -> Tensor:
-    check_floating(self, "poisson")
-    seed, offset = generator_state()
-    counts = draw_poisson(self, seed, offset)
-    reserve_words(4 * self.numel())
-    return counts
 
 def randperm(n: int, *, generator: None = None, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
              device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:

@@ -97,6 +97,9 @@ def einsum(equation: str, tensors: List[Tensor], *, path: Optional[List[int]] = 
         summed = labels_among(labels + other_labels, kept, False)
         left = arranged(result, labels, kept + summed)
         right = arranged(other, other_labels, kept + summed)
+        # What only one operand varies along is a plain sum, which widens integers.
+        if left.size()[len(kept):] != right.size()[len(kept):]:
+            left, right = left.to(total_dtype(left, None)), right.to(total_dtype(right, None))
         result = contract(left, right, len(summed)) if len(summed) > 0 else left * right
         labels = kept
     summed = labels_among(labels, output, False)

@@ -176,13 +176,21 @@ def range(start: Scalar, end: Scalar, step: Scalar = 1,
     numbers = iota(int((end - start) / step) + 1).to(torch.float64) * step + start
     return numbers.to(chosen_dtype(dtype, layout, torch.float32))
 
+@internal
+def dtype_between(start: Scalar, end: Scalar) -> ScalarType:
+    return torch.complex64 if torch.complex128 in [exact_dtype(start), exact_dtype(end)] else torch.float32
+
 def linspace(start: Scalar, end: Scalar, steps: int,
              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
              device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
     assert steps >= 0, "linspace: the number of steps must not be negative, but is {}".format(steps)
-    wanted = chosen_dtype(dtype, layout, torch.float32)
+    wanted = chosen_dtype(dtype, layout, dtype_between(start, end))
     if steps == 1:
         return torch.full([1], start, dtype=wanted)
+    if part_dtype(wanted) != wanted:
+        low, high = scalar_tensor(start, torch.complex128), scalar_tensor(end, torch.complex128)
+        return from_parts(torch.linspace(real_part(low), real_part(high), steps, dtype=part_dtype(wanted)),
+                          torch.linspace(imag_part(low), imag_part(high), steps, dtype=part_dtype(wanted)))
     first = float(start) if is_floating(wanted) else float(int(start))
     last = float(end) if is_floating(wanted) else float(int(end))
     step = (last - first) / (steps - 1)
@@ -194,7 +202,9 @@ def linspace(start: Scalar, end: Scalar, steps: int,
 def logspace(start: Scalar, end: Scalar, steps: int, base: float = 10.0,
              *, dtype: Optional[ScalarType] = None, layout: Optional[Layout] = None,
              device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
-    wanted = chosen_dtype(dtype, layout, torch.float32)
+    wanted = chosen_dtype(dtype, layout, dtype_between(start, end))
+    if part_dtype(wanted) != wanted:
+        return torch.pow(base, torch.linspace(start, end, steps, dtype=torch.complex128)).to(wanted)
     if is_floating(wanted) or steps == 1:
         return torch.pow(base, torch.linspace(start, end, steps, dtype=torch.float64)).to(wanted)
     return torch.pow(base, torch.linspace(int(start), int(end), steps, dtype=torch.float64)).to(wanted)

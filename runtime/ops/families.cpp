@@ -3,6 +3,7 @@
 namespace rushlight::core {
 
 void declare_operators(Declarations& declarations) {
+  declare_complex_numbers(declarations);  // Before the overloads for Scalar, which would take them too.
   declare_numbers(declarations);
   declare_number_functions(declarations);
   declare_conversions(declarations);
@@ -42,6 +43,7 @@ void declare_operators(Declarations& declarations) {
   declare_scans(declarations);
   declare_tensor_literals(declarations);
   declare_random_stream(declarations);
+  declare_rejection_samplers(declarations);
   declare_pointwise_script(declarations);
   declare_special_values(declarations);
   declare_factories(declarations);

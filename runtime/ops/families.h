@@ -19,6 +19,7 @@ void declare_strings(Declarations& declarations);
 void declare_string_editing(Declarations& declarations);
 
 // In the folders complex, special, fourier and linalg.
+void declare_complex_numbers(Declarations& declarations);
 void declare_complex_tensors(Declarations& declarations);
 void declare_special_functions(Declarations& declarations);
 void declare_fourier_lines(Declarations& declarations);
@@ -52,6 +53,7 @@ void declare_detection(Declarations& declarations);
 void declare_scans(Declarations& declarations);
 void declare_tensor_literals(Declarations& declarations);
 void declare_random_stream(Declarations& declarations);
+void declare_rejection_samplers(Declarations& declarations);
 
 // Script over the above.
 void declare_pointwise_script(Declarations& declarations);

@@ -123,7 +123,8 @@ void move_elements(const IndexWalk& walk, const Tensor& to, const Tensor& from) 
     case 1: return move_elements<1, gathers>(walk, to.edit(), from.data());
     case 2: return move_elements<2, gathers>(walk, to.edit(), from.data());
     case 4: return move_elements<4, gathers>(walk, to.edit(), from.data());
-    default: return move_elements<8, gathers>(walk, to.edit(), from.data());
+    case 8: return move_elements<8, gathers>(walk, to.edit(), from.data());
+    default: return move_elements<16, gathers>(walk, to.edit(), from.data());
   }
 }
 
@@ -162,6 +163,16 @@ void scatter_combining(const Args& args, std::span<const TensorRef> results) {
     default: combine_elements<int64_t, combine>(walk, *totals, *source);
   }
   if (!is_wide) copy_elements(*results[0], *totals);
+}
+
+void scatter_sum(const Args& args, std::span<const TensorRef> results) {
+  if (!is_complex(results[0]->dtype())) return scatter_combining<sum_of>(args, results);
+  for (const int part : {0, 1}) {
+    const Value parts[] = {part_of(args[0].tensor(), part), args[1], args[2],
+                           part_of(args[3].tensor(), part)};
+    const TensorRef totals = part_of(*results[0], part);
+    scatter_combining<sum_of>({args.op, parts, args.context}, {&totals, 1});
+  }
 }
 
 /// No constant, so that a GPU's code can serve every size.
@@ -257,14 +268,16 @@ void declare_gather_scatter(Declarations& declarations) {
   };
   add_scatter("rl::scatter_copy(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", scatter_copy,
               lower_scatter<Reduction::None>);
-  add_scatter("rl::scatter_sum(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
-              scatter_combining<sum_of>, lower_scatter<Reduction::Sum>);
+  add_scatter("rl::scatter_sum(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", scatter_sum,
+              lower_scatter<Reduction::Sum>);
   add_scatter("rl::scatter_prod(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
               scatter_combining<product_of>, lower_scatter<Reduction::Product>);
   add_scatter("rl::scatter_max(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
               scatter_combining<larger_or_nan>, lower_scatter<Reduction::Max>);
   add_scatter("rl::scatter_min(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
               scatter_combining<smaller_or_nan>, lower_scatter<Reduction::Min>);
+  for (const char* name : {"rl::gather_along", "rl::scatter_copy", "rl::scatter_sum"})
+    declarations.admit_complex(name);
   declarations.compute("rl::wrap_indices(Tensor index, int size) -> Tensor", wrapped_layout, wrap_indices,
                        lower_wrapping);
   declarations.add("nonzero(Tensor self) -> Tensor", Role::ReadsData, nonzero);

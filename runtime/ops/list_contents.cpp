@@ -20,6 +20,8 @@ bool equal(const Value& a, const Value& b) {
   if (a.is_number() && b.is_number()) {
     return a.is(Tag::Float) || b.is(Tag::Float) ? a.real() == b.real() : a.integer() == b.integer();
   }
+  if (a.is_scalar() && b.is_scalar())
+    return a.complex().real == b.complex().real && a.complex().imag == b.complex().imag;
   if (a.tag() != b.tag() || !(a.is(Tag::Tuple) || a.is(Tag::List) || a.is(Tag::Dict))) return identical(a, b);
   const Nesting nesting;
   if (!a.is(Tag::Dict)) return std::ranges::equal(children_of(a), children_of(b), equal);

@@ -66,7 +66,7 @@ def hinge_embedding_loss(self: Tensor, target: Tensor, margin: float = 1.0, redu
     return reduced_loss((margin - self).clamp_min(0).masked_fill(target == 1, 0) + self.masked_fill(target == -1, 0), reduction)
 
 def margin_ranking_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = 1) -> Tensor:
-    return reduced_loss((margin - target * (input1 - input2)).clamp_min(0), reduction)
+    return reduced_loss((-target * (input1 - input2) + margin).clamp_min(0), reduction)
 
 def cosine_embedding_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = 1) -> Tensor:
     if target.dim() > 1 or input1.dim() != target.dim() + 1 or input2.dim() != input1.dim():

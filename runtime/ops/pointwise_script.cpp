@@ -15,6 +15,12 @@ def div(self: Tensor, other: Scalar, *, rounding_mode: Optional[str]) -> Tensor:
         return true_divide(self, other)
     return floor_divide(self, other) if rounds_down(rounding_mode) else trunc_divide(self, other)
 
+def divide(self: Tensor, other: Tensor, *, rounding_mode: Optional[str]) -> Tensor:
+    return div(self, other, rounding_mode=rounding_mode)
+
+def divide(self: Tensor, other: Scalar, *, rounding_mode: Optional[str]) -> Tensor:
+    return div(self, other, rounding_mode=rounding_mode)
+
 @internal
 def rounds_down(mode: str) -> bool:
     if mode != "floor" and mode != "trunc":

@@ -77,6 +77,25 @@ def outer(self: Tensor, vec2: Tensor) -> Tensor:
     if self.dim() != 1 or vec2.dim() != 1:
         raise RuntimeError("both operands must have one dimension")
     return self.unsqueeze(1) * vec2
+
+# Mixtures of experts. An operand with two dimensions is cut into groups that end at `offs`.
+def _grouped_mm(self: Tensor, mat2: Tensor, offs: Optional[Tensor] = None, bias: None = None, out_dtype: None = None) -> Tensor:
+    if offs is None:
+        return torch.bmm(self, mat2)
+    ends: List[int] = offs.tolist()
+    groups = [(group, 0 if group == 0 else ends[group - 1], ends[group]) for group in range(len(ends))]
+    if self.dim() == 2 and mat2.dim() == 2:
+        return torch.stack([torch.mm(self[:, start:end], mat2[start:end]) for _, start, end in groups])
+    result = self.new_zeros([self.size(-2), mat2.size(-1)])
+    for group, start, end in groups:
+        if self.dim() == 2:
+            result[start:end] = torch.mm(self[start:end], mat2[group])
+        else:
+            result[:, start:end] = torch.mm(self[group], mat2[:, start:end])
+    return result
+
+def ger(self: Tensor, vec2: Tensor) -> Tensor:
+    return torch.outer(self, vec2)
 )";
 
 }  // namespace

@@ -1,8 +1,4 @@
-#include <cmath>
-
-#include "runtime/kernel/philox.h"
 #include "runtime/kernel/sampler.h"
-#include "runtime/ops/copy.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/families.h"
 
@@ -32,61 +28,6 @@ bool lower_draw(const Args& args, const Layout& result, Kernel& kernel) {
   kernel = finish_map(builder.random(result.dtype, {.strides = result.strides}, seed, block, number(4)),
                       result, args.values.size());
   return true;
-}
-
-/// One element's own supply of numbers in (0, 1), which no other draw can meet.
-class Substream {
- public:
-  Substream(uint64_t seed, uint64_t counter) : seed_(seed), counter_(counter) {}
-
-  std::array<double, 2> next_pair() {
-    const philox::Block words = philox::block(seed_, counter_, ++blocks_used_);
-    const auto unit = [](uint64_t high, uint64_t low) {
-      return (static_cast<double>((high << 32 | low) >> 12) + 0.5) * 0x1p-52;
-    };
-    return {unit(words[0], words[1]), unit(words[2], words[3])};
-  }
-
- private:
-  uint64_t seed_;
-  uint64_t counter_;
-  uint64_t blocks_used_ = 0;
-};
-
-double poisson_by_inversion(double rate, double uniform) {
-  double count = 0;
-  for (double chance = std::exp(-rate); uniform > chance && chance > 0; chance *= rate / ++count)
-    uniform -= chance;
-  return count;
-}
-
-/// Hörmann's transformed rejection with squeeze (1993), which needs a rate of at least 10.
-double poisson_by_rejection(double rate, Substream& stream) {
-  const double b = 0.931 + 2.53 * std::sqrt(rate);
-  const double a = 0.02483 * b - 0.059;
-  while (true) {
-    const auto [first, height] = stream.next_pair();
-    const double margin = 0.5 - std::abs(first - 0.5);
-    const double count = std::floor((2 * a / margin + b) * (first - 0.5) + rate + 0.43);
-    if (margin >= 0.07 && height <= 0.9277 - 3.6224 / (b - 2)) return count;
-    if (count < 0 || (margin < 0.013 && height > margin)) continue;
-    int sign = 0;
-    const double hat = height * (1.1239 + 1.1328 / (b - 3.4)) / (a / (margin * margin) + b);
-    if (std::log(hat) <= count * std::log(rate) - rate - lgamma_r(count + 1, &sign)) return count;
-  }
-}
-
-void fill_poisson(const Args& args, std::span<const TensorRef> results) {
-  const TensorRef counts = contiguous_copy(args[0].tensor(), DType::F64);
-  uint64_t counter = static_cast<uint64_t>(args[2].integer()) / 4;
-  for (double& element : std::span(counts->edit<double>(), counts->numel())) {
-    if (!(element >= 0 && std::isfinite(element)))
-      fail("the rate {} is not a finite number of at least 0", element);
-    Substream stream(args[1].integer(), counter++);
-    element = element < 10 ? poisson_by_inversion(element, stream.next_pair()[0])
-                           : poisson_by_rejection(element, stream);
-  }
-  copy_elements(*results[0], *counts);
 }
 
 // docs/random.md defines what these take from the words.
@@ -212,12 +153,6 @@ void declare_random_stream(Declarations& declarations) {
   declarations.compute(
       "rl::draw(int[] size, ScalarType kind, Scalar seed, Scalar block, Scalar word) -> Tensor", drawn_layout,
       fill_draw, lower_draw);
-  declarations.compute(
-      "rl::draw_poisson(Tensor rates, Scalar seed, Scalar offset) -> Tensor",
-      [](const Args& args) {
-        return Layouts{Layout::contiguous(args[0].tensor().dtype(), args[0].tensor().sizes())};
-      },
-      fill_poisson);
   declarations.script("random_stream.py", script);
 }
 

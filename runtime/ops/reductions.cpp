@@ -39,7 +39,7 @@ def extreme_over(self: Tensor, dims: List[int], keepdim: bool, largest: bool) ->
 def total_dtype(self: Tensor, dtype: Optional[ScalarType]) -> ScalarType:
     if dtype is not None:
         return dtype
-    return self.dtype if self.is_floating_point() else torch.int64
+    return self.dtype if is_inexact(self) else torch.int64
 
 # Rounds the elements to `dtype`, and holds them in a type that is fit to accumulate in.
 @internal
@@ -49,6 +49,11 @@ def terms_of(self: Tensor, dtype: ScalarType) -> Tensor:
 @internal
 def check_floating(self: Tensor, operator: str) -> None:
     assert self.is_floating_point(), "{} needs floating-point input, but got {}".format(operator, describe(self))
+
+@internal
+def check_inexact(self: Tensor, operator: str) -> None:
+    if not self.is_complex():
+        check_floating(self, operator)
 
 def sum(self: Tensor, dim: Optional[BroadcastingList1[int]], keepdim: bool = False, *,
         dtype: Optional[ScalarType] = None) -> Tensor:
@@ -72,6 +77,9 @@ def sum_to_size(self: Tensor, size: List[int]) -> Tensor:
 def count_nonzero(self: Tensor, dim: Optional[BroadcastingList1[int]] = None) -> Tensor:
     return self.to(torch.bool).sum(dim)
 
+def count_nonzero(self: Tensor, dim: Optional[int]) -> Tensor:
+    return count_nonzero(self, None if dim is None else [dim])
+
 def trace(self: Tensor) -> Tensor:
     assert self.dim() == 2, "trace needs a matrix, but got {}".format(describe(self))
     return self.diagonal().sum()
@@ -79,7 +87,7 @@ def trace(self: Tensor) -> Tensor:
 def mean(self: Tensor, dim: Optional[BroadcastingList1[int]], keepdim: bool = False, *,
          dtype: Optional[ScalarType] = None) -> Tensor:
     terms = converted(self, dtype, False, None)
-    check_floating(terms, "mean")
+    check_inexact(terms, "mean")
     return mean_over(widened(terms), chosen_dims(self, dim), keepdim).to(terms.dtype)
 
 def mean(self: Tensor, *, dtype: Optional[ScalarType] = None) -> Tensor:
@@ -87,7 +95,7 @@ def mean(self: Tensor, *, dtype: Optional[ScalarType] = None) -> Tensor:
 
 def nanmean(self: Tensor, dim: Optional[BroadcastingList1[int]] = None, keepdim: bool = False, *,
             dtype: Optional[ScalarType] = None) -> Tensor:
-    check_floating(self, "nanmean")
+    check_inexact(self, "nanmean")
     return self.nansum(dim, keepdim, dtype=dtype) / (self == self).sum(dim, keepdim)
 
 @internal
@@ -175,12 +183,12 @@ def equal(self: Tensor, other: Tensor) -> bool:
     return self.size() == other.size() and bool(torch.all(self == other))
 
 def logsumexp(self: Tensor, dim: BroadcastingList1[int], keepdim: bool = False) -> Tensor:
-    wanted = self.dtype if self.is_floating_point() else torch.float32
+    wanted = self.dtype if is_inexact(self) else torch.float32
     terms = terms_of(self, wanted)
     dims = chosen_dims(self, dim)
     if self.numel() == 0:
         return sum_over(terms, dims, keepdim).log().to(wanted)
-    peak = extreme_over(terms, dims, False, True)
+    peak = extreme_over(real_part(terms) if terms.is_complex() else terms, dims, False, True)
     shift = peak.masked_fill(peak.isinf(), 0)
     result = sum_over((terms - with_dims(shift, dims, True)).exp(), dims, False).log() + shift
     return with_dims(result.to(wanted), dims, keepdim)

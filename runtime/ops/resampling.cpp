@@ -115,6 +115,24 @@ def __interpolate(input: Tensor, size: Optional[BroadcastingList1[int]] = None,
     kind = "cubic" if mode == "bicubic" else "linear" if mode.endswith("linear") else mode
     return resampled(input, sizes, factors, "smooth " + kind if antialias else kind, align_corners is not None and align_corners)
 
+def __interpolate(input: Tensor, size: Optional[int], scale_factor: Optional[BroadcastingList1[float]], mode: str = "nearest",
+                  align_corners: Optional[bool] = None, recompute_scale_factor: Optional[bool] = None,
+                  antialias: bool = False) -> Tensor:
+    return torch.__interpolate(input, None if size is None else [size], scale_factor,
+                               mode, align_corners, recompute_scale_factor, antialias)
+
+def __interpolate(input: Tensor, size: Optional[BroadcastingList1[int]], scale_factor: Optional[float], mode: str = "nearest",
+                  align_corners: Optional[bool] = None, recompute_scale_factor: Optional[bool] = None,
+                  antialias: bool = False) -> Tensor:
+    return torch.__interpolate(input, size, None if scale_factor is None else [scale_factor],
+                               mode, align_corners, recompute_scale_factor, antialias)
+
+def __interpolate(input: Tensor, size: Optional[int], scale_factor: Optional[float], mode: str = "nearest",
+                  align_corners: Optional[bool] = None, recompute_scale_factor: Optional[bool] = None,
+                  antialias: bool = False) -> Tensor:
+    return torch.__interpolate(input, None if size is None else [size], None if scale_factor is None else [scale_factor],
+                               mode, align_corners, recompute_scale_factor, antialias)
+
 def __upsample(input: Tensor, size: Optional[BroadcastingList1[int]] = None, scale_factor: Optional[int] = None,
                mode: str = "nearest", align_corners: Optional[bool] = None) -> Tensor:
     return torch.__interpolate(input, size, None if scale_factor is None else [float(scale_factor)], mode, align_corners)

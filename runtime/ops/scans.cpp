@@ -1,6 +1,7 @@
 // Running sums, products and extremes along one dimension.
 
 #include <cmath>
+#include <complex>
 #include <numeric>
 
 #include "runtime/ops/copy.h"
@@ -29,6 +30,14 @@ template <auto combine>
 void scan(const Args& args, std::span<const TensorRef> results) {
   const TensorRef lines = packed_lines(args[0].tensor(), args[1].integer());
   (lines->dtype() == DType::F64 ? scan_lines<double, combine> : scan_lines<int64_t, combine>)(*lines);
+  copy_elements(*lines_of(*results[0], args[1].integer()), *lines);
+}
+
+template <auto combine>
+void scan_with_complex(const Args& args, std::span<const TensorRef> results) {
+  if (!is_complex(results[0]->dtype())) return scan<combine>(args, results);
+  const TensorRef lines = contiguous_copy(*lines_of(args[0].tensor(), args[1].integer()), DType::C128);
+  scan_lines<std::complex<double>, combine>(*lines);
   copy_elements(*lines_of(*results[0], args[1].integer()), *lines);
 }
 
@@ -71,11 +80,15 @@ def cummin(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
 }  // namespace
 
 void declare_scans(Declarations& declarations) {
-  declarations.compute("rl::running_sum(Tensor self, int dim) -> Tensor", scan_layout, scan<sum_of>);
-  declarations.compute("rl::running_product(Tensor self, int dim) -> Tensor", scan_layout, scan<product_of>);
+  declarations.compute("rl::running_sum(Tensor self, int dim) -> Tensor", scan_layout,
+                       scan_with_complex<sum_of>);
+  declarations.compute("rl::running_product(Tensor self, int dim) -> Tensor", scan_layout,
+                       scan_with_complex<product_of>);
   declarations.compute("rl::running_max(Tensor self, int dim) -> Tensor", scan_layout, scan<larger_or_nan>);
   declarations.compute("rl::running_min(Tensor self, int dim) -> Tensor", scan_layout, scan<smaller_or_nan>);
   declarations.compute("rl::running_log_sum(Tensor self, int dim) -> Tensor", scan_layout, scan_logarithms);
+  declarations.admit_complex("rl::running_sum");
+  declarations.admit_complex("rl::running_product");
   declarations.script("scans.py", script);
 }
 

@@ -11,13 +11,12 @@ constexpr std::string_view script = R"py(
 def moments(self: Tensor, dims: List[int], correction: float) -> Tuple[Tensor, Tensor]:
     terms = widened(self)
     mean = mean_over(terms, dims, True)
-    deviation = terms - mean
-    return sum_over(deviation * deviation, dims, True) / max(count_over(self, dims) - correction, 0.0), mean
+    return sum_over(abs_squared(terms - mean), dims, True) / max(count_over(self, dims) - correction, 0.0), mean
 
 @internal
 def spread_and_mean(self: Tensor, dim: Optional[List[int]], correction: Optional[Scalar], keepdim: bool,
                     takes_root: bool) -> Tuple[Tensor, Tensor]:
-    check_floating(self, "std" if takes_root else "var")
+    check_inexact(self, "std" if takes_root else "var")
     dims = chosen_dims(self, dim)
     spread, mean = moments(self, dims, 1.0 if correction is None else float(correction))
     if takes_root:
@@ -25,7 +24,7 @@ def spread_and_mean(self: Tensor, dim: Optional[List[int]], correction: Optional
     if not keepdim:
         spread = spread.squeeze(dims)
         mean = mean.squeeze(dims)
-    return spread.to(self.dtype), mean.to(self.dtype)
+    return spread.to(part_dtype(self.dtype)), mean.to(self.dtype)
 
 def var(self: Tensor, unbiased: bool = True) -> Tensor:
     return spread_and_mean(self, None, int(unbiased), False, False)[0]
@@ -83,7 +82,7 @@ def cov(self: Tensor, *, correction: int = 1, fweights: Optional[Tensor] = None,
         raise RuntimeError("the observations need at most two dimensions, and must not be bool")
     rows = as_real(self if self.dim() == 2 else self.view([1, -1]))
     count = rows.size(1)
-    weights = ones([count], dtype=rows.real.dtype if rows.is_complex() else rows.dtype)
+    weights = ones([count], dtype=torch.int64)
     if fweights is not None:
         if fweights.is_floating_point():
             raise RuntimeError("fweights must be integers")
@@ -115,18 +114,18 @@ def norm_over(terms: Tensor, order: float, dims: List[int], keepdim: bool) -> Te
     if count_over(terms, dims) == 1 and order != 0.0 or order == 1.0:
         return sum_over(terms.abs(), dims, keepdim)
     if order == 2.0:
-        return sum_over(terms * terms, dims, keepdim).sqrt()
+        return sum_over(abs_squared(terms), dims, keepdim).sqrt()
     if order == 0.0:
-        return sum_over((terms != 0).to(terms.dtype), dims, keepdim)
+        return sum_over((terms != 0).to(part_dtype(terms.dtype)), dims, keepdim)
     if torch.isinf(order):
         return extreme_over(terms.abs(), dims, keepdim, order > 0)
     return sum_over(terms.abs().pow(order), dims, keepdim).pow(1 / order)
 
 def linalg_vector_norm(self: Tensor, ord: Scalar = 2, dim: Optional[BroadcastingList1[int]] = None,
                        keepdim: bool = False, *, dtype: Optional[ScalarType] = None) -> Tensor:
-    check_floating(self, "a norm")
+    check_inexact(self, "a norm")
     wanted = total_dtype(self, dtype)
-    return norm_over(terms_of(self, wanted), float(ord), chosen_dims(self, dim), keepdim).to(wanted)
+    return norm_over(terms_of(self, wanted), float(ord), chosen_dims(self, dim), keepdim).to(part_dtype(wanted))
 
 def norm(self: Tensor, p: Optional[Scalar] = 2, dim: BroadcastingList1[int] = [], keepdim: bool = False, *,
          dtype: Optional[ScalarType] = None) -> Tensor:
@@ -141,12 +140,17 @@ def check_matrix_dims(self: Tensor, dim: List[int]) -> None:
     if len(dim) != 2 or len(chosen_dims(self, dim)) != 2:
         raise RuntimeError("a matrix norm needs two dimensions of {}, but got {}".format(describe(self), dim))
 
+@internal
+def singular_values_over(self: Tensor, dim: List[int], dtype: Optional[ScalarType]) -> Tensor:
+    return torch.linalg_svdvals(move_last(self.to(total_dtype(self, dtype)), chosen_dims(self, dim)))
+
 def linalg_matrix_norm(self: Tensor, ord: Scalar, dim: List[int] = [-2, -1], keepdim: bool = False, *,
                        dtype: Optional[ScalarType] = None) -> Tensor:
     check_matrix_dims(self, dim)
     order = float(ord)
     if abs(order) == 2.0:
-        raise NotImplementedError("the matrix norm of order {} is not supported".format(ord))
+        values = singular_values_over(self, dim, dtype)
+        return with_dims(extreme_over(values, [values.dim() - 1], False, order > 0), chosen_dims(self, dim), keepdim)
     assert abs(order) == 1.0 or torch.isinf(order), "there is no matrix norm of order {}".format(ord)
     summed = 0 if abs(order) == 1.0 else 1
     sums = torch.linalg_vector_norm(self, 1, [dim[summed]], True, dtype=dtype)
@@ -158,7 +162,7 @@ def linalg_matrix_norm(self: Tensor, ord: str = "fro", dim: List[int] = [-2, -1]
                        dtype: Optional[ScalarType] = None) -> Tensor:
     check_matrix_dims(self, dim)
     if ord == "nuc":
-        raise NotImplementedError("the nuclear norm is not supported")
+        return with_dims(singular_values_over(self, dim, dtype).sum([-1]), chosen_dims(self, dim), keepdim)
     assert ord == "fro", "there is no matrix norm of order '{}'".format(ord)
     return torch.linalg_vector_norm(self, 2, dim, keepdim, dtype=dtype)
 
@@ -214,7 +218,7 @@ def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
     return norm_over(widened(v), float(pow), dims, True).to(v.dtype)
 
 def renorm(self: Tensor, p: Scalar, dim: int, maxnorm: Scalar) -> Tensor:
-    check_floating(self, "renorm")
+    check_inexact(self, "renorm")
     if p <= 0 or maxnorm < 0 or self.dim() < 2:
         raise RuntimeError("renorm needs p > 0, maxnorm >= 0 and two dimensions, but got {}, {} and {}".format(
             p, maxnorm, describe(self)))

@@ -13,7 +13,6 @@ struct Expression {
   enum class Kind : uint8_t {
     Name,               ///< [name]
     Literal,            ///< Has a value.
-    Imaginary,          ///< A complex literal.
     Ellipsis,           ///< `...`
     Attribute,          ///< [name] (object)
     Call,               ///< (callee, arguments...)

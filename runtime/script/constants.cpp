@@ -97,12 +97,22 @@ std::optional<Value> evaluate_sign(const Expression& expr, Globals& globals) {
   return expr.text == "-" ? negated(operand) : operand;
 }
 
+/// `1.5-2j`.
+std::optional<Value> evaluate_complex(const Expression& expr, Globals& globals) {
+  if (expr.text != "+" && expr.text != "-") return std::nullopt;
+  const Values parts = evaluate_all(expr.parts, globals);
+  if (!parts[0].is_number() || !parts[1].is(Value::Tag::Complex)) return std::nullopt;
+  const auto [real, imag] = (expr.text == "-" ? negated(parts[1]) : parts[1]).complex();
+  return ComplexNumber{parts[0].real() + real, imag};
+}
+
 std::optional<Value> try_evaluate(const Expression& expr, Globals& globals) {
   switch (expr.kind) {
     case Kind::Literal: return expr.value;
     case Kind::Name:
     case Kind::Attribute: return find_named_constant(globals.path_of(expr), globals);
     case Kind::Unary: return evaluate_sign(expr, globals);
+    case Kind::Binary: return evaluate_complex(expr, globals);
     case Kind::Tuple: return make_tuple_value(evaluate_all(expr.parts, globals));
     case Kind::List: return make_list(evaluate_all(expr.parts, globals));
     case Kind::Dict: return evaluate_dict(expr, globals);
@@ -116,8 +126,9 @@ std::optional<Value> try_evaluate(const Expression& expr, Globals& globals) {
 std::optional<Value> find_named_constant(std::string_view path, Globals& globals) {
   if (std::optional<Value> value = globals.find_constant(path)) return value;
   const auto [owner, name] = split_path(path);
+  if (path == "infj" || path == "nanj") return ComplexNumber{0, find_real(path.substr(0, 3))->real()};
   if (owner.empty()) return name == "inf" || name == "nan" ? find_real(name) : std::nullopt;
-  if (owner == "math") return find_real(name);
+  if (owner == "math" || owner == "cmath") return find_real(name);
   if (owner == "torch") return find_code(name) ? find_code(name) : find_real(name);
   return find_enum_member(globals.find_class(owner), name);
 }

@@ -16,7 +16,7 @@ std::vector<TypePtr> cases_of(const TypePtr& type) {
       cases.push_back(member);
       continue;
     }
-    for (const TypeKind kind : {TypeKind::Bool, TypeKind::Int, TypeKind::Float})
+    for (const TypeKind kind : {TypeKind::Bool, TypeKind::Int, TypeKind::Float, TypeKind::Complex})
       cases.push_back(Type::of(kind));
   }
   return cases;

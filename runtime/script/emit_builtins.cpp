@@ -38,7 +38,7 @@ constexpr Builtin builtins[] = {{"print", "prim::Print"},
                                 {"max", "prim::max", "aten::max"}};
 
 /// How `prim::tolist` numbers the types of elements.
-constexpr TypeKind tolist_elements[] = {TypeKind::Int, TypeKind::Float, TypeKind::Bool};
+constexpr TypeKind tolist_elements[] = {TypeKind::Int, TypeKind::Float, TypeKind::Bool, TypeKind::Complex};
 
 }  // namespace
 
@@ -133,7 +133,7 @@ Var* Emitter::emit_tolist(Var* tensor, const TypePtr& type) {
   for (; element->is(TypeKind::List); element = element->parts[0].get()) ++depth;
   const auto* found = std::ranges::find(tolist_elements, element->kind);
   if (found == std::end(tolist_elements))
-    fail("tolist() gives ints, floats or bools, not {}", to_string(*element));
+    fail("tolist() gives numbers or bools, not {}", to_string(*element));
   return cast(call("prim::tolist", {tensor, constant(depth), constant(found - tolist_elements)}), type);
 }
 

@@ -12,6 +12,7 @@ using Kind = Expression::Kind;
 /// Python's modules whose functions are `aten` operators, with the prefix of their names there.
 constexpr std::pair<std::string_view, std::string_view> operator_modules[] = {{"torch", ""},
                                                                               {"math", ""},
+                                                                              {"cmath", ""},
                                                                               {"torch.nn.functional", ""},
                                                                               {"F", ""},
                                                                               {"torch.jit", ""},
@@ -80,7 +81,8 @@ Var* Emitter::call_path(const std::string& path, std::span<const Expression> arg
   if (const auto [root, space] = split_path(owner); root == "ops" || root == "torch.ops") {
     if (space == "aten") return call_torch(name, emit_arguments(arguments));
     if (space == "rl" && globals_.dialect != Dialect::Library) return missing(path);
-    if (path == "ops.prim.unchecked_unwrap_optional") return call_torch(name, emit_arguments(arguments));
+    if (space == "prim" && (name == "unchecked_unwrap_optional" || name.starts_with("awaitable_")))
+      return call_torch(name, emit_arguments(arguments));
     Var* value = call(fmt::format("{}::{}", space, name), emit_arguments(arguments));
     has_raised_ |= space == "prim" && name == "RaiseException";
     return value;

@@ -79,7 +79,6 @@ Var* Emitter::emit(const Expression& expr) {
   const Step step(*this, expr.offset);
   switch (expr.kind) {
     case Kind::Literal: return constant(expr.value);
-    case Kind::Imaginary: return missing("complex numbers");
     case Kind::Name:
     case Kind::Attribute: return emit_path(expr);
     case Kind::Call:

@@ -187,7 +187,6 @@ class ExpressionParser {
     if (tokens_.at(Token::Kind::Name)) return name();
     if (tokens_.at(Token::Kind::Number)) return make_literal(offset, tokens_.next().value);
     if (tokens_.at(Token::Kind::String) || tokens_.at(Token::Kind::FormatString)) return strings();
-    if (tokens_.take(Token::Kind::Imaginary)) return make_expr(Kind::Imaginary, offset);
     if (tokens_.take("...")) return make_expr(Kind::Ellipsis, offset);
     if (tokens_.take("(")) return sequence(Kind::Tuple, ")", offset);
     if (tokens_.take("[")) return sequence(Kind::List, "]", offset);

@@ -98,7 +98,8 @@ class TypeVariables {
 /// Whether `var` could only be meant as an item of the list that `parameter` is.
 bool is_loose_item(const Var& var, const Parameter& parameter) {
   const TypePtr wanted = without_none(parameter.type);
-  if (!wanted->is(TypeKind::List) || wanted->parts[0]->is(TypeKind::Variable)) return false;
+  if (!wanted->is(TypeKind::List) || wanted->parts[0]->is(TypeKind::Variable) || suits(*var.type, wanted))
+    return false;
   return cost_of(var.type, &var, parameter.type) >= Impossible;
 }
 

@@ -17,6 +17,7 @@ const char* const every_draw[] = {
     "torch.randn_like(x)",
     "torch.randint_like(x, 17)",
     "x.random_(2, 9)",
+    "x.random_()",
     "x.uniform_(-2., 3.)",
     "x.normal_(1., 2.)",
     "torch.normal(x, 2.)",
@@ -40,6 +41,8 @@ const char* const every_draw[] = {
     "torch.multinomial(torch.cat([x.flatten(), torch.ones([2], dtype=x.dtype)]), 2)",
     "torch.multinomial(torch.cat([x.flatten(), torch.ones([2], dtype=x.dtype)]), 5, True)",
     "torch.poisson(x * 30)",
+    "torch._standard_gamma(x * 3)",
+    "torch._sample_dirichlet(x)",
 };
 
 TensorRef probabilities(DType dtype, const Shape& sizes) {

@@ -36,6 +36,17 @@ double poisson(double x, double rate) {
   return total;
 }
 
+/// By the power series of the lower incomplete gamma function.
+double gamma_law(double x, double shape) {
+  double term = std::exp(shape * std::log(x) - x - std::lgamma(shape + 1));
+  double total = 0;
+  for (int order = 1; order < 200; ++order) {
+    total += term;
+    term *= x / (shape + order);
+  }
+  return total;
+}
+
 double by_weights(double x, double first) { return x < 0 ? 0 : x < 1 ? first : x < 2 ? 0.8 : 1; }
 
 std::vector<Law> laws() {
@@ -44,6 +55,7 @@ std::vector<Law> laws() {
       {"torch.rand_like(x)", uniform, 1, 0, 1 - 0x1p-53},
       {"x.uniform_(-1., 2.) + 1", uniform, 3, 0, 3},
       {"torch.randn_like(x)", normal, 1},
+      {"torch.randn_like(x, dtype=torch.complex64).imag", normal, std::sqrt(0.5)},
       {"torch.normal(x, x * 3) - 1", normal, 3},
       {"x.log_normal_(0., 0.5)", [](double x, double deviation) { return normal(std::log(x), deviation); },
        0.5, 1e-30},
@@ -62,6 +74,10 @@ std::vector<Law> laws() {
       {"-torch.rrelu(-x, 0., 0.5, True)", uniform, 0.5, 0, 0.5},
       {"torch.poisson(x * 3)", poisson, 3, 0},
       {"torch.poisson(x * 40)", poisson, 40, 0},
+      {"torch._standard_gamma(x * 0.5)", gamma_law, 0.5, 1e-45},
+      {"torch._standard_gamma(x * 7)", gamma_law, 7, 1e-45},
+      {"torch._sample_dirichlet(torch.stack([x * 3, x], -1))[:, 0]",
+       [](double x, double first) { return std::pow(x, first); }, 3, 1e-45, 1 - 0x1p-53},
       {"torch.multinomial(" + weights + ", x.numel(), True)", by_weights, 0.5, 0, 2},
       {"torch.multinomial(" + weights + ".expand([x.numel(), 3]), 2)[:, 0]", by_weights, 0.5, 0, 2},
       {"torch.stack([torch.randperm(4)[1] for _ in range(x.numel())])", whole_below, 4, 0, 3},

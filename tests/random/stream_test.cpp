@@ -138,6 +138,7 @@ TEST(Stream, BadParametersAreRefusedByNameAndDrawNothing) {
       {"x.uniform_(2., 1.)", "is empty"},
       {"torch.randint(3, 3, [2])", "is empty"},
       {"torch.poisson(-x)", "the rate -0.5"},
+      {"torch._standard_gamma(-x)", "the concentration -0.5"},
       {"torch.multinomial(x * 0, 1)", "must not all be 0"},
       {"torch.rrelu(x, 0.5, 0.1, True)", "lower must not exceed upper"}};
   for (const auto& [expression, words] : cases) {

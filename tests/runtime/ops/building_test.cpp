@@ -25,6 +25,10 @@ TEST(Factories, InferTheirDtypes) {
   });
 }
 
+TEST(Copying, TakesANumberAsOldArchivesGiveIt) {
+  expect_results({{"n[1:].copy_(7); n", "int64[4] [3, 7, 7, 7]"}});
+}
+
 TEST(Joining, PromotesAndChecksShapes) {
   expect_results({
       {"torch.cat([torch.zeros([0], dtype=torch.float64), x, n[:3].view([1, 3])])",

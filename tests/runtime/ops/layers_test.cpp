@@ -33,6 +33,9 @@ TEST(Resampling, PlacesSamplesAsPyTorchDoes) {
        "float32[1, 1, 1, 5] [[[[0, 0.40625, 1, 1.59375, 2]]]]"},
       {"torch.upsample_nearest2d(x[:1].view([1, 1, 1, 3]), None, [1.0, 2.25])",
        "float32[1, 1, 1, 6] [[[[0, 0, 1, 1, 2, 2]]]]"},
+      {"size: Optional[int] = None; scale: Optional[float] = 2.0; torch.__interpolate(x[None, :1], size, "
+       "scale)",
+       "float32[1, 1, 6] [[[0, 0, 1, 1, 2, 2]]]"},
       {"torch.grid_sampler(x.view([1, 1, 2, 3]), torch.tensor([[[[0.5, 0.0], [2.0, 1.0]]]]), 0, 0, True)",
        "float32[1, 1, 1, 2] [[[[3, 0]]]]"},
   });
@@ -45,6 +48,17 @@ TEST(SpecialValues, AreFoundAndReplaced) {
       {"(torch.logit(x[0] / 2, 0.25), torch.round(x[1] * 4, decimals=-1))",
        "(float32[3] [-1.09861, 0, 1.09861], float32[3] [10, 20, 20])"},
   });
+}
+
+TEST(Products, GroupsOfRowsMeetTheirOwnMatrices) {
+  expect_results(
+      {{"torch._grouped_mm(x.t(), torch.tensor([[[1.], [0.]], [[0.], [2.]]]), torch.tensor([1, 3]))",
+        "float32[3, 1] [[0], [8], [10]]"}});
+}
+
+TEST(Einsum, WidensIntegersOnlyWhereOneOperandIsSummed) {
+  expect_results({{"i = n[:2].int(); (torch.einsum('i,j->i', [i, i]), torch.einsum('i,i', [i, i]))",
+                   "(int64[2] [6, -2], int32[] 10)"}});
 }
 
 TEST(Einsum, ContractsTransposesAndTraces) {

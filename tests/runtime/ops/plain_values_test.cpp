@@ -75,6 +75,7 @@ TEST(Dicts, KeepTheOrderOfInsertion) {
        "([b, a, c], [4, 2, 3], True, 3)"},
       {"d = {1: 2}; (d.get(3), d.get(3, 4), d.setdefault(5, 6), d.pop(1), d.items())",
        "(None, 4, 6, 2, [(5, 6)])"},
+      {"dict([(k, k * 0.5) for k in range(2)])", "{0: 0., 1: 0.5}"},
       {"d = {1: 2}; e = d.copy(); e.update({1: 3, 4: 5}); (d, e)", "({1: 2}, {1: 3, 4: 5})"},
   });
   expect_errors({

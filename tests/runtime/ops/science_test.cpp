@@ -19,6 +19,37 @@ TEST(Complex, FollowsTheArithmeticOfPairs) {
                   {z + "torch.view_as_real((z * z).sqrt())", "float32[1, 2] [[3, 4]]"}});
 }
 
+TEST(Complex, ReducesScansAndIndexes) {
+  const std::string z = "z = torch.tensor([3 + 4j, 1j, 0j - 1]); ";
+  expect_results(
+      {{z + "(z.sum().item(), z.prod().item(), z[:2].mean().item())", "(2.+5.j, 4.-3.j, 1.5+2.5j)"},
+       {z + "(z.cumsum(0).imag, z.cumprod(0).real)", "(float32[3] [4, 5, 5], float32[3] [3, -4, 4])"},
+       {z + "(torch.linalg.vector_norm(z, 1), z[1:].var(), z.float())",
+        "(float32[] 7, float32[] 1, float32[3] [3, 0, -1])"},
+       {z + "z.to(torch.complex128)[n[1:]].real", "float64[3] [-1, -1, -1]"},
+       {z + "z.index_add(0, torch.tensor([1, 1]), z[:2]).imag", "float32[3] [4, 6, 0]"},
+       {"torch.view_as_real(torch.linspace(0.5, 1.5 + 2j, 3))",
+        "float32[3, 2] [[0.5, 0], [1, 1], [1.5, 2]]"}});
+}
+
+TEST(Complex, NumbersMixWithRealOnesAndWithTensors) {
+  expect_results(
+      {{"((1 + 2j) * (3 - 1j), 1 / 2j, -2J, abs(3 + 4j), 2j == 2)", "(5.+5.j, 0.-0.5j, 0.-2.j, 5., False)"},
+       {"cmath.sqrt(complex(-4))", "0.+2.j"},
+       {"complex(x[1, 0], math.inf)", "3.+infj"},
+       {"(2j * x[0] + 1).imag", "float32[3] [0, 2, 4]"},
+       {"(1j - x[0].double()).dtype == torch.complex128", "True"},
+       {"items: List[complex] = torch.tensor([1j, 2 + 0j]).tolist(); items", "[0.+1.j, 2.+0.j]"}});
+  expect_errors({{"float(1j)", "no real number"}});
+}
+
+TEST(MatrixNorms, ComeFromSingularValues) {
+  expect_results(
+      {{"a = torch.tensor([[0., 3.], [-2., 0.]]); [torch.linalg.matrix_norm(a, 2), torch.linalg.norm(a, -2), "
+        "torch.linalg.norm(a, 'nuc')]",
+        "[float32[] 3, float32[] 2, float32[] 5]"}});
+}
+
 TEST(Fourier, EqualsTheDefiningSumAtAnyLength) {
   for (const int length : {1, 2, 12, 17, 64, 105, 127, 202}) {
     const std::string steps = fmt::format(

@@ -113,9 +113,9 @@ TEST(ArchiveCode, OldVersionsKeepTheirMeanings) {
 
 TEST(ArchiveCode, AnOverloadThatWeLackIsMissingRatherThanWrong) {
   const Model model =
-      archive_with_body("return (torch.len(1), torch.narrow(torch.ones([2]), torch.zeros([]), 0, 1), 2.j)");
+      archive_with_body("return (torch.len(1), torch.narrow(torch.ones([2]), torch.zeros([]), 0, 1))");
   EXPECT_THAT(find_missing(model.root),
-              ElementsAre("aten::len(int)", "aten::narrow(Tensor, Tensor, int, int)", "complex numbers"));
+              ElementsAre("aten::len(int)", "aten::narrow(Tensor, Tensor, int, int)"));
 }
 
 TEST(ArchiveCode, RefusesClassesThatItCannotHave) {
