@@ -114,7 +114,7 @@ def _standard_gamma(self: Tensor, generator: None = None) -> Tensor:
 def _sample_dirichlet(self: Tensor, generator: None = None) -> Tensor:
     values = next_gamma(self)
     # A running sum adds in one order, so every tier gives the same bits.
-    totals = cumsum(values, -1).narrow(-1, -1, 1)
+    totals = cumsum(values, -1)[..., -1:]
     below_one = 1 - 1 / largest_whole(self.dtype)
     return store_finite(self, (values / totals).clamp_max(below_one), True)
 )py";
