@@ -36,7 +36,8 @@ def main() -> None:
         for function in (getattr(workloads, name), torch.compile(getattr(workloads, name))):
             try:
                 with torch.inference_mode():
-                    row += f"{microseconds(partial(function, *arguments), finish, max(200 // given.shrink, 1)):12.1f}"
+                    taken = microseconds(partial(function, *arguments), finish, max(200 // given.shrink, 1))
+                row += f"{taken:12.1f}"
             except RuntimeError:  # torch.compile needs Triton and a C compiler.
                 row += f"{'-':>12}"
         print(row, flush=True)

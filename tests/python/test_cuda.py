@@ -30,13 +30,11 @@ class Foreign:
         self.array, self.streams = np.array(numbers, np.float32), []
         driver, context, self.address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
         size = ctypes.c_size_t(self.array.nbytes)
-        assert not (
-            driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
-            or driver.cuCtxPushCurrent_v2(context)
-            or driver.cuMemAlloc_v2(ctypes.byref(self.address), size)
-            or driver.cuMemcpyHtoDAsync_v2(self.address, self.array.ctypes, size, None)
-            or driver.cuCtxPopCurrent_v2(ctypes.byref(context))
-        )
+        assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+        assert driver.cuCtxPushCurrent_v2(context) == 0
+        assert driver.cuMemAlloc_v2(ctypes.byref(self.address), size) == 0
+        assert driver.cuMemcpyHtoDAsync_v2(self.address, self.array.ctypes, size, None) == 0
+        assert driver.cuCtxPopCurrent_v2(ctypes.byref(context)) == 0
 
     def __dlpack_device__(self):
         return 2, 0

@@ -13,7 +13,13 @@ from numpy.testing import assert_array_equal
 import rushlight
 
 ONES = np.ones(2, np.float32)
-SCRIPT = '# déjà vu\ndef forward(x):\n    if x.dim() > 0:  # é\n\n        x = x + 1\n    return x * len("""\n""")\n'
+SCRIPT = '''# déjà vu
+def forward(x):
+    if x.dim() > 0:  # é
+
+        x = x + 1
+    return x * len("""\n""")
+'''
 IR = """# déjà vu
 graph(%x : Tensor):
     %one : int = prim::Constant[value=1]() # é.py:1:2

@@ -47,8 +47,8 @@ def test_ctrl_c_raises_keyboard_interrupt(countdown):
     sender = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
+        sender.start()
         with pytest.raises(KeyboardInterrupt):
-            sender.start()
             countdown(ONE, ZERO)
     finally:
         signal.signal(signal.SIGINT, previous)
@@ -70,15 +70,18 @@ def test_another_thread_interrupts(countdown):
 
 
 def test_a_signal_handler_can_interrupt_a_call_but_not_reenter_it(countdown):
+    refusals = []
+
     def handler(*_):
         try:
             countdown.stats()
         except rushlight.Error as error:
-            assert "signal handler" in str(error)
+            refusals.append(str(error))
             countdown.interrupt()
 
     with signalled(handler), pytest.raises(rushlight.Interrupted):
         countdown(ONE, ZERO)
+    assert "signal handler" in refusals[0]
 
 
 def test_memory_limit():
