@@ -63,13 +63,18 @@ Expr bounded_expm1(const Exponential& parts) {
   return fma(power, parts.excess, power - 1);
 }
 
+/// pi / 2 as a sum of three numbers of x's type.
+std::span<const double> half_pi_terms(Expr x) {
+  static constexpr double for_f32[] = {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50};
+  static constexpr double for_f64[] = {0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
+  return is_double(x) ? for_f64 : for_f32;
+}
+
 /// sin(x + quarter_turns * pi / 2), for as long as three terms of pi / 2 are enough.
 Expr small_sine(Expr x, int quarter_turns) {
-  constexpr double half_pi_f32[] = {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50};
-  constexpr double half_pi_f64[] = {0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
   const auto [turns, bits] = round_product(x, 2 / std::numbers::pi);
   Expr r = x;
-  for (const double term : is_double(x) ? half_pi_f64 : half_pi_f32) r = fma(turns, x.like(-term), r);
+  for (const double term : half_pi_terms(x)) r = fma(turns, x.like(-term), r);
   const Expr square = r * r;
   const Expr sin_r = fma(r * square, polynomial(square, polynomials::sin_f32, polynomials::sin_f64), r);
   const Expr cos_r = fma(square, polynomial(square, polynomials::cos_f32, polynomials::cos_f64), x.like(1));
@@ -202,5 +207,20 @@ Expr cos(Expr x) { return sine(x, 1, ScalarOp::CosWhere); }
 
 Expr log_of_ordinary(Expr x) { return natural_logarithm(split_logarithm(x, x.like(exponent_bias(x)))); }
 std::array<Expr, 2> sin_and_cos_of_small(Expr x) { return {small_sine(x, 0), small_sine(x, 1)}; }
+
+// Half a turn changes only the two signs, so neither function has to choose between polynomials.
+std::array<Expr, 2> point_on_circle(Expr radius, Expr angle) {
+  const auto [turns, bits] = round_product(angle, std::numbers::inv_pi);
+  Expr r = angle;
+  for (const double term : half_pi_terms(angle).first(2)) r = fma(turns, r.like(-2 * term), r);
+  const Expr square = r * r;
+  const Expr sin_r =
+      fma(r * square, polynomial(square, polynomials::half_turn_sin_f32, polynomials::half_turn_sin_f64), r);
+  const Expr cos_r = fma(
+      square, polynomial(square, polynomials::half_turn_cos_f32, polynomials::half_turn_cos_f64), r.like(1));
+  const Expr signed_radius =
+      radius ^ bitcast(apply(ScalarOp::ShiftLeft, bits, bits.like(by_type(r, 31, 63))));
+  return {signed_radius * cos_r, signed_radius * sin_r};
+}
 
 }  // namespace rushlight::core

@@ -34,5 +34,8 @@ Expr cos(Expr x);
 Expr log_of_ordinary(Expr x);
 /// For |x| up to a few turns.
 std::array<Expr, 2> sin_and_cos_of_small(Expr x);
+/// The radius times the cosine and the sine, for an angle of at most a turn. The error is small beside the
+/// radius, though not beside a result near zero.
+std::array<Expr, 2> point_on_circle(Expr radius, Expr angle);
 
 }  // namespace rushlight::core

@@ -23,8 +23,7 @@ Expr unsigned_value(Expr word, DType type) {
 /// From two numbers in (0, 1].
 std::array<Expr, 2> box_muller(Expr a, Expr b) {
   const Expr radius = apply(ScalarOp::Sqrt, log_of_ordinary(a) * -2);
-  const auto [sine, cosine] = sin_and_cos_of_small(b * (2 * std::numbers::pi));
-  return {radius * cosine, radius * sine};
+  return point_on_circle(radius, b * (2 * std::numbers::pi));
 }
 
 Words normal_f32(const Words& words) {
