@@ -18,27 +18,27 @@ Layouts scan_layout(const Args& args) {
   return {Layout::contiguous(self.dtype(), self.sizes())};
 }
 
+/// `T` is the C++ type of `working`.
 template <class T, auto combine>
-void scan_lines(const Tensor& lines) {
-  const int64_t length = lines.sizes().back();
-  T* const first = lines.edit<T>();
-  for (T *line = first, *end = first + lines.numel(); line != end; line += length)
+void scan_as(DType working, const Args& args, const Tensor& result) {
+  const TensorRef lines = contiguous_copy(*lines_of(args[0].tensor(), args[1].integer()), working);
+  const int64_t length = lines->sizes().back();
+  T* const first = lines->edit<T>();
+  for (T *line = first, *end = first + lines->numel(); line != end; line += length)
     std::partial_sum(line, line + length, line, combine);
+  copy_elements(*lines_of(result, args[1].integer()), *lines);
 }
 
 template <auto combine>
 void scan(const Args& args, std::span<const TensorRef> results) {
-  const TensorRef lines = packed_lines(args[0].tensor(), args[1].integer());
-  (lines->dtype() == DType::F64 ? scan_lines<double, combine> : scan_lines<int64_t, combine>)(*lines);
-  copy_elements(*lines_of(*results[0], args[1].integer()), *lines);
+  if (is_floating(results[0]->dtype())) return scan_as<double, combine>(DType::F64, args, *results[0]);
+  scan_as<int64_t, combine>(DType::I64, args, *results[0]);
 }
 
 template <auto combine>
 void scan_with_complex(const Args& args, std::span<const TensorRef> results) {
   if (!is_complex(results[0]->dtype())) return scan<combine>(args, results);
-  const TensorRef lines = contiguous_copy(*lines_of(args[0].tensor(), args[1].integer()), DType::C128);
-  scan_lines<std::complex<double>, combine>(*lines);
-  copy_elements(*lines_of(*results[0], args[1].integer()), *lines);
+  scan_as<std::complex<double>, combine>(DType::C128, args, *results[0]);
 }
 
 double log_of_sum(double a, double b) {
@@ -47,9 +47,7 @@ double log_of_sum(double a, double b) {
 }
 
 void scan_logarithms(const Args& args, std::span<const TensorRef> results) {
-  const TensorRef lines = contiguous_copy(*lines_of(args[0].tensor(), args[1].integer()), DType::F64);
-  scan_lines<double, log_of_sum>(*lines);
-  copy_elements(*lines_of(*results[0], args[1].integer()), *lines);
+  scan_as<double, log_of_sum>(DType::F64, args, *results[0]);
 }
 
 constexpr std::string_view script = R"py(

@@ -215,7 +215,7 @@ def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
         return torch.linalg_vector_norm(v, pow)
     dims = chosen_dims(v, None)
     dims.remove(wrap_dim(v, dim))
-    return norm_over(widened(v), float(pow), dims, True).to(v.dtype)
+    return norm_over(widened(v), float(pow), dims, True).to(part_dtype(v.dtype))
 
 def renorm(self: Tensor, p: Scalar, dim: int, maxnorm: Scalar) -> Tensor:
     check_inexact(self, "renorm")

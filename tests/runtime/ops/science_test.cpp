@@ -26,6 +26,7 @@ TEST(Complex, ReducesScansAndIndexes) {
        {z + "(z.cumsum(0).imag, z.cumprod(0).real)", "(float32[3] [4, 5, 5], float32[3] [3, -4, 4])"},
        {z + "(torch.linalg.vector_norm(z, 1), z[1:].var(), z.float())",
         "(float32[] 7, float32[] 1, float32[3] [3, 0, -1])"},
+       {z + "torch.norm_except_dim(z.unsqueeze(1))", "float32[3, 1] [[5], [1], [1]]"},
        {z + "z.to(torch.complex128)[n[1:]].real", "float64[3] [-1, -1, -1]"},
        {z + "z.index_add(0, torch.tensor([1, 1]), z[:2]).imag", "float32[3] [4, 6, 0]"},
        {"torch.view_as_real(torch.linspace(0.5, 1.5 + 2j, 3))",
