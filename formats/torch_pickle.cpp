@@ -49,8 +49,11 @@ Value rebuild_tensor(const Value& arguments) {
         "saving");
   }
   const Tensor& whole = items[0].tensor();
-  return Tensor::over(Ref(&whole.storage()), {whole.dtype(), shape_in(items[2]), shape_in(items[3])},
-                      items[1].integer());
+  TensorRef tensor = Tensor::over(
+      Ref(&whole.storage()), {whole.dtype(), shape_in(items[2]), shape_in(items[3])}, items[1].integer());
+  tensor->is_marked =
+      items.size() > 4 && identical(items[4], true) && category(whole.dtype()) >= category(DType::F32);
+  return tensor;
 }
 
 Value rebuild_complex(const Value& arguments) {

@@ -82,6 +82,8 @@ struct Bytecode {
   size_t stack_size = 0;
   size_t arena_size = 0;
   size_t device_arena_size = 0;
+  /// Its operators do not go on the tape. A Handover stands for them.
+  bool is_specialized = false;
 };
 
 enum class Profiling : bool { Off, On };

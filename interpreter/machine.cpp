@@ -4,6 +4,7 @@
 
 #include "interpreter/interpret.h"
 #include "interpreter/on_device.h"
+#include "runtime/grad/tape.h"
 #include "runtime/kernel/accelerator.h"
 #include "runtime/ops/operator.h"
 #include "runtime/profile/fact.h"
@@ -56,6 +57,7 @@ class Frame {
       : code_(code),
         context_(context),
         sabotage_(sabotage),
+        tape_(code.is_specialized ? nullptr : context.tape),
         slots_(code.register_count + code.stack_size + 1),
         registers_(slots_.data()),
         top_(registers_ + code.register_count) {
@@ -147,12 +149,41 @@ class Frame {
     replace(op.x, call(*method, top(op.x), Inputs::Consume, context_));
   }
 
+  Value run_primitive(const Op& op) {
+    const Args args{*op.node->op, top(op.x), context_};
+    return context_.accelerator ? run_on_device(args, op.code == OpCode::TensorOperator) : args.op.run(args);
+  }
+
+  Value run_composite(const Op& op) { return call(*op.node->op->body, top(op.x), Inputs::Keep, context_); }
+
+  /// A composite whose script has an executor. Its arguments stay on the stack, for its error message.
+  Value run_opened(const Op& op) {
+    Values inputs(top_ - op.x, top_);
+    Value result;
+    payload_of<Callable>(op).call(span_of(inputs), {&result, 1}, context_);
+    return result;
+  }
+
+  template <Value (Frame::*run)(const Op&)>
+  void apply(const Op& op) {
+    replace(op.x, tape_ == nullptr ? (this->*run)(op) : apply_on_tape(op, run));
+  }
+
+  [[gnu::noinline]] Value apply_on_tape(const Op& op, Value (Frame::*run)(const Op&)) {
+    const auto work = [&] { return (this->*run)(op); };
+    return tape_->apply(*op.node->op, top(op.x), std::ref(work));
+  }
+
   void run_region(const Op& op) {
+    if (op.node->op != nullptr) {
+      apply<&Frame::run_opened>(op);
+      if (op.y == 0) pop();
+      if (op.y > 1) unpack(op.y);
+      return;
+    }
     Values results(op.y);
-    // An operator's arguments stay on the stack, for its error message.
-    Values inputs = op.node->op != nullptr ? Values(top_ - op.x, top_) : take(op.x);
+    Values inputs = take(op.x);
     payload_of<Callable>(op).call(span_of(inputs), span_of(results), context_);
-    if (op.node->op != nullptr) take(op.x);
     for (Value& result : results) push(std::move(result));
   }
 
@@ -183,8 +214,7 @@ class Frame {
   void execute(const Op& op) {
     const auto output_type = [&]() -> const TypePtr& { return op.node->outputs()[0]->type; };
     switch (op.code) {
-      case OpCode::Composite:
-        return replace(op.x, call(*op.node->op->body, top(op.x), Inputs::Keep, context_));
+      case OpCode::Composite: return apply<&Frame::run_composite>(op);
       case OpCode::Call: return replace(op.x, call(*op.node->callee, top(op.x), Inputs::Consume, context_));
       case OpCode::CallMethod: return call_method(op);
       case OpCode::Region: return run_region(op);
@@ -247,12 +277,7 @@ class Frame {
           context_.interruption.poll(Interruption::Large);
           ++context_.counters.interpreted_ops;
           [[fallthrough]];
-        case OpCode::Operator: {
-          const Args args{*op->node->op, top(op->x), context_};
-          replace(op->x, context_.accelerator ? run_on_device(args, op->code == OpCode::TensorOperator)
-                                              : args.op.run(args));
-          break;
-        }
+        case OpCode::Operator: apply<&Frame::run_primitive>(*op); break;
         case OpCode::Guard:
           if (!guards_hold(*op)) return Exit::GuardFailed;
           break;
@@ -272,6 +297,7 @@ class Frame {
   const Bytecode& code_;
   Context& context_;
   Sabotage* sabotage_;
+  Tape* tape_;
   SmallVector<Value, 32> slots_;
   Value* registers_;
   Value* top_;

@@ -9,7 +9,7 @@ namespace rushlight::core {
 /// The most buffers that one launch may take.
 inline constexpr size_t most_launch_operands = 48;
 
-/// How a run ended. Only specialized code has the last two, and it has changed nothing by then.
+/// How a run ended. Only guarded code has the last two, and it has changed nothing by then.
 enum class Exit : uint8_t {
   Returned,
   GuardFailed,

@@ -127,13 +127,6 @@ class Cutter {
   /// Part of the operator's script may still be worth specializing.
   void open_operator(Node& node) {
     std::unique_ptr<Graph> graph = copy_graph(node.op->body->graph());
-    if (node.outputs().size() != 1) {
-      std::vector<TypePtr> types;
-      for (const Var* output : node.outputs()) types.push_back(output->type);
-      const Vars packed = graph->results();
-      graph->end().set_inputs(
-          types.empty() ? Vars{} : Builder(*graph).add(NodeKind::TupleUnpack, packed, types).outputs());
-    }
     insert_profiling(*graph);
     node.kind = NodeKind::Region;
     node.payload = make_region_(std::move(graph), 0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/partial/operators.h"
+#include "passes/partial/shadow_tape.h"
 #include "runtime/ir/function.h"
 
 namespace rushlight::core {
@@ -45,15 +46,18 @@ Value outline(const Value& shadow, int depth = 0) {
   return dict;
 }
 
-class Evaluator {
+class Evaluator final : public Runner {
  public:
-  explicit Evaluator(std::shared_ptr<Accelerator> accelerator)
-      : operators_(residual_, heap_, std::move(accelerator)) {}
+  Evaluator(const Context& real, bool hands_on) {
+    context_.accelerator = real.accelerator;
+    if (real.tape != nullptr) tape_.emplace(residual_, heap_, context_, *this, *real.tape, hands_on);
+  }
 
   Specialization specialize(const Graph& graph, std::span<const Value> inputs) {
     try {
       evaluate_graph(graph, inputs);
-      return {residual_.finish(), nullptr, {}};
+      auto handover = tape_ ? tape_->finish() : nullptr;
+      return {residual_.finish(), nullptr, {}, false, std::move(handover)};
     } catch (const Barrier& barrier) {
       return {nullptr, outermost_, barrier.reason, barrier.may_pass};
     } catch (const Error& error) {
@@ -78,6 +82,8 @@ class Evaluator {
     }
     if ((outermost_ = heap_.find_overlapping_write()) != nullptr)
       throw Barrier{"it writes to memory that two inputs share"};
+    if (tape_ && (outermost_ = tape_->find_confusion()) != nullptr)
+      throw Barrier{"its gradients depend on two inputs being one tensor"};
     for (const Var* result : graph.results()) {
       residual_.graph().add_result(residual_.typed(heap_.escape(frame.at(result)), result->type));
     }
@@ -106,7 +112,7 @@ class Evaluator {
       frame[node.output(index)] = std::move(results[index]);
   }
 
-  Value call(const Function& function, const Values& arguments) {
+  Value call(const Function& function, const Values& arguments) override {
     if (++depth_ > deepest_call) throw Barrier{"calls nest too deeply"};
     Frame frame;
     Value result = evaluate_block(function.graph(), arguments, frame).at(0);
@@ -114,10 +120,26 @@ class Evaluator {
     return result;
   }
 
-  Values apply(const Node& node, const Values& inputs) {
+  Values run_backward(const Recipe& recipe, Values inputs) override {
+    Frame frame;
+    return evaluate_block(*make_backward_graph(recipe), inputs, frame);
+  }
+
+  TensorRef grad_of(Tensor& tensor) override {
+    rely_on_identity(tensor);
+    return tape_->grad_of(tensor);
+  }
+
+  void rely_on_identity(Tensor& tensor) override { tape_->rely_on_identity(tensor, outermost_); }
+  void need_foreign_history() override { throw Barrier{"its gradients flow through an earlier region"}; }
+
+  Values apply(const Node& node, Values inputs) {
     const Operator& op = *node.op;
-    const Value result =
-        op.role == Role::Composite ? call(*op.body, inputs) : operators_.apply(op, inputs, outermost_);
+    const auto run = [&] {
+      return op.role == Role::Composite ? call(*op.body, inputs) : operators_.apply(op, inputs, outermost_);
+    };
+    const Value result = context_.tape != nullptr ? context_.tape->apply(op, span_of(inputs), run) : run();
+    if (context_.tape != nullptr && op.role == Role::Write) tape_->check_write(result.tensor());
     if (node.outputs().size() > 1) return result.tuple().items();
     return Values(node.outputs().size(), result);
   }
@@ -223,9 +245,11 @@ class Evaluator {
     }
   }
 
+  Context context_;
   partial::Residual residual_;
   partial::ShadowHeap heap_{residual_};
-  partial::OperatorEvaluator operators_;
+  partial::OperatorEvaluator operators_{residual_, heap_, context_};
+  std::optional<partial::ShadowTape> tape_;
   const Node* outermost_ = nullptr;
   size_t steps_ = 0;
   int depth_ = 0;
@@ -233,9 +257,9 @@ class Evaluator {
 
 }  // namespace
 
-Specialization partial_evaluate(const Graph& graph, std::span<const Value> inputs,
-                                std::shared_ptr<Accelerator> accelerator) {
-  return Evaluator(std::move(accelerator)).specialize(graph, inputs);
+Specialization partial_evaluate(const Graph& graph, std::span<const Value> inputs, const Context& context,
+                                bool hands_on) {
+  return Evaluator(context, hands_on).specialize(graph, inputs);
 }
 
 }  // namespace rushlight::core

@@ -10,6 +10,8 @@
 
 namespace rushlight::core {
 
+struct BackwardRequest;
+
 struct EngineOptions {
   /// Off: never profile or specialize.
   bool optimize = true;
@@ -24,6 +26,8 @@ struct EngineOptions {
   std::vector<std::string> disable_passes;
   /// Leaves random draws to the interpreter.
   bool fallback_random = false;
+  /// Dropout saves its place in the random stream, and not its mask.
+  bool lowmem_dropout = true;
   /// The chance with which each guard fails on purpose, drawn from a fixed sequence. For tests.
   double guard_failure_rate = 0;
   /// Runs the verifier after every pass, and lets a bug in the compiler fail the call. For tests.
@@ -39,8 +43,13 @@ class Method {
   /// may move from them. The caller opens a Pool::Scope on the context's pool. Keeps all the counters.
   virtual Value call(std::span<Value> arguments, Context& context) = 0;
 
-  /// IR text at the stage "source", "profiled" or "optimized". Fails for another stage, and for one
-  /// that the method has not reached.
+  /// Gives the context a tape while `work` runs. A call from there leaves its history on that tape.
+  virtual void with_tape(Context& context, const std::function<void(Tape&)>& work) = 0;
+  /// Takes gradients back through such a history. Counts as a call.
+  virtual Values pull_back(const BackwardRequest& request, Context& context) = 0;
+
+  /// IR text at the stage "source", "profiled", "optimized" or "backward". Fails for another stage, and for
+  /// one that the method has not reached.
   virtual std::string graph_text(std::string_view stage) const = 0;
 };
 

@@ -3,9 +3,13 @@
 #include <algorithm>
 
 #include "passes/cut_regions.h"
+#include "passes/inline_calls.h"
 #include "passes/insert_profiling.h"
 #include "passes/partial_evaluate.h"
+#include "passes/specialize_gradients.h"
 #include "profiler/pipeline.h"
+#include "runtime/grad/handover.h"
+#include "runtime/grad/mentions.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/printer.h"
 #include "runtime/ops/operator.h"
@@ -54,15 +58,26 @@ Exit run_specialized(const Bytecode& code, std::span<Value> inputs, std::span<Va
   }
 }
 
+enum class TapeMode : uint8_t { Absent, Disabled, Enabled };
+
+TapeMode tape_mode_of(const Context& context) {
+  if (context.tape == nullptr) return TapeMode::Absent;
+  return context.tape->is_enabled ? TapeMode::Enabled : TapeMode::Disabled;
+}
+
 }  // namespace
 
 struct Executor::Plan {
+  enum class Kind : uint8_t { Unguarded, GuardedBackward, Specialized };
+
+  Kind kind;
   std::unique_ptr<Graph> graph;
-  std::string reason;  // Why it is not specialized, if it is not.
+  std::string reason{};                   // Why it is unguarded.
+  TapeMode tape_mode = TapeMode::Absent;  // That it was specialized for.
+  std::shared_ptr<const Handover> handover{};
   Bytecode code = compile_bytecode(*graph, Profiling::Off);
   std::vector<std::weak_ptr<const void>> epochs = epochs_of(*graph);
 
-  bool is_specialized() const { return reason.empty(); }
   /// Its constants have changed in every instance, so its guards can never pass again.
   bool is_stale() const {
     return std::ranges::any_of(epochs, [](const auto& epoch) { return epoch.expired(); });
@@ -78,18 +93,42 @@ Executor::Executor(std::unique_ptr<Graph> graph, uint64_t runs, const Toolchain&
 
 Executor::~Executor() = default;
 
+std::unique_ptr<Executor> Executor::start(std::unique_ptr<Graph> graph, const Toolchain& toolchain,
+                                          bool hands_on) {
+  inline_calls(*graph);
+  if (is_backward_graph(*graph)) specialize_gradients(*graph);
+  insert_profiling(*graph);
+  return std::make_unique<Executor>(std::move(graph), 0, toolchain, Position{.hands_on = hands_on});
+}
+
+Exit Executor::run_plan(const Plan& plan, std::span<Value> inputs, std::span<Value> outputs,
+                        Context& context) const {
+  if (plan.kind == Plan::Kind::GuardedBackward) return run(plan.code, inputs, Inputs::Keep, outputs, context);
+  if (plan.tape_mode != tape_mode_of(context)) return Exit::GuardFailed;
+  Sabotage* sabotage = toolchain_.sabotage.get();
+  if (!plan.handover) return run_specialized(plan.code, inputs, outputs, context, sabotage);
+  SmallVector<Value, 8> results(outputs.size() + 1);
+  const Exit exit = run_specialized(plan.code, inputs, {results.data(), results.size()}, context, sabotage);
+  if (exit != Exit::Returned) return exit;
+  std::move(results.begin(), results.end() - 1, outputs.begin());
+  plan.handover->play(children_of(results.back()), *context.tape);
+  return exit;
+}
+
 void Executor::call(std::span<Value> inputs, std::span<Value> outputs, Context& context) {
   const Presence presence(callers_);
   const Plan* plan = plan_.load();
   if (plan == nullptr) plan = make_plan_if_hot(inputs, context);
-  if (plan == nullptr || !plan->is_specialized()) {
+  if (plan == nullptr || plan->kind == Plan::Kind::Unguarded) {
     if (position_.version > 0) ++context.counters.guard_failures;
     if (plan == nullptr) return run_profiled(inputs, outputs, context);
     run(plan->code, inputs, Inputs::Consume, outputs, context);
     return;
   }
-  switch (run_specialized(plan->code, inputs, outputs, context, toolchain_.sabotage.get())) {
-    case Exit::Returned: ++context.counters.specialized_runs; return;
+  switch (run_plan(*plan, inputs, outputs, context)) {
+    case Exit::Returned:
+      context.counters.specialized_runs += plan->kind == Plan::Kind::Specialized ? 1 : 0;
+      return;
     // Nothing has been written, so the interpreter starts over and raises the error in the right state.
     case Exit::KernelFailed: run(profiling_code_, inputs, Inputs::Consume, outputs, context); return;
     case Exit::GuardFailed:
@@ -119,8 +158,9 @@ Executor& Executor::fallback() {
     const Pool::Scope outlives_the_call(nullptr);
     std::unique_ptr<Graph> graph = copy_graph(*graph_);
     insert_profiling(*graph);
-    fallback_ = std::make_unique<Executor>(std::move(graph), 0, toolchain_,
-                                           Position{position_.version + 1, position_.nesting});
+    fallback_ =
+        std::make_unique<Executor>(std::move(graph), 0, toolchain_,
+                                   Position{position_.version + 1, position_.nesting, position_.hands_on});
     published_fallback_ = fallback_.get();
   }
   return *fallback_;
@@ -142,7 +182,8 @@ const Executor::Plan* Executor::make_plan_if_hot(std::span<const Value> inputs, 
     runs_ = std::max<uint64_t>(needed, 1) - 1;
     return nullptr;
   }
-  if (plan->is_specialized()) {
+  if (plan->kind == Plan::Kind::Specialized) {
+    plan->code.is_specialized = true;
     ++context.counters.versions;
     context.pool.trim();  // The interpreter's temporaries are not needed again.
   }
@@ -155,10 +196,15 @@ std::unique_ptr<Executor::Plan> Executor::make_plan(std::span<const Value> input
   if (position_.version >= toolchain_.options.max_versions) return plain_plan("there are too many versions");
   if (runs_ > 0 && !computes_on_tensors(*graph_)) return plain_plan("it does not compute on tensors");
   try {
-    Specialization result = partial_evaluate(*graph_, inputs, context.accelerator);
+    if (std::unique_ptr<Plan> plan = backward_plan()) return plan;
+    Specialization result = partial_evaluate(*graph_, inputs, context, position_.hands_on);
     if (result.graph) {
       optimize(*result.graph, *toolchain_.backend, toolchain_.options);
-      return std::make_unique<Plan>(Plan{std::move(result.graph), {}});
+      return std::make_unique<Plan>(Plan{Plan::Kind::Specialized,
+                                         std::move(result.graph),
+                                         {},
+                                         tape_mode_of(context),
+                                         std::move(result.handover)});
     }
     if (result.may_pass && !was_postponed_) return nullptr;
     if (result.barrier == nullptr || position_.nesting >= deepest_nesting) return plain_plan(result.reason);
@@ -172,20 +218,34 @@ std::unique_ptr<Executor::Plan> Executor::make_plan(std::span<const Value> input
 }
 
 std::unique_ptr<Executor::Plan> Executor::plain_plan(std::string reason) const {
-  return std::make_unique<Plan>(Plan{copy_graph(*graph_), std::move(reason)});
+  return std::make_unique<Plan>(Plan{Plan::Kind::Unguarded, copy_graph(*graph_), std::move(reason)});
+}
+
+void Executor::cut(Graph& graph, const Node& barrier) const {
+  cut_regions(graph, barrier, runs_, [&](std::unique_ptr<Graph> region, uint64_t runs) {
+    return std::make_shared<Executor>(std::move(region), runs, toolchain_,
+                                      Position{0, position_.nesting + 1, true});
+  });
+}
+
+/// Null unless this is a backward graph whose profile has something to offer.
+std::unique_ptr<Executor::Plan> Executor::backward_plan() const {
+  if (position_.nesting > 0 || !is_backward_graph(*graph_)) return nullptr;
+  std::unique_ptr<Graph> graph = copy_graph(*graph_);
+  const Node* guard = specialize_gradients(*graph);
+  if (guard == nullptr) return nullptr;
+  cut(*graph, *guard);
+  return std::make_unique<Plan>(Plan{Plan::Kind::GuardedBackward, std::move(graph)});
 }
 
 std::unique_ptr<Executor::Plan> Executor::cut_plan(const Node& barrier, std::string reason) const {
   std::unique_ptr<Graph> graph = copy_graph(*graph_);
   const std::vector<Node*> originals = graph_->nodes();
   const Node& copy = *graph->nodes().at(std::ranges::find(originals, &barrier) - originals.begin());
-  cut_regions(*graph, copy, runs_, [&](std::unique_ptr<Graph> region, uint64_t runs) {
-    return std::make_shared<Executor>(std::move(region), runs, toolchain_,
-                                      Position{0, position_.nesting + 1});
-  });
+  cut(*graph, copy);
   const std::string_view name = barrier.op != nullptr ? barrier.op->schema.name : name_of(barrier.kind);
-  return std::make_unique<Plan>(
-      Plan{std::move(graph), fmt::format("it is cut at {}, because {}", name, reason)});
+  return std::make_unique<Plan>(Plan{Plan::Kind::Unguarded, std::move(graph),
+                                     fmt::format("it is cut at {}, because {}", name, reason)});
 }
 
 std::string Executor::summary() const { return has_plan() ? "" : fmt::format("runs={}", runs_.load()); }
@@ -196,7 +256,7 @@ std::string Executor::details() const {
   if (const Plan* plan = plan_.load()) {
     const std::unique_ptr<Graph> shown = copy_graph(*plan->graph);
     remove_profiling(*shown);
-    if (!plan->is_specialized())
+    if (plan->kind == Plan::Kind::Unguarded)
       text = "# Not specialized: " + plan->reason.substr(0, plan->reason.find('\n')) + "\n";
     text += to_string(*shown);
   }

@@ -15,18 +15,24 @@ struct Toolchain {
 };
 
 /// Runs one graph: profiled at first, and then by a plan. The plan is a guarded specialization, or the
-/// graph cut into regions that have executors of their own, or else the plain graph. A specialization's
+/// graph cut into regions that have executors of their own, or else the plain graph. A backward graph's
+/// plan guards which gradients are zero, and has the rest as a region. A guarded plan's
 /// fallback is another executor of the same graph, so versions form a chain, which ends at the cap.
 class Executor final : public Callable {
  public:
   struct Position {
     int version = 0;  ///< In the chain of fallbacks.
     int nesting = 0;  ///< Of regions in regions.
+    /// Whether the tape, if there is one, is read after the graph has run.
+    bool hands_on = false;
   };
 
   /// The graph holds its profile nodes, which have seen `runs` runs.
   Executor(std::unique_ptr<Graph> graph, uint64_t runs, const Toolchain& toolchain, Position position);
   ~Executor() override;
+  /// For a graph as it comes from the script compiler or the tape.
+  static std::unique_ptr<Executor> start(std::unique_ptr<Graph> graph, const Toolchain& toolchain,
+                                         bool hands_on);
 
   void call(std::span<Value> inputs, std::span<Value> outputs, Context& context) override;
 
@@ -43,6 +49,9 @@ class Executor final : public Callable {
   std::unique_ptr<Plan> make_plan(std::span<const Value> inputs, const Context& context);
   std::unique_ptr<Plan> plain_plan(std::string reason) const;
   std::unique_ptr<Plan> cut_plan(const Node& barrier, std::string reason) const;
+  std::unique_ptr<Plan> backward_plan() const;
+  void cut(Graph& graph, const Node& barrier) const;
+  Exit run_plan(const Plan& plan, std::span<Value> inputs, std::span<Value> outputs, Context& context) const;
   void run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context);
   void retire(const Plan& plan);
   Executor& fallback();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "runtime/grad/step.h"
 #include "runtime/ir/coerce.h"
 #include "runtime/ir/nesting.h"
 #include "runtime/ops/copy.h"
@@ -106,6 +107,7 @@ void AttributeWriter::overwrite(const Tensor& target, const Tensor& source, bool
 void AttributeWriter::rebind(const Attribute& attribute, const Value& value, bool stays_constant) const {
   if (attribute.field().role == Type::Field::Role::Parameter && attribute.value().is_tensor()) {
     replace_in_lists(*attribute.owner, attribute.value(), value);
+    if (is_differentiable(value)) value.tensor().is_marked = attribute.value().tensor().is_marked;
   }
   if (!stays_constant) return attribute.owner->set(attribute.slot, value);
   freeze_state(value, epoch_);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "api/instance/map_leaves.h"
+#include "api/instance/pullback.h"
 #include "runtime/ir/coerce.h"
-#include "runtime/ir/nesting.h"
 #include "runtime/value/state.h"
 #include "runtime/value/text.h"
 
@@ -11,33 +12,6 @@ namespace rushlight::core {
 namespace {
 
 using Tag = Value::Tag;
-
-enum class Rebuild : uint8_t { IfChanged, Always };
-
-/// Replaces the tensors and objects in a value, looking through tuples, lists and dicts.
-template <class Replace>
-Value map_leaves(const Value& value, Rebuild rebuild, const Replace& replace) {
-  if (value.is_tensor() || value.is(Tag::Object)) return replace(value);
-  if (!value.is(Tag::Tuple) && !value.is(Tag::List) && !value.is(Tag::Dict)) return value;
-  const Nesting nesting;
-  bool changed = rebuild == Rebuild::Always;
-  const auto map_all = [&](std::span<const Value> items) {
-    Values mapped;
-    mapped.reserve(items.size());
-    for (const Value& item : items) {
-      changed |= mapped.emplace_back(map_leaves(item, rebuild, replace)).counted() != item.counted();
-    }
-    return mapped;
-  };
-  Values items = map_all(children_of(value));
-  const Values keys = value.is(Tag::Dict) ? map_all(span_of(value.dict().keys())) : Values();
-  if (!changed) return value;
-  if (value.is(Tag::Tuple)) return make_tuple_value(std::move(items), value.tuple().type());
-  if (value.is(Tag::List)) return make_list(std::move(items));
-  auto dict = Ref<Dict>::make();
-  for (size_t i = 0; i < keys.size(); ++i) dict->set(keys[i], items[i]);
-  return dict;
-}
 
 /// The model may write to a default, and the next call must not see that.
 Value fresh_copy(const Value& value) {
@@ -48,7 +22,7 @@ Value fresh_copy(const Value& value) {
 
 /// Spares the usual arguments the general way.
 bool plainly_fits(const Value& value, const Type& type) {
-  if (type.is(TypeKind::Tensor)) return value.is(Tag::Tensor) && !type.layout;
+  if (type.is(TypeKind::Tensor)) return value.is(Tag::Tensor) && !type.layout && !type.is_defined;
   return (type.is(TypeKind::Int) && value.is(Tag::Int)) || (type.is(TypeKind::Float) && value.is(Tag::Float));
 }
 
@@ -87,7 +61,9 @@ Value Call::lend_leaf(const Value& leaf) {
     storage =
         Storage::borrow(const_cast<std::byte*>(memory.data()), memory.size(), memory.is_plainly_writable());
   }
-  return loans_.emplace_back(Loan{original.over_copy(std::move(storage)), &original}).tensor;
+  const TensorRef lent = original.over_copy(std::move(storage));
+  lent->is_marked = original.is_marked;
+  return loans_.emplace_back(Loan{lent, &original}).tensor;
 }
 
 const Value* Call::find_keyword(std::string_view name) const {
@@ -125,6 +101,8 @@ void Call::bind_arguments() {
     const Parameter& parameter = parameters[i];
     Value& argument = arguments_[i + 1];
     if (plainly_fits(argument, *parameter.type)) continue;
+    if (argument.is_none() && parameter.type->is(TypeKind::Tensor) && entry_.takes_undefined_tensors())
+      argument = TensorRef();
     std::optional<Value> fitted = coerce(argument, parameter.type);
     if (!fitted) {
       reject(fmt::format("the argument '{}' must be {}", parameter.name, to_string(*parameter.type)));
@@ -169,14 +147,13 @@ void Call::end_loans() {
   }
 }
 
-Value Call::run(Watcher* watcher) {
+template <class Work>
+Value Call::complete(Watcher* watcher, const Work& work) {
   instance_.context_.interruption.begin(watcher);
   if (instance_.context_.accelerator) join_overlapping_loans();
-  bind_arguments();
   Value result;
   try {
-    result = map_leaves(entry_.method().call({arguments_.data(), arguments_.size()}, instance_.context_),
-                        Rebuild::IfChanged, [this](const Value& leaf) { return release_leaf(leaf); });
+    result = map_leaves(work(), Rebuild::IfChanged, [this](const Value& leaf) { return release_leaf(leaf); });
   } catch (...) {
     end_loans();
     throw;
@@ -184,6 +161,21 @@ Value Call::run(Watcher* watcher) {
   end_loans();
   if (!instance_.context_.accelerator) return result;
   return map_leaves(result, Rebuild::IfChanged, [this](const Value& leaf) { return deliver(leaf); });
+}
+
+Value Call::run(Watcher* watcher, Pullback* pullback) {
+  return complete(watcher, [&] {
+    bind_arguments();
+    const std::span<Value> arguments(arguments_.data(), arguments_.size());
+    return pullback != nullptr ? pullback->record(arguments, instance_.context_)
+                               : entry_.method().call(arguments, instance_.context_);
+  });
+}
+
+Value Call::run_backward(const Pullback& pullback, bool with_parameters, Watcher* watcher) {
+  return complete(watcher, [&] {
+    return pullback.pull({arguments_.data() + 1, arguments_.size() - 1}, with_parameters, instance_.context_);
+  });
 }
 
 }  // namespace rushlight::core

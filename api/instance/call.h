@@ -4,6 +4,8 @@
 
 namespace rushlight::core {
 
+class Pullback;
+
 /// One call of a method. While it lives it has the instance's turn, and values come from the
 /// instance's pool, so a binding converts arguments and results without touching the heap.
 class Call {
@@ -21,8 +23,10 @@ class Call {
   void add(std::string_view keyword, Value argument) { keywords_.emplace_back(keyword, std::move(argument)); }
 
   /// Checks the arguments and runs the method, once. Whether that fails or not, the module is left
-  /// with copies of whatever lent memory it has stored.
-  Value run(Watcher* watcher = nullptr);
+  /// with copies of whatever lent memory it has stored. With a pullback, the call is recorded in that.
+  Value run(Watcher* watcher = nullptr, Pullback* pullback = nullptr);
+  /// Instead of that: the arguments are gradients, and the result is what `Pullback::pull` makes of them.
+  Value run_backward(const Pullback& pullback, bool with_parameters, Watcher* watcher = nullptr);
 
  private:
   struct Loan {
@@ -30,6 +34,8 @@ class Call {
     const Tensor* original;  ///< The host's own handle, if it has one.
   };
 
+  template <class Work>
+  Value complete(Watcher* watcher, const Work& work);
   Value lend_leaf(const Value& leaf);
   const Value* find_keyword(std::string_view name) const;
   void bind_arguments();

@@ -6,6 +6,7 @@
 #include "cuda/backend.h"
 #include "formats/load.h"
 #include "interpreter/interpret.h"
+#include "runtime/grad/mentions.h"
 #include "runtime/ir/coerce.h"
 #include "runtime/value/state.h"
 
@@ -33,6 +34,7 @@ EngineOptions engine_options(const Options& options) {
   engine.profile_runs = options.profile_runs;
   engine.disable_passes = options.disable_passes;
   engine.fallback_random = options.fallback_random;
+  engine.lowmem_dropout = options.lowmem_dropout;
   return engine;
 }
 
@@ -75,6 +77,10 @@ Method& Entry::method() const {
   Method& method = engine_.method(function_);
   method_.store(&method, std::memory_order_release);
   return method;
+}
+
+bool Entry::takes_undefined_tensors() const {
+  return is_known_as_backward_ || (is_known_as_backward_ = is_backward_graph(graph()));
 }
 
 /// What clones share. The program comes first, as it must outlive the engine.
@@ -205,7 +211,8 @@ Stats Instance::stats() const {
           .interpreted_ops = counters.interpreted_ops,
           .host_fallbacks = counters.host_fallbacks,
           .allocations = context_.pool.heap_buffers() +
-                         (context_.accelerator ? context_.accelerator->driver_allocations() : 0)};
+                         (context_.accelerator ? context_.accelerator->driver_allocations() : 0),
+          .saved_bytes = counters.saved_bytes};
 }
 
 std::vector<std::string> Instance::missing_operators() const {

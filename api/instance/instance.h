@@ -23,11 +23,15 @@ class Entry {
   }
   std::string signature() const;
   Method& method() const;
+  const Graph& graph() const { return function_.graph(); }
+  /// A backward graph does, and the host passes None for them.
+  bool takes_undefined_tensors() const;
 
  private:
   const Function& function_;
   Engine& engine_;
   mutable std::atomic<Method*> method_{nullptr};
+  mutable std::atomic<bool> is_known_as_backward_{false};
 };
 
 /// One copy of a model's state, on which the C++ interface, Python and the command all rest.

@@ -1,4 +1,5 @@
 #include "api/instance/call.h"
+#include "api/instance/pullback.h"
 #include "api/library/bridge.h"
 
 namespace rushlight {
@@ -9,13 +10,44 @@ core::Instance& alive(const std::shared_ptr<core::Instance>& instance) {
   return *instance;
 }
 
-Value call_entry(core::Instance& instance, const core::Entry& entry, Span<Value> arguments) {
-  core::Call call(instance, entry);
+void add_all(core::Call& call, Span<Value> arguments) {
   for (const Value& argument : arguments) call.add(call.lend(Bridge::inside(argument)));
-  return Bridge::wrap(call.run());
+}
+
+Value call_entry(core::Instance& instance, const core::Entry& entry, Span<Value> arguments,
+                 core::Pullback* pullback = nullptr) {
+  core::Call call(instance, entry);
+  add_all(call, arguments);
+  return Bridge::wrap(call.run(nullptr, pullback));
 }
 
 }  // namespace
+
+Gradients Recording::backward(Span<Value> gradients, bool with_parameters) const {
+  if (!pullback_) throw Error("the recording was moved from");
+  return in_public([&] {
+    core::Call call(*pullback_->instance, pullback_->entry);
+    add_all(call, gradients);
+    const core::Value both = call.run_backward(*pullback_, with_parameters);
+    Gradients found;
+    for (const core::Value& input : children_of(children_of(both)[0]))
+      found.inputs.push_back(Bridge::wrap(input));
+    const core::Dict& parameters = children_of(both)[1].dict();
+    for (size_t index = 0; index < parameters.keys().size(); ++index)
+      found.parameters.emplace_back(parameters.keys()[index].string(),
+                                    Bridge::wrap(parameters.values()[index]));
+    return found;
+  });
+}
+
+Recording Method::vjp(Span<Value> arguments, std::optional<std::vector<int64_t>> inputs) const {
+  return in_public([&] {
+    Recording recording;
+    recording.pullback_ = std::make_shared<core::Pullback>(instance_, *entry_, std::move(inputs));
+    recording.result_ = call_entry(alive(instance_), *entry_, arguments, recording.pullback_.get());
+    return recording;
+  });
+}
 
 Method::Method(std::shared_ptr<core::Instance> instance, const core::Entry& entry)
     : instance_(std::move(instance)), entry_(&entry) {}

@@ -101,6 +101,13 @@ DType Tensor::dtype() const { return static_cast<DType>(Bridge::inside(*this).dt
 Span<int64_t> Tensor::sizes() const { return span_of(Bridge::inside(*this).sizes()); }
 Span<int64_t> Tensor::strides() const { return span_of(Bridge::inside(*this).strides()); }
 int64_t Tensor::numel() const { return Bridge::inside(*this).numel(); }
+void Tensor::set_requires_grad(bool on) {
+  core::Tensor& tensor = Bridge::inside(*this);
+  if (on && !is_floating(tensor.dtype()) && !is_complex(tensor.dtype()))
+    throw Error("only floating-point and complex tensors have gradients");
+  tensor.is_marked = on;
+}
+
 bool Tensor::is_contiguous() const { return Bridge::inside(*this).layout().is_contiguous(); }
 
 Tensor Tensor::clone() const {

@@ -21,13 +21,13 @@ Instance::Turn wait_for_turn(const Instance& instance) {
   return instance.take_turn();
 }
 
-nb::object BoundMethod::call(PyObject* positional, PyObject* keywords) {
+nb::object BoundMethod::call(PyObject* positional, PyObject* keywords, Pullback* pullback) {
   Call call(*instance_, entry_, wait_for_turn(*instance_));
   Converter converter(instance_, &call);
   add_arguments(call, converter, positional, keywords);
   Value result;
   try {
-    result = run(call, converter.bulk());
+    result = run(call, converter.bulk(), pullback);
   } catch (...) {
     converter.write_back();
     throw;
@@ -55,12 +55,12 @@ void BoundMethod::add_arguments(Call& call, Converter& converter, PyObject* posi
   throw;
 }
 
-Value BoundMethod::run(Call& call, uint64_t bulk) {
+Value BoundMethod::run(Call& call, uint64_t bulk, Pullback* pullback) {
   const bool seems_quick = bulk < quick_below_;
   SignalWatcher watcher(seems_quick);
-  if (seems_quick && ++call_count_ % calls_between_timings != 0) return call.run(&watcher);
+  if (seems_quick && ++call_count_ % calls_between_timings != 0) return call.run(&watcher, pullback);
   const auto start = std::chrono::steady_clock::now();
-  Value result = call.run(&watcher);
+  Value result = call.run(&watcher, pullback);
   const bool was_quick = std::chrono::steady_clock::now() - start < longest_quick_call;
   quick_below_ = was_quick ? std::max(quick_below_, bulk + 1) : std::min(quick_below_, bulk);
   return result;

@@ -15,11 +15,11 @@ class BoundMethod {
 
   const Entry& entry() const { return entry_; }
   /// `positional` is a tuple, and `keywords` a dict or null.
-  nb::object call(PyObject* positional, PyObject* keywords);
+  nb::object call(PyObject* positional, PyObject* keywords, Pullback* pullback = nullptr);
 
  private:
   void add_arguments(Call& call, Converter& converter, PyObject* positional, PyObject* keywords) const;
-  Value run(Call& call, uint64_t bulk);
+  Value run(Call& call, uint64_t bulk, Pullback* pullback);
 
   std::shared_ptr<Instance> instance_;
   const Entry& entry_;

@@ -1,6 +1,7 @@
 #include "api/python/converter.h"
 
 #include "api/python/device_array.h"
+#include "api/python/gradients.h"
 #include "cuda/backend.h"
 #include "runtime/ir/nesting.h"
 #include "runtime/value/text.h"
@@ -42,7 +43,13 @@ Value Converter::from_python(nb::handle object, const Type* wanted) {
     if (given.instance != instance_) fail("an object can only be passed to the module that it came from");
     return call_ != nullptr ? call_->lend(given.value) : given.value;
   }
-  return tensor_from(object);
+  if (!nb::isinstance<Marked>(object)) return tensor_from(object);
+  const Value tensor = tensor_from(nb::cast<const Marked&>(object).array);
+  if (!is_differentiable(tensor))
+    fail("{} cannot require a gradient; only floating-point tensors have one", describe(tensor));
+  const TensorRef marked = alias_of(tensor.tensor());
+  marked->is_marked = true;
+  return marked;
 }
 
 Value Converter::tensor_from(nb::handle object) {

@@ -9,6 +9,7 @@
 #include "api/python/bound_method.h"
 #include "api/python/device_array.h"
 #include "api/python/errors.h"
+#include "api/python/gradients.h"
 #include "api/python/signal_watcher.h"
 
 namespace rushlight::core {
@@ -144,6 +145,14 @@ nb::object call(const Module& module, std::string_view name, const nb::args& pos
   return module.method(name).call(positional.ptr(), keywords.ptr());
 }
 
+nb::tuple vjp(const Module& module, const nb::args& positional, std::optional<std::vector<int64_t>> inputs,
+              std::optional<std::string_view> name) {
+  BoundMethod& method = name ? module.method(*name) : module.forward();
+  auto pullback = std::make_shared<Pullback>(module.instance, method.entry(), std::move(inputs));
+  const nb::object outputs = method.call(positional.ptr(), nullptr, pullback.get());
+  return nb::make_tuple(outputs, Backward{std::move(pullback)});
+}
+
 nb::object graph(const Module& module, std::string_view stage, std::string_view method) {
   SignalWatcher::check_outside_handler();
   return to_python_text(module.instance->entry(method).method().graph_text(stage));
@@ -176,6 +185,8 @@ void define_module(nb::module_& python) {
       .def(
           "interrupt", [](const Module& self) { self.instance->interrupt(); },
           "Makes the call in progress, if there is one, raise Interrupted.")
+      .def("vjp", vjp, "args"_a, "inputs"_a = nb::none(), "method"_a = nb::none(),
+           "The outputs, and a function from their gradients to those of the inputs and parameters.")
       .def("train", train, "mode"_a = true, "Sets `training` in all submodules.")
       .def(
           "eval", [](nb::handle self) { return train(self, false); }, "Clears `training` in all submodules.")
@@ -212,6 +223,7 @@ NB_MODULE(_native, python) {
   define_options(python);
   define_module(python);
   define_device_array(python);
+  define_gradients(python);
   const nb::class_<ScriptObject> script_object(python, "ScriptObject", nb::is_final(),
                                                "An object of a script class, to pass back to its module.");
   nb::class_<BoundMethod>(python, "Method", nb::type_slots(method_slots), nb::is_final(),

@@ -48,7 +48,7 @@ bool is_generic(const Parameter& parameter) {
 
 }  // namespace
 
-Value OperatorEvaluator::apply(const Operator& op, Values arguments, const Node* outermost) {
+Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node* outermost) {
   switch (op.role) {
     case Role::Pure: return apply_pure(op, arguments);
     case Role::Container: return apply_to_container(op, arguments);
@@ -57,6 +57,7 @@ Value OperatorEvaluator::apply(const Operator& op, Values arguments, const Node*
     case Role::Write: return apply_write(op, arguments, outermost);
     case Role::ReadsGenerator:
     case Role::WritesGenerator: return apply_to_generator(op, arguments);
+    case Role::Gradient:
     case Role::View: make_concrete(arguments); return run(op, arguments);
     case Role::Raise: throw Barrier{"it raises an error", true};
     default: throw Barrier{op.schema.name + " has an effect"};
@@ -217,6 +218,7 @@ Value OperatorEvaluator::apply_write(const Operator& op, const Values& arguments
   const Tensor& source = residual_.concrete(arguments[1]).tensor();
   check_copy(destination.layout(), source.layout());
   heap_.note_write(destination, heap_.known_elements(source), outermost);
+  destination.storage().count_write();
   emit(op, arguments, op.schema.results);
   return arguments[0];
 }

@@ -9,13 +9,12 @@ namespace rushlight::core::partial {
 /// rest goes into the residual graph.
 class OperatorEvaluator {
  public:
-  OperatorEvaluator(Residual& residual, ShadowHeap& heap, std::shared_ptr<Accelerator> accelerator)
-      : residual_(residual), heap_(heap) {
-    context_.accelerator = std::move(accelerator);
-  }
+  OperatorEvaluator(Residual& residual, ShadowHeap& heap, Context& context)
+      : residual_(residual), heap_(heap), context_(context) {}
 
   /// Returns what Operator::run would. `outermost` is the source graph's own node that led here.
-  Value apply(const Operator& op, Values arguments, const Node* outermost);
+  /// Arguments that have to be known are replaced by their values.
+  Value apply(const Operator& op, Values& arguments, const Node* outermost);
 
   /// How many operators have been left for run time.
   size_t residual_count() const { return residual_count_; }
@@ -42,7 +41,7 @@ class OperatorEvaluator {
 
   Residual& residual_;
   ShadowHeap& heap_;
-  Context context_;
+  Context& context_;
   size_t residual_count_ = 0;
 };
 

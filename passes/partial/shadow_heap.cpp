@@ -92,6 +92,7 @@ Var* ShadowHeap::escape(const Value& shadow, int depth) {
     Memory& memory = memory_of(shadow.tensor());
     if (memory.escaped == nullptr)
       memory.escaped = builder.make(NodeKind::Own, {memory.base}, memory.base->type);
+    escaped_tensors_.emplace_back(&shadow.tensor());
     const bool is_base = shadow.counted() == memory.shadow.get();
     return remember(is_base ? memory.escaped : view_of(shadow.tensor(), NodeKind::Alias, memory.escaped));
   }

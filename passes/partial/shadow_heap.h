@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <unordered_map>
 
 #include "passes/partial/residual.h"
@@ -15,6 +16,14 @@ namespace rushlight::core::partial {
 class ShadowHeap {
  public:
   explicit ShadowHeap(Residual& residual) : residual_(residual) {}
+
+  struct Import {
+    TensorRef shadow;
+    TensorRef real;
+    Var* var;
+  };
+  /// Told of each of the caller's tensors.
+  std::function<void(const Import&)> on_import;
 
   /// The shadow of a caller's value, which `var` holds at run time.
   Value import(const Value& real, Var* var, Observations seen);
@@ -37,6 +46,9 @@ class ShadowHeap {
   Var* operand(const Value& shadow, int depth = 0);
   /// A residual value that has the identity and aliasing that the interpreter would give it.
   Var* escape(const Value& shadow, int depth = 0);
+
+  /// The tensors that have escaped so far, in order.
+  const std::vector<TensorRef>& escaped_tensors() const { return escaped_tensors_; }
 
   /// The first writer of an external tensor that overlaps another in the call at hand, if any.
   const Node* find_overlapping_write() const;
@@ -88,6 +100,7 @@ class ShadowHeap {
   std::unordered_map<const Counted*, Value> shadows_;
   // The run-time values of shadows that have one. Holding the shadow keeps its address unique.
   std::unordered_map<const Counted*, std::pair<Value, Var*>> vars_;
+  std::vector<TensorRef> escaped_tensors_;
   const Epoch* constants_epoch_ = nullptr;
 };
 

@@ -109,6 +109,7 @@ Value ShadowHeap::import_tensor(Tensor& real, Var* var, bool is_weight) {
   Memory& memory = memory_of(shadow.tensor());
   memory.real = TensorRef(&real);
   memory.escaped = var;
+  if (on_import) on_import({memory.shadow, memory.real, var});
   return shadow;
 }
 

@@ -187,6 +187,11 @@ TypePtr read_type(Tokens& tokens, Parameter& parameter) {
     } else if (tokens.take("?")) {
       type = Type::optional(type);
     } else if (tokens.take("[")) {
+      if (type->is(TypeKind::Tensor) && tokens.take("Undefined")) {
+        tokens.expect("]");
+        type = Type::gradient(false);
+        continue;
+      }
       if (!tokens.at("]"))
         parameter.repeat = static_cast<int>(std::min(read_unsigned(tokens).integer(), longest_repeat));
       tokens.expect("]");

@@ -1,5 +1,6 @@
 #include "runtime/ir/parser.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "runtime/ir/builder.h"
@@ -115,6 +116,8 @@ class GraphParser {
       head.payload = std::make_shared<TypePayload>(Type::one_of(types));
     } else if (key == "profiled_type") {
       read_type(tokens_);
+    } else if (key == "none_counts") {
+      while (!tokens_.take("}") && !tokens_.at(Token::Kind::End)) tokens_.next();
     } else if (tokens_.at("<")) {
       tokens_.reject("the text leaves out this constant's contents; make it a parameter of the graph");
     } else {
@@ -158,6 +161,11 @@ class GraphParser {
   Node& add_node(Builder& builder, Head head, const std::vector<TypePtr>& outputs) {
     const std::optional<NodeKind> kind = find_node_kind(head.name);
     if (!kind) return add_operator(builder, head, outputs);
+    if (kind == NodeKind::Call && !head.inputs.empty() &&
+        std::ranges::count(fallbacks_, head.inputs[0]) > 0) {
+      return builder.add(NodeKind::Missing, {}, outputs)
+          .set_attribute("name", "the fallback of a graph that PyTorch has specialized for other inputs");
+    }
     if (kind == NodeKind::Call || kind == NodeKind::CallMethod) {
       fail_at(*source_, builder.location->offset,
               "the text holds no function to call; print the inlined_graph instead");
@@ -170,7 +178,12 @@ class GraphParser {
   }
 
   Node& add_constant(Builder& builder, const Head& head, const TypePtr& type) {
-    if (type->is(TypeKind::Never)) return builder.add(NodeKind::Uninitialized, {}, {type});
+    if (type->is(TypeKind::Never)) {
+      Node& function = builder.add(NodeKind::Uninitialized, {}, {type});
+      if (std::ranges::count(head.attributes, "fallback", &Node::Attributes::value_type::first) > 0)
+        fallbacks_.push_back(function.output());
+      return function;
+    }
     Value value = head.attributes.empty() ? Value() : fit_literal(head.attributes[0].second, type);
     if (type->is(TypeKind::Tensor) && value.is_number()) value = scalar_tensor(value, *type);
     if (!conforms(value, *type)) {
@@ -201,6 +214,7 @@ class GraphParser {
   std::shared_ptr<const Source> source_;
   Tokens tokens_;
   std::unordered_map<std::string_view, Var*> vars_;
+  Vars fallbacks_;
   std::vector<std::string_view> defined_;  // In order, so that a block's names go out of scope with it.
 };
 

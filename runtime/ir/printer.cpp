@@ -126,7 +126,8 @@ std::string to_string(const Graph& graph, bool keep_names) { return Printer(keep
 std::string ir_text_of(const Type& type) {
   switch (type.kind) {
     case TypeKind::None: return "NoneType";
-    case TypeKind::Tensor: return type.layout ? text_of(*type.layout) : "Tensor";
+    case TypeKind::Tensor:
+      return type.layout ? text_of(*type.layout) : type.is_defined == false ? "Tensor[Undefined]" : "Tensor";
     case TypeKind::List: return ir_text_of(*type.parts[0]) + "[]";
     case TypeKind::Tuple: return members_text_of(type);
     case TypeKind::Dict: return "Dict" + members_text_of(type);

@@ -79,6 +79,13 @@ TypePtr Type::of(TypeKind kind) {
   return plain_types.at(static_cast<size_t>(kind));
 }
 
+TypePtr Type::gradient(bool is_defined) {
+  auto type = std::make_shared<Type>();
+  type->kind = TypeKind::Tensor;
+  type->is_defined = is_defined;
+  return type;
+}
+
 TypePtr Type::tensor(Layout layout) {
   auto type = make_type(TypeKind::Tensor);
   type->layout = std::move(layout);

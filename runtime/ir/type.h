@@ -56,10 +56,13 @@ class Type {
   bool is_module = false;
   /// Of a tensor about which everything is known.
   std::optional<Layout> layout;
+  /// Of a backward graph's input, where that is declared.
+  std::optional<bool> is_defined;
 
   /// For the kinds that need nothing more, Tensor included.
   static TypePtr of(TypeKind kind);
   static TypePtr tensor(Layout layout);
+  static TypePtr gradient(bool is_defined);
   static TypePtr list(TypePtr element);
   static TypePtr tuple(std::vector<TypePtr> members);
   static TypePtr dict(TypePtr key, TypePtr value);

@@ -90,6 +90,7 @@ bool conforms(const Value& value, const Type& type, ValueWalk& walk) {
     case TypeKind::String: return value.is(Tag::String);
     case TypeKind::Device: return value.is(Tag::Device);
     case TypeKind::Tensor:
+      if (type.is_defined && *type.is_defined != value.is_tensor()) return false;
       return type.layout ? value.is_tensor() && value.tensor().layout() == *type.layout
                          : value.is(Tag::Tensor);
     case TypeKind::List:

@@ -14,7 +14,7 @@ def drops_any(input: Tensor, p: float, train: bool) -> bool:
 @internal
 def keep_mask(input: Tensor, size: List[int], p: float) -> Tensor:
     check_floating(input, "dropout")
-    return full(size, False) if p == 1.0 else next_unit(size, torch.float32) > p
+    return full([], False) if p == 1.0 else next_unit(size, torch.float32) > p
 
 @internal
 def feature_size(input: Tensor) -> List[int]:
@@ -26,9 +26,24 @@ def feature_size(input: Tensor) -> List[int]:
 def apply_dropout(input: Tensor, mask: Tensor, p: float) -> Tensor:
     return input * mask * (0.0 if p == 1.0 else 1.0 / (1.0 - p))
 
+# The mask comes from a known place in the stream, so the backward pass can draw it again.
+@internal
+def dropped(input: Tensor, size: List[int], p: float, seed: int, offset: int) -> Tensor:
+    return apply_dropout(input, unit_of(draw(size, torch.int32, seed, 0, offset), torch.float32) > p, p)
+
+@internal
+def dropout_over(input: Tensor, size: List[int], p: float) -> Tensor:
+    if p == 1.0 or not redraws_masks() or not input.is_floating_point():
+        return apply_dropout(input, keep_mask(input, size, p), p)
+    seed, offset = generator_state()
+    result = dropped(input, size, p, seed, offset)
+    reserve_words(words_for(size, torch.int32))
+    return result
+
 # A dropped element takes SELU's lowest value, and the mean and variance are then restored.
 @internal
-def apply_alpha_dropout(input: Tensor, mask: Tensor, p: float) -> Tensor:
+def alpha_dropout_over(input: Tensor, size: List[int], p: float) -> Tensor:
+    mask = keep_mask(input, size, p)
     if p == 1.0:
         return input * 0.0
     depth = 1.7580993408473766
@@ -66,7 +81,7 @@ def rrelu(self: Tensor, lower: Scalar = 0.125, upper: Scalar = 0.333333333333333
 // The in-place form is spelled out because it must write nothing when it drops nothing.
 constexpr std::string_view script_by_kind = R"py(
 def {0}(input: Tensor, p: float, train: bool) -> Tensor:
-    return {1}(input, keep_mask(input, {2}, p), p) if drops_any(input, p, train) else input
+    return {1}(input, {2}, p) if drops_any(input, p, train) else input
 
 def {0}_(self: Tensor, p: float, train: bool) -> Tensor:
     return self.copy_({0}(self, p, train)) if drops_any(self, p, train) else self
@@ -76,10 +91,10 @@ def {0}_(self: Tensor, p: float, train: bool) -> Tensor:
 
 void declare_dropout(Declarations& declarations) {
   static const std::string all_kinds =
-      fmt::format(script_by_kind, "dropout", "apply_dropout", "input.size()") +
-      fmt::format(script_by_kind, "feature_dropout", "apply_dropout", "feature_size(input)") +
-      fmt::format(script_by_kind, "alpha_dropout", "apply_alpha_dropout", "input.size()") +
-      fmt::format(script_by_kind, "feature_alpha_dropout", "apply_alpha_dropout", "feature_size(input)");
+      fmt::format(script_by_kind, "dropout", "dropout_over", "input.size()") +
+      fmt::format(script_by_kind, "feature_dropout", "dropout_over", "feature_size(input)") +
+      fmt::format(script_by_kind, "alpha_dropout", "alpha_dropout_over", "input.size()") +
+      fmt::format(script_by_kind, "feature_alpha_dropout", "alpha_dropout_over", "feature_size(input)");
   declarations.script("dropout.py", script);
   declarations.script("dropout_kinds.py", all_kinds);
 }

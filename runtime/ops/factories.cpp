@@ -116,15 +116,10 @@ def scalar_tensor(s: Scalar,
                   device: Optional[Device] = None, pin_memory: Optional[bool] = None) -> Tensor:
     return scalar_tensor(s, chosen_dtype(dtype, layout, torch.float32))
 
-@internal
-def check_no_gradient(requires_grad: bool) -> None:
-    if requires_grad:
-        raise NotImplementedError("requires_grad=True: gradients are not supported")
-
 def tensor(t: Scalar, *, dtype: Optional[ScalarType] = None, device: Optional[Device] = None,
            requires_grad: bool = False) -> Tensor:
-    check_no_gradient(requires_grad)
-    return scalar_tensor(t, default_dtype(t) if dtype is None else dtype)
+    made = scalar_tensor(t, default_dtype(t) if dtype is None else dtype)
+    return made.requires_grad_() if requires_grad else made
 
 def as_tensor(data: Tensor, *, dtype: Optional[ScalarType] = None, device: Optional[Device] = None) -> Tensor:
     return converted(data, dtype, False, None)

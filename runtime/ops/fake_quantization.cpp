@@ -6,12 +6,17 @@ namespace rushlight::core {
 namespace {
 
 constexpr std::string_view script = R"py(
+# Gradients pass as if nothing were rounded.
+@internal
+def rounded_straight_through(self: Tensor) -> Tensor:
+    return self.round()
+
 def fake_quantize_per_tensor_affine(self: Tensor, scale: Tensor, zero_point: Tensor, quant_min: int, quant_max: int) -> Tensor:
     check_floating(self, "fake quantization")
     assert quant_min <= quant_max, "quant_min {} exceeds quant_max {}".format(quant_min, quant_max)
-    step = scale.view([]) if scale.numel() == 1 else scale
-    zero = zero_point.view(step.size())
-    levels = ((widened(self) * step.reciprocal()).round() + zero).clamp(quant_min, quant_max)
+    step = (scale.view([]) if scale.numel() == 1 else scale).detach()
+    zero = zero_point.view(step.size()).detach()
+    levels = (rounded_straight_through(widened(self) * step.reciprocal()) + zero).clamp(quant_min, quant_max)
     return ((levels - zero) * step).to(self.dtype)
 
 def fake_quantize_per_tensor_affine(self: Tensor, scale: float, zero_point: int, quant_min: int, quant_max: int) -> Tensor:

@@ -78,6 +78,12 @@ void declare_operators(Declarations& declarations) {
   declare_distributions(declarations);
   declare_dropout(declarations);
   declare_random_keys(declarations);
+
+  declare_tape_operators(declarations);
+  declare_backward_nodes(declarations);
+  declare_view_gradients(declarations);
+  declare_formula_parts(declarations);
+  declare_matrix_gradients(declarations);
 }
 
 }  // namespace rushlight::core

@@ -91,4 +91,11 @@ void declare_distributions(Declarations& declarations);
 void declare_dropout(Declarations& declarations);
 void declare_random_keys(Declarations& declarations);
 
+// In the folder gradients.
+void declare_tape_operators(Declarations& declarations);
+void declare_backward_nodes(Declarations& declarations);
+void declare_view_gradients(Declarations& declarations);
+void declare_formula_parts(Declarations& declarations);
+void declare_matrix_gradients(Declarations& declarations);
+
 }  // namespace rushlight::core

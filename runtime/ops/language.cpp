@@ -101,10 +101,6 @@ void declare_language(Declarations& declarations) {
   declarations.add("prim::RaiseException(str msg, str? cls=None) -> ()", Role::Raise, raise_exception);
   declarations.add("rl::refuse(str msg) -> ()", Role::Raise,
                    [](const Args& args) -> Value { refuse("{}", args[0].string()); });
-
-  // No gradients are recorded, so the mode is always off.
-  declarations.add("is_grad_enabled() -> bool", Role::Pure, [](const Args&) -> Value { return false; });
-  declarations.add("set_grad_enabled(bool val) -> ()", Role::Pure, do_nothing);
 }
 
 }  // namespace rushlight::core

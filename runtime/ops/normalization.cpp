@@ -104,8 +104,8 @@ def group_norm(input: Tensor, num_groups: int, weight: Optional[Tensor] = None, 
 @internal
 def update_running(input: Tensor, running: Optional[Tensor], seen: Tensor, momentum: float) -> None:
     if running is not None:
-        old = parameter_for(input, running, [input.size(1)])
-        running.copy_(seen.mean([0]).flatten() * momentum + old * (1 - momentum))
+        old = parameter_for(input, running.detach(), [input.size(1)])
+        running.detach().copy_(seen.detach().mean([0]).flatten() * momentum + old * (1 - momentum))
 
 # Batch and instance normalization, which differ in the dimensions that their statistics cover.
 @internal

@@ -7,6 +7,7 @@
 namespace rushlight::core {
 
 class Function;
+struct Derivatives;
 struct Elementwise;
 struct Kernel;
 struct Operator;
@@ -42,6 +43,8 @@ enum class Role : uint8_t {
   ReadsGenerator,
   /// Sets them.
   WritesGenerator,
+  /// Asks or tells the gradient tape something, and does any work through the tape's Runner.
+  Gradient,
   /// Always fails.
   Raise,
   /// Anything else, such as printing or changing a tensor's shape in place. It ends a region.
@@ -73,6 +76,7 @@ struct Operator {
 
   const Function* body = nullptr;  ///< For a Composite.
   bool never_fails = false;
+  mutable const Derivatives* derivatives = nullptr;  ///< Cached by `derivatives_of`.
 };
 
 /// A Compute's shape rule, after refusing the dtypes that nothing computes on.

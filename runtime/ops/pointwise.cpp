@@ -277,6 +277,7 @@ const Pointwise table[] = {
      {"vc", Floats, [](Operands x) { return select(abs(x[0]) <= x[1], x[0].like(0), x[0]); }}},
     {"softshrink", "Tensor self, Scalar lambd=0.5",
      {"vc", Floats, [](Operands x) { return select(abs(x[0]) <= x[1], x[0].like(0), x[0] - copysign(x[1], x[0])); }}},
+    {"rl::normal_below", one, {"v", Floats, of_one<normal_cdf>}},
     {"rl::gelu_erf", one, {"v", Floats, [](Operands x) { return x[0] * normal_cdf(x[0]); }}},
     {"rl::gelu_tanh", one, {"v", Floats, of_one<gelu_tanh>}},
 };

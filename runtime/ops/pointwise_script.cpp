@@ -8,18 +8,26 @@ constexpr std::string_view script = R"(
 def div(self: Tensor, other: Tensor, *, rounding_mode: Optional[str]) -> Tensor:
     if rounding_mode is None:
         return true_divide(self, other)
-    return floor_divide(self, other) if rounds_down(rounding_mode) else trunc_divide(self, other)
+    return rounded_quotient(self, other, rounding_mode)
 
 def div(self: Tensor, other: Scalar, *, rounding_mode: Optional[str]) -> Tensor:
     if rounding_mode is None:
         return true_divide(self, other)
-    return floor_divide(self, other) if rounds_down(rounding_mode) else trunc_divide(self, other)
+    return rounded_quotient(self, other, rounding_mode)
 
 def divide(self: Tensor, other: Tensor, *, rounding_mode: Optional[str]) -> Tensor:
     return div(self, other, rounding_mode=rounding_mode)
 
 def divide(self: Tensor, other: Scalar, *, rounding_mode: Optional[str]) -> Tensor:
     return div(self, other, rounding_mode=rounding_mode)
+
+@internal
+def rounded_quotient(self: Tensor, other: Tensor, mode: str) -> Tensor:
+    return floor_divide(self, other) if rounds_down(mode) else trunc_divide(self, other)
+
+@internal
+def rounded_quotient(self: Tensor, other: Scalar, mode: str) -> Tensor:
+    return floor_divide(self, other) if rounds_down(mode) else trunc_divide(self, other)
 
 @internal
 def rounds_down(mode: str) -> bool:

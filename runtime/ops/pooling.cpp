@@ -56,6 +56,8 @@ def max_windows(self: Tensor, count: int, kernel_size: List[int], stride: List[i
 @internal
 def max_pooled(self: Tensor, count: int, kernel_size: List[int], stride: List[int], padding: List[int],
                dilation: List[int], ceil_mode: bool) -> Tensor:
+    if is_recorded(self):
+        return max_pooled_with_indices(self, count, kernel_size, stride, padding, dilation, ceil_mode)[0]
     windows = max_windows(self, count, kernel_size, stride, padding, dilation, ceil_mode)
     return in_format_of(reduce_max(windows, count), self)
 
@@ -70,7 +72,12 @@ def located_maxima(self: Tensor, windows: Tensor, numbers: Tensor, count: int) -
     best = reduce_max(windows, count)
     first = reduce_min(torch.where(windows == best.view(best.size() + [1] * count), numbers, self.numel()), count)
     last_nan = reduce_max(torch.where(windows.isnan(), numbers, -1), count)
-    return in_format_of(best, self), in_format_of(torch.where(last_nan >= 0, last_nan, first), self)
+    places = torch.where(last_nan >= 0, last_nan, first)
+    # The gradient goes to that one pixel.
+    if is_recorded(self):
+        lead = self.dim() - count
+        best = gather_along(self.flatten(lead), -1, places.flatten(lead)).view(places.size())
+    return in_format_of(best, self), in_format_of(places, self)
 
 @internal
 def max_pooled_with_indices(self: Tensor, count: int, kernel_size: List[int], stride: List[int],

@@ -130,9 +130,7 @@ void declare_queries(Declarations& declarations) {
     return layout_in(args).dtype != DType::Bool && layout_in(args).dtype != DType::U8;
   });
   add("prim::layout(Tensor a) -> Layout", [](const Args&) -> Value { return 0; });
-  add("is_leaf(Tensor self) -> bool", [](const Args&) -> Value { return true; });
-  for (const char* schema : {"is_complex(Tensor self) -> bool", "prim::requires_grad(Tensor a) -> bool",
-                             "prim::is_sparse(Tensor a) -> bool", "prim::is_quantized(Tensor a) -> bool",
+  for (const char* schema : {"prim::is_sparse(Tensor a) -> bool", "prim::is_quantized(Tensor a) -> bool",
                              "prim::is_mkldnn(Tensor a) -> bool", "prim::is_nested(Tensor a) -> bool",
                              "prim::is_xla(Tensor a) -> bool", "prim::is_vulkan(Tensor a) -> bool"}) {
     add(schema, [](const Args&) -> Value { return false; });

@@ -127,6 +127,12 @@ def aminmax(self: Tensor, *, dim: Optional[int] = None, keepdim: bool = False) -
 def _aminmax(self: Tensor, dim: Optional[int] = None, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
     return torch.aminmax(self, dim=dim, keepdim=keepdim)
 
+# Unlike a reduction, which shares its gradient among equal elements, this passes it to one.
+@internal
+def picked_from_last(self: Tensor, count: int, positions: Tensor) -> Tensor:
+    rows = self.reshape(positions.size() + [product_of(self.size()[self.dim() - count:])])
+    return gather_along(rows, -1, positions.unsqueeze(-1)).squeeze(-1)
+
 # The extreme and its first position, counted in row-major order over `dims`. NaN beats every number.
 @internal
 def located_extreme(self: Tensor, dims: List[int], keepdim: bool, largest: bool) -> Tuple[Tensor, Tensor]:
@@ -137,6 +143,8 @@ def located_extreme(self: Tensor, dims: List[int], keepdim: bool, largest: bool)
     count = count_over(self, dims)
     positions = iota(count).view([self.size(dim) for dim in dims])
     first = reduce_min(torch.where(move_last(is_best, dims), positions, count), len(dims))
+    if is_recorded(self):
+        best = picked_from_last(move_last(self, dims), len(dims), first)
     return with_dims(best, dims, keepdim), with_dims(first, dims, keepdim)
 
 def max(self: Tensor) -> Tensor:
@@ -188,7 +196,7 @@ def logsumexp(self: Tensor, dim: BroadcastingList1[int], keepdim: bool = False) 
     dims = chosen_dims(self, dim)
     if self.numel() == 0:
         return sum_over(terms, dims, keepdim).log().to(wanted)
-    peak = extreme_over(real_part(terms) if terms.is_complex() else terms, dims, False, True)
+    peak = extreme_over((real_part(terms) if terms.is_complex() else terms).detach(), dims, False, True)
     shift = peak.masked_fill(peak.isinf(), 0)
     result = sum_over((terms - with_dims(shift, dims, True)).exp(), dims, False).log() + shift
     return with_dims(result.to(wanted), dims, keepdim)

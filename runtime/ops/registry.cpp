@@ -109,8 +109,11 @@ class Registry final : public Declarations {
       const size_t next = find_def(text, line);
       const std::string_view def = text.substr(line, next - line);
       const std::string_view name = def.substr(keyword.size(), def.find('(') - keyword.size());
-      const bool is_internal = text.substr(0, line).ends_with("@internal\n");
-      declare(fmt::format("{}::{}", is_internal ? "rl" : "aten", name), {.text = def, .file = file});
+      const std::string_view before = text.substr(0, line);
+      const char* space = before.ends_with("@internal\n") ? "rl"
+                          : before.ends_with("@prim\n")   ? "prim"
+                                                          : "aten";
+      declare(fmt::format("{}::{}", space, name), {.text = def, .file = file});
       line = next;
     }
   }

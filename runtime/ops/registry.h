@@ -27,7 +27,8 @@ class Declarations {
                        Operator::Lowering lower = nullptr, const Elementwise* elementwise = nullptr) = 0;
   /// Lets complex operands reach the Compute operators of this name, which otherwise refuse them.
   virtual void admit_complex(std::string_view name) = 0;
-  /// Declares each `def` in the text as an `aten` operator, or an `rl` one under `@internal`.
+  /// Declares each `def` in the text as an `aten` operator, an `rl` one under `@internal`, or a
+  /// `prim` one under `@prim`.
   virtual void script(std::string_view file_name, std::string_view text) = 0;
 };
 

@@ -132,14 +132,6 @@ def _cast_Float(self: Tensor, non_blocking: bool = False) -> Tensor:
 def _cast_Double(self: Tensor, non_blocking: bool = False) -> Tensor:
     return self.to(torch.float64)
 
-def detach_(self: Tensor) -> Tensor:
-    return self
-
-def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
-    if requires_grad:
-        raise NotImplementedError("requires_grad_(True): gradients are not supported")
-    return self
-
 def reshape(self: Tensor, shape: List[int]) -> Tensor:
     if can_view(self, shape):
         return self.view(shape)

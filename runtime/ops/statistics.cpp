@@ -20,7 +20,7 @@ def spread_and_mean(self: Tensor, dim: Optional[List[int]], correction: Optional
     dims = chosen_dims(self, dim)
     spread, mean = moments(self, dims, 1.0 if correction is None else float(correction))
     if takes_root:
-        spread = spread.sqrt()
+        spread = root_of(spread, 0.5)
     if not keepdim:
         spread = spread.squeeze(dims)
         mean = mean.squeeze(dims)
@@ -106,6 +106,11 @@ def corrcoef(self: Tensor) -> Tensor:
         return torch.complex(ratios.real.clamp(-1, 1), ratios.imag.clamp(-1, 1))
     return ratios.clamp(-1, 1)
 
+# At zero, where a root has no finite slope, its gradient is zero.
+@internal
+def root_of(powers: Tensor, exponent: float) -> Tensor:
+    return powers.pow(exponent)
+
 @internal
 def norm_over(terms: Tensor, order: float, dims: List[int], keepdim: bool) -> Tensor:
     if order < 0 and count_over(terms, dims) == 0:
@@ -114,12 +119,13 @@ def norm_over(terms: Tensor, order: float, dims: List[int], keepdim: bool) -> Te
     if count_over(terms, dims) == 1 and order != 0.0 or order == 1.0:
         return sum_over(terms.abs(), dims, keepdim)
     if order == 2.0:
-        return sum_over(abs_squared(terms), dims, keepdim).sqrt()
+        return root_of(sum_over(abs_squared(terms), dims, keepdim), 0.5)
     if order == 0.0:
         return sum_over((terms != 0).to(part_dtype(terms.dtype)), dims, keepdim)
     if torch.isinf(order):
         return extreme_over(terms.abs(), dims, keepdim, order > 0)
-    return sum_over(terms.abs().pow(order), dims, keepdim).pow(1 / order)
+    powers = terms.abs().pow(order) if order > 1 else root_of(terms.abs(), order)
+    return root_of(sum_over(powers, dims, keepdim), 1 / order)
 
 def linalg_vector_norm(self: Tensor, ord: Scalar = 2, dim: Optional[BroadcastingList1[int]] = None,
                        keepdim: bool = False, *, dtype: Optional[ScalarType] = None) -> Tensor:

@@ -39,7 +39,6 @@ void for_each_number(const Value& data, std::span<const int64_t> sizes, const Vi
 /// `if_empty` is for a list that has no number to tell its type by.
 template <DType if_empty>
 Layouts literal_layout(const Args& args) {
-  if (args.values.size() > 3 && args[3].boolean()) refuse("requires_grad=True: gradients are not supported");
   const Literal literal = outline_of(args[0]);
   const DType seen = literal.first_number != nullptr ? dtype_of_number(*literal.first_number) : if_empty;
   const DType inferred = seen == DType::F64 ? DType::F32 : seen == DType::C128 ? DType::C64 : seen;

@@ -16,6 +16,7 @@ constexpr std::pair<std::string_view, std::string_view> operator_modules[] = {{"
                                                                               {"torch.nn.functional", ""},
                                                                               {"F", ""},
                                                                               {"torch.jit", ""},
+                                                                              {"torch.autograd", ""},
                                                                               {"torch._C._nn", ""},
                                                                               {"torch.linalg", "linalg_"},
                                                                               {"torch.fft", "fft_"},

@@ -49,8 +49,9 @@ const BinaryOperator& binary_operator(std::string_view symbol) {
 
 /// The attributes of tensors and devices that are not `prim` operators of their own name.
 constexpr std::pair<std::string_view, std::string_view> attribute_operators[] = {
-    {"shape", "aten::size"}, {"ndim", "aten::dim"},   {"T", "aten::numpy_T"}, {"mT", "aten::mT"},
-    {"mH", "aten::mH"},      {"H", "aten::matrix_H"}, {"real", "aten::real"}, {"imag", "aten::imag"}};
+    {"shape", "aten::size"}, {"ndim", "aten::dim"},  {"T", "aten::numpy_T"},
+    {"mT", "aten::mT"},      {"mH", "aten::mH"},     {"H", "aten::matrix_H"},
+    {"real", "aten::real"},  {"imag", "aten::imag"}, {"is_leaf", "aten::is_leaf"}};
 
 std::string operator_for_attribute(const std::string& name) {
   for (const auto& [attribute, op] : attribute_operators) {

@@ -1,4 +1,5 @@
 
+#include "runtime/grad/mentions.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/parser.h"
 #include "runtime/ir/typing.h"
@@ -49,8 +50,19 @@ class BareModule {
 /// Text may claim any layout for a tensor, and the optimizer would believe it.
 void forget_layouts(const Vars& vars) {
   for (Var* var : vars) {
-    var->type = map_leaves(
-        var->type, [](const TypePtr& leaf) { return leaf->layout ? Type::of(TypeKind::Tensor) : leaf; });
+    var->type = map_leaves(var->type, [](const TypePtr& leaf) {
+      return leaf->is(TypeKind::Tensor) ? Type::of(TypeKind::Tensor) : leaf;
+    });
+  }
+}
+
+/// Whether a gradient is defined stays declared, and each call checks it.
+void forget_input_layouts(const Graph& graph) {
+  const bool is_backward = is_backward_graph(graph);
+  for (Var* input : graph.parameters()) {
+    const std::optional<bool> is_defined = input->type->layout ? true : input->type->is_defined;
+    forget_layouts({input});
+    if (is_backward && is_defined) input->type = Type::gradient(*is_defined);
   }
 }
 
@@ -60,7 +72,7 @@ bool may_appear_in_a_model(NodeKind kind) {
 
 /// Reduces a parsed graph to what script could have made.
 void sanitize(Graph& graph) {
-  forget_layouts(graph.parameters());
+  forget_input_layouts(graph);
   for (Node* node : graph.all_nodes()) {
     forget_layouts(node->outputs());
     for (const auto& block : node->blocks()) forget_layouts(block->parameters());

@@ -11,6 +11,7 @@
 namespace rushlight::core {
 
 class Accelerator;
+class Tape;
 
 /// Running totals of one instance. `allocations` is kept by its pool.
 struct Counters {
@@ -21,6 +22,7 @@ struct Counters {
   uint64_t kernel_launches = 0;
   uint64_t interpreted_ops = 0;
   uint64_t host_fallbacks = 0;
+  uint64_t saved_bytes = 0;
   uint64_t specialized_runs = 0;  ///< Regions that ran specialized to their end; a call may have many.
 };
 
@@ -62,6 +64,7 @@ struct Context {
   Generator generator;
   Interruption interruption;
   std::shared_ptr<Accelerator> accelerator;  ///< Null on the CPU.
+  Tape* tape = nullptr;                      ///< Null unless the call in progress takes gradients.
   int call_depth = 0;
 };
 

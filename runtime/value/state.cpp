@@ -66,9 +66,17 @@ class Cloner {
     return copy;
   }
 
+  TensorRef clone(const Tensor& tensor) {
+    TensorRef copy = tensor.over_copy(clone(tensor.storage()));
+    if (!to_) return copy;
+    copy->is_marked = tensor.is_marked;
+    if (tensor.grad) copy->grad = tensor.grad->over_copy(clone(tensor.grad->storage()));
+    return copy;
+  }
+
   Value rebuild(const Value& value, Values children) {
     switch (value.tag()) {
-      case Tag::Tensor: return value.tensor().over_copy(clone(value.tensor().storage()));
+      case Tag::Tensor: return clone(value.tensor());
       case Tag::Tuple: return make_tuple_value(std::move(children), value.tuple().type());
       case Tag::List: return make_list(std::move(children));
       case Tag::Dict: {

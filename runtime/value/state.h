@@ -10,7 +10,7 @@ namespace rushlight::core {
 void freeze_state(const Value& root, const std::shared_ptr<Epoch>& epoch);
 
 /// A deep copy with the same aliasing. What is frozen in `from` becomes frozen in `to`, with its
-/// identity, and shares its bytes until either side writes.
+/// identity, and shares its bytes until either side writes. Without `to`, marks and gradients stay behind.
 Value clone_state(const Value& root, const Epoch& from, const std::shared_ptr<Epoch>& to);
 
 /// Whether any tensor that `root` reaches lies in `storage`. Does not allocate.

@@ -45,6 +45,8 @@ class Storage final : public Counted {
   bool is_plainly_writable() const { return kind_ == Kind::Owned || kind_ == Kind::Borrowed; }
   /// Counts writes.
   uint64_t version() const { return version_; }
+  /// For a meta storage, which cannot be edited.
+  void count_write() { ++version_; }
 
   const std::byte* data() const {
     if (host_is_stale_) fetch();

@@ -76,6 +76,11 @@ class Tensor final : public Counted {
   /// Moves a borrowed tensor to a larger storage that holds the same memory.
   void move_into(Ref<Storage> larger);
 
+  /// Whether it is a leaf for gradients. The history of other tensors is on the tape, and ends with the call.
+  bool is_marked = false;
+  /// What `backward` has accumulated, if anything.
+  TensorRef grad;
+
  private:
   int64_t byte_offset() const { return offset_ * element_size(dtype()); }
 

@@ -23,6 +23,7 @@ namespace rushlight {
 namespace core {
 class Instance;
 class Entry;
+class Pullback;
 }  // namespace core
 struct Bridge;
 
@@ -148,6 +149,9 @@ class RUSHLIGHT_API Tensor {
   int64_t numel() const;
   bool is_contiguous() const;
 
+  /// Marks an argument for a model that takes gradients with respect to it, and expects its caller to do so.
+  void set_requires_grad(bool on = true);
+
   /// The GPU that holds the elements, if one does.
   std::optional<int> cuda_device() const;
   /// The address there of the element at index zero, for work that is queued on the module's stream.
@@ -269,6 +273,7 @@ struct Options {
   std::string profile;
   std::vector<std::string> disable_passes;
   bool fallback_random = false;
+  /// Dropout saves its place in the random stream for the backward pass, and not its mask.
   bool lowmem_dropout = true;
   /// The most bytes that the module's weights, state, temporaries and unreleased results may take.
   /// Loading or a call that needs more fails. Each clone may take as much again.
@@ -294,6 +299,31 @@ struct RngState {
   uint64_t offset = 0;
 };
 
+/// Each is None where no output that was given a gradient depends on it.
+struct Gradients {
+  /// In the order in which they were asked for. A tuple, list or dict gets one of the same shape.
+  std::vector<Value> inputs;
+  /// By dotted name. One that was saved with `requires_grad=False` has None.
+  std::vector<std::pair<std::string, Value>> parameters;
+};
+
+/// One recorded call, which keeps its module alive.
+class RUSHLIGHT_API Recording {
+ public:
+  const Value& result() const { return result_; }
+  /// Takes a gradient or None for each output, any number of times. The outputs are the result, or else the
+  /// items of its tuples, lists and dicts in order. Fails if a parameter that it needs has been updated
+  /// since.
+  Gradients backward(Span<Value> gradients, bool with_parameters = true) const;
+
+ private:
+  friend class Method;
+  Recording() = default;
+
+  Value result_;
+  std::shared_ptr<core::Pullback> pullback_;
+};
+
 /// One method of one module, which it keeps alive.
 class RUSHLIGHT_API Method {
  public:
@@ -304,9 +334,13 @@ class RUSHLIGHT_API Method {
     return call(std::array<Value, sizeof...(Ts)>{Value(std::forward<Ts>(arguments))...});
   }
 
+  /// Calls the method, and records what is needed for gradients. `inputs` are the positions of the arguments
+  /// that want one; by default those that are floating-point tensors.
+  Recording vjp(Span<Value> arguments, std::optional<std::vector<int64_t>> inputs = std::nullopt) const;
+
   /// Such as "forward(x: Tensor, sr: int = 16000) -> Tensor".
   std::string signature() const;
-  /// IR text at the stage "source", "profiled" or "optimized".
+  /// IR text at the stage "source", "profiled", "optimized" or "backward".
   std::string graph(std::string_view stage = "optimized") const;
 
  private:

@@ -7,19 +7,24 @@ from collections.abc import Sequence
 
 from rushlight import _native
 from rushlight._native import (
+    Backward,
     DeviceArray,
     Error,
+    Gradients,
     Interrupted,
     Method,
     Module,
     ScriptObject,
     Unsupported,
     __version__,
+    requires_grad,
 )
 
 __all__ = [
+    "Backward",
     "DeviceArray",
     "Error",
+    "Gradients",
     "Interrupted",
     "Method",
     "Module",
@@ -27,6 +32,7 @@ __all__ = [
     "Unsupported",
     "__version__",
     "load",
+    "requires_grad",
 ]
 
 
@@ -56,6 +62,7 @@ def load(
         isa: "auto", "avx512" or "avx2".
         profile_runs: The call after this many runs optimized.
         disable_passes: Compiler passes to leave out, by name.
+        lowmem_dropout: Dropout saves its place in the random stream for gradients, and not its mask.
         memory_limit: The most bytes that weights, state, temporaries and unreleased results may take.
 
     Raises:

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "api/instance/instance.h"
+#include "runtime/grad/tape.h"
+
+namespace rushlight::core {
+
+/// One recorded call, which takes its outputs' gradients back to its inputs and the parameters any number of
+/// times. Call drives it.
+class Pullback {
+ public:
+  /// `inputs` are positions among the arguments. By default they are those of all floating-point tensors.
+  Pullback(std::shared_ptr<Instance> owner, const Entry& called, std::optional<std::vector<int64_t>> inputs)
+      : instance(std::move(owner)), entry(called), positions_(std::move(inputs)) {}
+
+  /// The module is the first argument.
+  Value record(std::span<Value> arguments, Context& context);
+  /// Takes a tensor or None for each output: the result, or the items of its containers. Returns a tuple of a
+  /// list for the inputs and a dict for the parameters.
+  Value pull(std::span<const Value> gradients, bool with_parameters, Context& context) const;
+
+  const std::shared_ptr<Instance> instance;
+  const Entry& entry;
+
+ private:
+  struct Output {
+    Edge edge;
+    std::optional<Layout> layout;  ///< Of a tensor.
+  };
+
+  void mark_inputs(Tape& tape, std::span<Value> arguments);
+  void find_parameters(Tape& tape);
+  void add_outputs(Tape& tape, const Value& value);
+  void protect_saved(const Value& visible, Context& context);
+  Value seed_for(size_t index, const Value& gradient) const;
+
+  std::optional<std::vector<int64_t>> positions_;
+  Value inputs_;  // Their outline: a list in which only the tensors of `input_edges_` are left, as meta
+                  // tensors.
+  std::vector<Edge> input_edges_;
+  std::vector<std::pair<std::string, Edge>> parameters_;
+  std::vector<Output> outputs_;
+};
+
+}  // namespace rushlight::core

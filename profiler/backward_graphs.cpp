@@ -1,0 +1,57 @@
+#include "profiler/backward_graphs.h"
+
+#include "interpreter/interpret.h"
+#include "runtime/ir/printer.h"
+
+namespace rushlight::core {
+namespace {
+
+/// Each number of trips through a loop has a recipe of its own. Past this many, a graph is built for each
+/// use.
+constexpr size_t most_recipes = 64;
+/// A backward graph has no loops, and a longer one would take seconds to compile.
+constexpr size_t most_optimized_transfers = 8192;
+
+}  // namespace
+
+std::shared_ptr<const BackwardGraphs::Known> BackwardGraphs::find(const Recipe& recipe) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = known_.find(recipe); found != known_.end()) return latest_ = found->second;
+  const Pool::Scope outlives_the_call(nullptr);
+  const bool is_kept = known_.size() < most_recipes;
+  auto made = std::make_shared<Known>();
+  if (is_kept && toolchain_.options.optimize && recipe.transfers.size() <= most_optimized_transfers) {
+    made->executor = Executor::start(make_backward_graph(recipe), toolchain_, true);
+  } else {
+    made->graph = make_backward_graph(recipe);
+    made->code = compile_bytecode(*made->graph, Profiling::Off);
+  }
+  if (is_kept) known_.emplace(recipe, made);
+  return latest_ = made;
+}
+
+Values BackwardGraphs::run(const Recipe& recipe, Values inputs, Context& context) {
+  const std::shared_ptr<const Known> known = find(recipe);
+  Values results(recipe.wanted.size());
+  if (known->executor) {
+    known->executor->call(span_of(inputs), span_of(results), context);
+  } else {
+    core::run(known->code, span_of(inputs), Inputs::Consume, span_of(results), context);
+  }
+  return results;
+}
+
+std::optional<std::string> BackwardGraphs::latest_text() const {
+  const std::lock_guard lock(mutex_);
+  if (!latest_) return std::nullopt;
+  const Executor* executor = latest_->executor.get();
+  if (executor == nullptr) return to_string(*latest_->graph);
+  return executor->has_plan() ? executor->details() : to_string(executor->profiled_graph());
+}
+
+Value CallRunner::call(const Function& function, const Values& arguments) {
+  Values consumed = arguments;
+  return interpret(function, span_of(consumed), context_);
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "runtime/grad/tape.h"
+
+namespace rushlight::core {
+
+/// What a region would have left on the tape had it been interpreted. It is taken from the compiler's tape,
+/// and played onto the real one after each run. The tensors and numbers of that run come in numbered slots.
+class Handover {
+ public:
+  /// A tensor that the program can see after the region.
+  struct Visible {
+    TensorRef tensor;
+    bool mark_changed = false;
+    bool grad_changed = false;
+    bool history_changed = false;
+  };
+
+  /// Takes the steps out of `tape`. `slots` gets the shadows whose values the running region must supply.
+  Handover(Tape& tape, std::span<const Visible> visible, Values& slots);
+
+  bool changes_tensors() const { return !tensors_.empty(); }
+  void play(std::span<const Value> slots, Tape& tape) const;
+
+ private:
+  static constexpr int none = Saved::none;
+
+  // In these, an edge's step is one of `steps_`, and its order is its position there.
+  struct StepImage {
+    Ref<Step> step;
+    int import;
+  };
+  struct FamilyImage {
+    Family::State state;
+    int import;
+  };
+  struct TensorImage {
+    int slot;
+    std::optional<bool> is_marked{};
+    int grad = none;
+    int family = none;
+    Edge edge{};
+  };
+
+  class Capture;
+
+  std::vector<StepImage> steps_;
+  std::vector<FamilyImage> families_;
+  std::vector<TensorImage> tensors_;
+  bool is_enabled_;
+};
+
+}  // namespace rushlight::core

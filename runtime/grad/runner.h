@@ -1,0 +1,28 @@
+#pragma once
+
+#include "runtime/grad/recipe.h"
+
+namespace rushlight::core {
+
+/// Runs script for the tape: the executors on real tensors, or the partial evaluator on their shadows. That
+/// is how one mechanism serves every tier.
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  /// Whatever the function applies comes to the tape in turn.
+  virtual Value call(const Function& function, const Values& arguments) = 0;
+  /// Runs the recipe's backward graph.
+  virtual Values run_backward(const Recipe& recipe, Values inputs) = 0;
+
+  // What the compiler has to know.
+  virtual TensorRef grad_of(Tensor& tensor) { return tensor.grad; }
+  /// What happens next would differ if another of the region's inputs were this same tensor.
+  virtual void rely_on_identity(Tensor& /*tensor*/) {}
+  /// A walk needs to see how one of the region's inputs was made.
+  virtual void need_foreign_history() {}
+
+  Value call_helper(std::string_view name, const Values& arguments);
+};
+
+}  // namespace rushlight::core

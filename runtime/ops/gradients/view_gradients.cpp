@@ -1,0 +1,147 @@
+// The gradients of views and writes, and the tape's other helpers. A patch is sizes, strides and an offset in
+// a dense parent.
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/ops/families.h"
+
+namespace rushlight::core {
+namespace {
+
+/// A patch that overlaps itself is added in at most this many slices, or else element by element.
+constexpr int64_t most_slices = 32;
+
+constexpr std::string_view script = R"py(
+@internal
+def over_repeats(grad: Tensor, size: List[int], stride: List[int]) -> Tensor:
+    repeated = [dim for dim in range(len(size)) if stride[dim] == 0 and size[dim] > 1]
+    return grad.sum(repeated, True) if len(repeated) > 0 else grad
+
+# The parent's gradient, from that of a view which shows all of it.
+@internal
+def unview(grad: Tensor, parent_size: List[int], parent_stride: List[int], size: List[int], stride: List[int]) -> Tensor:
+    order = outermost_first(parent_stride)
+    in_memory_order = over_repeats(grad, size, stride).permute(outermost_first(stride))
+    return in_memory_order.reshape([parent_size[dim] for dim in order]).permute([order.index(dim) for dim in range(len(order))])
+
+# All patches of one parent share `total`, so that cutting a tensor into rows costs no more than the tensor.
+@internal
+def add_to_part(grad: Tensor, total: Tensor, parent_size: List[int], parent_stride: List[int], size: List[int],
+                stride: List[int], offset: int) -> Tensor:
+    whole = total
+    if not ops.prim.AutogradAnyNonZero(total) or total.stride() != parent_stride:
+        whole = allocate(parent_size, parent_stride, grad.dtype).zero_()
+        if ops.prim.AutogradAnyNonZero(total):
+            whole.copy_(total)
+    once = over_repeats(grad, size, stride)
+    if once.numel() == 0:
+        return whole
+    part = patch(whole, once.size(), stride, offset)
+    across = overlap_breaker(once.size(), stride)
+    if across is None:
+        places = patch(iota(whole.numel()), once.size(), stride, offset).flatten()
+        flat = patch(whole, [whole.numel()], [1], 0)
+        flat.copy_(scatter_sum(flat, 0, places, once.flatten()))
+    elif across < 0:
+        part.add_(once)
+    else:
+        for index in range(once.size(across)):
+            part.select(across, index).add_(once.select(across, index))
+    return whole
+
+# Of what was written into a patch.
+@internal
+def gradient_inside(grad: Tensor, parent_stride: List[int], size: List[int], stride: List[int], offset: int) -> Tensor:
+    laid_out = grad if grad.stride() == parent_stride else allocate(grad.size(), parent_stride, grad.dtype).copy_(grad)
+    return patch(laid_out, size, stride, offset)
+
+# Of what was there before.
+@internal
+def gradient_outside(grad: Tensor, parent_stride: List[int], size: List[int], stride: List[int], offset: int) -> Tensor:
+    rest = allocate(grad.size(), parent_stride, grad.dtype).copy_(grad)
+    patch(rest, size, stride, offset).zero_()
+    return rest
+
+@internal
+def zero_gradient(grad: Tensor, size: List[int]) -> Tensor:
+    return zeros([], dtype=grad.dtype).expand(size)
+
+@internal
+def unit_gradient(output: Tensor) -> Tensor:
+    return ones_like(output)
+
+@internal
+def gradient_as(grad: Tensor, dtype: ScalarType) -> Tensor:
+    return (real_part(grad) if grad.is_complex() and part_dtype(dtype) == dtype else grad).to(dtype)
+
+@internal
+def dense_gradient(grad: Tensor) -> Tensor:
+    return grad.contiguous() if ops.prim.AutogradAnyNonZero(grad) else grad
+
+@internal
+def copied_gradient(grad: Tensor) -> Tensor:
+    return grad.clone(memory_format=torch.contiguous_format) if ops.prim.AutogradAnyNonZero(grad) else grad
+
+@internal
+def first_gradient(leaf: Tensor, grad: Tensor) -> Tensor:
+    return empty_like(leaf).copy_(grad)
+
+@internal
+def accumulated_gradient(total: Tensor, grad: Tensor) -> Tensor:
+    return total + grad if is_grad_enabled() else total.add_(grad)
+
+@internal
+def preserved(saved: Tensor) -> Tensor:
+    return saved.clone()
+
+@internal
+def mark(tensor: Tensor) -> Tensor:
+    return tensor.requires_grad_()
+)py";
+
+Value patch(const Args& args) {
+  const Tensor& parent = args[0].tensor();
+  TensorRef view = parent.view(args[1].shape(), args[2].shape(), args[3].integer());
+  if (view->sizes().size() != view->strides().size()) fail("a patch needs one stride for each size");
+  const Reach reach = view->layout().reach();
+  const bool fits = args[3].integer() + reach.low >= 0 && args[3].integer() + reach.high <= parent.numel();
+  if (reach.high != 0 && !(parent.layout().is_dense() && fits)) fail("a patch leaves its parent");
+  return view;
+}
+
+Value outermost_first(const Args& args) {
+  const Shape strides = args[0].shape();
+  Shape order(strides.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int64_t dim) { return std::pair(-strides[dim], dim); });
+  return make_int_list(order);
+}
+
+/// The shortest dimension whose slices do not overlap themselves: -1 if none is needed, and None if none will
+/// do.
+Value overlap_breaker(const Args& args) {
+  const Layout layout{DType::F32, args[0].shape(), args[1].shape()};
+  if (layout.sizes.size() != layout.strides.size()) fail("a patch needs one stride for each size");
+  if (!layout.may_overlap_itself()) return -1;
+  Value best;
+  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
+    Layout slice = layout;
+    const int64_t count = std::exchange(slice.sizes[dim], 1);
+    if (!slice.may_overlap_itself() && count <= (best.is_none() ? most_slices : layout.sizes[best.integer()]))
+      best = dim;
+  }
+  return best;
+}
+
+}  // namespace
+
+void declare_view_gradients(Declarations& declarations) {
+  declarations.add("rl::patch(Tensor(a) self, int[] size, int[] stride, int offset) -> Tensor(a)", Role::View,
+                   patch);
+  declarations.add("rl::outermost_first(int[] stride) -> int[]", Role::Pure, outermost_first);
+  declarations.add("rl::overlap_breaker(int[] size, int[] stride) -> int?", Role::Pure, overlap_breaker);
+  declarations.script("view_gradients.py", script);
+}
+
+}  // namespace rushlight::core
