@@ -39,13 +39,12 @@ class X86Backend final : public Backend {
   explicit X86Backend(cpu::VectorUnit unit) : unit_(unit) {}
 
   bool can_compile(const Kernel& kernel) const override {
-    const auto is_plain_and_near = [&](const Access& access) {
+    const auto is_near = [&](const Access& access) {
       const Reach reach = access.reach(kernel.extents);
-      return !access.is_indexed() &&
-             (reach.high - reach.low) * element_size(access.dtype) <= most_bytes_in_reach;
+      return (reach.high - reach.low) * element_size(access.dtype) <= most_bytes_in_reach;
     };
-    return std::ranges::all_of(kernel.inner.accesses, is_plain_and_near) &&
-           std::ranges::all_of(kernel.outer.accesses, is_plain_and_near);
+    return std::ranges::all_of(kernel.inner.accesses, is_near) &&
+           std::ranges::all_of(kernel.outer.accesses, is_near);
   }
 
   std::optional<Tiling> choose_tiling(const Kernel& kernel, std::array<bool, 2> is_constant) const override {

@@ -7,6 +7,7 @@ namespace {
 
 // Costs are rough cycle counts.
 constexpr double cost_of_a_lane_move = 1.2;  // Of an access that is neither dense nor broadcast.
+constexpr double cost_of_an_indexed_move = 2;
 constexpr double cost_of_folding_lanes = 12;
 constexpr double cost_of_a_single_draw = 200;
 constexpr int64_t preferred_rows = 6;
@@ -36,7 +37,13 @@ double cost_per_element(const Body& body, const Kernel& kernel, size_t axis, int
   const auto drawn_singly = std::ranges::count_if(body.instructions, [&](const Instruction& instruction) {
     return instruction.op == ScalarOp::Random && body.accesses[instruction.immediate].strides[axis] != 1;
   });
+  const std::vector<bool> varies = find_varying(body, axis);
+  const auto indexed_singly = std::ranges::count_if(body.instructions, [&](const Instruction& instruction) {
+    return (instruction.op == ScalarOp::Gather && varies[instruction.operands[0]]) ||
+           (instruction.op == ScalarOp::Scatter && varies[instruction.operands[1]]);
+  });
   return static_cast<double>(drawn_singly) * cost_of_a_single_draw +
+         static_cast<double>(indexed_singly) * cost_of_an_indexed_move +
          static_cast<double>(body.instructions.size()) * vectors_per_element(kernel.extents[axis], lanes) +
          static_cast<double>(scattered) * cost_of_a_lane_move;
 }
@@ -66,6 +73,18 @@ double cost_tiled(const Kernel& kernel, const Tiling& tiling, bool is_constant, 
 }
 
 }  // namespace
+
+std::vector<bool> find_varying(const Body& body, size_t axis) {
+  std::vector<bool> varies;
+  for (const Instruction& instruction : body.instructions) {
+    const bool moves = has_access(instruction.op) && body.accesses[instruction.immediate].strides[axis] != 0;
+    varies.push_back(moves || instruction.op == ScalarOp::Reduced ||
+                     std::ranges::any_of(instruction.operands, [&](int operand) {
+                       return operand != Instruction::absent && varies[operand];
+                     }));
+  }
+  return varies;
+}
 
 std::optional<size_t> choose_vector_axis(const Kernel& kernel, int lanes) {
   std::optional<size_t> best;

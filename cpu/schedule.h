@@ -28,4 +28,7 @@ std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling
 /// How many of `rows` rows go in one tile that is `vectors` wide.
 int64_t rows_per_tile(int64_t rows, int64_t vectors, VectorUnit unit);
 
+/// For each instruction, whether its value may change along the axis.
+std::vector<bool> find_varying(const Body& body, size_t axis);
+
 }  // namespace rushlight::core::cpu

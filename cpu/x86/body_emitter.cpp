@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "cpu/x86/indexed_access.h"
 #include "runtime/support/error.h"
 
 namespace rushlight::core::cpu {
@@ -59,6 +60,8 @@ BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, 
       spent_operands_(find_spent_operands(body, is_invariant_)),
       homes_(body.instructions.size()) {
   for (const Access& access : body.accesses) walks_.push_back(nest_.add(access, group));
+  if (std::ranges::any_of(body.accesses, &Access::is_indexed))
+    spill_area_ = function.compiler.newStack(IndexedAccess::spill_bytes, function.unit.bytes);
   Vectors vectors(function.compiler, function.unit, function.unit.lanes(DType::F64));
   std::vector<Lanes> values(homes_.size());
   for (size_t index = 0; index < values.size(); ++index) {
@@ -138,7 +141,15 @@ Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, con
     if (instruction.op == ScalarOp::Index)
       return vectors.ramp(x86::gpq(address.baseId()), address.offset(), stride);
     if (instruction.op == ScalarOp::Load) return vectors.load(address, access.dtype, stride, count);
-    vectors.store(address, access.dtype, stride, count, values[instruction.operands[0]]);
+    if (instruction.op == ScalarOp::Store) {
+      vectors.store(address, access.dtype, stride, count, values[instruction.operands[0]]);
+      return {};
+    }
+    const int index = instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1];
+    IndexedAccess indexed(function_.compiler, vectors, access, address, stride, values[index],
+                          !axis || !find_varying(body_, *axis)[index], *spill_area_);
+    if (instruction.op == ScalarOp::Gather) return indexed.gather(count);
+    indexed.scatter(values[instruction.operands[0]], count);
     return {};
   }
   const auto operand = [&](size_t slot) {

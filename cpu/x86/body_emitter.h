@@ -61,6 +61,7 @@ class BodyEmitter {
   LoopNest::Group group_;
   LoopNest::Group draw_group_;
   std::map<const Instruction*, Draw> draws_;
+  std::optional<x86::Mem> spill_area_;
   bool tables_are_filled_ = false;
   std::vector<LoopNest::Walk> walks_;
   std::vector<bool> is_invariant_;

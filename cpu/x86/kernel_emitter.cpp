@@ -67,16 +67,7 @@ class UntiledKernel {
   }
 
   Lanes combine(const Lanes& total, const Lanes& value) {
-    if (kernel_.reduction == Reduction::Product)
-      return vectors_.apply(ScalarOp::Multiply, type_, total, value);
-    if (kernel_.reduction != Reduction::Max && kernel_.reduction != Reduction::Min)
-      return vectors_.apply(ScalarOp::Add, type_, total, value);
-    // The instruction keeps a NaN total, and the select takes a NaN value.
-    const Lanes extreme = vectors_.apply(kernel_.reduction == Reduction::Max ? ScalarOp::Max : ScalarOp::Min,
-                                         type_, value, total);
-    if (!is_floating(type_)) return extreme;
-    return vectors_.apply(ScalarOp::Select, type_, value, extreme,
-                          vectors_.apply(ScalarOp::NotEqual, DType::Bool, type_, value, value));
+    return vectors_.combine(kernel_.reduction, type_, total, value);
   }
 
   /// Each vector goes to a total of its own. With `keep_spare_lanes`, the lanes past `count` keep their

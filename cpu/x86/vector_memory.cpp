@@ -38,14 +38,14 @@ x86::Mem displaced(x86::Mem address, int64_t bytes) {
 }
 
 /// One lane at a time, which is no slower than a gather instruction and works for every size.
-x86::Vec Vectors::gather_elements(const x86::Mem& first, int size, int64_t stride, int count) {
+x86::Vec Vectors::gather_elements(const Addresses& addresses, int size, int count) {
   const x86::Vec result = fresh(lanes_ * size);
   const int per_piece = piece_bytes / size;
   for (int start = 0; start < count; start += per_piece) {
     // Writing the lowest piece clears the others.
     const x86::Xmm piece = cc_.newXmm();
     for (int lane = start; lane < std::min(start + per_piece, count); ++lane) {
-      const x86::Mem element = sized(displaced(first, lane * stride * size), size);
+      const x86::Mem element = sized(addresses(lane), size);
       if (lane == start && size >= 4) {
         cc_.emit(whole_move(size), piece, element);
         continue;
@@ -81,13 +81,20 @@ x86::Vec Vectors::load_elements(const x86::Mem& first, int size, int64_t stride,
     std::fill_n(wanted.begin(), count * size, 0xff);
     cc_.emit(I::kIdVmaskmovps, result, in_register(pooled(wanted.data(), bytes)), sized(first, bytes));
   } else {
-    return gather_elements(first, size, stride, count);
+    return gather_elements([&](int lane) { return displaced(first, lane * stride * size); }, size, count);
   }
   return result;
 }
 
 Lanes Vectors::load(const x86::Mem& first, DType dtype, int64_t stride, int count) {
-  const x86::Vec raw = load_elements(first, static_cast<int>(element_size(dtype)), stride, count);
+  return decode(load_elements(first, static_cast<int>(element_size(dtype)), stride, count), dtype);
+}
+
+Lanes Vectors::load_each(const Addresses& addresses, DType dtype, int count) {
+  return decode(gather_elements(addresses, static_cast<int>(element_size(dtype)), count), dtype);
+}
+
+Lanes Vectors::decode(const x86::Vec& raw, DType dtype) {
   switch (dtype) {
     case DType::Bool:
       return compare(ScalarOp::NotEqual, DType::I32, emit(I::kIdVpmovzxbd, DType::I32, raw),

@@ -366,6 +366,18 @@ void Vectors::jump_if_any(const Lanes& mask, const asmjit::Label& target, bool w
   wanted ? cc_.jnz(target) : cc_.jz(target);
 }
 
+Lanes Vectors::combine(Reduction reduction, DType type, const Lanes& total, const Lanes& value) {
+  if (reduction == Reduction::Product) return apply(ScalarOp::Multiply, type, total, value);
+  if (reduction != Reduction::Max && reduction != Reduction::Min)
+    return apply(ScalarOp::Add, type, total, value);
+  // The instruction keeps a NaN total, and the select takes a NaN value.
+  const Lanes extreme =
+      apply(reduction == Reduction::Max ? ScalarOp::Max : ScalarOp::Min, type, value, total);
+  if (!is_floating(type)) return extreme;
+  return apply(ScalarOp::Select, type, value, extreme,
+               apply(ScalarOp::NotEqual, DType::Bool, type, value, value));
+}
+
 Lanes Vectors::half_of(const Lanes& value, int which) {
   const x86::Vec whole = in_register(value);
   const x86::Vec half = fresh(unit_.bytes / 2);

@@ -2,6 +2,8 @@
 
 #include <asmjit/x86.h>
 
+#include <functional>
+
 #include "cpu/schedule.h"
 
 namespace rushlight::core::cpu {
@@ -31,6 +33,8 @@ class Vectors {
   Lanes apply(ScalarOp op, DType type, const Lanes& a, const Lanes& b, const Lanes& c = {}) {
     return apply(op, type, type, a, b, c);
   }
+  /// One step of a reduction.
+  Lanes combine(Reduction reduction, DType type, const Lanes& total, const Lanes& value);
   /// The lower (0) or upper (1) half of a whole register.
   Lanes half_of(const Lanes& value, int which);
   /// Swaps neighbouring groups of `group` lanes.
@@ -57,6 +61,10 @@ class Vectors {
   /// Touch only the first `count` elements, which are `stride` elements apart.
   Lanes load(const x86::Mem& first, DType dtype, int64_t stride, int count);
   void store(const x86::Mem& first, DType dtype, int64_t stride, int count, const Lanes& value);
+
+  /// The same with each lane's address given, in order.
+  using Addresses = std::function<x86::Mem(int lane)>;
+  Lanes load_each(const Addresses& addresses, DType dtype, int count);
 
  private:
   /// The four forms of one instruction; 0 where there is none.
@@ -93,7 +101,8 @@ class Vectors {
   Lanes call_portable_if_any(ScalarOp op, DType type, const Lanes& a, const Lanes& b, const Lanes& mask);
 
   x86::Vec load_elements(const x86::Mem& first, int size, int64_t stride, int count);
-  x86::Vec gather_elements(const x86::Mem& first, int size, int64_t stride, int count);
+  x86::Vec gather_elements(const Addresses& addresses, int size, int count);
+  Lanes decode(const x86::Vec& raw, DType dtype);
   void store_elements(const x86::Mem& first, int size, int64_t stride, int count, const x86::Vec& value,
                       int lane_size);
   void scatter_elements(const x86::Mem& first, int size, int64_t stride, int count, const x86::Vec& value,

@@ -29,6 +29,8 @@ constexpr Formulas table[] = {
     {"sign floor ceil trunc fix round", "self: zeros_like(grad)"},
     {"copysign", "self: grad * unless(self == 0, result / self); other: zeros_like(grad)"},
     {"reciprocal", "self: -grad * (result * result)"},
+    {"rl::binary_exponent", "self: none"},
+    {"rl::next_float", "self: unless(self == other, grad); other: zeros_like(grad)"},
     {"frac", "self: grad"},
     {"rl::times_power_of_two", "self: times_power_of_two(grad, other)"},
 
@@ -113,7 +115,8 @@ constexpr Formulas table[] = {
     {"elu", "self: grad * scale * where(self > 0, 1.0, alpha * input_scale * exp(unless(self > 0, self) * input_scale))"},
     {"sigmoid special_expit", "self: grad * (1 - result) * result"},
     {"log_sigmoid", "self: grad * sigmoid(-self)"},
-    {"hardsigmoid", "self: only((self > -3) & (self < 3), grad / 6)"},
+    // PyTorch rounds the sixth to float32.
+    {"hardsigmoid", "self: only((self > -3) & (self < 3), grad * 0.1666666716337204)"},
     {"hardswish", "self: unless(self <= -3, where(self < 3, grad * (self / 3 + 0.5), grad))"},
     {"silu", "self: grad * silu_slope(self)"},
     {"mish", "self: grad * mish_slope(self)"},
@@ -127,7 +130,10 @@ constexpr Formulas table[] = {
     {"rl::reduce_prod", "self: with_trailing(grad, count) * product_of_others(self, count)"},
     {"rl::reduce_max rl::reduce_min", "self: shared_among_extremes(grad, self, result, count)"},
     {"rl::contract", "a: contracted_for(a_size, with_trailing(grad, count), b); b: contracted_for(b_size, with_trailing(grad, count), a)"},
-    {"softmax", "self: softmax_gradient(grad, result, dim)"},
+    {"rl::found_in", "self: shared_among_equals(grad, self, result); value: none"},
+    {"rl::with_zero_slope", "value: grad; input: zeros(input_size, dtype=grad.dtype)"},
+    {"rl::either_path", "a: path_share(grad, a, result); b: path_share(grad, b, result)"},
+    {"softmax _safe_softmax", "self: softmax_gradient(grad, result, dim)"},
     {"log_softmax", "self: log_softmax_gradient(grad, result, dim)"},
     {"rl::root_of", "powers: root_gradient(grad, powers, exponent, result)"},
     {"rl::running_sum", "self: sums_from_end(grad, dim)"},
@@ -138,6 +144,8 @@ constexpr Formulas table[] = {
     {"rl::scatter_copy", "self: scatter_copy(grad, dim, index, zeros([], dtype=grad.dtype).expand(index.size())); "
                          "src: gathered_for(src_size, grad, dim, index)"},
     {"rl::scatter_prod", "self: grad * scatter_prod(ones_like(grad), dim, index, src); src: scattered_factor_gradient(grad, self, dim, index, src)"},
+    // For `self`, PyTorch gives the gradient of the part that is overwritten, and not of the rest.
+    {"as_strided_scatter", "src: grad.contiguous().as_strided(size, stride, storage_offset)"},
     {"embedding", "weight: embedding_gradient(grad, weight_size, indices, padding_idx, scale_grad_by_freq)"},
     {"rl::scatter_max rl::scatter_min", "self: only(self == result, share_of_ties(grad, self, dim, index, src, result)); "
         "src: only(src == gathered_for(src_size, result, dim, index), "
@@ -146,6 +154,7 @@ constexpr Formulas table[] = {
     {"rl::apply_dropout", "input: apply_dropout(grad, mask, p)"},
     {"rl::dropped", "input: dropped(grad, size, p, seed, offset)"},
     {"normal", "mean: zeros_like(grad); std: zeros_like(grad)", Broadcasting},
+    {"bernoulli", "self: zeros_like(grad); p: zeros_like(grad)", Broadcasting},
     {"rl::rounded_straight_through", "self: grad"},
 
     {"rl::fourier_complex", "self: fitted_along(fourier_complex(grad, dim, length, not forward, scale), dim, self_size)", Conjugating},
@@ -161,6 +170,10 @@ constexpr Formulas table[] = {
     {"rl::hermitian_spectrum", "a: hermitian_gradient(grad, grad1, result, result1 if with_vectors else hermitian_spectrum(a, True)[1])", Conjugating},
     {"rl::general_spectrum", "a: spectrum_gradient(grad, grad1, (result, result1) if with_vectors else general_spectrum(a, True))", Conjugating},
     {"rl::singular_values", "a: singular_gradient(grad, grad1, grad2, (result, result1, result2) if with_vectors else singular_values(a, True, False))", Conjugating},
+    // As in PyTorch, these two take the whole of the factor, and not its triangle, to be the argument.
+    {"cholesky_inverse", "self: factor_gradient(result @ grad @ result, self, upper)", Conjugating},
+    {"cholesky_solve", "self: cholesky_solve(grad, input2, upper).sum_to_size(self_size); "
+                       "input2: factor_gradient(cholesky_solve(grad, input2, upper) @ result.mH, input2, upper)", Conjugating},
     {"linalg_qr", "A: qr_gradient(grad, grad1, result, result1, mode)", Conjugating},
     {"linalg_pinv", "self: pseudoinverse_gradient(grad, self, result); atol: none; rtol: none; rcond: none", Conjugating},
     {"linalg_det", "A: with_trailing(grad, 2) * cofactors(A, result)"},

@@ -163,8 +163,7 @@ Value Tape::apply(const Operator& op, std::span<const Value> arguments, const st
   if (op.role == Role::Write && is_enabled && arguments[0].is_tensor() && arguments[1].is_tensor()) {
     Tensor& destination = arguments[0].tensor();
     preserve_recent_saves(destination.storage());
-    if (destination.numel() > 0 || fills_its_storage(destination))
-      history.record_write(destination, arguments[1].tensor());
+    history.record_write(destination, arguments[1].tensor());
   }
 
   Value result = run();

@@ -97,6 +97,17 @@ Kernel with_axes(Kernel kernel, const std::vector<Piece>& pieces) {
   return kernel;
 }
 
+/// The last of equal indices wins, and the pieces of an axis might be walked in another order.
+bool splits_ordered_scatter(const Kernel& kernel, const std::vector<Piece>& pieces) {
+  const auto overwrites = [](const Body& body) {
+    return std::ranges::any_of(body.instructions, [&](const Instruction& instruction) {
+      return instruction.op == ScalarOp::Scatter &&
+             body.accesses[instruction.immediate].combination == Reduction::None;
+    });
+  };
+  return pieces.size() > kernel.extents.size() && (overwrites(kernel.inner) || overwrites(kernel.outer));
+}
+
 std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bool guest_is_first) {
   const std::vector<Conflict> with_inner = conflicts_between(host.inner, host, guest);
   const std::vector<Conflict> with_outer = conflicts_between(host.outer, host, guest);
@@ -113,6 +124,8 @@ std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bo
   for (size_t axis = host.kept; !joins_inner && axis < host.extents.size(); ++axis) {
     pieces[0].push_back({axis, 1, host.extents[axis]});
   }
+  if (splits_ordered_scatter(host, pieces[0]) || splits_ordered_scatter(guest, pieces[1]))
+    return std::nullopt;
   Kernel merged = with_axes(host, pieces[0]);
   const Kernel map = with_axes(guest, pieces[1]);
   Body& body = joins_inner ? merged.inner : merged.outer;

@@ -109,6 +109,11 @@ def label_rows(targets: Tensor, lengths: Tensor, blank: int) -> Tensor:
 def moved_right(paths: Tensor, distance: int) -> Tensor:
     return torch.constant_pad_nd(paths, [distance, 0], float("-inf")).narrow(1, 0, paths.size(1))
 
+# Where neither path is possible, the gradient is zero and not NaN.
+@internal
+def either_path(a: Tensor, b: Tensor) -> Tensor:
+    return torch.logaddexp(a, b)
+
 # Minus the log of the summed chance of all paths that spell each sample's labels. A path runs through the states
 # blank, label, blank and so on. At each step it stays, moves on, or skips the blank between two unequal labels.
 @internal
@@ -120,9 +125,9 @@ def alignment_losses(log_probs: Tensor, labels: Tensor, input_lengths: Tensor, t
     emitted = log_probs.gather(2, states.expand([log_probs.size(0), -1, -1]))
     paths = log_probs.new_zeros(states.size()).masked_fill(iota(states.size(1)) > 0, never)
     for step in range(log_probs.size(0)):
-        arriving = torch.logaddexp(torch.logaddexp(paths, moved_right(paths, 1)), torch.where(may_skip, moved_right(paths, 2), never))
+        arriving = either_path(either_path(paths, moved_right(paths, 1)), torch.where(may_skip, moved_right(paths, 2), never))
         paths = torch.where(input_lengths.unsqueeze(1) > step, arriving + emitted.select(0, step), paths)
-    return -torch.logaddexp(paths, moved_right(paths, 1)).gather(1, target_lengths.unsqueeze(1) * 2).squeeze(1)
+    return -either_path(paths, moved_right(paths, 1)).gather(1, target_lengths.unsqueeze(1) * 2).squeeze(1)
 
 def ctc_loss(log_probs: Tensor, targets: Tensor, input_lengths: Tensor, target_lengths: Tensor, blank: int = 0,
              reduction: int = 1, zero_infinity: bool = False) -> Tensor:
@@ -133,6 +138,10 @@ def ctc_loss(log_probs: Tensor, targets: Tensor, input_lengths: Tensor, target_l
     counts = as_index(target_lengths).flatten()
     check_all((steps >= 0) & (steps <= scores.size(0)), "the input lengths must lie between 0 and the number of steps")
     losses = alignment_losses(scores, label_rows(targets, counts, blank), steps, counts, blank)
+    if is_recorded(scores):
+        # PyTorch takes the scores to come from log_softmax, and adds each probability to its gradient.
+        total = only((iota(scores.size(0)).unsqueeze(1) < steps).unsqueeze(2), scores.exp()).sum([0, 2])
+        losses = losses + (total - total.detach())
     if zero_infinity:
         losses = losses.masked_fill(losses == float("inf"), 0)
     if reduction == 1:

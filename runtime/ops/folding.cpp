@@ -45,7 +45,7 @@ def max_unpool3d(self: Tensor, indices: Tensor, output_size: BroadcastingList3[i
 def max_pool2d_with_indices_backward(grad_output: Tensor, self: Tensor, kernel_size: BroadcastingList2[int],
                                      stride: BroadcastingList2[int], padding: BroadcastingList2[int],
                                      dilation: BroadcastingList2[int], ceil_mode: bool, indices: Tensor) -> Tensor:
-    return in_format_of(unpooled(grad_output, indices, self.size()[-2:], "sum"), self)
+    return tied_to(in_format_of(unpooled(grad_output, indices, self.size()[-2:], "sum"), self), self)
 )py";
 
 }  // namespace

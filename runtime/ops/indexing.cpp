@@ -14,7 +14,7 @@ def as_index(index: Tensor) -> Tensor:
 
 def gather(self: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     if index.numel() == 0:
-        return self.new_empty(index.size())
+        return tied_to(self.new_empty(index.size()), self)
     return gather_along(torch.atleast_1d(self), dim, torch.atleast_1d(as_index(index))).view(index.size())
 
 # A vector of indices into one dimension, repeated over the other dimensions of `self`.
@@ -57,7 +57,7 @@ def one_hot(self: Tensor, num_classes: int = -1) -> Tensor:
 @internal
 def scattered(self: Tensor, dim: int, index: Tensor, src: Tensor, how: str) -> Tensor:
     if index.numel() == 0:
-        return self.clone(memory_format=torch.contiguous_format)
+        return tied_to(self.clone(memory_format=torch.contiguous_format), src)
     base = torch.atleast_1d(self)
     places = torch.atleast_1d(as_index(index))
     values = torch.atleast_1d(src)
@@ -91,6 +91,9 @@ def scatter_reduce(self: Tensor, dim: int, index: Tensor, src: Tensor, reduce: s
         # Any one of an element's own values is as good as the identity of a maximum or minimum.
         if reduce == "sum" or reduce == "mean" or reduce == "prod":
             base = self.scatter(dim, index, int(reduce == "prod"))
+        elif is_recorded(src):
+            # But it would take a share of the gradient.
+            base = self.scatter(dim, index, float("-inf") if reduce == "amax" or reduce == "max" else float("inf"))
         else:
             base = self.scatter(dim, index, src)
     if reduce != "mean":

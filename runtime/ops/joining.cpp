@@ -15,7 +15,7 @@ def joined(parts: List[Tensor], dim: int, dtype: ScalarType, memory_format: Memo
     start = 0
     for part in parts:
         length = part.size(dim)
-        if length > 0:
+        if length > 0 or is_recorded(part):
             result.narrow(dim, start, length).copy_(part)
         start += length
     return result
@@ -34,7 +34,7 @@ def cat(tensors: List[Tensor], dim: int = 0) -> Tensor:
         if tensor.dim() > 1 or tensor.numel() > 0:
             parts.append(tensor)
     if len(parts) == 0:
-        return allocate_contiguous([0], dtype)
+        return joined(tensors, 0, dtype, torch.contiguous_format)
     at = wrap_dim(parts[0], dim)
     sizes = parts[0].size()
     for part in parts:
@@ -43,7 +43,12 @@ def cat(tensors: List[Tensor], dim: int = 0) -> Tensor:
         if part.size() != sizes:
             raise RuntimeError("cat: {} and {} may differ only in dimension {}".format(
                 describe(parts[0]), describe(part), at))
-    return joined(parts, at, dtype, memory_format)
+    result = joined(parts, at, dtype, memory_format)
+    if len(parts) < len(tensors):
+        for tensor in tensors:
+            if tensor.size() == [0]:
+                result = tied_to(result, tensor)
+    return result
 
 def concat(tensors: List[Tensor], dim: int = 0) -> Tensor:
     return torch.cat(tensors, dim)

@@ -94,15 +94,17 @@ def median(self: Tensor, dim: int, keepdim: bool = False) -> Tuple[Tensor, Tenso
 
 def median(self: Tensor) -> Tensor:
     if self.numel() == 0:
-        return self.new_full([], float("nan"))
-    return self.flatten().median(0)[0]
+        return tied_to(self.new_full([], float("nan")), self)
+    middle = self.flatten().median(0)[0]
+    return found_in(self, middle) if is_recorded(self) else middle
 
 def nanmedian(self: Tensor, dim: int, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
     middle = torch.floor_divide(((self == self).sum([dim], True) - 1).clamp_min(0), 2)
     return picked_from_lines(self, dim, self.argsort(dim).gather(dim, middle), keepdim)
 
 def nanmedian(self: Tensor) -> Tensor:
-    return self.median() if self.numel() == 0 else self.flatten().nanmedian(0)[0]
+    middle = self.median() if self.numel() == 0 else self.flatten().nanmedian(0)[0]
+    return found_in(self, middle) if is_recorded(self) else middle
 
 # The smallest of the most frequent values, and the last place where it lies.
 def mode(self: Tensor, dim: int = -1, keepdim: bool = False) -> Tuple[Tensor, Tensor]:

@@ -30,7 +30,7 @@ def add_to_product(product: Tensor, addend: Tensor, beta: Scalar, alpha: Scalar)
     scaled = product if is_exactly(alpha, 1.0) else product * scalar_tensor(alpha, product.dtype)
     # With a beta of 0, not even a NaN in the addend shows.
     if is_exactly(beta, 0.0):
-        return scaled
+        return tied_to(scaled, addend)
     return scaled + (spread if is_exactly(beta, 1.0) else spread * scalar_tensor(beta, product.dtype))
 
 @internal

@@ -148,10 +148,10 @@ def located_extreme(self: Tensor, dims: List[int], keepdim: bool, largest: bool)
     return with_dims(best, dims, keepdim), with_dims(first, dims, keepdim)
 
 def max(self: Tensor) -> Tensor:
-    return self.amax()
+    return found_in(self, self.amax()) if is_recorded(self) else self.amax()
 
 def min(self: Tensor) -> Tensor:
-    return self.amin()
+    return found_in(self, self.amin()) if is_recorded(self) else self.amin()
 
 def max(self: Tensor, dim: int, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
     return located_extreme(self, chosen_dims(self, [dim]), keepdim, True)

@@ -11,6 +11,25 @@ def scaled(grad: Tensor, factor: Scalar) -> Tensor:
     # Asking for a float's value would compile it in.
     return grad if exact_dtype(factor) == torch.int64 and is_exactly(factor, 1.0) else grad * factor
 
+# The result counts as depending on the input, with a slope of zero. That is not the same as having no gradient.
+@internal
+def tied_to(result: Tensor, input: Tensor) -> Tensor:
+    return with_zero_slope(result, input) if is_recorded(input) else result
+
+@internal
+def with_zero_slope(value: Tensor, input: Tensor) -> Tensor:
+    return value.clone()
+
+# The one value is among the tensor's elements. All that equal it share its gradient.
+@internal
+def found_in(self: Tensor, value: Tensor) -> Tensor:
+    return value.clone()
+
+@internal
+def shared_among_equals(grad: Tensor, self: Tensor, value: Tensor) -> Tensor:
+    is_equal = (self == value) | (self.isnan() & value.isnan())
+    return only(is_equal, grad / is_equal.sum())
+
 @internal
 def only(mask: Tensor, values: Tensor) -> Tensor:
     return where(mask, values, 0)
@@ -56,8 +75,10 @@ def with_trailing(x: Tensor, count: int) -> Tensor:
 
 @internal
 def shared_among_extremes(grad: Tensor, self: Tensor, result: Tensor, count: int) -> Tensor:
-    is_extreme = (self == with_trailing(result, count)) | self.isnan()
-    return only(is_extreme, with_trailing(grad / reduce_sum(is_extreme.to(grad.dtype), count), count))
+    extremes = with_trailing(result, count)
+    is_extreme = self == extremes
+    return where(is_extreme, with_trailing(grad / reduce_sum(is_extreme.to(grad.dtype), count), count),
+                 only(extremes.isnan(), extremes.detach()))
 
 # Without dividing, so that zeros do no harm.
 @internal
@@ -169,6 +190,10 @@ def angle_gradient(grad: Tensor, self: Tensor) -> Tensor:
     if not self.is_complex():
         return zeros_like(grad)
     return from_parts(-imag_part(self), real_part(self)) * (grad * inverse_or_zero(abs_squared(self)))
+
+@internal
+def path_share(grad: Tensor, path: Tensor, total: Tensor) -> Tensor:
+    return grad * exp(path - unless(total == float("-inf"), total))
 
 @internal
 def softmax_gradient(grad: Tensor, result: Tensor, dim: int) -> Tensor:

@@ -62,6 +62,12 @@ def cholesky_gradient(grad: Tensor, lower: Tensor) -> Tensor:
     middle = mirrored_lower(lower.mH @ grad) * 0.5
     return over_adjoint(solve_triangle(lower.mH, middle, True, False), lower.mH, True)
 
+# From minus the gradient of the factor's product with its adjoint.
+@internal
+def factor_gradient(of_product: Tensor, factor: Tensor, upper: bool) -> Tensor:
+    both = -(of_product + of_product.mH)
+    return (factor @ both if upper else both @ factor).sum_to_size(factor.size())
+
 @internal
 def hermitian_gradient(of_values: Tensor, of_vectors: Tensor, values: Tensor, vectors: Tensor) -> Tensor:
     if not is_given(of_vectors):

@@ -6,18 +6,33 @@ namespace rushlight::core {
 namespace {
 
 constexpr std::string_view script = R"py(
+# Reflectors that gradients flow through are applied one at a time, by operators that have derivatives.
+@internal
+def reflected(vectors: Tensor, tau: Tensor, target: Tensor, adjoint: bool) -> Tensor:
+    result = apply_reflectors(vectors.detach(), tau.detach(), target.detach(), adjoint)
+    if not (is_recorded(vectors) or is_recorded(tau) or is_recorded(target)):
+        return result
+    count = tau.size(-1)
+    columns = vectors.tril(-1) + identities(vectors, vectors.size(-2), vectors.size(-1))
+    result = tied_to(tied_to(target.clone(), vectors), tau)
+    for step in range(count):
+        index = step if adjoint else count - 1 - step
+        v = columns.narrow(-1, index, 1)
+        result = result - v * with_trailing((tau.conj() if adjoint else tau).select(-1, index), 2) @ (v.mH @ result)
+    return stored_by_columns(result)
+
 def linalg_householder_product(input: Tensor, tau: Tensor) -> Tensor:
     check_matrices(input, False)
     assert input.size(-2) >= input.size(-1), "reflectors need at least as many rows as columns"
-    return apply_reflectors(input, tau, identities(input, input.size(-2), input.size(-1)), False)
+    return reflected(input, tau, identities(input, input.size(-2), input.size(-1)), False)
 
 def orgqr(self: Tensor, input2: Tensor) -> Tensor:
     return torch.linalg_householder_product(self, input2)
 
 def ormqr(self: Tensor, input2: Tensor, input3: Tensor, left: bool = True, transpose: bool = False) -> Tensor:
     if left:
-        return apply_reflectors(self, input2, input3, transpose)
-    return stored_by_columns(apply_reflectors(self, input2, input3.mH, not transpose).mH)
+        return reflected(self, input2, input3, transpose)
+    return stored_by_columns(reflected(self, input2, input3.mH, not transpose).mH)
 
 def linalg_qr(A: Tensor, mode: str = "reduced") -> Tuple[Tensor, Tensor]:
     assert mode in ["reduced", "complete", "r"], "qr: the mode is 'reduced', 'complete' or 'r', not '{}'".format(mode)
@@ -167,6 +182,9 @@ def linalg_lstsq(self: Tensor, b: Tensor, rcond: Optional[float] = None, *,
     if method == "gels" and not bool(kept.all()):
         raise RuntimeError("lstsq with the driver 'gels' needs a matrix of full rank")
     solution = stored_by_columns(v @ ((u.mH @ sides) * torch.where(kept, values.reciprocal(), 0).unsqueeze(-1)))
+    if is_recorded(a):
+        # Singular vectors have no derivative where their values repeat, and the pseudoinverse has.
+        solution = stored_by_columns(torch.linalg_pinv(a, rtol=0.0 if method == "gels" else cutoff) @ sides)
     residuals = values.new_empty([0])
     if a.size(-2) > a.size(-1) and method != "gelsy" and bool(kept.all()):
         residuals = abs_squared(a @ solution - sides).sum([-2])

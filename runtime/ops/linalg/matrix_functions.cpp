@@ -27,7 +27,7 @@ def matrix_exp(self: Tensor) -> Tensor:
 def linalg_matrix_power(self: Tensor, n: int) -> Tensor:
     check_matrices(self, True)
     if n == 0 or n == 1:
-        power = self if n == 1 else identities(self, self.size(-1), self.size(-1))
+        power = self if n == 1 else tied_to(identities(self, self.size(-1), self.size(-1)), self)
         return power.clone(memory_format=torch.contiguous_format)
     square = torch.linalg_inv(self) if n < 0 else self
     product: Optional[Tensor] = None

@@ -62,7 +62,7 @@ TEST(Reshaping, InPlaceIsSeenByEveryHolder) {
       {"out = torch.empty([0]); torch.add(n, n, out=out); out", "float32[4] [6, -2, 4, -2]"},
   });
   expect_refusals({
-      {"x.requires_grad_(True)", "gradients"},
+      {"x.long().requires_grad_(True)", "floating-point"},
   });
 }
 
