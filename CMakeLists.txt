@@ -29,6 +29,8 @@ include(cmake/install.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   add_executable(demo examples/demo.cpp)
   target_link_libraries(demo PRIVATE rushlight::rushlight)
+  add_executable(train_classifier examples/train_classifier.cpp)
+  target_link_libraries(train_classifier PRIVATE rushlight::rushlight)
 endif()
 
 if(RUSHLIGHT_TESTS)

@@ -20,7 +20,7 @@ endfunction()
 
 rushlight_tests(value FOLDERS runtime/support runtime/value LINK rushlight_runtime)
 rushlight_tests(script FOLDERS runtime/ir runtime/script LINK rushlight_interpreter)
-rushlight_tests(ops FOLDERS runtime/ops interpreter LINK rushlight_interpreter)
+rushlight_tests(ops FOLDERS runtime/ops runtime/grad interpreter LINK rushlight_interpreter)
 target_compile_definitions(ops_tests PRIVATE RUSHLIGHT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 rushlight_tests(formats FOLDERS formats LINK rushlight_formats rushlight_interpreter PkgConfig::minizip)
 

@@ -31,7 +31,9 @@ void ShadowTape::import(const ShadowHeap::Import& import) {
     foreign.step->outputs.push_back(shadow.layout());
   }
   if (!shadow.is_marked) history.set_apart(shadow, foreign);
-  history.family_of(shadow)->import = &shadow;
+  Family& family = *history.family_of(shadow);
+  family.import = &shadow;
+  if (fills_its_storage(shadow)) family.state.layout = shadow.layout();
   if (const Edge edge = history.edge_of(shadow)) edge.step->import = &shadow;
 }
 

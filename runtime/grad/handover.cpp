@@ -27,6 +27,7 @@ class Handover::Capture {
     if (visible.grad_changed) image.grad = slot_of(tensor.grad);
     if (family == nullptr) return;
     reach(image.edge = history_.edge_of(tensor));
+    image.is_view = history_.is_view(tensor);
     const auto [known, is_new] = families_.try_emplace(family, image_.families_.size());
     image.family = known->second;
     if (!is_new) return;
@@ -119,7 +120,7 @@ void Handover::play(std::span<const Value> slots, Tape& tape) const {
     if (image.is_marked) tensor.is_marked = *image.is_marked;
     if (image.grad != none) tensor.grad = TensorRef(&slots[image.grad].tensor());
     if (image.family != none && families[image.family])
-      history.enrol(tensor, *families[image.family], real(image.edge));
+      history.enrol(tensor, *families[image.family], real(image.edge), image.is_view);
   }
   tape.is_enabled = is_enabled_;
 }

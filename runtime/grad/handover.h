@@ -42,6 +42,7 @@ class Handover {
     int grad = none;
     int family = none;
     Edge edge{};
+    bool is_view = false;
   };
 
   class Capture;

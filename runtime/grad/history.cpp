@@ -85,6 +85,10 @@ bool are_disjoint(const Patch& a, const Patch& b) {
 
 }  // namespace
 
+bool fills_its_storage(const Tensor& tensor) {
+  return tensor.layout().is_dense() && tensor.numel() == flat_layout(tensor).numel();
+}
+
 void note_broadcast(Branch& branch, const Tensor& input, const Shape& sizes) {
   branch.size = input.sizes() == sizes ? Value() : make_int_list(input.sizes());
 }
@@ -98,13 +102,13 @@ History::~History() {
 }
 
 void History::sweep() {
-  if (members_.size() + written_.size() < next_sweep_) return;
+  if (members_.size() + by_storage_.size() < next_sweep_) return;
   std::erase_if(members_, [](const auto& entry) {
     if (entry.first->use_count() == 1) entry.second.release_leaf();
     return entry.first->use_count() == 1;
   });
-  std::erase_if(written_, [](const auto& entry) { return entry.first->use_count() == 1; });
-  next_sweep_ = (members_.size() + written_.size()) * 5 / 4 + 8;
+  std::erase_if(by_storage_, [](const auto& entry) { return entry.first->use_count() == 1; });
+  next_sweep_ = (members_.size() + by_storage_.size()) * 5 / 4 + 8;
 }
 
 void History::begin_operator(std::string_view name) {
@@ -126,8 +130,8 @@ Edge History::step_to(Branch branch, const Layout& output) {
   return {step};
 }
 
-void History::enrol(Tensor& tensor, Family& family, Edge edge) {
-  Member member{TensorRef(&tensor), Ref(&family), std::move(edge), Patch::of(tensor), family.writes};
+void History::enrol(Tensor& tensor, Family& family, Edge edge, bool is_view) {
+  Member member{TensorRef(&tensor), Ref(&family), std::move(edge), Patch::of(tensor), family.writes, is_view};
   Member& place = members_[&tensor];
   place.release_leaf();
   place = std::move(member);
@@ -138,6 +142,26 @@ Family& History::set_apart(Tensor& tensor, Edge edge) {
   const auto family = Ref<Family>::make();
   enrol(tensor, *family, std::move(edge));
   return *family;
+}
+
+Family& History::family_for(Storage& storage) {
+  return *(by_storage_[&storage] = {Ref(&storage), Ref<Family>::make()}).second;
+}
+
+Family& History::adopt_base(Tensor& base) {
+  Family& family = family_for(base.storage());
+  family.state.layout = base.layout();
+  return family;
+}
+
+bool History::is_view(const Tensor& tensor) const {
+  const auto found = members_.find(&tensor);
+  return found != members_.end() && found->second.is_view;
+}
+
+/// A view that shows all of its parent still has a gradient of its own.
+Edge History::own_edge(Edge edge, const Edge& parent, const Layout& layout) {
+  return edge && edge.step.get() == parent.step.get() ? step_to({parent}, layout) : std::move(edge);
 }
 
 Edge History::leaf_of(Tensor& tensor) {
@@ -156,8 +180,8 @@ Family* History::family_of(Tensor& tensor) {
   if (tensor.is_marked) leaf_of(tensor);
   if (const auto member = members_.find(&tensor); member != members_.end())
     return member->second.family.get();
-  const auto shared = written_.find(&tensor.storage());
-  return shared == written_.end() ? nullptr : shared->second.second.get();
+  const auto shared = by_storage_.find(&tensor.storage());
+  return shared == by_storage_.end() ? nullptr : shared->second.second.get();
 }
 
 Edge History::edge_of(Tensor& tensor) {
@@ -169,9 +193,13 @@ Edge History::edge_of(Tensor& tensor) {
   const Patch now = Patch::of(tensor);
   if (is_current && found->second.patch == now) return found->second.edge;
   // Either the storage has been written to, or the tensor's shape has changed in place.
+  const bool was_view = is_view(tensor);
+  const Edge& whole = family->state.edge;
   Edge edge = is_current ? patch_of(found->second.edge, found->second.patch, now)
-                         : patch_of(family->state.edge, {family->state.layout}, now);
-  enrol(tensor, *family, edge);
+              : whole    ? patch_of(whole, {*family->state.layout}, now)
+                         : Edge{};
+  if (was_view) edge = own_edge(std::move(edge), whole, now.layout);
+  enrol(tensor, *family, edge, was_view);
   return edge;
 }
 
@@ -208,8 +236,7 @@ void History::record_view(Tensor& parent, Tensor& view, const std::optional<Patc
   Edge own = in_dense_parent
                  ? patch_of(edge, {Layout::contiguous(parent.dtype(), parent.sizes())}, *in_dense_parent)
                  : patch_of(edge, Patch::of(parent), Patch::of(view));
-  if (own && own.step.get() == edge.step.get()) own = step_to({edge}, view.layout());
-  enrol(view, *family_of(parent), std::move(own));
+  enrol(view, *family_of(parent), own_edge(std::move(own), edge, view.layout()), true);
 }
 
 void History::record_write(Tensor& destination, Tensor& source) {
@@ -218,25 +245,25 @@ void History::record_write(Tensor& destination, Tensor& source) {
   if (family != nullptr && family->state.is_of_a_leaf)
     fail("a tensor that is marked as requiring a gradient cannot be written in place, except under no_grad");
   if (!is_differentiable(TensorRef(&destination)) || (!written && !edge_of(destination))) return;
-  if (family == nullptr) {
-    Storage& storage = destination.storage();
-    family = (written_[&storage] = {Ref(&storage), Ref<Family>::make()}).second.get();
-  }
+  if (family == nullptr) family = &family_for(destination.storage());
   Family::State& state = family->state;
-  if (state.is_seen_as_two_dtypes || (state.edge && state.layout.dtype != destination.dtype()))
-    refuse(
-        "gradients cannot follow a write to a tensor that is seen both as complex and as real; clone it "
-        "first");
-
   const Edge before = state.edge;
   const Patch patch = Patch::of(destination);
-  const bool is_whole = patch.layout.is_dense() && destination.numel() == flat_layout(destination).numel();
-  if (is_whole || !before) state.layout = is_whole ? patch.layout : flat_layout(destination);
-  const Values place = is_whole ? Values() : place_of(patch, {state.layout});
+  const bool is_whole = fills_its_storage(destination);
+  if (!state.layout || (!before && !lies_inside(patch, {*state.layout})))
+    state.layout = is_whole ? patch.layout : flat_layout(destination);
+  const Patch base{*state.layout};
+  if (state.is_seen_as_two_dtypes || base.layout.dtype != destination.dtype() || !lies_inside(patch, base)) {
+    refuse(
+        "gradients cannot follow a write to a tensor that has grown, or is seen both as complex and as real; "
+        "clone it first");
+  }
+
+  const Values place = patch == base ? Values() : place_of(patch, base);
   const Ref<Step> step = new_step();
-  step->outputs.push_back(state.layout);
+  step->outputs.push_back(base.layout);
   if (written) {
-    step->branches.push_back(is_whole ? Branch{written} : branch_to(written, helpers().inside, place));
+    step->branches.push_back(patch == base ? Branch{written} : branch_to(written, helpers().inside, place));
     note_broadcast(step->branches.back(), source, destination.sizes());
   }
   const auto misses = [&](const Patch& earlier) { return are_disjoint(earlier, patch); };

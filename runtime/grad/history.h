@@ -18,8 +18,9 @@ struct Patch {
 /// The tensors on one storage that see each other's writes in their histories.
 struct Family final : Counted {
   struct State {
-    Edge edge;      ///< Of the whole storage, as it is now. Empty for a leaf's family.
-    Layout layout;  ///< In which that edge sees it.
+    Edge edge;  ///< Of the whole storage, as it is now. Empty for a leaf's family.
+    /// In which that edge sees it: the base's, where that is known.
+    std::optional<Layout> layout;
     bool is_of_a_leaf = false;
     bool is_seen_as_two_dtypes = false;
     /// Set while only these patches have a history.
@@ -45,7 +46,11 @@ class History {
   /// Null where nothing is known of the tensor.
   Family* family_of(Tensor& tensor);
 
-  void enrol(Tensor& tensor, Family& family, Edge edge);
+  /// For a tensor without a family that fills its storage, and is about to get a view.
+  Family& adopt_base(Tensor& base);
+  bool is_view(const Tensor& tensor) const;
+
+  void enrol(Tensor& tensor, Family& family, Edge edge, bool is_view = false);
   /// From now on the tensor has this history, or none, and shares it only with views that are made from it.
   Family& set_apart(Tensor& tensor, Edge edge = {});
   /// For a new tensor that fills its storage.
@@ -71,6 +76,7 @@ class History {
     Edge edge;
     Patch patch;
     uint64_t writes;
+    bool is_view;
 
     void release_leaf() const;
   };
@@ -79,18 +85,22 @@ class History {
   using Map = std::unordered_map<const Key*, T, std::hash<const Key*>, std::equal_to<>,
                                  PoolAllocator<std::pair<const Key* const, T>>>;
 
+  Family& family_for(Storage& storage);
+  Edge own_edge(Edge edge, const Edge& parent, const Layout& layout);
   Edge leaf_of(Tensor& tensor);
   Edge step_to(Branch branch, const Layout& output);
   Edge patch_of(const Edge& parent, const Patch& outer, const Patch& inner);
 
   Map<Tensor, Member> members_;
-  // For storages that a write gave their history. Earlier views of those are nobody's members.
-  Map<Storage, std::pair<Ref<Storage>, Ref<Family>>> written_;
+  // For storages that only a write can give a history. Some of their views may be older than the tape.
+  Map<Storage, std::pair<Ref<Storage>, Ref<Family>>> by_storage_;
   size_t next_sweep_ = 0;
   uint64_t step_count_ = 0;
   std::string_view operator_name_;
   SmallVector<Ref<Step>, 8> recent_;
 };
+
+bool fills_its_storage(const Tensor& tensor);
 
 /// Sets the branch's size, for an input that has been broadcast to `sizes` if those are not its own.
 void note_broadcast(Branch& branch, const Tensor& input, const Shape& sizes);

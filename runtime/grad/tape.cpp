@@ -14,11 +14,6 @@ std::span<const Value> tensors_in(const Value& result) {
 
 bool is_complex_tensor(const Value& value) { return value.is_tensor() && is_complex(value.tensor().dtype()); }
 
-bool fills_its_storage(const Tensor& tensor) {
-  return tensor.layout().is_dense() &&
-         tensor.numel() * element_size(tensor.dtype()) == static_cast<int64_t>(tensor.storage().size());
-}
-
 }  // namespace
 
 Value Runner::call_helper(std::string_view name, const Values& arguments) {
@@ -96,6 +91,8 @@ void Tape::record_views(const Operator& op, std::span<const Value> arguments, co
     return;
   }
   Family* family = history.family_of(parent);
+  if (family == nullptr && is_enabled && is_differentiable(arguments[0]) && fills_its_storage(parent))
+    family = &history.adopt_base(parent);
   if (family == nullptr) return;
   // Between complex numbers and their parts, where patches cannot follow.
   if (derivatives.has_formulas) {

@@ -62,13 +62,14 @@ def grid_sampler(input: Tensor, grid: Tensor, interpolation_mode: int, padding_m
         return cubic_samples(input, positions, padding_mode, align_corners).to(input.dtype).contiguous().view(sizes)
     positions = [brought_inside(positions[axis], input.size(axis + 2), padding_mode, align_corners) for axis in range(count)]
     if interpolation_mode == 1:
-        return pixels_at(input, [position.round() for position in positions]).contiguous().view(sizes)
+        return tied_to(pixels_at(input, [position.round() for position in positions]).contiguous().view(sizes), grid)
     result = scalar_tensor(0, points[0].dtype)
     for corner in range(1 << count):
         corners = [positions[axis].floor() + (corner >> axis & 1) for axis in range(count)]
         share = pixels_at(input, corners)
         for axis in range(count):
-            share = share * (1 - (positions[axis] - corners[axis]).abs())
+            # An absolute value would have no slope at a pixel's centre.
+            share = share * (1 - (corners[axis] - positions[axis] if corner >> axis & 1 == 1 else positions[axis] - corners[axis]))
         result = result + share
     return result.to(input.dtype).contiguous().view(sizes)
 

@@ -128,6 +128,10 @@ def index_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
     assert value.dim() == 0, "index_fill needs a single value, but got {}".format(describe(value))
     base = torch.atleast_1d(self)
     places = spread_over(base, wrap_dim(self, dim), wrap_indices(as_index(index), base.size(dim)))
+    # An index that repeats must count once in the value's gradient.
+    if is_recorded(value):
+        is_filled = torch.zeros_like(self, dtype=torch.bool).scatter(dim, places, True)
+        return laid_out_like(replace_where(self, is_filled, value), self)
     return laid_out_like(self.scatter(dim, places, value.to(self.dtype).expand(places.size())), self)
 
 def index_fill(self: Tensor, dim: int, index: Tensor, value: Scalar) -> Tensor:

@@ -15,12 +15,12 @@ int from_environment(const char* name, int otherwise) {
 }
 
 /// Mostly alike, so that they run optimized, and now and then different in one way.
-Values random_arguments(const Shape& sizes, std::mt19937& random) {
+Values random_arguments(const Shape& sizes, DType dtype, std::mt19937& random) {
   const auto seldom = [&] { return random() % 12 == 0; };
-  TensorRef a = awkward_values(seldom() ? DType::F64 : DType::F32, sizes, random);
-  if (seldom()) a = awkward_values(DType::F32, {sizes[1], sizes[0]}, random)->view(sizes, {1, sizes[0]});
-  const TensorRef b =
-      seldom() ? a->view({sizes[1]}, {a->strides()[1]}) : awkward_values(DType::F32, {sizes[1]}, random);
+  const auto values = dtype == DType::F32 ? awkward_values : exact_values;
+  TensorRef a = values(seldom() ? DType::F64 : dtype, sizes, random);
+  if (seldom()) a = values(dtype, {sizes[1], sizes[0]}, random)->view(sizes, {1, sizes[0]});
+  const TensorRef b = seldom() ? a->view({sizes[1]}, {a->strides()[1]}) : values(dtype, {sizes[1]}, random);
   return {a, b, seldom() ? random() % 4 : 2, static_cast<double>(random() % 9) / 4 - 1, seldom()};
 }
 
@@ -56,19 +56,20 @@ struct Tally {
   uint64_t runs = 0, runs_with_kernels = 0, guard_failures = 0, errors = 0, calls = 0;
 };
 
-void check_program(int seed, Tally& tally) {
+void check_program(int seed, bool takes_gradients, Tally& tally) {
+  const DType dtype = takes_gradients ? DType::F64 : DType::F32;
   std::mt19937 random(seed);
   const int64_t choices[] = {1, 2, 3, 5, 8, 16, 17, 33, 67};
   const Shape sizes{choices[random() % 7], choices[random() % 9]};
-  const std::string program = random_program(sizes, random);
-  const Attributes attributes{{"weight", exact_values(DType::F32, sizes, random)},
-                              {"state", exact_values(DType::F32, sizes, random)},
-                              {"kept", exact_values(DType::F32, {1}, random)},
+  const std::string program = random_program(sizes, random, takes_gradients);
+  const Attributes attributes{{"weight", exact_values(dtype, sizes, random)},
+                              {"state", exact_values(dtype, sizes, random)},
+                              {"kept", exact_values(dtype, {1}, random)},
                               {"count", 1}};
   TestModule reference(program, attributes, interpreted());
   std::vector<std::pair<Values, Value>> calls;
   for (int call = 0; call < calls_per_program; ++call) {
-    const Values arguments = random_arguments(sizes, random);
+    const Values arguments = random_arguments(sizes, dtype, random);
     calls.emplace_back(arguments, outcome(reference, arguments));
     tally.errors += children_of(calls.back().second)[0].is(Value::Tag::String) ? 1 : 0;
     ++tally.calls;
@@ -76,7 +77,7 @@ void check_program(int seed, Tally& tally) {
   for (const EngineOptions& options : every_tier(random)) {
     TestModule module(program, attributes, options);
     for (const auto& [arguments, wanted] : calls) {
-      ASSERT_TRUE(indistinguishable(outcome(module, arguments), wanted))
+      ASSERT_TRUE(indistinguishable(outcome(module, arguments), wanted, takes_gradients ? 1e-6 : 0))
           << options.isa << ", call " << module.counters().calls << "\n"
           << program;
     }
@@ -88,19 +89,23 @@ void check_program(int seed, Tally& tally) {
 }
 
 // RUSHLIGHT_FIRST_SEED and RUSHLIGHT_SEEDS choose a longer run.
-TEST(Differential, RandomProgramsBehaveAlikeInEveryTier) {
+void check_programs(int usual_count, bool takes_gradients) {
   const int first = from_environment("RUSHLIGHT_FIRST_SEED", 0);
-  const int count = from_environment("RUSHLIGHT_SEEDS", compiled_targets().at(0).gpu ? 60 : 300);
+  const int count =
+      from_environment("RUSHLIGHT_SEEDS", compiled_targets().at(0).gpu ? usual_count / 5 : usual_count);
   Tally tally;
   for (int seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
-    check_program(seed, tally);
+    check_program(seed, takes_gradients, tally);
   }
   EXPECT_GT(tally.runs_with_kernels, tally.runs * 8 / 10);
   EXPECT_GT(tally.guard_failures, tally.runs);
-  EXPECT_GT(tally.errors, 0);
+  EXPECT_TRUE(tally.errors > 0 || takes_gradients);
   EXPECT_LT(tally.errors, tally.calls / 4);
 }
+
+TEST(Differential, RandomProgramsBehaveAlikeInEveryTier) { check_programs(300, false); }
+TEST(Differential, RandomGradientsAreAlikeInEveryTier) { check_programs(100, true); }
 
 }  // namespace
 }  // namespace rushlight::core

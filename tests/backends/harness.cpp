@@ -27,6 +27,8 @@ std::string class_source(const std::string& methods, const Attributes& attribute
 
 class Comparison {
  public:
+  explicit Comparison(double tolerance) : tolerance_(tolerance) {}
+
   std::string compare(const Value& got, const Value& wanted) {
     if (got.tag() != wanted.tag()) return differs(got, wanted);
     if (got.is_tensor()) return compare_tensors(got, wanted);
@@ -48,7 +50,8 @@ class Comparison {
     return describe(got) + " should be " + describe(wanted);
   }
 
-  static bool same_number(double a, double b) {
+  bool same_number(double a, double b) const {
+    if (std::abs(a - b) < tolerance_ * (1 + std::abs(b))) return true;
     return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
   }
 
@@ -75,6 +78,7 @@ class Comparison {
     return "";
   }
 
+  double tolerance_;
   std::unordered_map<const void*, const void*> forward_, backward_;
 };
 
@@ -178,8 +182,8 @@ Value copy_of(const Value& value) { return clone_state(value, Epoch(), nullptr);
 
 Values copy_of(const Values& values) { return copy_of(make_list(values)).list().items(); }
 
-testing::AssertionResult indistinguishable(const Value& got, const Value& wanted) {
-  const std::string found = Comparison().compare(got, wanted);
+testing::AssertionResult indistinguishable(const Value& got, const Value& wanted, double tolerance) {
+  const std::string found = Comparison(tolerance).compare(got, wanted);
   return found.empty() ? testing::AssertionSuccess() : testing::AssertionFailure() << found;
 }
 

@@ -65,8 +65,8 @@ Value copy_of(const Value& value);
 Values copy_of(const Values& values);
 
 /// Equal in every element's bits (any NaN equals any other), dtype and stride, and in which parts
-/// are the same object or share a storage.
-testing::AssertionResult indistinguishable(const Value& got, const Value& wanted);
+/// are the same object or share a storage. With a tolerance, numbers need only be that close.
+testing::AssertionResult indistinguishable(const Value& got, const Value& wanted, double tolerance = 0);
 
 /// Checks that `forward` gives the interpreter's result from generated code alone, for each target,
 /// and returns the number of kernels that a call launches.

@@ -15,14 +15,22 @@ struct Variable {
 
 class Writer {
  public:
-  Writer(const Shape& sizes, std::mt19937& random)
-      : random_(random), variables_{{"a", sizes}, {"b", {sizes[1]}}, {"self.state", sizes}} {
+  Writer(const Shape& sizes, std::mt19937& random, bool takes_gradients)
+      : random_(random),
+        takes_gradients_(takes_gradients),
+        variables_{{"a", sizes}, {"b", {sizes[1]}}, {"self.state", sizes}} {
     text_ = "def forward(self, a: Tensor, b: Tensor, n: int, k: float, flag: bool) -> List[Tensor]:\n";
+    if (takes_gradients) {
+      line("x, y = a.detach().requires_grad_(), b.requires_grad_()");
+      line("a, b = x * self.weight.requires_grad_(), y.clone()");
+      variables_.pop_back();
+    }
     define("self.weight * 0.5", sizes);
   }
 
   std::string write() {
     for (int64_t left = 4 + below(14); left > 0; --left) statement();
+    if (takes_gradients_) return finish_with_gradients();
     line("return [{}, {}, {}, {}]", any().name, any().name, any().name, variables_.back().name);
     return text_;
   }
@@ -56,9 +64,55 @@ class Writer {
     return "torch.tensor(3)";
   }
 
-  static std::string whole(const std::string& name) { return name + ".float().clamp(-6.0, 6.0).round()"; }
+  std::string whole(const std::string& name) const {
+    return takes_gradients_ ? name + ".sin()" : name + ".float().clamp(-6.0, 6.0).round()";
+  }
+
+  /// Rounding moves neither these nor their gradients far.
+  std::string smooth(const Variable& x) {
+    switch (below(4)) {
+      case 0:
+        return fmt::format("torch.{}({})", one_of({"tanh", "sigmoid", "cos", "silu", "gelu", "atan"}),
+                           x.name);
+      case 1: return fmt::format("{} {} {}", x.name, one_of({"+", "*"}), number());
+      case 2: return fmt::format("torch.where({} > 0.3, {}, {})", x.name, x.name, fitting(x.sizes));
+      default: return fmt::format("{} {} {}", x.name, one_of({"+", "-", "*", "*"}), fitting(x.sizes));
+    }
+  }
+
+  void gradient_statement(const Variable& x) {
+    switch (below(4)) {
+      case 0: return line("cut = {}.nonzero()", x.name);
+      case 1:
+        line("with torch.no_grad():");
+        ++depth_;
+        if (below(2) == 0) line("cut = b.nonzero()");
+        define(smooth(x), x.sizes);
+        --depth_;
+        return;
+      default:
+        define(x.name + " * 0", x.sizes);
+        line("if {}.requires_grad:", x.name);
+        line("  found = torch.autograd.grad([({}.sum() + y.sum()).sin()], [{}], None, True, {}, True)[0]",
+             any().name, x.name, one_of({"True", "True", "False"}));
+        line("  {0} = {0} if found is None else unchecked_cast(Tensor, found)", variables_.back().name);
+    }
+  }
+
+  std::string finish_with_gradients() {
+    line("loss = {}.sum() + ({} * 2).cos().sum() + (x * y * self.weight).sum()", any().name,
+         variables_.back().name);
+    line("loss.backward()");
+    line("results = [loss.detach(), x.grad, y.grad, self.weight.grad.clone()]");
+    line("with torch.no_grad():");
+    line("  self.weight.sub_((self.weight.grad + 0.01).sin().round(), alpha=0.125)");
+    if (below(2) == 0) line("  self.weight.grad.zero_()");
+    line("return results");
+    return text_;
+  }
 
   std::string elementwise(const Variable& x) {
+    if (takes_gradients_) return smooth(x);
     switch (below(7)) {
       case 0:
         return fmt::format("torch.{}({}.float())",
@@ -120,17 +174,24 @@ class Writer {
                       sizes);
       default:
         sizes[dim] = 1;
-        return define(
-            fmt::format("{}.{}([{}], True) + 0.0", whole(x.name), one_of({"sum", "amax", "amin"}), dim),
-            sizes);
+        return define(fmt::format("{}.{}([{}], True) + 0.0", whole(x.name),
+                                  takes_gradients_ ? "sum" : one_of({"sum", "amax", "amin"}), dim),
+                      sizes);
     }
+  }
+
+  /// Overwriting what a gradient needs is an error, which should be rare.
+  Variable unsaved_like(const Variable& x) {
+    define(x.name + " + 1", x.sizes);
+    if (!x.sizes.empty() && below(3) > 0) view(Variable(variables_.back()));
+    return variables_.back();
   }
 
   void write_to(const Variable& x) {
     switch (below(6)) {
       case 0: return line("{}.copy_({})", x.name, fitting(x.sizes));
       case 1: return line("{}.fill_({})", x.name, number());
-      case 2: return line("self.kept = {}", x.name);
+      case 2: return line("self.kept = {}{}", x.name, takes_gradients_ ? ".detach()" : "");
       case 3: return line("self.count = self.count % 5 + 1");
       default: return line("{0}.{1}({2}.to({0}.dtype))", x.name, one_of({"add_", "mul_"}), fitting(x.sizes));
     }
@@ -161,8 +222,9 @@ class Writer {
 
   void statement() {
     const Variable x = any();
-    const int64_t kind = below(12);
-    if (kind < 2) return write_to(x);
+    const int64_t kind = below(takes_gradients_ ? 15 : 12);
+    if (kind >= 12) return gradient_statement(x);
+    if (kind < 2) return write_to(takes_gradients_ && below(8) > 0 ? unsaved_like(x) : x);
     if (kind < 3 && depth_ < 3) return control(x);
     if (kind < 6 && !x.sizes.empty()) return view(x);
     if (kind < 8 && !x.sizes.empty()) return combine(x);
@@ -170,6 +232,7 @@ class Writer {
   }
 
   std::mt19937& random_;
+  bool takes_gradients_;
   std::vector<Variable> variables_;
   std::string text_;
   int depth_ = 1;
@@ -178,6 +241,8 @@ class Writer {
 
 }  // namespace
 
-std::string random_program(const Shape& sizes, std::mt19937& random) { return Writer(sizes, random).write(); }
+std::string random_program(const Shape& sizes, std::mt19937& random, bool takes_gradients) {
+  return Writer(sizes, random, takes_gradients).write();
+}
 
 }  // namespace rushlight::core

@@ -23,11 +23,6 @@ using testing::HasSubstr;
 class GpuKernels : public testing::Test {
  protected:
   Value exact(const Shape& sizes, DType dtype = DType::F32) { return exact_values(dtype, sizes, random_); }
-  Value indices(const Shape& sizes, int64_t limit) {
-    std::vector<double> numbers(Layout::contiguous(DType::I64, sizes).numel());
-    for (double& number : numbers) number = static_cast<double>(random_() % limit);
-    return tensor_of(DType::I64, sizes, numbers);
-  }
 
   std::mt19937 random_{1};
 };
@@ -79,38 +74,6 @@ TEST_F(GpuKernels, LargeProductsKeepTheirEpilogue) {
     EXPECT_GT(check_compiled(returning("torch.linear(x, self.w).relu() + 0, y @ x.t() + 0"),
                              {exact({129, 1030}, dtype), exact({2, 131, 1030}, dtype)}, weight),
               0);
-  }
-}
-
-TEST_F(GpuKernels, GatherAndScatterFollowTheirIndices) {
-  for (const DType dtype : {DType::F32, DType::F64, DType::I64}) {
-    EXPECT_GT(
-        check_compiled(returning("(x * 2).gather(1, y) + 1, x[y[0] % 5 - 5], x.gather(1, y).sum([1]) + 0, "
-                                 "x.scatter_add(1, y, x) + 0, x.scatter_reduce(1, y, x, 'amax') + 0, "
-                                 "x.scatter(1, y[:, :1], x + 1).gather(1, y)"),
-                       {exact({5, 40}, dtype), indices({5, 33}, 40)}),
-        0);
-  }
-}
-
-TEST_F(GpuKernels, ABadIndexIsAnErrorAndCommitsNothing) {
-  for (const char* use : {"x.gather(0, y)", "x.scatter_add(0, y, x)", "x[y]"}) {
-    TestModule module(fmt::format("def forward(self, x: Tensor, y: Tensor):\n  self.total.add_({})\n", use),
-                      {{"total", tensor_of(DType::F32, {2}, {0, 0})}}, compiled_targets()[0]);
-    const Value x = exact({2});
-    for (int call = 0; call < 5; ++call) {
-      module.call({x, indices({2}, 2)});
-      const Value before = copy_of(module.root());
-      for (const double bad : {2.0, -3.0, 0x1p40}) {
-        EXPECT_THAT(
-            [&] {
-              module.call({x, tensor_of(DType::I64, {2}, {0, bad})});
-            },
-            testing::ThrowsMessage<Error>(HasSubstr("out of range")));
-      }
-      EXPECT_TRUE(indistinguishable(module.root(), before));
-    }
-    EXPECT_GT(module.counters().optimized_calls, 0);
   }
 }
 

@@ -31,6 +31,12 @@ class M(Module):
     return box
   def unbox(self: __torch__.M, box: __torch__.Box) -> Tensor:
     return box.x
+  def learn(self: __torch__.M, x: Tensor, rate: float) -> NoneType:
+    weight = self.weight
+    torch.backward(torch.sum(torch.mul(x, weight)))
+    _2 = torch.sub_(ops.prim.data(weight), ops.prim.grad(weight), alpha=rate)
+    _3 = torch.zero_(ops.prim.grad(weight))
+    return None
   def exotic(self: __torch__.M, x: Tensor) -> Tensor:
     return torch.no_such_thing(x)
 class Box:
@@ -46,8 +52,10 @@ def pickled_text(text: str) -> bytes:
 
 
 def pickled_pair_of_floats(key: str) -> bytes:
+    requires_grad = b"\x88" if key == "weight" else b"\x89"
     storage = pickled_text("storage") + b"ctorch\nFloatStorage\n" + pickled_text(key) + pickled_text("cpu")
-    return b"ctorch._utils\n_rebuild_tensor_v2\n((" + storage + b"K\x02tQK\x00(K\x02t(K\x01t\x89}tR"
+    layout = b"K\x02tQK\x00(K\x02t(K\x01t"
+    return b"ctorch._utils\n_rebuild_tensor_v2\n((" + storage + layout + requires_grad + b"}tR"
 
 
 @pytest.fixture

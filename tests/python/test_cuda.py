@@ -59,6 +59,17 @@ class Passed:
 
 
 @needs_driver
+def test_gradients_stay_on_the_gpu_and_draw_the_cpus_mask():
+    source = b"def f(x, w): return torch.dropout((x @ w).tanh(), 0.5, True)[1:]"
+    x = np.linspace(-1, 1, 16).reshape(4, 4)
+    on_gpu, on_cpu = (rushlight.load(source, device=device, seed=1) for device in ("cuda", "cpu"))
+    for _ in range(4):
+        got, wanted = (module.vjp(x, x)[1](x[1:]).inputs for module in (on_gpu, on_cpu))
+        np.testing.assert_allclose(got, wanted, atol=1e-12)
+    assert (on_gpu.stats()["optimized_calls"], on_gpu.stats()["host_fallbacks"]) == (4, 0)
+
+
+@needs_driver
 def test_host_arrays_go_there_and_back():
     module = rushlight.load(SOURCE, device="cuda")
     x = np.zeros(3, np.float32)

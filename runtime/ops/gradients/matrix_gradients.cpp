@@ -59,7 +59,8 @@ def gaps_between(values: Tensor) -> Tensor:
 # The matrix is taken to stay Hermitian, here and for its spectrum, so its gradient is too.
 @internal
 def cholesky_gradient(grad: Tensor, lower: Tensor) -> Tensor:
-    middle = mirrored_lower(lower.mH @ grad) * 0.5
+    product = (lower.mH @ grad).tril()
+    middle = (product + product.tril(-1).mH) * 0.5
     return over_adjoint(solve_triangle(lower.mH, middle, True, False), lower.mH, True)
 
 # From minus the gradient of the factor's product with its adjoint.

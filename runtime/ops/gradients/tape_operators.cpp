@@ -120,19 +120,25 @@ Value gradients(const Args& args) {
 Value backward(const Args& args) {
   Tape& tape = tape_of(args);
   BackwardRequest request = request_of(args, 1);
-  auto receivers = tape.retained;
-  for (const Step* step : steps_behind(request.outputs)) {
-    if (step->kind == Step::Kind::Foreign) tape.runner.need_foreign_history();
-    if (step->leaf != nullptr) receivers.emplace_back(step->leaf);
+  std::vector<TensorRef> receivers;
+  const auto add = [&](Edge edge, Tensor* receiver) {
+    request.wanted.push_back(std::move(edge));
+    receivers.emplace_back(receiver);
+  };
+  for (const TensorRef& tensor : tape.retained) {
+    if (Edge edge = tape.history.edge_of(*tensor)) add(std::move(edge), tensor.get());
   }
-  const auto has_no_edge = [&](const TensorRef& tensor) { return !tape.history.edge_of(*tensor); };
-  receivers.erase(std::remove_if(receivers.begin(), receivers.end(), has_no_edge), receivers.end());
-  for (const TensorRef& receiver : receivers) request.wanted.push_back(tape.history.edge_of(*receiver));
+  // A leaf that is gone still counts, or whether an error is met on the way to it would depend on when it
+  // went.
+  for (Step* step : steps_behind(request.outputs)) {
+    if (step->kind == Step::Kind::Foreign) tape.runner.need_foreign_history();
+    if (step->kind == Step::Kind::Leaf) add({Ref(step)}, step->leaf);
+  }
   const Values results = walk_back(request, args.context, tape.runner);
   const Setting recorded(tape.is_enabled, request.is_recorded);
   for (size_t index = 0; index < results.size(); ++index) {
-    if (!results[index].is_tensor()) continue;
     const TensorRef& receiver = receivers[index];
+    if (!receiver || !results[index].is_tensor()) continue;
     const TensorRef total = tape.runner.grad_of(*receiver);
     const Value sum = total ? tape.runner.call_helper("rl::accumulated_gradient", {total, results[index]})
                             : tape.runner.call_helper("rl::first_gradient", {receiver, results[index]});

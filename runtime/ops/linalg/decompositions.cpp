@@ -14,7 +14,7 @@ def reflected(vectors: Tensor, tau: Tensor, target: Tensor, adjoint: bool) -> Te
         return result
     count = tau.size(-1)
     columns = vectors.tril(-1) + identities(vectors, vectors.size(-2), vectors.size(-1))
-    result = tied_to(tied_to(target.clone(), vectors), tau)
+    result = target.clone()
     for step in range(count):
         index = step if adjoint else count - 1 - step
         v = columns.narrow(-1, index, 1)

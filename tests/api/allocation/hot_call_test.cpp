@@ -77,6 +77,21 @@ TEST(HotCall, OfAConvolutionThroughAMethodHandle) {
   expect_real_time(module, [&] { return first_element(method(x, w)); });
 }
 
+TEST(HotCall, ThatTakesForcesFromAutograd) {
+  Module module = load(R"(
+def forces(positions: Tensor, pairs: Tensor):
+  positions.requires_grad_()
+  energy = (positions[pairs[0]] - positions[pairs[1]]).square().sum([1]).exp().sum()
+  return torch.autograd.grad([energy], [positions])
+)");
+  const Floats positions = wave(12);
+  const std::array<int64_t, 6> pairs{0, 0, 1, 1, 2, 3};
+  expect_real_time(module, [&] {
+    return first_element(
+        module(Tensor::borrow(positions.data(), {4, 3}), Tensor::borrow(pairs.data(), {2, 3}))[0]);
+  });
+}
+
 TEST(HotCall, WithContainersAndDefaultsByName) {
   Module module = load(R"(
 def a_name_too_long_for_a_small_string(xs: List[Tensor], gain: float, dims: List[int] = [0]):

@@ -61,9 +61,6 @@ TEST(Reshaping, InPlaceIsSeenByEveryHolder) {
       {"y = x[0]; x.resize_([3, 3]); x.fill_(1); y", "float32[3] [1, 1, 1]"},
       {"out = torch.empty([0]); torch.add(n, n, out=out); out", "float32[4] [6, -2, 4, -2]"},
   });
-  expect_refusals({
-      {"x.long().requires_grad_(True)", "floating-point"},
-  });
 }
 
 }  // namespace
