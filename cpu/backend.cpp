@@ -89,7 +89,9 @@ class X86Backend final : public Backend {
     if (const Body* body = Sampler::transform_of(type))
       transform =
           assemble([&](asmjit::x86::Compiler& compiler) { cpu::emit_transform(compiler, unit_, *body); });
-    const Sampler sampler(type, cpu::sampler_batch(unit_), philox->as<Sampler::Generate>(),
+    // A row of a product's tile is half a batch.
+    const Sampler sampler(type, cpu::sampler_batch(unit_) / (transform ? 1 : 2),
+                          philox->as<Sampler::Generate>(),
                           transform ? transform->as<Sampler::Transform>() : nullptr);
     const auto made = std::make_shared<Generated>(Generated{philox, transform, sampler});
     return known = {made, &made->sampler};

@@ -12,6 +12,10 @@ bool is_shareable(const Node& node) {
   if (node.is(NodeKind::Operator)) {
     return node.op->role == Role::Compute || node.op->role == Role::Pure || node.op->role == Role::ReadsData;
   }
+  // A list that escapes has an identity. Operators here only read theirs.
+  if (node.is(NodeKind::ListConstruct))
+    return std::ranges::all_of(node.output()->uses(),
+                               [](const Use& use) { return use.user->is(NodeKind::Operator); });
   return node.is(NodeKind::Constant) || node.is(NodeKind::View) || node.is(NodeKind::Scatter) ||
          node.is(NodeKind::Allocate);
 }

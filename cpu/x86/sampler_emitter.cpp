@@ -31,9 +31,28 @@ class PhiloxEmitter {
       multipliers_[side] = wide_.variable(DType::I64, wide_.constant(DType::I64, philox::multipliers[side]));
 
     const asmjit::Label again = cc_.newLabel();
+    const asmjit::Label last_half = cc_.newLabel();
+    const asmjit::Label done = cc_.newLabel();
     cc_.bind(again);
+    cc_.sub(words_left, sampler_batch(unit_));
+    cc_.jl(last_half);
+    emit_blocks(words, counter, keys, ways_of(unit_));
+    wide_.assign(counter, with(ScalarOp::Add, counter, sampler_batch(unit_) / 4));
+    cc_.add(words, sampler_batch(unit_) * sizeof(uint32_t));
+    cc_.test(words_left, words_left);
+    cc_.jnz(again);
+    cc_.jmp(done);
+    cc_.bind(last_half);
+    emit_blocks(words, counter, keys, ways_of(unit_) / 2);
+    cc_.bind(done);
+    cc_.endFunc();
+  }
+
+ private:
+  void emit_blocks(const x86::Gp& words, const x86::Vec& counter, const std::vector<RoundKey>& keys,
+                   int way_count) {
     std::vector<Blocks> ways;
-    while (std::ssize(ways) < ways_of(unit_)) {
+    while (std::ssize(ways) < way_count) {
       const Lanes own = with(ScalarOp::Add, counter, ways.size() * wide_.lanes());
       ways.push_back({own, wide_.high_halves(own), {}, {}});
     }
@@ -49,14 +68,8 @@ class PhiloxEmitter {
         next = displaced(next, unit_.bytes);
       }
     }
-    wide_.assign(counter, with(ScalarOp::Add, counter, sampler_batch(unit_) / 4));
-    cc_.add(words, sampler_batch(unit_) * sizeof(uint32_t));
-    cc_.sub(words_left, sampler_batch(unit_));
-    cc_.jg(again);
-    cc_.endFunc();
   }
 
- private:
   Lanes with(ScalarOp op, const Lanes& value, uint64_t constant) {
     return wide_.apply(op, DType::I64, value, wide_.constant(DType::I64, constant));
   }

@@ -9,7 +9,7 @@ namespace rushlight::core::cpu {
 /// How many words each stage works on at once.
 size_t sampler_batch(VectorUnit unit);
 
-/// With the signature of Sampler::Generate.
+/// With the signature of Sampler::Generate. It can also end on half a batch.
 void emit_philox(x86::Compiler& compiler, VectorUnit unit);
 
 /// With the signature of Sampler::Transform.
