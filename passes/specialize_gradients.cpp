@@ -103,11 +103,12 @@ class Simplifier {
     if (const auto known = states_.find(var); known != states_.end()) return known->second;
     const Node* maker = var->node();
     if (is_named(maker, "prim::AutogradZero") || var->type->is(TypeKind::None)) return State::Zero;
-    if (maker == nullptr || !maker->is(NodeKind::Operator) || !var->type->is(TypeKind::Tensor))
+    if (maker == nullptr || !maker->is(NodeKind::Operator) || !var->type->is(TypeKind::Tensor) ||
+        maker->outputs().size() > 1)
       return State::Unknown;
     if (is_named(maker, "prim::AutogradAdd") || is_named(maker, "aten::_grad_sum_to_size"))
       return State::Unknown;
-    // Any other work on tensors fails on an undefined one.
+    // Any other work with one result fails on an undefined tensor, and makes none.
     const Role role = maker->op->role;
     return role == Role::Compute || role == Role::View || role == Role::Composite || role == Role::Write
                ? State::NonZero

@@ -55,7 +55,7 @@ CLI::App& define_run(CLI::App& app, std::string& model, Options& options, RunReq
       ->check(at_least(0))
       ->capture_default_str();
   run.add_option("--graph", request.graph_stage, "Print the method's graph after the calls")
-      ->check(CLI::IsMember({"source", "profiled", "optimized"}));
+      ->check(CLI::IsMember({"source", "profiled", "optimized", "backward"}));
   define_memory_limit(run, options);
   return run;
 }

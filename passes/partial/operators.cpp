@@ -111,7 +111,8 @@ Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
     is_exact &= unknown == nullptr || unknown->is_exact;
     is_restless |= unknown != nullptr && unknown->is_restless;
     const bool is_compared = index < op.schema.parameters.size() && is_generic(op.schema.parameters[index]);
-    identities += is_compared && heap_.is_external(arguments[index]) ? 1 : 0;
+    const bool repeats = index > 0 && arguments[index].counted() == arguments[0].counted();
+    identities += is_compared && !repeats && heap_.is_external(arguments[index]) ? 1 : 0;
   }
   if (identities > 1) throw Barrier{"it may compare the identities of two inputs"};
   if (any_unknown && all_plain && returns_number(op)) {

@@ -45,6 +45,16 @@ Value ShadowHeap::import(const Value& real, Var* var, Observations seen) {
   if (real.is_tensor() && real.tensor().storage().freeze() && !seen.identities.varies()) {
     return import_weight(real.tensor(), var);
   }
+  // Sizes that have not changed take one check, and not several for each item.
+  const auto is_int = [](const Value& item) { return item.is(Tag::Int); };
+  if (real.is(Tag::List) && !seen.values.varies() && !seen.lengths.varies() &&
+      children_of(real).size() <= longest_guarded_container &&
+      std::ranges::all_of(children_of(real), is_int)) {
+    residual_.guard(var, Fact::equal_to(make_list(real.list().items())));
+    Value shadow = make_list(real.list().items());
+    vars_[shadow.counted()] = {shadow, var};
+    return shadow;
+  }
   return import(real, var, Route{.is_restless = seen.values.is_restless()});
 }
 

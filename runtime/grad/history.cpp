@@ -15,6 +15,7 @@ constexpr size_t most_filled_patches = 512;
 
 /// In runtime/ops/gradients/view_gradients.cpp.
 struct Helpers {
+  const Function* reshaped = the_operator("rl::reshaped_gradient").body;
   const Function* unview = the_operator("rl::unview").body;
   const Function* add_to_part = the_operator("rl::add_to_part").body;
   const Function* inside = the_operator("rl::gradient_inside").body;
@@ -215,6 +216,8 @@ Edge History::patch_of(const Edge& parent, const Patch& outer, const Patch& inne
                     inner);
   }
   const bool is_whole = covers(inner.layout, outer.layout);
+  if (is_whole && inner.layout.is_contiguous() && outer.layout.is_contiguous())
+    return step_to(branch_to(parent, helpers().reshaped, {make_int_list(outer.layout.sizes)}), inner.layout);
   Values place = place_of(inner, outer);
   place.insert(place.begin(), make_int_list(outer.layout.sizes));
   if (is_whole) place.pop_back();

@@ -211,6 +211,13 @@ Value read_literal(Tokens& tokens) {
   if (tokens.at(Token::Kind::String)) return tokens.next().value;
   if (tokens.take("[")) return make_list(read_literals(tokens, "]"));
   if (tokens.take("(")) return make_tuple_value(read_literals(tokens, ")"));
+  // PyTorch spells an empty list so.
+  if (tokens.take("annotate")) {
+    while (!tokens.take(")")) {
+      if (tokens.next().kind == Token::Kind::End) tokens.expected("')'");
+    }
+    return make_list();
+  }
   if (tokens.take("None")) return {};
   if (tokens.take("True")) return true;
   if (tokens.take("False")) return false;

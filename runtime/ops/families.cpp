@@ -81,6 +81,7 @@ void declare_operators(Declarations& declarations) {
 
   declare_tape_operators(declarations);
   declare_backward_nodes(declarations);
+  declare_layer_gradients(declarations);
   declare_view_gradients(declarations);
   declare_formula_parts(declarations);
   declare_matrix_gradients(declarations);

@@ -94,6 +94,7 @@ void declare_random_keys(Declarations& declarations);
 // In the folder gradients.
 void declare_tape_operators(Declarations& declarations);
 void declare_backward_nodes(Declarations& declarations);
+void declare_layer_gradients(Declarations& declarations);
 void declare_view_gradients(Declarations& declarations);
 void declare_formula_parts(Declarations& declarations);
 void declare_matrix_gradients(Declarations& declarations);

@@ -49,6 +49,8 @@ void Fact::pin_epoch(const Freeze& freeze) {
 
 bool Fact::holds_for(const Value& value) const {
   if (!value.is(tag)) return false;
+  if (constant && tag == Tag::List)
+    return std::ranges::equal(children_of(*constant), children_of(value), identical);
   if (constant) return identical(*constant, value);
   switch (tag) {
     case Tag::Tensor: return holds_for_tensor(*this, value);

@@ -10,7 +10,7 @@ namespace rushlight::core {
 /// What a specialized graph assumes about one value. Whatever is left empty is not assumed.
 struct Fact {
   Value::Tag tag = Value::Tag::None;
-  /// Of a plain value or a string.
+  /// Of a plain value, a string, or a list of ints.
   std::optional<Value> constant;
   /// Of a tensor. A tensor's fact without one means that it is undefined.
   std::optional<Layout> layout;

@@ -49,6 +49,57 @@ def test_slopes_are_pytorchs_where_calculus_leaves_a_choice(output, slope):
     assert_allclose(hot_result(f"return torch.autograd.grad([({output}).sum()], [x])")[0], slope)
 
 
+@pytest.mark.parametrize(
+    ("forward", "backward"),
+    [
+        ("x.tanh()", "torch.tanh_backward(g, y)"),
+        ("x.sigmoid()", "torch.sigmoid_backward(g, y)"),
+        ("torch.gelu(x)", "torch.gelu_backward(g, x)"),
+        ("torch.silu(x)", "torch.silu_backward(g, x)"),
+        ("x.relu()", "torch.threshold_backward(g, x, 0)"),
+        ("torch.hardtanh(x, 0, 0.5)", "torch.hardtanh_backward(g, x, 0, 0.5)"),
+        (
+            "torch.embedding(x[0], i, 1)",
+            "torch.stack([torch.embedding_backward(g, i, 5, 1, False, False), x[0] * 0])",
+        ),
+        (
+            "torch.layer_norm(x, [6], w)",
+            "torch.native_layer_norm_backward(g, x, [6], x.mean([2], True), (x.var([2], False, True) + 1e-5).rsqrt(), w, None, [True] * 3)[0]",
+        ),
+        (
+            "torch.batch_norm(x, w[:5], None, None, None, True, 0.1, 0.0, False)",
+            "torch._batch_norm_impl_index_backward(0, x, g, w[:5], None, None, x.mean([0, 2]), x.var([0, 2], False).rsqrt(), True, 0.0, [True] * 3, w)[0]",
+        ),
+        (
+            "torch.avg_pool2d(x, [3], [2], [1], True, False)",
+            "torch.avg_pool2d_backward(g, x, [3], [2], [1], True, False, None)",
+        ),
+        ("torch.adaptive_avg_pool2d(x, [3, 4])", "torch._adaptive_avg_pool2d_backward(g, x)"),
+    ],
+)
+def test_pytorchs_backward_operators_agree_with_the_tape(forward, backward):
+    module = load(
+        f"w, i = x[0, 0].clone(), torch.tensor([0, 1, 0])\nx.requires_grad_()\ny = {forward}\n"
+        f"g = y.detach().cos()\nreturn torch.autograd.grad([y], [x], [g])[0], {backward}"
+    )
+    assert_allclose(*module(np.sin(np.arange(60.0)).reshape(2, 5, 6)), atol=1e-12)
+
+
+def test_products_keep_their_second_derivative_at_a_zero():
+    for product in (
+        "z.cumprod(0)[2]",
+        "z.prod()",
+        "torch.ones_like(z[:1]).scatter_reduce(0, torch.zeros([3]).long(), z, 'prod')[0]",
+    ):
+        (curve,) = hot_result(f"""
+            z = x - 2
+            slope = torch.autograd.grad([{product}], [x], create_graph=True)[0]
+            assert slope is not None
+            return torch.autograd.grad([slope[0]], [x])
+        """)
+        assert_array_equal(curve, [0, 1, 0])
+
+
 def test_writes_are_seen_through_every_view():
     of_x, of_base, of_view = hot_result("""
         base = torch.zeros([2, 3], dtype=x.dtype)

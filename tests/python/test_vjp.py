@@ -146,6 +146,7 @@ def test_mistakes_are_named():
 
 BACKWARD_TEXT = """
 graph(%g : Tensor, %h : Tensor, %x : Float(2, 3, strides=[3, 1]), %size : int[]?):
+  %empty : int[] = prim::Constant[value=annotate(List[int], [])]()
   %sum : Tensor = prim::AutogradAdd(%g, %h)
   %any : bool = prim::AutogradAnyNonZero(%sum)
   %out : Tensor = prim::If(%any)

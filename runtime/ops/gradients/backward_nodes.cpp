@@ -14,6 +14,10 @@ def AutogradAdd(a: Tensor, b: Tensor) -> Tensor:
         return b
     return a + b if ops.prim.AutogradAnyNonZero(b) else a
 
+@prim
+def rangelist(n: int) -> List[int]:
+    return [index for index in range(n)]
+
 def _grad_sum_to_size(self: Tensor, size: Optional[List[int]]) -> Tensor:
     return self if size is None else self.sum_to_size(size)
 
@@ -21,24 +25,6 @@ def _size_if_not_equal(self_size: List[int], other_size: List[int]) -> Optional[
     if self_size == other_size:
         return None
     return self_size
-
-def threshold_backward(grad_output: Tensor, self: Tensor, threshold: Scalar) -> Tensor:
-    return unless(self <= threshold, grad_output)
-
-def hardtanh_backward(grad_output: Tensor, self: Tensor, min_val: Scalar, max_val: Scalar) -> Tensor:
-    return unless((self <= min_val) | (self >= max_val), grad_output)
-
-def sigmoid_backward(grad_output: Tensor, output: Tensor) -> Tensor:
-    return grad_output * (1 - output) * output
-
-def tanh_backward(grad_output: Tensor, output: Tensor) -> Tensor:
-    return grad_output * (1 - output * output)
-
-def silu_backward(grad_output: Tensor, self: Tensor) -> Tensor:
-    return grad_output * silu_slope(self)
-
-def gelu_backward(grad_output: Tensor, self: Tensor, *, approximate: str = "none") -> Tensor:
-    return grad_output * (gelu_tanh_slope(self) if approximate == "tanh" else gelu_slope(self))
 )py";
 
 /// A list of gradients counts as its items.
@@ -59,6 +45,8 @@ void declare_backward_nodes(Declarations& declarations) {
       [](const Args& args) -> Value { return std::ranges::all_of(args.values, is_nonzero); });
   add("prim::AutogradAllZero(...) -> bool",
       [](const Args& args) -> Value { return std::ranges::none_of(args.values, is_nonzero); });
+  declarations.add("prim::IfThenElse(bool cond, t if_true, t if_false) -> t", Role::Container,
+                   [](const Args& args) { return args[args[0].boolean() ? 1 : 2]; });
   declarations.script("backward_nodes.py", script);
 }
 

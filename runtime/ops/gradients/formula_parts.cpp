@@ -110,23 +110,34 @@ def contracted_for(size: List[int], grad: Tensor, other: Tensor) -> Tensor:
 def sums_from_end(x: Tensor, dim: int) -> Tensor:
     return running_sum(x.flip([dim]), dim).flip([dim])
 
-# Only the elements up to the first zero have any effect.
+# Along the last dimension, sums[k] = terms[k] + links[k] * sums[k + 1]. Each round doubles the span that is summed.
+@internal
+def linked_sums(terms: Tensor, links: Tensor) -> Tensor:
+    sums = terms
+    factors = links
+    span = 1
+    while span < terms.size(-1):
+        sums = cat([sums[..., :-span] + factors * sums[..., span:], sums[..., -span:]], -1)
+        factors = factors[..., :-span] * factors[..., span:]
+        span *= 2
+    return sums
+
+# Without dividing, so that zeros do no harm.
 @internal
 def running_product_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
-    zeros_so_far = cumsum(self == 0, dim)
-    is_first_zero = (self == 0) & (zeros_so_far == 1)
-    before = sums_from_end(grad * running_product(self, dim), dim) / where(zeros_so_far == 0, self, 1)
-    at_first_zero = sums_from_end(grad * running_product(where(is_first_zero, 1, self), dim), dim)
-    return where(is_first_zero, at_first_zero, only(zeros_so_far == 0, before))
+    if self.dim() == 0 or self.numel() == 0:
+        return grad
+    rows = self.transpose(dim, -1)
+    before = running_product(cat([ones_like(rows[..., :1]), rows[..., :-1]], -1), -1)
+    return (linked_sums(grad.transpose(dim, -1), rows[..., 1:]) * before).transpose(dim, -1)
 
-# Logarithms hold no sign, so the gradient is shifted to be positive, and the shift's share is taken off again.
 @internal
 def running_log_sum_gradient(grad: Tensor, self: Tensor, result: Tensor, dim: int) -> Tensor:
-    if grad.numel() == 0:
+    if self.dim() == 0 or self.numel() == 0:
         return grad
-    shift = grad.detach().abs().amax([dim], True) * 2 + 1e-30
-    shares = [exp(running_log_sum((weights.log() - result).flip([dim]), dim).flip([dim]) + self) for weights in [grad + shift, shift]]
-    return shares[0] - shares[1]
+    totals = result.transpose(dim, -1)
+    sums = linked_sums(grad.transpose(dim, -1), path_share(totals[..., :-1], totals[..., 1:]))
+    return sums.transpose(dim, -1) * path_share(self, result)
 
 # A scatter's source may be larger than its index, and the rest of it has no effect.
 @internal
@@ -145,9 +156,11 @@ def share_of_ties(grad: Tensor, self: Tensor, dim: int, index: Tensor, src: Tens
 def scattered_factor_gradient(grad: Tensor, self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     is_zero = src == 0
     factors = where(is_zero, 1, src)
-    zeros_met = gathered_for(src.size(), scatter_sum(zeros_like(grad), dim, index, is_zero.to(grad.dtype)), dim, index)
+    # A single other zero stays in the product, where the next derivative needs it.
+    others = [gathered_for(src.size(), scatter_sum(zeros_like(grad), dim, index, own), dim, index) - own
+              for own in [is_zero.to(grad.dtype), only(is_zero, src)]]
     rest = gathered_for(src.size(), grad * scatter_prod(self, dim, index, factors), dim, index)
-    return only(zeros_met == is_zero, rest / factors)
+    return rest / factors * where(others[0] == 0, 1, only(others[0] == 1, others[1]))
 
 @internal
 def embedding_gradient(grad: Tensor, size: List[int], indices: Tensor, padding_idx: int, by_frequency: bool) -> Tensor:
@@ -191,9 +204,10 @@ def angle_gradient(grad: Tensor, self: Tensor) -> Tensor:
         return zeros_like(grad)
     return from_parts(-imag_part(self), real_part(self)) * (grad * inverse_or_zero(abs_squared(self)))
 
+# Of two logarithms. Nothing has no share in nothing.
 @internal
-def path_share(grad: Tensor, path: Tensor, total: Tensor) -> Tensor:
-    return grad * exp(path - unless(total == float("-inf"), total))
+def path_share(path: Tensor, total: Tensor) -> Tensor:
+    return exp(path - unless(total == float("-inf"), total))
 
 @internal
 def softmax_gradient(grad: Tensor, result: Tensor, dim: int) -> Tensor:

@@ -18,6 +18,10 @@ def over_repeats(grad: Tensor, size: List[int], stride: List[int]) -> Tensor:
     repeated = [dim for dim in range(len(size)) if stride[dim] == 0 and size[dim] > 1]
     return grad.sum(repeated, True) if len(repeated) > 0 else grad
 
+@internal
+def reshaped_gradient(grad: Tensor, parent_size: List[int]) -> Tensor:
+    return grad.reshape(parent_size)
+
 # The parent's gradient, from that of a view which shows all of it.
 @internal
 def unview(grad: Tensor, parent_size: List[int], parent_stride: List[int], size: List[int], stride: List[int]) -> Tensor:
@@ -36,7 +40,7 @@ def add_to_part(grad: Tensor, total: Tensor, parent_size: List[int], parent_stri
             whole.copy_(total)
     once = over_repeats(grad, size, stride)
     if once.numel() == 0:
-        return whole
+        return tied_to(whole, once)
     part = patch(whole, once.size(), stride, offset)
     across = overlap_breaker(once.size(), stride)
     if across is None:
