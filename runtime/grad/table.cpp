@@ -135,6 +135,7 @@ constexpr Formulas table[] = {
     {"rl::either_path", "a: grad * path_share(a, result); b: grad * path_share(b, result)"},
     {"softmax _safe_softmax", "self: softmax_gradient(grad, result, dim)"},
     {"log_softmax", "self: log_softmax_gradient(grad, result, dim)"},
+    {"rl::extreme_of", "magnitudes: only(magnitudes == result, grad / sum_over((magnitudes == result).to(grad.dtype), dims, True).clamp_min(1))"},
     {"rl::root_of", "powers: root_gradient(grad, powers, exponent, result)"},
     {"rl::running_sum", "self: sums_from_end(grad, dim)"},
     {"rl::running_product", "self: running_product_gradient(grad, self, dim)"},

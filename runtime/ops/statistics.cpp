@@ -111,6 +111,11 @@ def corrcoef(self: Tensor) -> Tensor:
 def root_of(powers: Tensor, exponent: float) -> Tensor:
     return powers.pow(exponent)
 
+# Unlike the plain extremes, it passes no gradient on where it is NaN.
+@internal
+def extreme_of(magnitudes: Tensor, dims: List[int], largest: bool) -> Tensor:
+    return extreme_over(magnitudes, dims, True, largest)
+
 @internal
 def norm_over(terms: Tensor, order: float, dims: List[int], keepdim: bool) -> Tensor:
     if order < 0 and count_over(terms, dims) == 0:
@@ -123,7 +128,8 @@ def norm_over(terms: Tensor, order: float, dims: List[int], keepdim: bool) -> Te
     if order == 0.0:
         return sum_over((terms != 0).to(part_dtype(terms.dtype)), dims, keepdim)
     if torch.isinf(order):
-        return extreme_over(terms.abs(), dims, keepdim, order > 0)
+        extremes = extreme_of(terms.abs(), dims, order > 0)
+        return extremes if keepdim else extremes.squeeze(dims)
     powers = terms.abs().pow(order) if order > 1 else root_of(terms.abs(), order)
     return root_of(sum_over(powers, dims, keepdim), 1 / order)
 
