@@ -1,7 +1,6 @@
 #include "formats/recognize.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "formats/byte_order.h"
 #include "runtime/support/error.h"
@@ -12,7 +11,8 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr uint64_t largest_text_file = uint64_t{64} << 20;
-constexpr std::string_view how_to_save = "save the model with torch.jit.script(model).save(path)";
+constexpr std::string_view how_to_save =
+    "save the model with torch.jit.script(model).save(path) or torch.export.save";
 constexpr std::string_view from_weights =
     "load the weights into the model in PyTorch and save it with torch.jit.save";
 constexpr std::string_view unpack = "unpack it and name the model file inside";
@@ -41,9 +41,8 @@ constexpr Foreign foreign_files[] = {
 /// By a part of the name of an entry. The first match counts.
 constexpr Foreign foreign_archives[] = {
     {"/aotinductor/", "an AOTInductor package, which holds machine code for libtorch", how_to_save},
-    {"/archive_format", "a torch.export archive (.pt2), which is not supported yet", how_to_save},
-    {"/serialized_exported_program.json", "a torch.export archive (.pt2), which is not supported yet",
-     how_to_save},
+    {"/serialized_exported_program.json", "a torch.export archive from before PyTorch 2.8",
+     "export the model again with a later PyTorch"},
     {"/.data/extern_modules", "a torch.package archive, which holds Python code", how_to_save},
     {"/attributes.pkl", "a TorchScript archive from before PyTorch 1.3",
      "save it again with a later PyTorch"},
@@ -115,7 +114,8 @@ FileKind recognize_text(std::string_view text) {
   reject("text with neither a top-level `def` nor a `graph(`", how_to_save);
 }
 
-/// The shortest folder that holds the file `name`.
+}  // namespace
+
 std::optional<std::string> folder_with(const ZipReader& zip, std::string_view name) {
   std::optional<std::string> best;
   for (const auto& [path, entry] : zip.entries()) {
@@ -125,8 +125,6 @@ std::optional<std::string> folder_with(const ZipReader& zip, std::string_view na
   }
   return best;
 }
-
-}  // namespace
 
 FileKind recognize(const Input& input) {
   const std::string head = input.text(0, 4096);
@@ -139,9 +137,20 @@ FileKind recognize(const Input& input) {
   return recognize_text(read_plain_text(input));
 }
 
-void enter_torchscript_root(ZipReader& zip) {
-  const std::optional<std::string> root = folder_with(zip, "constants.pkl");
-  if (root) return zip.enter(*root);
+ArchiveKind enter_archive(ZipReader& zip) {
+  if (const std::optional<std::string> root = folder_with(zip, "constants.pkl")) {
+    zip.enter(*root);
+    return ArchiveKind::TorchScript;
+  }
+  if (const std::optional<std::string> root = folder_with(zip, "archive_format")) {
+    const auto is_compiled = [](const auto& entry) {
+      return entry.first.find("/aotinductor/") != std::string::npos;
+    };
+    if (zip.contains(*root + "models/model.json") || std::ranges::none_of(zip.entries(), is_compiled)) {
+      zip.enter(*root);
+      return ArchiveKind::Exported;
+    }
+  }
   for (const Foreign& foreign : foreign_archives) {
     for (const auto& [name, entry] : zip.entries()) {
       if (("/" + name).find(foreign.mark) != std::string::npos) reject(foreign.what, foreign.advice);

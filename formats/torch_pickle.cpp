@@ -56,6 +56,14 @@ Value rebuild_tensor(const Value& arguments) {
   return tensor;
 }
 
+/// The arguments are the tensor, requires_grad and hooks.
+Value rebuild_parameter(const Value& arguments) {
+  const Values& items = items_of(arguments, 2);
+  Tensor& tensor = items[0].tensor();
+  tensor.is_marked = identical(items[1], true) && category(tensor.dtype()) >= category(DType::F32);
+  return items[0];
+}
+
 Value rebuild_complex(const Value& arguments) {
   const Values& parts = items_of(arguments, 2);
   return ComplexNumber{parts[0].real(), parts[1].real()};
@@ -85,6 +93,7 @@ class TorchWorld {
       }
     }
     if (name == "torch._utils._rebuild_tensor_v2") return {.call = rebuild_tensor};
+    if (name == "torch._utils._rebuild_parameter") return {.call = rebuild_parameter};
     if (name == "builtins.complex") return {.call = rebuild_complex};
     if (name == "torch.device") return {.call = rebuild_device};
     if (name == "collections.OrderedDict") {

@@ -47,20 +47,11 @@ Program::SourceFinder read_sources(ZipReader& zip) {
   };
 }
 
-std::map<std::string, std::string> read_extra_files(ZipReader& zip) {
-  constexpr std::string_view folder = "extra/";
-  std::map<std::string, std::string> files;
-  for (const auto& [name, entry] : zip.entries()) {
-    if (name.starts_with(folder)) files[name.substr(folder.size())] = zip.text(name);
-  }
-  return files;
-}
-
 }  // namespace
 
 Model load_torchscript(ZipReader& zip, const RunMethod& run_method) {
   const int version = read_version(zip);
-  Model model{std::make_shared<Program>(read_sources(zip), version), {}, read_extra_files(zip)};
+  Model model{std::make_shared<Program>(read_sources(zip), version), {}, zip.texts_in("extra/")};
   const auto read = [&](const std::string& name) {
     return read_torch_pickle(zip.text(name + ".pkl"), zip, name + "/", *model.program, run_method);
   };

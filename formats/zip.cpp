@@ -166,6 +166,14 @@ std::string ZipReader::text(std::string_view name) {
   return bytes;
 }
 
+std::map<std::string, std::string> ZipReader::texts_in(std::string_view folder) {
+  std::map<std::string, std::string> files;
+  for (const auto& [name, found] : entries_) {
+    if (name.starts_with(folder)) files[name.substr(folder.size())] = text(name);
+  }
+  return files;
+}
+
 void write_zip(const std::string& path, const ZipFiles& files, bool deflate) {
   zipFile zip = zipOpen64(path.c_str(), APPEND_STATUS_CREATE);
   const auto write = [&](const auto& file) { return write_file(zip, file.first, file.second, deflate); };

@@ -28,6 +28,8 @@ class ZipReader {
   void read(std::string_view name, void* into);
   /// For all but tensors' data, so it has a lower limit.
   std::string text(std::string_view name);
+  /// Each file under a folder, by its path from there.
+  std::map<std::string, std::string> texts_in(std::string_view folder);
 
  private:
   const ZipEntry& entry(std::string_view name) const;

@@ -5,6 +5,7 @@
 #include "interpreter/interpret.h"
 #include "interpreter/on_device.h"
 #include "runtime/grad/tape.h"
+#include "runtime/host/unregistered.h"
 #include "runtime/kernel/accelerator.h"
 #include "runtime/ops/operator.h"
 #include "runtime/profile/fact.h"
@@ -218,7 +219,7 @@ class Frame {
       case OpCode::Call: return replace(op.x, call(*op.node->callee, top(op.x), Inputs::Consume, context_));
       case OpCode::CallMethod: return call_method(op);
       case OpCode::Region: return run_region(op);
-      case OpCode::Missing: refuse("{} is not supported", op.node->attribute("name").string());
+      case OpCode::Missing: refuse_missing(*op.node);
       case OpCode::GetAttr: return replace(1, top_[-1].object().get(op.x));
       case OpCode::SetAttr: {
         Value value = pop();

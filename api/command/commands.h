@@ -8,6 +8,7 @@ namespace rushlight::core {
 struct RunRequest {
   std::string method = "forward";
   std::vector<std::string> arguments;
+  std::optional<Values> sample_arguments;  ///< Used in their place.
   uint64_t repeat = 1;
   bool stats = false;
   std::string graph_stage;  ///< Empty for no graph.

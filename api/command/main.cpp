@@ -4,13 +4,14 @@
 
 #include "api/command/arguments.h"
 #include "api/command/commands.h"
+#include "formats/load.h"
 
 namespace rushlight::core {
 namespace {
 
 constexpr int failed = 1;
 constexpr int wrong_usage = 2;
-constexpr const char* model_help = "A TorchScript archive, script source or IR text";
+constexpr const char* model_help = "A TorchScript or torch.export archive, script source or IR text";
 
 CLI::Validator at_least(uint64_t least) {
   const auto check = [least](const std::string& text) {
@@ -95,7 +96,9 @@ int dispatch(int argc, char** argv) {
   }
 
   request.arguments = method_arguments(run);
-  const std::shared_ptr<Instance> instance = Instance::load(Input::open(model), options);
+  const Input input = Input::open(model);
+  const std::shared_ptr<Instance> instance = Instance::load(input, options);
+  if (run.parsed() && request.arguments.empty()) request.sample_arguments = load_sample_arguments(input);
   if (run.parsed()) run_command(*instance, request);
   if (inspect.parsed()) inspect_command(*instance, as_json);
   if (std::fflush(stdout) != 0) {

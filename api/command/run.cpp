@@ -83,7 +83,9 @@ void print(const Outputs& outputs, bool with_elements) {
 
 void run_command(Instance& instance, const RunRequest& request) {
   const Entry& entry = instance.entry(request.method);
-  const Values arguments = parse_arguments(entry, request.arguments, instance.rng_state().seed);
+  const Values arguments = request.sample_arguments
+                               ? *request.sample_arguments
+                               : parse_arguments(entry, request.arguments, instance.rng_state().seed);
   for (uint64_t done = 1; done < request.repeat; ++done) call_once(instance, entry, arguments);
   Outputs outputs;
   flatten("output", call_once(instance, entry, arguments), outputs);

@@ -4,6 +4,7 @@
 
 #include "api/instance/map_leaves.h"
 #include "api/instance/pullback.h"
+#include "runtime/grad/tape.h"
 #include "runtime/ir/coerce.h"
 #include "runtime/value/state.h"
 #include "runtime/value/text.h"
@@ -149,6 +150,8 @@ void Call::end_loans() {
 
 template <class Work>
 Value Call::complete(Watcher* watcher, const Work& work) {
+  if (instance_.is_in_a_call_) fail("an operator cannot call the module that is calling it; call a clone");
+  const Setting in_a_call(instance_.is_in_a_call_, true);
   instance_.context_.interruption.begin(watcher);
   if (instance_.context_.accelerator) join_overlapping_loans();
   Value result;

@@ -84,6 +84,7 @@ class Instance {
   Value root_;
   AttributeWriter writer_;
   uint64_t clone_count_ = 0;
+  bool is_in_a_call_ = false;
   mutable std::recursive_mutex mutex_;
 };
 

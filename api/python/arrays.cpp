@@ -200,4 +200,11 @@ nb::object array_of(const Tensor& tensor, bool writable, bool is_shared) {
   return array_over(tensor, base, writable);
 }
 
+void pin_if_kept(nb::handle array) noexcept {
+  PyObject* base = PyArray_BASE(as_array(array));
+  if (Py_REFCNT(array.ptr()) == 1 || base == nullptr || Py_TYPE(base) != owner_type) return;
+  auto* owner = reinterpret_cast<Owner*>(base);
+  if (!owner->pin && owner->storage->is_plainly_writable()) owner->pin = owner->storage->pin();
+}
+
 }  // namespace rushlight::core

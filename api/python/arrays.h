@@ -39,4 +39,7 @@ nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable);
 /// caller reaches the tensor. NumPy lacks bfloat16, which gives a float32 copy.
 nb::object array_of(const Tensor& tensor, bool writable, bool is_shared);
 
+/// If something else holds this result of `array_of`, makes its bytes outlast whatever befalls the storage.
+void pin_if_kept(nb::handle array) noexcept;
+
 }  // namespace rushlight::core

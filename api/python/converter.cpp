@@ -59,6 +59,7 @@ Value Converter::tensor_from(nb::handle object) {
   if (!PyArray_CheckExact(object.ptr()) && nb::isinstance<DeviceArray>(object))
     return device_tensor_from(object, nb::borrow(object));
   Memory memory;
+  if (!instance_) refuse("an operator cannot return an array while its model is being loaded");
   if (!find_memory(object, memory, *instance_)) {
     fail(
         "an object of type {} cannot be passed; pass an array, a number, a string, None, or a tuple, "
@@ -153,13 +154,15 @@ nb::object Converter::tensor_to_python(const Tensor& tensor, bool is_shared) con
   if (storage.device() && !storage.is_borrowed()) return on_device({});
   if (!storage.device() && (!storage.is_borrowed() || tensor.dtype() == DType::BF16))
     return array_of(tensor, writable, is_shared);
-  for (const Borrowed& borrowed : borrowed_) {
-    if (&borrowed.tensor->storage() == &storage) {
-      if (storage.device()) return on_device(borrowed.keeper);
-      return array_over(tensor, borrowed.keeper, storage.is_plainly_writable());
-    }
+  if (storage.device()) return on_device(nb::borrow(keeper_of(storage)));
+  return array_over(tensor, keeper_of(storage), storage.is_plainly_writable());
+}
+
+nb::handle Converter::keeper_of(const Storage& borrowed) const {
+  for (const Borrowed& argument : borrowed_) {
+    if (&argument.tensor->storage() == &borrowed) return argument.keeper;
   }
-  throw_internal("a result lies in memory that an earlier call borrowed");
+  throw_internal("a tensor lies in memory that an earlier call borrowed");
 }
 
 nb::object Converter::container_to_python(const Value& value, bool is_shared) const {

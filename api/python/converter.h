@@ -16,7 +16,20 @@ class Converter {
  public:
   /// With a call, arrays are lent to it and results are writable. Without, results are read-only snapshots.
   explicit Converter(const std::shared_ptr<Instance>& instance, Call* call = nullptr)
-      : instance_(instance), call_(call) {}
+      : instance_(instance),
+        call_(call),
+        outer_(call != nullptr ? std::exchange(of_running_call_, this) : nullptr) {}
+  Converter(const Converter&) = delete;
+  Converter& operator=(const Converter&) = delete;
+  ~Converter() {
+    if (call_ != nullptr) of_running_call_ = outer_;
+  }
+
+  /// Of this thread's innermost call, if there is one.
+  static const Converter* of_running_call() { return of_running_call_; }
+  const std::shared_ptr<Instance>& instance() const { return instance_; }
+  /// What keeps the memory of a lent array alive.
+  nb::handle keeper_of(const Storage& borrowed) const;
 
   /// `wanted`, if known, decides whether a NumPy scalar is a number or a tensor.
   Value from_python(nb::handle object, const Type* wanted = nullptr);
@@ -45,7 +58,9 @@ class Converter {
   nb::object container_to_python(const Value& value, bool is_shared) const;
 
   const std::shared_ptr<Instance>& instance_;
+  static inline thread_local const Converter* of_running_call_ = nullptr;
   Call* call_;
+  const Converter* outer_;
   SmallVector<Borrowed, 4> borrowed_;
   uint64_t bulk_ = 0;
 };

@@ -19,10 +19,20 @@ void set_error(PyObject* type, const std::exception& error) {
   PyErr_SetObject(type, to_python_text(error.what()).ptr());
 }
 
+void set_caused_error(const CausedError& error) try {
+  std::rethrow_exception(error.cause);
+} catch (const nb::python_error& cause) {
+  const nb::object raised = nb::handle(error_type)(to_python_text(error.what()));
+  PyException_SetCause(raised.ptr(), cause.value().inc_ref().ptr());
+  PyErr_SetObject(error_type, raised.ptr());
+}
+
 /// Throws on what is not ours.
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const CausedError& error) {
+    set_caused_error(error);
   } catch (const Unsupported& error) {
     set_error(unsupported_type, error);
   } catch (const Error& error) {

@@ -10,6 +10,7 @@
 #include "api/python/device_array.h"
 #include "api/python/errors.h"
 #include "api/python/gradients.h"
+#include "api/python/operators.h"
 #include "api/python/signal_watcher.h"
 
 namespace rushlight::core {
@@ -224,6 +225,7 @@ NB_MODULE(_native, python) {
   define_module(python);
   define_device_array(python);
   define_gradients(python);
+  define_operators(python);
   const nb::class_<ScriptObject> script_object(python, "ScriptObject", nb::is_final(),
                                                "An object of a script class, to pass back to its module.");
   nb::class_<BoundMethod>(python, "Method", nb::type_slots(method_slots), nb::is_final(),

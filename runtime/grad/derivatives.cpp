@@ -81,11 +81,10 @@ std::string head_of(const Operator& op, std::string_view formula, std::vector<De
 
 class Compiled {
  public:
-  const Derivatives& make(const Operator& op) {
+  const Derivatives& make(const Operator& op, const Formulas* row) {
     const std::lock_guard lock(mutex_);
     const Pool::Scope outlives_the_call(nullptr);
     Derivatives& made = derivatives_.emplace_back();
-    const Formulas* row = row_of(op);
     made.has_formulas = row != nullptr;
     made.broadcasts = op.elementwise != nullptr || (row != nullptr && row->style == Formulas::Broadcasting);
     for (const Parameter& parameter : op.schema.parameters) {
@@ -124,12 +123,16 @@ class Compiled {
 
 }  // namespace
 
+const Derivatives& compile_derivatives(const Operator& op, const Formulas* formulas) {
+  // Never destroyed: a host's threads may still run models while the process exits.
+  static auto* compiled = new Compiled;
+  return compiled->make(op, formulas);
+}
+
 const Derivatives& derivatives_of(const Operator& op) {
   const std::atomic_ref cached(op.derivatives);
   if (const Derivatives* known = cached.load(std::memory_order_acquire)) return *known;
-  // Never destroyed: a host's threads may still run models while the process exits.
-  static auto* compiled = new Compiled;
-  const Derivatives& made = compiled->make(op);
+  const Derivatives& made = compile_derivatives(op, row_of(op));
   cached.store(&made, std::memory_order_release);
   return made;
 }

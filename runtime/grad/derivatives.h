@@ -54,4 +54,7 @@ struct Formulas {
 
 std::span<const Formulas> derivative_table();
 
+/// For an operator that the table does not know. With no formulas, it has no derivative.
+const Derivatives& compile_derivatives(const Operator& op, const Formulas* formulas);
+
 }  // namespace rushlight::core

@@ -12,6 +12,13 @@ std::span<const Value> tensors_in(const Value& result) {
   return result.is(Value::Tag::Tensor) ? std::span(&result, 1) : children_of(result);
 }
 
+Values items_in(std::span<const Value> containers) {
+  Values items;
+  for (const Value& container : containers)
+    items.insert(items.end(), children_of(container).begin(), children_of(container).end());
+  return items;
+}
+
 bool is_complex_tensor(const Value& value) { return value.is_tensor() && is_complex(value.tensor().dtype()); }
 
 }  // namespace
@@ -56,11 +63,26 @@ Ref<Step> Tape::make_step(const Operator& op, std::span<const Value> arguments,
     for (const Derivative::Source& source : derivative.sources) branch.saved.push_back(saved_for(source));
     if (derivatives.broadcasts) note_broadcast(branch, input, results[0].tensor().sizes());
   }
+  // Only the host's operators take tensors in containers.
+  for (Values rest = op.role == Role::Effect ? items_in(arguments) : Values(); !rest.empty();
+       rest = items_in(span_of(rest))) {
+    for (const Value& item : rest) {
+      if (requires_grad(item))
+        branches.push_back({history.edge_of(item.tensor()), Branch::Kind::NoDerivative, nullptr});
+    }
+  }
   if (branches.empty()) return {};
   Ref<Step> step = history.new_step();
   step->branches = std::move(branches);
   for (const Value& result : results) step->outputs.push_back(result.tensor().layout());
   return step;
+}
+
+void Tape::record_step(const Operator& op, std::span<const Value> arguments, std::span<const Value> results) {
+  const Ref<Step> step = make_step(op, arguments, results);
+  for (size_t index = 0; step && index < results.size(); ++index) {
+    if (is_differentiable(results[index])) history.record_result(results[index].tensor(), {step, index});
+  }
 }
 
 Value Tape::record_results(const Operator& op, std::span<const Value> arguments, Value result) {
@@ -73,10 +95,7 @@ Value Tape::record_results(const Operator& op, std::span<const Value> arguments,
     one = runner.call_helper("rl::preserved", {one});
     result = results.size() == 1 ? one : make_tuple_value(results);
   }
-  const Ref<Step> step = make_step(op, arguments, span_of(results));
-  for (size_t index = 0; step && index < results.size(); ++index) {
-    if (is_differentiable(results[index])) history.record_result(results[index].tensor(), {step, index});
-  }
+  record_step(op, arguments, span_of(results));
   return result;
 }
 

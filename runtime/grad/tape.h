@@ -32,6 +32,9 @@ class Tape {
   /// `run` applies the operator, and may replace arguments by equal values that are better known.
   Value apply(const Operator& op, std::span<const Value> arguments, const std::function<Value()>& run);
 
+  /// Makes one step of an operator that has run. `results` are all the tensors that it has made.
+  void record_step(const Operator& op, std::span<const Value> arguments, std::span<const Value> results);
+
   enum class State : char { Constant = '-', Leaf = 'l', Computed = 'c' };
   State state_of(Tensor& tensor) {
     return tensor.is_marked ? State::Leaf : history.edge_of(tensor) ? State::Computed : State::Constant;

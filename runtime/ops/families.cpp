@@ -73,6 +73,7 @@ void declare_operators(Declarations& declarations) {
   declare_attention(declarations);
   declare_fake_quantization(declarations);
   declare_environment(declarations);
+  declare_exported(declarations);
   declare_losses(declarations);
   declare_class_losses(declarations);
   declare_distributions(declarations);

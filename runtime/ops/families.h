@@ -85,6 +85,7 @@ void declare_einsum(Declarations& declarations);
 void declare_attention(Declarations& declarations);
 void declare_fake_quantization(Declarations& declarations);
 void declare_environment(Declarations& declarations);
+void declare_exported(Declarations& declarations);
 void declare_losses(Declarations& declarations);
 void declare_class_losses(Declarations& declarations);
 void declare_distributions(Declarations& declarations);

@@ -6,6 +6,7 @@
 
 #include "runtime/ir/builder.h"
 #include "runtime/ir/typing.h"
+#include "runtime/ops/added_operators.h"
 #include "runtime/script/compile.h"
 #include "runtime/script/upgraders.h"
 
@@ -264,7 +265,10 @@ Layouts result_layouts(const Args& args) {
   return args.op.shape(args);
 }
 
-const Overloads& find_operators(std::string_view name) { return Registry::instance().find(name); }
+const Overloads& find_operators(std::string_view name) {
+  const Overloads& built_in = Registry::instance().find(name);
+  return built_in.empty() ? find_added_operators(name) : built_in;
+}
 
 const Operator& the_operator(std::string_view name) {
   const Overloads& overloads = find_operators(name);

@@ -36,7 +36,7 @@ TEST(Recognize, NamesFilesThatAreNoModels) {
 TEST(Recognize, NamesArchivesThatAreNoModels) {
   expect_named(zipped({{"c/data.pkl", ""}, {"c/data/0", ""}}), "torch.save checkpoint");
   expect_named(zipped({{"m/model.json", ""}}), "before PyTorch 1.3");
-  expect_named(zipped({{"e/archive_format", "pt2"}, {"e/models/model.json", ""}}), "torch.export");
+  expect_named(zipped({{"e/serialized_exported_program.json", ""}}), "before PyTorch 2.8");
   expect_named(zipped({{"e/archive_format", "pt2"}, {"e/data/aotinductor/model/a.so", ""}}), "AOTInductor");
   expect_named(zipped({{"x.npy", ""}}), ".npz");
   expect_named(zipped({{"model.pt", ""}}), "unpack");

@@ -5,6 +5,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <map>
 #include <memory>
@@ -254,6 +255,16 @@ class RUSHLIGHT_API Value {
   alignas(8) std::array<std::byte, 16> impl_;
 };
 
+/// Gets one value for each argument in the schema, defaults included. Returns the result, a tuple of several,
+/// or None. It must not keep an argument's tensor, or call the module that is calling it.
+using OperatorFunction = std::function<Value(Span<Value> arguments)>;
+
+/// Gives the models that are loaded from now on an operator, by a schema such as
+/// "lib::add_(Tensor(a!) total, Tensor x) -> ()". `derivative` has a script expression for the gradient of
+/// each argument that has one, by name: {{"x", "grad * 2"}}.
+RUSHLIGHT_API void register_operator(std::string_view schema, OperatorFunction function,
+                                     const std::map<std::string, std::string>& derivative = {});
+
 struct Options {
   /// The most threads that a call may use.
   int threads = 1;
@@ -355,7 +366,7 @@ class RUSHLIGHT_API Method {
 /// them side by side, give each thread a `clone`. Results may outlive the module.
 class RUSHLIGHT_API Module {
  public:
-  /// Loads a TorchScript archive, script source or IR text, known by its contents.
+  /// Loads a TorchScript or torch.export archive, script source or IR text, known by its contents.
   static Module load(const std::string& path, const Options& options = {});
   /// The bytes are not needed afterwards.
   static Module load_from_memory(const void* bytes, size_t size, const Options& options = {});

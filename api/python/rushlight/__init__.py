@@ -1,9 +1,9 @@
-"""Runs PyTorch's saved TorchScript models without PyTorch."""
+"""Runs PyTorch's saved models without PyTorch."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from rushlight import _native
 from rushlight._native import (
@@ -32,6 +32,7 @@ __all__ = [
     "Unsupported",
     "__version__",
     "load",
+    "register_operator",
     "requires_grad",
 ]
 
@@ -52,7 +53,7 @@ def load(
     lowmem_dropout: bool = True,
     memory_limit: int | None = None,
 ) -> Module:
-    """Loads a TorchScript archive, script source or IR text, from a path or from its bytes.
+    """Loads a TorchScript or torch.export archive, script source or IR text, from a path or from its bytes.
 
     Args:
         threads: The most threads that a call may use.
@@ -91,3 +92,22 @@ def load(
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         return _native.load_bytes(bytes(path_or_bytes), options)
     return _native.load_path(os.fsencode(path_or_bytes), options)
+
+
+def register_operator(
+    schema: str, function: Callable[..., object], *, derivative: Mapping[str, str] | None = None
+) -> None:
+    """Gives the models that are loaded from now on an operator, in place of any earlier one of its name.
+
+    Args:
+        schema: As for `torch.library`, such as "lib::add_(Tensor(a!) total, Tensor x) -> ()".
+        function: Gets every argument, defaults included. Tensors come as NumPy arrays, which are
+            writable if they are marked like `Tensor(a!)`.
+        derivative: A script expression for the gradient of each argument that has one: {"x": "grad * 2"}.
+
+    Raises:
+        Error: The schema or the derivative makes no sense.
+    """
+    if not callable(function):
+        raise Error(f"an operator needs a function, not {function!r}")
+    _native.register_operator(schema, function, dict(derivative or {}))

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 from numpy.typing import NDArray
@@ -82,3 +82,4 @@ class Module:
 
 def load_path(path: bytes, options: Options, /) -> Module: ...
 def load_bytes(contents: bytes, options: Options, /) -> Module: ...
+def register_operator(schema: str, function: Callable[..., object], derivative: dict[str, str]) -> None: ...

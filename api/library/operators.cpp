@@ -1,0 +1,32 @@
+#include "api/instance/map_leaves.h"
+#include "api/library/bridge.h"
+#include "runtime/host/host_operator.h"
+
+namespace rushlight {
+namespace {
+
+Value call_host(const OperatorFunction& function, std::span<const core::Value> arguments) try {
+  core::SmallVector<Value, 8> handles;
+  for (const core::Value& argument : arguments) handles.push_back(Bridge::wrap(argument));
+  return function({handles.data(), handles.size()});
+} catch (const std::exception& error) {
+  core::fail("{}", error.what());
+}
+
+}  // namespace
+
+void register_operator(std::string_view schema, OperatorFunction function,
+                       const std::map<std::string, std::string>& derivative) {
+  if (!function) throw Error("an operator needs a function");
+  const auto run = [function = std::move(function)](const core::Schema&,
+                                                    std::span<const core::Value> arguments) {
+    const Value result = call_host(function, arguments);
+    return map_leaves(Bridge::inside(result), core::Rebuild::IfChanged, [&](const core::Value& leaf) {
+      const bool is_borrowed = leaf.is_tensor() && leaf.tensor().storage().is_borrowed();
+      return is_borrowed ? core::Value(adopt_borrowed(leaf.tensor(), arguments)) : leaf;
+    });
+  };
+  in_public([&] { core::register_host_operator(schema, run, derivative); });
+}
+
+}  // namespace rushlight

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rushlight::core::exported {
+
+/// A part of a JSON document, which it keeps alive. Asking for what it is not raises an Error.
+class Json {
+ public:
+  using Entry = std::pair<std::string_view, Json>;
+
+  static Json parse(std::string_view text);
+
+  bool is_null() const;
+  bool is_array() const;
+  bool is_text() const;
+  bool boolean() const;
+  int64_t integer() const;
+  /// Infinities and NaN are spelt out as text.
+  double real() const;
+  const std::string& text() const;
+
+  std::vector<Json> items() const;
+  std::vector<Entry> entries() const;
+  /// Nothing where the key is absent or holds null.
+  std::optional<Json> find(std::string_view key) const;
+  Json operator[](std::string_view key) const;
+  /// The one entry of an object that stands for a union.
+  Entry choice() const;
+
+ private:
+  explicit Json(std::shared_ptr<const nlohmann::json> part) : part_(std::move(part)) {}
+  Json inner(const nlohmann::json& part) const { return Json({part_, &part}); }
+  const nlohmann::json& expect(bool holds, std::string_view what) const;
+
+  std::shared_ptr<const nlohmann::json> part_;
+};
+
+}  // namespace rushlight::core::exported
