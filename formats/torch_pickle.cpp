@@ -64,6 +64,9 @@ Value rebuild_parameter(const Value& arguments) {
   return items[0];
 }
 
+/// The arguments are a function, the class, the function's arguments, and attributes that mean nothing here.
+Value rebuild_with_attributes(const Value& arguments) { return rebuild_tensor(items_of(arguments, 3)[2]); }
+
 Value rebuild_complex(const Value& arguments) {
   const Values& parts = items_of(arguments, 2);
   return ComplexNumber{parts[0].real(), parts[1].real()};
@@ -92,8 +95,11 @@ class TorchWorld {
         return {.value = static_cast<int>(dtype)};
       }
     }
-    if (name == "torch._utils._rebuild_tensor_v2") return {.call = rebuild_tensor};
-    if (name == "torch._utils._rebuild_parameter") return {.call = rebuild_parameter};
+    if (name == "torch._utils._rebuild_tensor_v2") return {.value = name, .call = rebuild_tensor};
+    if (name == "torch.Tensor") return {.value = name};
+    if (name == "torch._tensor._rebuild_from_type_v2") return {.call = rebuild_with_attributes};
+    if (name == "torch._utils._rebuild_parameter" || name == "torch._utils._rebuild_parameter_with_state")
+      return {.call = rebuild_parameter};
     if (name == "builtins.complex") return {.call = rebuild_complex};
     if (name == "torch.device") return {.call = rebuild_device};
     if (name == "collections.OrderedDict") {

@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "interpreter/interpret.h"
+#include "runtime/host/host_operator.h"
+#include "runtime/ops/registry.h"
+
 namespace rushlight::core {
 namespace {
 
@@ -188,7 +192,11 @@ class Writer {
   }
 
   void write_to(const Variable& x) {
-    switch (below(6)) {
+    switch (below(takes_gradients_ ? 6 : 8)) {
+      case 6:
+      case 7:
+        return define(fmt::format("ops.differential.add_({0}, {1}.to({0}.dtype))", x.name, fitting(x.sizes)),
+                      x.sizes);
       case 0: return line("{}.copy_({})", x.name, fitting(x.sizes));
       case 1: return line("{}.fill_({})", x.name, number());
       case 2: return line("self.kept = {}{}", x.name, takes_gradients_ ? ".detach()" : "");
@@ -239,9 +247,26 @@ class Writer {
   int names_ = 0;
 };
 
+/// Running it twice, or on a stale tensor, shows in the sums. Gives what `total` held before.
+Value add_on_host(const Schema& /*schema*/, std::span<const Value> arguments) {
+  Context context;
+  const auto call = [&](const Operator& op, Values inputs) {
+    return interpret(*op.body, span_of(inputs), context);
+  };
+  Value before = call(the_operator("rl::preserved"), {arguments[0]});
+  const std::vector<const Operator*>& adders = find_operators("aten::add_");
+  const auto takes_tensors = [](const Operator* op) {
+    return op->schema.parameters[1].type->is(TypeKind::Tensor);
+  };
+  call(**std::ranges::find_if(adders, takes_tensors), {arguments[0], arguments[1], 1});
+  return before;
+}
+
 }  // namespace
 
 std::string random_program(const Shape& sizes, std::mt19937& random, bool takes_gradients) {
+  if (find_operators("differential::add_").empty())
+    register_host_operator("differential::add_(Tensor(a!) total, Tensor x) -> Tensor", add_on_host, {});
   return Writer(sizes, random, takes_gradients).write();
 }
 

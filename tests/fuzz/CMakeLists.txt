@@ -1,4 +1,4 @@
-set(targets ir npy pickle script)
+set(targets exported ir npy pickle script)
 
 add_library(fuzz_support STATIC exercise.cpp)
 target_link_libraries(fuzz_support PUBLIC rushlight_formats rushlight_interpreter)

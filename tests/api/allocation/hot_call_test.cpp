@@ -34,6 +34,24 @@ void expect_real_time(const Module& module, const Step& step) {
   EXPECT_GE(after.kernel_launches - before.kernel_launches, calls);
 }
 
+TEST(HotCall, AppendsToALargeCacheThroughAHostOperator) {
+  constexpr int64_t rows = 16384;
+  constexpr int64_t width = 1024;
+  register_operator("cache::put_(Tensor(a!) row, Tensor x) -> ()", [](Span<Value> arguments) {
+    std::copy_n(arguments[1].to_tensor().data<float>(), width,
+                arguments[0].to_tensor().mutable_data<float>());
+    return Value();
+  });
+  Module module =
+      load("def f(cache, x, at: int):\n  ops.cache.put_(cache[at], x * 2)\n  return (cache[:4] * x).sum()");
+  const Tensor cache = Tensor::zeros({rows, width});
+  const Floats input = wave(width);
+  int64_t at = 0;
+  expect_real_time(module,
+                   [&] { return first_element(module(cache, Tensor::borrow(input.data(), {width}), at++)); });
+  EXPECT_EQ(cache.data<float>()[(at - 1) * width + 1], 2 * input[1]);
+}
+
 TEST(HotCall, TheCountSeesTheLibrarysAllocations) {
   const uint64_t before = heap_requests();
   const Tensor tensor = Tensor::zeros({100});
