@@ -2,6 +2,7 @@
 
 #include "passes/scatter.h"
 #include "runtime/ir/builder.h"
+#include "runtime/ir/hints.h"
 #include "runtime/ops/operator.h"
 
 namespace rushlight::core {
@@ -39,6 +40,7 @@ class Functionalizer {
     // What is overwritten whole need not be computed or copied.
     if (window.covers(base->layout())) before = builder.make(NodeKind::Allocate, {}, base->type);
     Node& scatter = builder.add(NodeKind::Scatter, {before, latest(write.input(1))}, {base->type});
+    set_hints(scatter, hints_of(write));
     scatter.set_attribute("offset", window.offset);
     scatter.set_attribute("sizes", make_int_list(window.layout.sizes));
     scatter.set_attribute("strides", make_int_list(window.layout.strides));

@@ -7,6 +7,7 @@
 
 #include "interpreter/machine.h"
 #include "passes/node_effects.h"
+#include "runtime/ir/hints.h"
 #include "runtime/kernel/merge.h"
 
 namespace rushlight::core {
@@ -70,6 +71,10 @@ bool draws_suit(const Kernel& kernel) {
     }
   }
   return true;
+}
+
+bool hints_let_merge(const Node& first, const Node& second) {
+  return !is_switched_off(first, "fuse") && !is_switched_off(second, "fuse");
 }
 
 /// Leaves room for the operands that packing may add.
@@ -171,6 +176,7 @@ class Fuser {
   bool merge(size_t earlier, size_t later, bool at_earlier) {
     const Step& first = steps_[earlier];
     const Step& second = steps_[later];
+    if (!hints_let_merge(*first.node, *second.node)) return false;
     if ((first.can_fail || second.can_fail) && (first.commits || second.commits)) return false;
     std::optional<Kernel> kernel = merge_kernels(first.launch->kernel, second.launch->kernel);
     if (!kernel) return false;
@@ -186,6 +192,7 @@ class Fuser {
     Step& kept = steps_[at_earlier ? earlier : later];
     kept.launch->label = first.launch->label + " " + second.launch->label;
     kept.launch->kernel = std::move(*kernel);
+    set_hints(*kept.node, hints_of(find_hint(*first.node, "name").is_none() ? *second.node : *first.node));
     survey_kernel(kept);
     const auto dropped = steps_.begin() + static_cast<ptrdiff_t>(at_earlier ? later : earlier);
     dropped->node->erase();

@@ -4,6 +4,7 @@
 
 #include "runtime/ir/builder.h"
 #include "runtime/ir/function.h"
+#include "runtime/ir/hints.h"
 
 namespace rushlight::core {
 namespace {
@@ -40,6 +41,7 @@ class Inliner {
     body.add_result(Builder(body).copy_body(*callee, call.inputs(), map).at(0));
     for (Node* node : body.all_nodes()) {
       ++inlined_;
+      inherit_hints(*node, call);
       if (!node->location) continue;
       auto located = std::make_shared<Location>(*node->location);
       located->caller = call.location;
@@ -56,6 +58,7 @@ class Inliner {
     }
     call.output()->replace_uses_with(result);
     open_.push_back(call.callee);
+    const std::shared_ptr<Payload> owner_of_callee = call.payload;
     call.erase();
     for (Node* inner : inner_calls) inline_call(*inner);
     open_.pop_back();

@@ -6,6 +6,7 @@
 #include "passes/node_effects.h"
 #include "passes/scatter.h"
 #include "runtime/ir/builder.h"
+#include "runtime/ir/hints.h"
 #include "runtime/ops/copy.h"
 
 namespace rushlight::core {
@@ -101,7 +102,9 @@ class Lowering {
     auto payload = std::make_shared<Launch>();
     payload->kernel = std::move(kernel);
     payload->label = std::move(label);
-    Builder(position).add(NodeKind::Launch, inputs).payload = std::move(payload);
+    Node& node = Builder(position).add(NodeKind::Launch, inputs);
+    node.payload = std::move(payload);
+    set_hints(node, hints_of(position));
   }
 
   void copy(Place to, const Layout& layout, Var* from, Node& position) const {

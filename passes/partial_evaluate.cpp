@@ -4,7 +4,8 @@
 
 #include "passes/partial/operators.h"
 #include "passes/partial/shadow_tape.h"
-#include "runtime/ir/function.h"
+#include "runtime/grad/tape.h"
+#include "runtime/ir/hints.h"
 
 namespace rushlight::core {
 namespace {
@@ -105,6 +106,9 @@ class Evaluator final : public Runner {
 
   void evaluate_node(const Node& node, Frame& frame) {
     if (++steps_ > most_steps) throw Barrier{"the graph is too long to evaluate"};
+    // The script of an operator runs under the hints of its call.
+    const Value own_hints = hints_of(node);
+    const Setting hinted(operators_.hints, own_hints.is_none() ? operators_.hints : own_hints);
     Values results = evaluate(node, inputs_of(node, frame), frame);
     if (results.size() != node.outputs().size())
       fail("expected {} values but got {}", node.outputs().size(), results.size());
@@ -166,6 +170,8 @@ class Evaluator final : public Runner {
         observations_of(*counted->input()).values.varies()) {
       throw Barrier{"the number of trips varies"};
     }
+    if (is_switched_off(node, "unroll")) throw Barrier{"a hint keeps the loop from being unrolled"};
+    const Value hint = find_hint(node, "unroll");
     const int64_t most_trips = residual_.concrete(inputs[0]).integer();
     const size_t first_operator = operators_.residual_count();
     const size_t first_step = steps_;
@@ -173,8 +179,11 @@ class Evaluator final : public Runner {
     for (int64_t trip = 0; trip < most_trips; ++trip) {
       if (as_unknown(state[0]) != nullptr) throw Barrier{"the loop's condition is only known while it runs"};
       if (!residual_.concrete(state[0]).boolean()) break;
-      if (operators_.residual_count() - first_operator > most_unrolled_operators ||
-          ++steps_ - first_step > most_unrolled_steps) {
+      if (hint.is(Tag::Int) && trip >= hint.integer())
+        throw Barrier{"the loop has more trips than its hint unrolls"};
+      const bool is_long = operators_.residual_count() - first_operator > most_unrolled_operators ||
+                           steps_ - first_step > most_unrolled_steps;
+      if (++steps_ > most_steps || (is_long && !hint.is(Tag::Int) && !hint.is(Tag::Bool))) {
         throw Barrier{"the loop is too long to unroll"};
       }
       state[0] = trip;

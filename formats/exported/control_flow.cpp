@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/exported/translator.h"
+#include "runtime/ir/hints.h"
 #include "runtime/ir/typing.h"
 
 namespace rushlight::core::exported {
@@ -110,6 +111,25 @@ Vars Translator::with_grad_mode(const Given& given) {
   return results;
 }
 
+Vars Translator::hints_wrapper(const Given& given) {
+  if (const std::vector<Json::Entry> keywords = given[2]["as_string_to_argument"].entries();
+      !keywords.empty())
+    refuse("hints_wrapper takes no keyword arguments for its body, but is given {:?}", keywords[0].first);
+  Node::Attributes hints;
+  for (const auto& [keyword, dict] : given.named) {
+    for (const auto& [key, value] : dict["as_string_to_argument"].entries())
+      hints.emplace_back(key, read_argument(value).literal);
+  }
+  const Vars arguments = leaves_of({&given[1], 1});
+  const auto body = std::make_shared<Graph>();
+  for (const Var* argument : arguments) body->add_parameter(argument->type);
+  Writer inner(*body, Dialect::Archive);
+  body->add_result(inner.make_tuple(inline_graph(given[0], inner, body->parameters())));
+  return results_of(
+      add_hints_wrapper(writer_.builder, std::make_shared<Hinted>(body, std::move(hints)), arguments)
+          .output());
+}
+
 Vars Translator::call_higher_order(std::string_view name, const Given& given,
                                    const std::vector<Argument>& outputs) {
   const auto leaves = [&](size_t index) { return leaves_of({&given[index], 1}); };
@@ -124,11 +144,7 @@ Vars Translator::call_higher_order(std::string_view name, const Given& given,
   if (name == "auto_functionalized_v2") return auto_functionalized_over_bases(given, outputs);
   if (name == "wrap_with_set_grad_enabled") return with_grad_mode(given);
   if (name == "invoke_subgraph") return inline_graph(given[0], writer_, leaves_after(1));
-  if (name == "hints_wrapper") {
-    for (const auto& [keyword, argument] : given[2]["as_string_to_argument"].entries())
-      refuse("hints_wrapper takes no keyword arguments, but is given {:?}", keyword);
-    return inline_graph(given[0], writer_, leaves(1));
-  }
+  if (name == "hints_wrapper") return hints_wrapper(given);
   if (name == "wrap_with_autocast" && identical(read_argument(given[2]).literal, false))
     return inline_graph(given[4], writer_, leaves_after(4));
   return {writer_.missing(fmt::format("torch.ops.higher_order.{}", name))};

@@ -47,6 +47,7 @@ class Translator {
   Vars cond(const Given& given);
   Vars while_loop(const Given& given);
   Vars scan(const Json& body, const Vars& initial, const Vars& sequences, const Vars& fixed);
+  Vars hints_wrapper(const Given& given);
   Vars with_grad_mode(const Given& given);
 
   // In functionalized.cpp.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/ir/hints.h"
 #include "runtime/ops/copy.h"
 
 namespace rushlight::core::partial {
@@ -86,7 +87,9 @@ Node& OperatorEvaluator::emit(const Operator& op, const Values& arguments,
     inputs.push_back(input);
   }
   ++residual_count_;
-  return residual_.builder().apply(op, inputs, types);
+  Node& node = residual_.builder().apply(op, inputs, types);
+  set_hints(node, hints);
+  return node;
 }
 
 Value OperatorEvaluator::emit_number(const Operator& op, const Values& arguments, const Value& sample,

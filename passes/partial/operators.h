@@ -16,6 +16,9 @@ class OperatorEvaluator {
   /// Arguments that have to be known are replaced by their values.
   Value apply(const Operator& op, Values& arguments, const Node* outermost);
 
+  /// Given to the operators that are left for run time.
+  Value hints;
+
   /// How many operators have been left for run time.
   size_t residual_count() const { return residual_count_; }
 

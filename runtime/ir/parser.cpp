@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "runtime/ir/builder.h"
+#include "runtime/ir/hints.h"
 #include "runtime/ir/nesting.h"
 #include "runtime/ir/notation.h"
 #include "runtime/ir/typing.h"
@@ -106,8 +107,49 @@ class GraphParser {
     for (; defined_.size() > outer_count; defined_.pop_back()) vars_.erase(defined_.back());
   }
 
+  /// The key is a name or a string.
+  void read_hint(Head& head) {
+    std::string key = tokens_.at(Token::Kind::Name) ? tokens_.expect_name() : read_literal(tokens_).string();
+    tokens_.expect("=");
+    head.attributes.emplace_back(std::move(key), read_literal(tokens_));
+  }
+
+  /// Its block sees none of the values around it. Several outputs stand for a tuple.
+  Vars read_hints_wrapper(Builder& builder, Head head, const std::vector<TypePtr>& outputs) {
+    if (!tokens_.peek().text.starts_with("block")) tokens_.expected("the body's block");
+    tokens_.next();
+    auto body = std::make_shared<Graph>();
+    auto outer = std::exchange(vars_, {});
+    read_block(*body, "->");
+    vars_ = std::move(outer);
+    const Vars results = body->results();
+    if (results.size() != outputs.size())
+      fail_at(*source_, builder.location->offset, "its body has another number of results");
+    if (results.size() != 1)
+      body->end().set_inputs(
+          {Builder(*body).make(NodeKind::TupleConstruct, results, Type::tuple(types_of(results)))});
+    Var* result =
+        add_hints_wrapper(builder, std::make_shared<Hinted>(body, std::move(head.attributes)), head.inputs)
+            .output();
+    return results.size() == 1 ? Vars{result}
+                               : builder.add(NodeKind::TupleUnpack, {result}, result->type->parts).outputs();
+  }
+
+  Vars read_operation(Builder& builder, const std::vector<TypePtr>& outputs) {
+    Head head = read_head();
+    if (head.name == hints_wrapper_name) return read_hints_wrapper(builder, std::move(head), outputs);
+    Node& node = add_node(builder, std::move(head), outputs);
+    while (tokens_.peek().text.starts_with("block")) {
+      tokens_.next();
+      read_block(node.add_block(), "->");
+    }
+    return node.outputs();
+  }
+
   void read_attribute(Head& head) {
+    if (head.name == hints_wrapper_name) return read_hint(head);
     std::string key = tokens_.expect_name();
+    if (key == "hints") tokens_.reject("hints belong to a prim::hints_wrapper");
     tokens_.expect("=");
     if (key == "types") {
       tokens_.expect("[");
@@ -150,12 +192,8 @@ class GraphParser {
       names.push_back(output.name);
       types.push_back(output.type);
     }
-    Node& node = add_node(builder, read_head(), types);
-    while (tokens_.peek().text.starts_with("block")) {
-      tokens_.next();
-      read_block(node.add_block(), "->");
-    }
-    for (size_t index = 0; index < names.size(); ++index) define(names[index], node.output(index));
+    const Vars outputs = read_operation(builder, types);
+    for (size_t index = 0; index < names.size(); ++index) define(names[index], outputs.at(index));
   }
 
   Node& add_node(Builder& builder, Head head, const std::vector<TypePtr>& outputs) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/ir/function.h"
+#include "runtime/ir/hints.h"
 #include "runtime/ir/notation.h"
 #include "runtime/ops/operator.h"
 
@@ -30,7 +31,8 @@ std::string text_of(const Layout& layout) {
 
 std::string attributes_of(const Node& node) {
   std::string text;
-  if (node.callee != nullptr) text = "name=" + literal_text_of(node.callee->schema().name);
+  if (node.callee != nullptr && Hinted::of(node) == nullptr)
+    text = "name=" + literal_text_of(node.callee->schema().name);
   for (const auto& [key, value] : node.attributes) {
     if (value.is_none()) continue;
     add_item(text, key + "=" + literal_text_of(value.is(Value::Tag::Bool) ? Value(value.integer()) : value));
@@ -94,14 +96,20 @@ class Printer {
 
   void print_node(const Node& node, size_t depth) {
     const std::string outputs = declare(node.outputs());
-    const std::string_view name = node.op != nullptr ? node.op->schema.name : core::name_of(node.kind);
+    const Hinted* hinted = Hinted::of(node);
+    const std::string_view name = node.op != nullptr  ? node.op->schema.name
+                                  : hinted != nullptr ? hints_wrapper_name
+                                                      : core::name_of(node.kind);
     add_line(depth, fmt::format("{} = {}{}{}", outputs, name, attributes_of(node), mention(node.inputs())));
     if (node.payload) print_details(node.payload->details(), depth + 2);
-    for (size_t index = 0; const auto& block : node.blocks()) {
-      add_line(depth + 1, fmt::format("block{}({}):", index++, declare(block->parameters())));
-      print_nodes(*block, depth + 2);
-      add_line(depth + 2, "-> " + mention(block->results()));
-    }
+    if (hinted != nullptr) print_block(hinted->body(), 0, depth);
+    for (size_t index = 0; const auto& block : node.blocks()) print_block(*block, index++, depth);
+  }
+
+  void print_block(const Block& block, size_t index, size_t depth) {
+    add_line(depth + 1, fmt::format("block{}({}):", index, declare(block.parameters())));
+    print_nodes(block, depth + 2);
+    add_line(depth + 2, "-> " + mention(block.results()));
   }
 
   void print_details(std::string_view details, size_t depth) {

@@ -65,6 +65,7 @@ Var* Emitter::call_special_form(std::string_view path, std::span<const Expressio
     const Value name = evaluate_constant(arguments[1], globals_);
     return constant(type->find_field(name.string()) || type->find_method(name.string()) != nullptr);
   }
+  if (split_path(path).second == "hints_wrapper") return call_hints_wrapper(arguments);
   if (is_form("torch.jit.is_scripting", 0)) return constant(true);
   if (is_form("torch.jit.is_tracing", 0)) return constant(false);
   if (path == "list" && arguments.empty()) return make_list({});

@@ -153,6 +153,7 @@ class Emitter : private Writer {
 
   // emit_builtins.cpp
   Var* call_special_form(std::string_view path, std::span<const Expression> arguments);
+  Var* call_hints_wrapper(std::span<const Expression> arguments);
   Var* call_builtin(std::string_view name, const Arguments& arguments);
   Var* emit_length(Var* value);
   Var* sorted_objects(Var* list, Var* reverse);

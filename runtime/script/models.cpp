@@ -1,6 +1,7 @@
 
 #include "runtime/grad/mentions.h"
 #include "runtime/ir/builder.h"
+#include "runtime/ir/hints.h"
 #include "runtime/ir/parser.h"
 #include "runtime/ir/typing.h"
 #include "runtime/ir/verifier.h"
@@ -75,6 +76,7 @@ void sanitize(Graph& graph) {
   forget_input_layouts(graph);
   for (Node* node : graph.all_nodes()) {
     forget_layouts(node->outputs());
+    if (const Hinted* hinted = Hinted::of(*node)) sanitize(hinted->body());
     for (const auto& block : node->blocks()) forget_layouts(block->parameters());
     if (node->is(NodeKind::Profile) || node->is(NodeKind::ProfileValue)) continue;
     if (!may_appear_in_a_model(node->kind) ||

@@ -228,9 +228,23 @@ class Writer {
     block(carried);
   }
 
+  void hinted(const Variable& x) {
+    const int number = names_++;
+    line("def body{}(u: Tensor, times: int) -> Tensor:", number);
+    line("  v = u * 1");
+    line("  for trip in range(times):");
+    line("    v = v * 2 + u");
+    line("  return v");
+    define(fmt::format("hints_wrapper(body{}, ({}, n), hints={{{}}})", number, x.name,
+                       one_of({"'fuse': False", "'unroll': False", "'unroll': 2, 'name': 'inner'",
+                               "'unknown': 0.5"})),
+           x.sizes);
+  }
+
   void statement() {
     const Variable x = any();
     const int64_t kind = below(takes_gradients_ ? 15 : 12);
+    if (kind == 11 && below(2) == 0) return hinted(x);
     if (kind >= 12) return gradient_statement(x);
     if (kind < 2) return write_to(takes_gradients_ && below(8) > 0 ? unsaved_like(x) : x);
     if (kind < 3 && depth_ < 3) return control(x);

@@ -209,6 +209,7 @@ PROGRAMS = {
         ["out"],
         state={"cache": "buffer"},
         mutations={"cache": "twice"},
+        tensors={"once": meta()},
     ),
     "old_view": program(
         ["x"],

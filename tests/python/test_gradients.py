@@ -37,6 +37,7 @@ def hot_result(body):
         ("(x * (x - 4)).max(0)[0]", [-2, 0, 0]),
         ("(x * (x - 4)).max()", [-1, 0, 1]),
         ("(x - x.detach()).norm()", [0, 0, 0]),
+        ("torch.linalg.vector_norm(x + torch.tensor([0.0, math.nan, 0.0]), math.inf)", [0, 0, 0]),
         ("(x - 1).prod()", [2, 0, 0]),
         ("torch.embedding(x.view([3, 1]), torch.tensor([0, 1, 1, 2, 2]), 2, True)", [1, 1, 0]),
         ("torch.fake_quantize_per_tensor_affine(x, 0.5, 0, 0, 5)", [1, 1, 0]),

@@ -181,7 +181,7 @@ def test_an_unregistered_operator_is_named_with_a_schema():
     [
         ("plain(Tensor x) -> ()", None, "a namespace of its own"),
         ("torchvision::nms(Tensor x) -> ()", None, "built in"),
-        ("lib::bad(Tensor x", None, "expected"),
+        ("lib::bad(Tensor x", None, "never closed"),
         ("lib::bad(int(a!)[] x) -> ()", None, "only tensors can be written"),
         ("lib::bad(Tensor x) -> Tensor", {"y": "grad"}, "none of its tensors"),
         ("lib::bad(Tensor x) -> int", {"x": "grad"}, "of the type Tensor"),

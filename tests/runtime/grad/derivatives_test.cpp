@@ -49,7 +49,7 @@ constexpr std::string_view expressions[] = {
     "torch.silu(x) + torch.mish(y) + torch.softplus(x, 2, 1)", "torch.hardshrink(x) + torch.softshrink(y)", "torch.gelu(x)",
 
     "x.sum([0]) * y.prod(1)", "x.amax([0]) * y.amin([1])", "x.max() * y.median()", "x.max(0)[0]", "x @ y + x[0] @ y",
-    "x.softmax(0) + y.log_softmax(1)", "x.norm() + y.std() + torch.linalg.vector_norm(x, 0.5)",
+    "x.softmax(0) + y.log_softmax(1)", "torch.linalg.vector_norm(x * y, math.inf, [1])", "x.norm() + y.std() + torch.linalg.vector_norm(x, 0.5)",
     "x.cumsum(0) * y.cumprod(1) + x.logcumsumexp(0)", "torch.addmm(x, x, y, beta=0)", "(x + 0.5).flatten().cumprod(0)",
     "torch.ctc_loss((x * y).log_softmax(1), torch.tensor([1, 2]), [3], [2])",
 
