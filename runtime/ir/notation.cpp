@@ -108,7 +108,7 @@ TypePtr read_base_type(Tokens& tokens) {
   for (const DType dtype : all_dtypes) {
     if (name == ir_name_of(dtype)) return read_tensor_details(tokens, dtype);
   }
-  if (name.starts_with("__torch__.")) return named_type(TypeKind::Class, std::move(name));
+  if (name.starts_with("__torch__.") || name == "Module") return named_type(TypeKind::Class, std::move(name));
   // PyTorch leaves the constants that name functions in a graph whose calls it has inlined.
   if (name == "Function") return Type::of(TypeKind::Never);
   fail_at(tokens.source(), offset, fmt::format("unknown type '{}'", name));

@@ -84,17 +84,16 @@ Value overlaps_any(const Args& args) {
   });
 }
 
-/// The compiler's stand-ins count from its own start, so their counts say nothing.
-constexpr int64_t uncounted = -1;
-
+/// Negative for the compiler's stand-ins, which count from the start of their region.
 int64_t write_count(const Tensor& tensor) {
-  return tensor.is_meta() ? uncounted : static_cast<int64_t>(tensor.storage().version());
+  const auto count = static_cast<int64_t>(tensor.storage().version());
+  return tensor.is_meta() ? -1 - count : count;
 }
 
 Value check_hinted_argument(const Args& args) {
   const Tensor& argument = args[0].tensor();
   const int64_t before = args[2].integer();
-  if (before != uncounted && write_count(argument) != uncounted && write_count(argument) != before)
+  if ((before < 0) == argument.is_meta() && write_count(argument) != before)
     refuse("the body of a hints_wrapper writes to its argument {}; write to a clone", args[1].integer());
   if (reaches_storage(args[3], argument.storage()))
     refuse("the body of a hints_wrapper returns its argument {} or a view of it; return a clone",

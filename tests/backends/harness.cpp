@@ -18,9 +18,11 @@ std::string class_source(const std::string& methods, const Attributes& attribute
     text += fmt::format("  {} : {}\n", name, value.is_tensor() ? "Tensor" : to_string(*type_of(value)));
   }
   std::istringstream lines(methods);
+  bool is_in_class = true;  // Plain functions may follow the methods.
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("def ")) line.insert(line.find("self") + 4, ": __torch__.Test");
-    text += "  " + line + "\n";
+    is_in_class &= !line.starts_with("def ") || line.find("self") != std::string::npos;
+    if (is_in_class && line.starts_with("def ")) line.insert(line.find("self") + 4, ": __torch__.Test");
+    text += (is_in_class ? "  " : "") + line + "\n";
   }
   return text;
 }

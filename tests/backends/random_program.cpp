@@ -12,6 +12,13 @@
 namespace rushlight::core {
 namespace {
 
+constexpr const char* hinted_body = R"(def body(u: Tensor, times: int) -> Tensor:
+  v = u * 1
+  for trip in range(times):
+    v = v * 2 + u
+  return v
+)";
+
 struct Variable {
   std::string name;
   Shape sizes;
@@ -229,13 +236,7 @@ class Writer {
   }
 
   void hinted(const Variable& x) {
-    const int number = names_++;
-    line("def body{}(u: Tensor, times: int) -> Tensor:", number);
-    line("  v = u * 1");
-    line("  for trip in range(times):");
-    line("    v = v * 2 + u");
-    line("  return v");
-    define(fmt::format("hints_wrapper(body{}, ({}, n), hints={{{}}})", number, x.name,
+    define(fmt::format("hints_wrapper(__torch__.body, ({}, n), hints={{{}}})", x.name,
                        one_of({"'fuse': False", "'unroll': False", "'unroll': 2, 'name': 'inner'",
                                "'unknown': 0.5"})),
            x.sizes);
@@ -281,7 +282,7 @@ Value add_on_host(const Schema& /*schema*/, std::span<const Value> arguments) {
 std::string random_program(const Shape& sizes, std::mt19937& random, bool takes_gradients) {
   if (find_operators("differential::add_").empty())
     register_host_operator("differential::add_(Tensor(a!) total, Tensor x) -> Tensor", add_on_host, {});
-  return Writer(sizes, random, takes_gradients).write();
+  return Writer(sizes, random, takes_gradients).write() + hinted_body;
 }
 
 }  // namespace rushlight::core
