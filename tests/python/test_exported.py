@@ -4,12 +4,12 @@ import zipfile
 
 import numpy as np
 import pytest
-from conftest import pickled_text
-from exported_programs import PROGRAMS, meta, node, program
 from numpy.testing import assert_array_equal
-from test_command import rushlight as command
 
 import rushlight
+from conftest import pickled_text
+from exported_programs import PROGRAMS, meta, node, program
+from test_command import rushlight as command
 
 ONES = np.ones((2, 3), np.float32)
 RAMP = np.arange(6, dtype=np.float32).reshape(2, 3)

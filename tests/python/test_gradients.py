@@ -65,11 +65,13 @@ def test_slopes_are_pytorchs_where_calculus_leaves_a_choice(output, slope):
         ),
         (
             "torch.layer_norm(x, [6], w)",
-            "torch.native_layer_norm_backward(g, x, [6], x.mean([2], True), (x.var([2], False, True) + 1e-5).rsqrt(), w, None, [True] * 3)[0]",
+            "torch.native_layer_norm_backward(g, x, [6], x.mean([2], True),"
+            " (x.var([2], False, True) + 1e-5).rsqrt(), w, None, [True] * 3)[0]",
         ),
         (
             "torch.batch_norm(x, w[:5], None, None, None, True, 0.1, 0.0, False)",
-            "torch._batch_norm_impl_index_backward(0, x, g, w[:5], None, None, x.mean([0, 2]), x.var([0, 2], False).rsqrt(), True, 0.0, [True] * 3, w)[0]",
+            "torch._batch_norm_impl_index_backward(0, x, g, w[:5], None, None, x.mean([0, 2]),"
+            " x.var([0, 2], False).rsqrt(), True, 0.0, [True] * 3, w)[0]",
         ),
         (
             "torch.avg_pool2d(x, [3], [2], [1], True, False)",

@@ -59,7 +59,8 @@ def middle(x):
 def outer(x):
     return middle(x + 1) * 2
 def f(x):
-    return torch.ops.higher_order.hints_wrapper(outer, (x,), {}, hints={"fuse": False, "name": "outer", "kept": 7})
+    return torch.ops.higher_order.hints_wrapper(
+        outer, (x,), {}, hints={"fuse": False, "name": "outer", "kept": 7})
 """
     module = hot(BODY + source, X)
     assert_array_equal(module(X), [2, 6, 10, 14])
