@@ -107,8 +107,7 @@ class Evaluator final : public Runner {
   void evaluate_node(const Node& node, Frame& frame) {
     if (++steps_ > most_steps) throw Barrier{"the graph is too long to evaluate"};
     // The script of an operator runs under the hints of its call.
-    const Value own_hints = hints_of(node);
-    const Setting hinted(operators_.hints, own_hints.is_none() ? operators_.hints : own_hints);
+    const Setting hinted(operators_.hints, hints_within(node, operators_.hints));
     Values results = evaluate(node, inputs_of(node, frame), frame);
     if (results.size() != node.outputs().size())
       fail("expected {} values but got {}", node.outputs().size(), results.size());

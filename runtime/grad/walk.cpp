@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/grad/recompute.h"
 #include "runtime/grad/tape.h"
 
 namespace rushlight::core {
@@ -106,6 +107,12 @@ class Walk {
     Values results;
     {
       const Setting suspended(context_.tape, nullptr);
+      const auto recomputes = [](const Recipe::Transfer& transfer) {
+        return transfer.function != nullptr && Recomputed::is_derivative(*transfer.function);
+      };
+      std::optional<Tape> for_recomputation;
+      if (std::ranges::any_of(recipe_.transfers, recomputes))
+        for_recomputation.emplace(context_, runner_, true).is_enabled = false;
       results = runner_.run_backward(recipe_, std::move(inputs_));
     }
     // A result may be a gradient that was passed in, with that one's history.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/grad/recompute.h"
 #include "runtime/ir/notation.h"
 #include "runtime/ir/typing.h"
 #include "runtime/ops/registry.h"
@@ -31,11 +32,56 @@ Schema schema_of(const Graph& body) {
   return schema;
 }
 
-std::unique_ptr<Graph> with_checks(const Graph& body) {
+const Value* find_in(std::span<const Value> pairs, std::string_view key) {
+  for (const Value& pair : pairs) {
+    if (children_of(pair)[0].string() == key) return &children_of(pair)[1];
+  }
+  return nullptr;
+}
+
+/// Both are tuples of pairs, or None.
+Value merged(const Value& inner, const Value& outer) {
+  if (inner.is_none() || outer.is_none()) return inner.is_none() ? outer : inner;
+  Values pairs = inner.tuple().items();
+  for (const Value& pair : children_of(outer)) {
+    if (find_in(span_of(pairs), children_of(pair)[0].string()) == nullptr) pairs.push_back(pair);
+  }
+  return make_tuple_value(std::move(pairs));
+}
+
+bool does_work(const Node& node) {
+  return node.is(NodeKind::Operator) || node.is(NodeKind::Loop) || node.is(NodeKind::Call) ||
+         node.is(NodeKind::CallMethod);
+}
+
+}  // namespace
+
+Hinted::Hinted(std::shared_ptr<Graph> body, Node::Attributes hints)
+    : body_(std::move(body)),
+      hints_(std::move(hints)),
+      checked_(schema_of(*body_), [this] { return checked_graph(); }),
+      function_(checked_.schema(), [this] { return outer_graph(); }) {
+  for (const auto& [key, value] : hints_) {
+    if (!value.is_number() && !value.is(Value::Tag::String))
+      refuse("a hint is an int, float, bool or string, but {:?} is {}", key, describe(value));
+  }
+}
+
+Hinted::~Hinted() = default;
+
+Value Hinted::hints_as_pairs() const {
+  Value hints;
+  // As in a dict, the last of equal keys counts.
+  for (const auto& [key, value] : hints_)
+    hints = merged(make_tuple_value({make_tuple_value({key, value})}), hints);
+  return hints;
+}
+
+std::unique_ptr<Graph> Hinted::checked_graph() const {
   auto graph = std::make_unique<Graph>();
   Builder builder(*graph);
   std::vector<std::pair<size_t, Var*>> write_counts;
-  for (const Var* parameter : body.parameters()) {
+  for (const Var* parameter : body_->parameters()) {
     Var* own = graph->add_parameter(parameter->type, parameter->name);
     if (!own->type->is(TypeKind::Tensor)) continue;
     write_counts.emplace_back(
@@ -43,7 +89,11 @@ std::unique_ptr<Graph> with_checks(const Graph& body) {
         builder.apply(the_operator("rl::write_count"), {own}, {Type::of(TypeKind::Int)}).output());
   }
   VarMap map;
-  Var* result = builder.copy_body(body, graph->parameters(), map)[0];
+  Var* result = builder.copy_body(*body_, graph->parameters(), map)[0];
+  const Value hints = hints_as_pairs();
+  for (Node* node : graph->all_nodes()) {
+    if (does_work(*node)) set_hints(*node, hints);
+  }
   for (const auto& [position, count] : write_counts) {
     builder.apply(
         the_operator("rl::check_hinted_argument"),
@@ -53,23 +103,18 @@ std::unique_ptr<Graph> with_checks(const Graph& body) {
   return graph;
 }
 
-const Value* find_in(std::span<const Value> pairs, std::string_view key) {
-  for (const Value& pair : pairs) {
-    if (children_of(pair)[0].string() == key) return &children_of(pair)[1];
-  }
-  return nullptr;
-}
-
-}  // namespace
-
-Hinted::Hinted(std::shared_ptr<Graph> body, Node::Attributes hints)
-    : body_(std::move(body)),
-      hints_(std::move(hints)),
-      function_(schema_of(*body_), [this] { return with_checks(*body_); }) {
-  for (const auto& [key, value] : hints_) {
-    if (!value.is_number() && !value.is(Value::Tag::String))
-      refuse("a hint is an int, float, bool or string, but {:?} is {}", key, describe(value));
-  }
+std::unique_ptr<Graph> Hinted::outer_graph() {
+  const Value hints = hints_as_pairs();
+  const Value* recompute = find_in(children_of(hints), "recompute");
+  if (recompute == nullptr || !recompute->is_number() || recompute->real() == 0 ||
+      !Recomputed::suits(checked_))
+    return checked_graph();
+  recomputed_ = std::make_unique<Recomputed>(checked_);
+  auto graph = std::make_unique<Graph>();
+  for (const Var* parameter : body_->parameters()) graph->add_parameter(parameter->type, parameter->name);
+  Builder builder(*graph);
+  graph->add_result(recomputed_->apply(builder, graph->parameters()));
+  return graph;
 }
 
 std::string Hinted::summary() const {
@@ -86,6 +131,8 @@ Node& add_hints_wrapper(Builder& builder, std::shared_ptr<Hinted> hinted, const 
   return call;
 }
 
+Value hints_within(const Node& node, const Value& around) { return merged(hints_of(node), around); }
+
 Value hints_of(const Node& node) {
   const Value* hints = node.find_attribute("hints");
   return hints != nullptr ? *hints : Value();
@@ -96,21 +143,7 @@ void set_hints(Node& node, const Value& hints) {
 }
 
 void inherit_hints(Node& node, const Node& call) {
-  const bool does_work = node.is(NodeKind::Operator) || node.is(NodeKind::Loop) || node.is(NodeKind::Call) ||
-                         node.is(NodeKind::CallMethod);
-  if (!does_work) return;
-  Values pairs;
-  const auto add = [&](const Value& key, const Value& value) {
-    if (find_in(span_of(pairs), key.string()) == nullptr) pairs.push_back(make_tuple_value({key, value}));
-  };
-  if (const Hinted* hinted = Hinted::of(call)) {
-    // As in a dict, the last of equal keys counts.
-    std::for_each(hinted->hints().rbegin(), hinted->hints().rend(),
-                  [&](const auto& hint) { add(hint.first, hint.second); });
-  }
-  const Value outer = hints_of(call);
-  for (const Value& pair : children_of(outer)) add(children_of(pair)[0], children_of(pair)[1]);
-  if (!pairs.empty()) set_hints(node, make_tuple_value(std::move(pairs)));
+  if (does_work(node)) set_hints(node, merged(hints_of(node), hints_of(call)));
 }
 
 Value find_hint(const Node& node, std::string_view key) {

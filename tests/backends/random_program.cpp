@@ -238,7 +238,7 @@ class Writer {
   void hinted(const Variable& x) {
     define(fmt::format("hints_wrapper(__torch__.body, ({}, n), hints={{{}}})", x.name,
                        one_of({"'fuse': False", "'unroll': False", "'unroll': 2, 'name': 'inner'",
-                               "'unknown': 0.5"})),
+                               "'unknown': 0.5", "'recompute': True"})),
            x.sizes);
   }
 

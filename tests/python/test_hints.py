@@ -92,6 +92,46 @@ def test_gradients_flow_through():
         assert_array_equal(module.vjp(X)[1](np.ones_like(X)).inputs[0], [0, 8, 8, 8])
 
 
+RECOMPUTED = """
+def body(x, y, scale: float):
+    hidden = torch.dropout((x * y).sin() * scale, 0.5, True).exp().tanh()
+    return hidden * torch.rand_like(x), y.cos(), x.argmax()
+def region(x, y):
+    return hints_wrapper(body, (x, y, 2.0), hints={"recompute": %s})
+def twice(x):
+    x = x.detach().requires_grad_()
+    first = torch.autograd.grad([region(x, x)[0].sum()], [x], None, True, True)[0]
+    assert first is not None
+    return torch.autograd.grad([(first * torch.rand_like(x)).sum()], [x])[0]
+def forward(x, y):
+    return region(x, y)[0] + torch.rand_like(x)
+"""
+
+
+@pytest.mark.parametrize("tier", ["interpreter", "auto"])
+def test_recompute_saves_less_and_gives_the_same_gradients_and_draws(tier):
+    x = np.linspace(-1, 1, 1000)
+    saving, recomputing = (
+        rushlight.load((RECOMPUTED % hint).encode(), seed=5, tier=tier) for hint in (False, True)
+    )
+    for _ in range(6):
+        seen = []
+        for module in (saving, recomputing):
+            before = module.stats()["saved_bytes"]
+            result, backward = module.vjp(x, x + 1)
+            saved = module.stats()["saved_bytes"] - before
+            later = module(x, x)
+            seen.append(([result, later, *backward(x).inputs, module.twice(x), module(x, x)], saved))
+        np.testing.assert_allclose(seen[1][0], seen[0][0], atol=1e-12)
+        assert seen[1][1] <= 2 * x.nbytes + 64 < seen[0][1]
+    if tier == "auto":
+        _, backward = recomputing.vjp(x, x + 1)
+        before = recomputing.stats()
+        backward(x)
+        assert recomputing.stats()["interpreted_ops"] == before["interpreted_ops"]
+        assert recomputing.stats()["kernel_launches"] > before["kernel_launches"]
+
+
 @pytest.mark.parametrize(
     ("body", "call", "complaint"),
     [

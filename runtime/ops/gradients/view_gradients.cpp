@@ -99,6 +99,22 @@ def accumulated_gradient(total: Tensor, grad: Tensor) -> Tensor:
 def preserved(saved: Tensor) -> Tensor:
     return saved.clone()
 
+# Has a gradient apart from that of any other argument, even if that is the same tensor.
+@internal
+def separate_input(saved: Tensor) -> Tensor:
+    return saved.clone() if saved.requires_grad else saved.detach().requires_grad_()
+
+@internal
+def gradient_of_input(outputs: List[Tensor], gradients: List[Tensor], input: Tensor, is_recorded: bool) -> Tensor:
+    reached: List[Tensor] = []
+    seeds: List[Optional[Tensor]] = []
+    for index in range(len(outputs)):
+        if outputs[index].requires_grad and ops.prim.AutogradAnyNonZero(gradients[index]):
+            reached.append(outputs[index])
+            seeds.append(gradients[index])
+    found = torch.autograd.grad(reached, [input], seeds, None, is_recorded, True)[0]
+    return zeros_like(input) if found is None else found
+
 @internal
 def mark(tensor: Tensor) -> Tensor:
     return tensor.requires_grad_()
