@@ -5,9 +5,21 @@
 namespace rushlight {
 namespace {
 
-Value call_host(const OperatorFunction& function, std::span<const core::Value> arguments) try {
+/// A tensor on a GPU is lent as the host's side of its storage, which goes back when the GPU next needs it.
+core::Value on_host(const core::Value& argument, bool is_written) {
+  return map_leaves(argument, core::Rebuild::IfChanged, [&](const core::Value& leaf) -> core::Value {
+    if (!leaf.is_tensor() || !leaf.tensor().storage().device()) return leaf;
+    core::Storage& storage = leaf.tensor().storage();
+    std::byte* bytes = is_written ? storage.edit() : const_cast<std::byte*>(storage.data());
+    return leaf.tensor().over_copy(core::Storage::borrow(bytes, storage.size(), is_written));
+  });
+}
+
+Value call_host(const OperatorFunction& function, const core::Schema& schema,
+                std::span<const core::Value> arguments) try {
   core::SmallVector<Value, 8> handles;
-  for (const core::Value& argument : arguments) handles.push_back(Bridge::wrap(argument));
+  for (const core::Value& argument : arguments)
+    handles.push_back(Bridge::wrap(on_host(argument, schema.parameters[handles.size()].written)));
   return function({handles.data(), handles.size()});
 } catch (const std::exception& error) {
   core::fail("{}", error.what());
@@ -18,9 +30,9 @@ Value call_host(const OperatorFunction& function, std::span<const core::Value> a
 void register_operator(std::string_view schema, OperatorFunction function,
                        const std::map<std::string, std::string>& derivative) {
   if (!function) throw Error("an operator needs a function");
-  const auto run = [function = std::move(function)](const core::Schema&,
+  const auto run = [function = std::move(function)](const core::Schema& own,
                                                     std::span<const core::Value> arguments) {
-    const Value result = call_host(function, arguments);
+    const Value result = call_host(function, own, arguments);
     return map_leaves(Bridge::inside(result), core::Rebuild::IfChanged, [&](const core::Value& leaf) {
       const bool is_borrowed = leaf.is_tensor() && leaf.tensor().storage().is_borrowed();
       return is_borrowed ? core::Value(adopt_borrowed(leaf.tensor(), arguments)) : leaf;

@@ -58,13 +58,13 @@ class Exchange {
 
   nb::object array_for(Tensor& tensor, bool is_written) {
     const Storage& storage = tensor.storage();
-    if (storage.device() || tensor.dtype() == DType::BF16) {
-      const TensorRef copy =
-          contiguous_copy(tensor, tensor.dtype() == DType::BF16 ? DType::F32 : tensor.dtype());
+    if (tensor.dtype() == DType::BF16) {
+      const TensorRef copy = contiguous_copy(tensor, DType::F32);
       if (is_written) written_copies_.emplace_back(TensorRef(&tensor), copy);
       return array_of(*copy, is_written, true);
     }
-    if (storage.is_borrowed()) return array_over(tensor, caller_.keeper_of(storage), is_written);
+    if (storage.is_borrowed() && !storage.device())
+      return array_over(tensor, caller_.keeper_of(storage), is_written);
     // A constant's bytes would go with the first write to it.
     if (!storage.is_plainly_writable()) return array_of(*tensor.over_copy(storage.snapshot()), false, true);
     return array_of(tensor, is_written, true);

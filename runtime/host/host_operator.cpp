@@ -34,6 +34,8 @@ Values tensors_in(std::span<const Value> values) {
   return tensors;
 }
 
+uintptr_t address_of(const std::byte* bytes) { return reinterpret_cast<uintptr_t>(bytes); }
+
 Value invoke(const HostOperator& op, std::span<const Value> arguments) {
   const Value given = op.function(op.schema, arguments);
   if (op.schema.results.empty()) return {};
@@ -81,6 +83,7 @@ Value invoke_recorded(const HostOperator& op, const Args& args, const Values& in
 
 Value run_on_host(const Args& args) {
   const auto& op = static_cast<const HostOperator&>(args.op);
+  if (args.context.accelerator && !tensors_in(args.values).empty()) ++args.context.counters.host_fallbacks;
   Tape* tape = args.context.tape;
   if (tape == nullptr || !tape->is_enabled) return invoke(op, args.values);
   const Values inputs = tensors_in(args.values);
@@ -167,16 +170,16 @@ void register_host_operator(std::string_view schema, HostFunction function,
 }
 
 TensorRef adopt_borrowed(const Tensor& borrowed, std::span<const Value> arguments) {
-  const uintptr_t first = borrowed.storage().home_address();
+  const uintptr_t first = address_of(borrowed.storage().data());
   const auto size = static_cast<uintptr_t>(element_size(borrowed.dtype()));
   for (const Value& argument : tensors_in(arguments)) {
     Storage& storage = argument.tensor().storage();
-    const uintptr_t start = storage.home_address();
+    const uintptr_t start = address_of(storage.data());
     if (first < start || first + borrowed.storage().size() > start + storage.size() ||
         (first - start) % size != 0)
       continue;
     return Tensor::over(Ref(&storage), borrowed.layout(),
-                        static_cast<int64_t>((borrowed.home_address() - start) / size));
+                        static_cast<int64_t>((address_of(borrowed.data()) - start) / size));
   }
   return contiguous_copy(borrowed, borrowed.dtype());
 }

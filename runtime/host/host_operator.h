@@ -20,7 +20,7 @@ using HostDerivative = std::map<std::string, std::string>;
 /// Serves the models that are loaded from now on, in place of any earlier operator of this name and overload.
 void register_host_operator(std::string_view schema, HostFunction function, const HostDerivative& derivative);
 
-/// A view of one of the arguments if the tensor lies in its memory, or else a copy.
+/// A view of one of the arguments if the tensor lies in its memory on the host, or else a copy.
 TensorRef adopt_borrowed(const Tensor& borrowed, std::span<const Value> arguments);
 
 }  // namespace rushlight::core

@@ -46,6 +46,17 @@ class GpuFloats {
   std::shared_ptr<core::DeviceBuffer> buffer_;
 };
 
+TEST(GpuModule, AHostOperatorWritesOnTheHostAndMayReturnAView) {
+  register_operator("gpu::double_(Tensor(a!) x) -> Tensor(a)", [](Span<Value> arguments) {
+    *arguments[0].to_tensor().mutable_data<float>() *= 2;
+    return arguments[0];
+  });
+  Module module = on_gpu("def f(x):\n  y = x + 1\n  ops.gpu.double_(y[1]).neg_()\n  return y * 3");
+  for (int call = 0; call < 5; ++call)
+    EXPECT_THAT(floats_in(module(fixtures::tensor_of({1, 2}))), ElementsAre(6, -18));
+  EXPECT_EQ(module.stats().host_fallbacks, 5);
+}
+
 TEST(GpuModule, ResultsGoWhereTheArgumentsAre) {
   Module module = on_gpu("def f(x, y): return x * y, x.is_cuda");
   const GpuFloats there({2, 3});

@@ -127,3 +127,18 @@ except rushlight.Unsupported as error:
         pytest.skip("a real driver is installed")
     assert "NVIDIA driver" in said
     assert said.endswith("[2.]\n")
+
+
+@needs_driver
+def test_a_custom_operator_sees_overlapping_views_on_the_host():
+    def bump(first, second):
+        first += 1
+        second *= 2
+        return second[1:]
+
+    rushlight.register_operator("gpu::bump_(Tensor(a!) first, Tensor(b!) second) -> Tensor(b)", bump)
+    source = b"def f(x):\n  y = x + 1\n  ops.gpu.bump_(y[:2], y[1:]).neg_()\n  return y * 1"
+    module = rushlight.load(source, device="cuda")
+    for _ in range(5):
+        np.testing.assert_array_equal(module(np.arange(3, dtype=np.float32)), [2, 6, -6])
+    assert module.stats()["host_fallbacks"] == 5
