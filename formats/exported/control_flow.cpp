@@ -136,6 +136,13 @@ Vars Translator::call_higher_order(std::string_view name, const Given& given,
   const auto leaves_after = [&](size_t index) {
     return leaves_of(std::span(given.positional).subspan(&given[index] - given.positional.data() + 1));
   };
+  if (name == "with_effects") {
+    const std::string target = given[1]["as_operator"].text();
+    const Vars results =
+        call_operator(target, {{given.positional.begin() + 2, given.positional.end()}, given.named},
+                      {outputs.begin() + (outputs.empty() ? 0 : 1), outputs.end()});
+    return results.size() == 1 && is_never(results[0]) ? results : leaves(0) + results;
+  }
   if (name == "cond") return cond(given);
   if (name == "while_loop") return while_loop(given);
   if (name == "scan") return scan(given[0], leaves(1), leaves(2), leaves(3));

@@ -16,6 +16,8 @@ using Role = Type::Field::Role;
 
 constexpr int64_t schema_version = 8;
 
+bool is_for_the_caller(const Json& output_spec) { return output_spec.choice().first == "user_output"; }
+
 /// How the flat graph meets its caller and the module's state.
 class Signature {
  public:
@@ -63,7 +65,7 @@ class Signature {
     for (size_t index = 0; index < outputs.size(); ++index) {
       const std::optional<size_t> input = mutated_input(output_specs_[index]);
       if (input) writer.call("rl::write_back", {inputs[*input], outputs[index]});
-      if (!input) results.push_back(outputs[index]);
+      if (is_for_the_caller(output_specs_[index])) results.push_back(outputs[index]);
     }
     std::span<Var* const> rest = results;
     graph->add_result(result_tree_.assemble(writer, rest));
@@ -79,6 +81,11 @@ class Signature {
       fail("its signature does not fit its graph");
     for (const Json& spec : specs) {
       const auto [kind, details] = spec.choice();
+      if (kind == "token") {
+        if (token_count_++ != attribute_names_.size()) fail("its tokens do not come first");
+        attribute_names_.emplace_back();
+        continue;
+      }
       const bool is_state = kind == "parameter" || kind == "buffer" || kind == "tensor_constant";
       if (!is_state && kind != "user_input" && kind != "constant_input")
         refuse("an input of the kind {:?} is not supported", kind);
@@ -114,16 +121,16 @@ class Signature {
     const std::vector<Argument> outputs = read_arguments(graph_["outputs"]);
     std::vector<TypePtr> types;
     for (size_t index = 0; index < outputs.size(); ++index) {
-      if (!mutated_input(output_specs_[index])) types.push_back(outputs[index].type);
+      if (is_for_the_caller(output_specs_[index])) types.push_back(outputs[index].type);
     }
     std::span<const TypePtr> rest = types;
     return result_tree_.type(rest, false);
   }
 
-  /// The position of the input to which an output is the new value, unless it is one for the caller.
+  /// The position of the input to which an output is the new value, if there is one.
   std::optional<size_t> mutated_input(const Json& spec) const {
     const auto [kind, details] = spec.choice();
-    if (kind == "user_output") return std::nullopt;
+    if (kind == "user_output" || kind == "token") return std::nullopt;
     if (!kind.ends_with("_mutation"))
       refuse("an output of the kind {:?} is not supported; export the forward pass alone", kind);
     const std::string name = details[fmt::format("{}_name", kind.substr(0, kind.rfind('_')))].text();
@@ -140,10 +147,10 @@ class Signature {
     for (size_t index = 0; index < arguments.size(); ++index)
       checks.add_argument(argument_trees_[index], arguments[index], argument_names_[index]);
     checks.add_guards(arguments);
-    if (checks.leaves().size() + fields_.size() != inputs_.size())
+    if (checks.leaves().size() + fields_.size() + token_count_ != inputs_.size())
       fail("its signature does not fit its graph");
-    Vars inputs;
-    for (size_t next_leaf = 0; const std::string& name : attribute_names_) {
+    Vars inputs(token_count_, writer.uninitialized(Type::of(TypeKind::Tensor)));
+    for (size_t next_leaf = 0; const std::string& name : std::span(attribute_names_).subspan(token_count_)) {
       inputs.push_back(
           name.empty()
               ? checks.leaves()[next_leaf++]
@@ -160,6 +167,7 @@ class Signature {
   std::vector<Json> output_specs_;
   std::vector<std::string> attribute_names_;  // For each input; empty for the caller's.
   std::vector<Argument> user_inputs_;
+  size_t token_count_ = 0;  // Tokens only keep effects in order, as the nodes here are anyway.
   std::vector<Type::Field> fields_;
   std::vector<Tree> argument_trees_;
   std::vector<std::string> argument_names_;

@@ -211,6 +211,7 @@ Vars Translator::call_operator(const std::string& target, const Given& given,
     arguments.named.emplace_back(keyword, value_of(argument));
   std::vector<std::string_view> names;
   for (const Json& input : nodes_[position_]["inputs"].items()) names.emplace_back(input["name"].text());
+  names.erase(names.begin(), names.end() - std::ssize(given.positional) - std::ssize(given.named));
   return results_of(call_named(name, arguments, names, {}, outputs));
 }
 

@@ -40,6 +40,18 @@ def _pdist_forward(self: Tensor, p: float = 2.0) -> Tensor:
     return pdist(self, p)
 
 @internal
+def with_new_dims(self: Tensor, dims: List[int]) -> Tensor:
+    wide = self
+    for dim in sorted(dims):
+        wide = wide.unsqueeze(dim)
+    return wide
+
+def _trilinear(i1: Tensor, i2: Tensor, i3: Tensor, expand1: List[int], expand2: List[int], expand3: List[int],
+               sumdim: List[int], unroll_dim: int = 1) -> Tensor:
+    product = with_new_dims(i1, expand1) * with_new_dims(i2, expand2) * with_new_dims(i3, expand3)
+    return product.sum(sumdim) if len(sumdim) > 0 else product
+
+@internal
 def check_exported_tensor(self: Tensor, name: str, dtype: ScalarType, sizes: List[int], exported: str) -> None:
     fits = self.dtype == dtype and self.dim() == len(sizes)
     for dim in range(len(sizes)):

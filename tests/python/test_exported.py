@@ -197,3 +197,26 @@ def test_the_command_uses_the_sample_inputs(save):
     path = save(program(["x"], [node("aten.sum.default", ["y"], "x")], ["y"]))
     assert "15" in command("run", path)
     assert "15" not in command("run", path, "zeros:2x3")
+
+
+def test_an_effect_runs_without_its_token(save):
+    check = {"as_operator": "torch.ops.aten._linalg_check_errors.default"}
+    nodes = [
+        node(
+            "higher_order.with_effects",
+            ["next", None],
+            "token",
+            check,
+            "x",
+            {"as_string": "inv"},
+            is_matrix=True,
+        )
+    ]
+    exported = program(["token", "x"], nodes, ["next", "x"], takes=((0,), {}), gives=(0,))
+    for specs in exported["graph_module"]["signature"].values():
+        specs[0] = {"token": {}}
+    module = load(save(exported))
+    for _ in range(4):
+        assert_array_equal(module(0 * ONES), [0 * ONES])
+        with pytest.raises(rushlight.Error, match="is singular"):
+            module(ONES)
