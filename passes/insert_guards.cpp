@@ -59,19 +59,24 @@ void insert_guards(Graph& graph) {
     }
   }
 
-  std::vector<TypePtr> types;
-  for (const Var* result : graph.results())
-    types.push_back(result->type->layout ? Type::of(TypeKind::Tensor) : result->type);
   Builder builder(graph);
   Node& check = builder.add(NodeKind::TypeCheck, entry.values, {Type::of(TypeKind::Bool)});
   check.payload = entry.guards;
-  Node& branch = builder.add(NodeKind::If, check.outputs(), types);
+  guard_body(graph, body, check.output());
+}
+
+Node& guard_body(Graph& graph, const std::vector<Node*>& body, Var* condition) {
+  std::vector<TypePtr> types;
+  for (const Var* result : graph.results())
+    types.push_back(result->type->layout ? Type::of(TypeKind::Tensor) : result->type);
+  Node& branch = Builder(graph).add(NodeKind::If, {condition}, types);
   Block& specialized = branch.add_block();
   for (Node* node : body) node->move_before(specialized.end());
   specialized.end().set_inputs(graph.results());
   Block& fallback = branch.add_block();
   fallback.end().set_inputs(Builder(fallback).add(NodeKind::Fallback, graph.parameters(), types).outputs());
   graph.end().set_inputs(branch.outputs());
+  return branch;
 }
 
 }  // namespace rushlight::core

@@ -9,4 +9,7 @@ namespace rushlight::core {
 /// stay in the body, and leave for the same fallback. Run last.
 void insert_guards(Graph& graph);
 
+/// Moves `body` and the graph's results into a last branch, whose other side is the fallback.
+Node& guard_body(Graph& graph, const std::vector<Node*>& body, Var* condition);
+
 }  // namespace rushlight::core

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/insert_guards.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/typing.h"
 #include "runtime/ops/registry.h"
@@ -78,15 +79,7 @@ Node& insert_guard(Graph& graph, const Vars& sizes, const Vars& nonzeros, const 
     checks.push_back(apply(builder, "prim::AutogradAllNonZero", nonzeros, TypeKind::Bool));
   if (!zeros.empty()) checks.push_back(apply(builder, "prim::AutogradAllZero", zeros, TypeKind::Bool));
   Var* list = builder.make(NodeKind::ListConstruct, checks, Type::list(Type::of(TypeKind::Bool)));
-  const std::vector<TypePtr> types = types_of(graph.results());
-  Node& guard = builder.add(NodeKind::If, {apply(builder, "aten::all", {list}, TypeKind::Bool)}, types);
-  Block& specialized = guard.add_block();
-  for (Node* node : body) node->move_before(specialized.end());
-  specialized.end().set_inputs(graph.results());
-  Block& fallback = guard.add_block();
-  fallback.end().set_inputs(Builder(fallback).add(NodeKind::Fallback, graph.parameters(), types).outputs());
-  graph.end().set_inputs(guard.outputs());
-  return guard;
+  return guard_body(graph, body, apply(builder, "aten::all", {list}, TypeKind::Bool));
 }
 
 class Simplifier {

@@ -80,7 +80,7 @@ int dispatch(int argc, char** argv) {
   RunRequest request;
   bool as_json = false;
 
-  CLI::App app("Runs PyTorch's saved TorchScript models.", "rushlight");
+  CLI::App app("Runs PyTorch's saved models.", "rushlight");
   app.set_version_flag("--version", "rushlight " RUSHLIGHT_VERSION);
   app.require_subcommand(1);
   const CLI::App& run = define_run(app, model, options, request);
