@@ -22,7 +22,7 @@ rushlight_layer(interpreter PUBLIC rushlight_runtime)
 rushlight_layer(passes PUBLIC rushlight_interpreter)
 rushlight_layer(cpu PUBLIC rushlight_runtime PRIVATE rushlight_asmjit)
 rushlight_layer(cuda PUBLIC rushlight_runtime)
-rushlight_layer(profiler PUBLIC rushlight_passes rushlight_cpu rushlight_cuda)
+rushlight_layer(profiler PUBLIC rushlight_formats rushlight_passes rushlight_cpu rushlight_cuda PRIVATE nlohmann_json::nlohmann_json)
 add_subdirectory(api)
 include(cmake/install.cmake)
 

@@ -63,8 +63,16 @@ class X86Backend final : public Backend {
     return code;
   }
 
+  std::string listing(const Kernel& kernel) override {
+    const std::lock_guard lock(mutex_);
+    asmjit::StringLogger logger;
+    logger.setIndentation(asmjit::FormatIndentationGroup::kCode, 2);
+    generate(kernel, &logger);
+    return logger.data();
+  }
+
  private:
-  std::shared_ptr<const CompiledKernel> generate(const Kernel& kernel) {
+  std::shared_ptr<const CompiledKernel> generate(const Kernel& kernel, asmjit::Logger* logger = nullptr) {
     cpu::Samplers samplers;
     for (const Body* body : {&kernel.inner, &kernel.outer}) {
       for (const Instruction& instruction : body->instructions) {
@@ -72,7 +80,8 @@ class X86Backend final : public Backend {
       }
     }
     const std::shared_ptr<MachineCode> code = assemble(
-        [&](asmjit::x86::Compiler& compiler) { cpu::emit_kernel(compiler, unit_, kernel, samplers); });
+        [&](asmjit::x86::Compiler& compiler) { cpu::emit_kernel(compiler, unit_, kernel, samplers); },
+        logger);
     code->samplers = std::move(samplers);
     return code;
   }
@@ -97,19 +106,22 @@ class X86Backend final : public Backend {
     return known = {made, &made->sampler};
   }
 
-  std::shared_ptr<MachineCode> assemble(const std::function<void(asmjit::x86::Compiler&)>& emit) {
+  std::shared_ptr<MachineCode> assemble(const std::function<void(asmjit::x86::Compiler&)>& emit,
+                                        asmjit::Logger* logger = nullptr) {
     FirstError error;
     asmjit::CodeHolder holder;
     holder.init(runtime_->environment());
     holder.setErrorHandler(&error);
+    holder.setLogger(logger);
     asmjit::x86::Compiler compiler(&holder);
     emit(compiler);
     compiler.finalize();
     ensure(error.message.empty(), error.message);
     auto code = std::make_shared<MachineCode>(runtime_);
     if (const asmjit::Error failure = runtime_->add(&code->entry, &holder)) {
-      fail("no executable memory could be had ({})", asmjit::DebugUtils::errorAsString(failure));
+      fail("the system gives no executable memory ({})", asmjit::DebugUtils::errorAsString(failure));
     }
+    code->size = holder.codeSize();
     return code;
   }
 

@@ -31,6 +31,12 @@ class CudaBackend final : public Backend {
     return std::make_shared<Program>(gpu_, kernel, ptx::Options{});
   }
 
+  std::string listing(const Kernel& kernel) override {
+    std::string text;
+    const Program program(gpu_, kernel, {}, &text);
+    return program.uses_blas() ? "// The product is cuBLAS's.\n" + text : text;
+  }
+
  private:
   bool can_compile(const Kernel& kernel) const override { return has_instructions_for(kernel); }
 

@@ -104,9 +104,11 @@ Kernel flat_copy(const Access& from, int64_t count, int to) {
 
 }  // namespace
 
-Program::Program(Gpu& gpu, const Kernel& kernel, const ptx::Options& options) : can_fail_(kernel.can_fail()) {
+Program::Program(Gpu& gpu, const Kernel& kernel, const ptx::Options& options, std::string* listing)
+    : can_fail_(kernel.can_fail()) {
   const Current current(gpu);
   const auto load = [&](ptx::Code code) {
+    if (listing != nullptr) *listing += code.text;
     auto module = gpu.module_for(std::exchange(code.text, {}),
                                  options.sizes_vary ? Gpu::Lifetime::Process : Gpu::Lifetime::WhileUsed);
     return Stage{std::move(code), std::move(module)};

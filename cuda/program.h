@@ -40,7 +40,8 @@ constexpr uint64_t indirect(Address slot) { return -slot; }
 /// memory and a second that finishes them.
 class Program final : public CompiledKernel {
  public:
-  Program(Gpu& gpu, const Kernel& kernel, const ptx::Options& options);
+  /// The PTX of each stage is added to `listing`, if there is one.
+  Program(Gpu& gpu, const Kernel& kernel, const ptx::Options& options, std::string* listing = nullptr);
 
   bool can_fail() const { return can_fail_; }
   bool uses_blas() const { return gemm_.has_value(); }

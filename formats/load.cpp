@@ -1,5 +1,6 @@
 #include "formats/load.h"
 
+#include "formats/code_hash.h"
 #include "formats/exported/archive.h"
 #include "formats/recognize.h"
 #include "formats/torchscript.h"
@@ -13,8 +14,10 @@ Model load_model(const Input& input, const RunMethod& run_method) try {
     return enter_archive(zip) == ArchiveKind::Exported ? exported::load_archive(zip)
                                                        : load_torchscript(zip, run_method);
   }
-  auto source = std::make_shared<const Source>(Source{input.name(), read_plain_text(input), {}});
-  return kind == FileKind::Ir ? model_from_ir(std::move(source)) : model_from_script(std::move(source));
+  const auto source = std::make_shared<const Source>(Source{input.name(), read_plain_text(input), {}});
+  Model model = kind == FileKind::Ir ? model_from_ir(source) : model_from_script(source);
+  model.code_hash = hash_code(source->text);
+  return model;
 } catch (const Unsupported& error) {
   refuse("cannot load {}: {}", input.name(), error.what());
 } catch (const Error& error) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "formats/code_hash.h"
 #include "formats/source_map.h"
 
 namespace rushlight::core {
@@ -34,11 +35,17 @@ std::shared_ptr<const Source> read_source(ZipReader& zip, const std::string& nam
   return source;
 }
 
-Program::SourceFinder read_sources(ZipReader& zip) {
-  std::map<std::string, std::shared_ptr<const Source>> sources;
+using Sources = std::map<std::string, std::shared_ptr<const Source>>;
+
+Sources read_sources(ZipReader& zip) {
+  Sources sources;
   for (const auto& [name, entry] : zip.entries()) {
     if (name.starts_with("code/") && name.ends_with(".py")) sources[name] = read_source(zip, name);
   }
+  return sources;
+}
+
+Program::SourceFinder finder_in(Sources sources) {
   return [sources = std::move(sources)](std::string_view qualifier) {
     std::string path(qualifier);
     std::ranges::replace(path, '.', '/');
@@ -51,7 +58,9 @@ Program::SourceFinder read_sources(ZipReader& zip) {
 
 Model load_torchscript(ZipReader& zip, const RunMethod& run_method) {
   const int version = read_version(zip);
-  Model model{std::make_shared<Program>(read_sources(zip), version), {}, zip.texts_in("extra/")};
+  const Sources sources = read_sources(zip);
+  Model model{std::make_shared<Program>(finder_in(sources), version), {}, zip.texts_in("extra/")};
+  for (const auto& [name, source] : sources) model.code_hash = hash_code(source->text, model.code_hash);
   const auto read = [&](const std::string& name) {
     return read_torch_pickle(zip.text(name + ".pkl"), zip, name + "/", *model.program, run_method);
   };

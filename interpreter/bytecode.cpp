@@ -127,6 +127,20 @@ class Emitter {
     store_all(node.outputs());
   }
 
+  void emit_hot_trip(const Node& loop, int32_t head) {
+    const int32_t to_block = emit(OpCode::TierUp);
+    size_t inputs = loop.block().parameters().size();
+    for (const Var* var : free_variables_of(loop.block())) {
+      if (var->constant() != nullptr) continue;
+      push(var, false);
+      ++inputs;
+    }
+    code_.stack_size = std::max(code_.stack_size, inputs);
+    emit(OpCode::HotTrip, inputs, loop.block().results().size());
+    emit(OpCode::Jump, head);
+    code_.ops[to_block].x = label();
+  }
+
   /// The carried values lie on the stack at the loop's head, and stay there as its outputs.
   void emit_loop(const Node& node) {
     const int32_t counter = new_register();
@@ -139,6 +153,7 @@ class Emitter {
     const int32_t head = label();
     emit(OpCode::NextTrip, node.outputs().size(), counter);
     const int32_t to_end = emit(OpCode::Jump);
+    if (profiling_ == Profiling::On && node.payload) emit_hot_trip(node, head);
     store_all(node.block().parameters());
     emit_body(node.block());
     emit(OpCode::Jump, head);
@@ -149,8 +164,12 @@ class Emitter {
 
   Operand locate(const Var* var) {
     if (const Value* constant = var->constant()) return {Operand::Kind::Fixed, add_constant(*constant)};
-    if (var->is_made_by(NodeKind::ArenaSlot))
-      return {Operand::Kind::Arena, 0, var->node()->attribute("offset").integer()};
+    if (var->is_made_by(NodeKind::BindSizes)) return {Operand::Kind::SizeTable};
+    if (var->is_made_by(NodeKind::ArenaSlot)) {
+      const Value* slot = var->node()->find_attribute("slot");
+      return {Operand::Kind::Arena, slot != nullptr ? static_cast<int32_t>(slot->integer()) : 0,
+              var->node()->attribute("offset").integer()};
+    }
     return {var->type->is(TypeKind::Tensor) ? Operand::Kind::Tensor : Operand::Kind::Number,
             registers_.at(var)};
   }
@@ -177,15 +196,21 @@ class Emitter {
     }
     emit(code, code_.sites.size());
     code_.sites.push_back(std::move(site));
-    store_all(node.outputs());
+    if (code != OpCode::BindSizes) store_all(node.outputs());
   }
 
   void emit_operator(const Node& node) {
     const Operator& op = *node.op;
-    const OpCode primitive = counts_as_tensor_work(op) ? OpCode::TensorOperator : OpCode::Operator;
+    OpCode primitive = counts_as_tensor_work(op) ? OpCode::TensorOperator : OpCode::Operator;
+    if (op.role == Role::Host) primitive = OpCode::HostOperator;
     emit(op.role == Role::Composite ? OpCode::Composite : primitive, node.inputs().size());
     if (node.outputs().empty()) emit(OpCode::Drop);
     if (node.outputs().size() > 1) emit(OpCode::Unpack, node.outputs().size());
+  }
+
+  int32_t slots_of(const Node& node) {
+    const Value* slots = node.find_attribute("slots");
+    return add_constant(slots != nullptr ? *slots : Value());
   }
 
   /// For the nodes that take all their inputs from the stack.
@@ -216,8 +241,9 @@ class Emitter {
         return;
       case NodeKind::Region: return action(OpCode::Region, inputs, outputs);
       case NodeKind::View:
-      case NodeKind::Alias: return action(OpCode::View, add_constant(node.attribute("offset")));
-      case NodeKind::Allocate: return action(OpCode::Allocate);
+      case NodeKind::Alias:
+        return action(OpCode::View, add_constant(node.attribute("offset")), slots_of(node));
+      case NodeKind::Allocate: return action(OpCode::Allocate, 0, slots_of(node));
       default: throw_internal(fmt::format("{} must be lowered before it runs", name_of(node.kind)));
     }
   }
@@ -231,7 +257,13 @@ class Emitter {
       case NodeKind::Guard: return emit_site(OpCode::Guard, node);
       case NodeKind::Launch: return emit_site(OpCode::Launch, node);
       case NodeKind::Replay: return emit_site(OpCode::Replay, node);
+      case NodeKind::BindSizes: return emit_site(OpCode::BindSizes, node);
+      case NodeKind::Size:
+        emit(OpCode::Size, node.attribute("slot").integer(),
+             static_cast<size_t>(node.attribute("stand_in").tag()));
+        return store_all(node.outputs());
       case NodeKind::ArenaSlot: {
+        if (node.find_attribute("slot") != nullptr) return;
         const Layout& layout = node.output()->layout();
         const size_t end =
             node.attribute("offset").integer() + layout.reach().high * element_size(layout.dtype);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "runtime/ir/function.h"
 #include "runtime/ir/graph.h"
 #include "runtime/kernel/backend.h"
 
@@ -19,14 +20,17 @@ enum class OpCode : uint8_t {
   JumpUnless,  ///< Pops a bool.
   NextTrip,  ///< With a condition and x carried values on the stack: if it is true and the count in register
              ///< y can rise below register y + 1, swaps it for the count and skips an instruction.
+  TierUp,    ///< Jumps to x unless the node's HotLoop says that it is hot.
   Return,
 
   Operator,        ///< With x arguments.
   TensorOperator,  ///< The same, counted as interpreted.
+  HostOperator,    ///< The same, with its results checked against the layouts of the node's outputs.
   Composite,
   Call,
   CallMethod,
-  Region,  ///< With x inputs and y outputs.
+  Region,   ///< With x inputs and y outputs.
+  HotTrip,  ///< The same for a HotLoop.
   Missing,
 
   GetAttr,  ///< Slot x.
@@ -49,6 +53,9 @@ enum class OpCode : uint8_t {
   Replay,
 
   Fallback,
+  BindSizes,
+  Size,  ///< The number in slot x of the size table, with the tag y.
+  // These take their sizes from the slots that constant y lists, unless it is None.
   View,  ///< Shifted by constant x.
   Allocate,
 };
@@ -62,9 +69,9 @@ struct Op {
 
 /// Where a launch or a guard finds one of its inputs.
 struct Operand {
-  enum class Kind : uint8_t { Tensor, WrittenTensor, Number, Arena, Fixed };
+  enum class Kind : uint8_t { Tensor, WrittenTensor, Number, Arena, Fixed, SizeTable };
   Kind kind = Kind::Tensor;
-  int32_t index = 0;  ///< A register, or for Fixed a constant.
+  int32_t index = 0;  ///< A register; for Fixed a constant; for Arena 0, or the slot of a further shift.
   int64_t shift = 0;  ///< Bytes to add to its address.
 };
 
@@ -84,6 +91,14 @@ struct Bytecode {
   size_t device_arena_size = 0;
   /// Its operators do not go on the tape. A Handover stands for them.
   bool is_specialized = false;
+};
+
+/// The payload of a prim::Loop that is being profiled. Once it is hot, it runs each trip in place of the
+/// block. It takes the block's parameters and then its free variables.
+class HotLoop : public Callable {
+ public:
+  /// Counts a trip.
+  virtual bool is_hot() = 0;
 };
 
 enum class Profiling : bool { Off, On };

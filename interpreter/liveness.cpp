@@ -1,5 +1,7 @@
 #include "interpreter/liveness.h"
 
+#include <unordered_set>
+
 namespace rushlight::core {
 
 Liveness::Liveness(const Graph& graph) { visit(graph); }
@@ -26,6 +28,26 @@ const Node* Liveness::last_user(const Var* var) const {
 std::span<const Var* const> Liveness::dying_at(const Node& node) const {
   const auto found = dying_.find(&node);
   return found == dying_.end() ? std::span<const Var* const>{} : found->second;
+}
+
+Vars free_variables_of(const Block& block) {
+  std::unordered_set<const Block*> inside{&block};
+  std::vector<Node*> users = block.all_nodes();
+  for (const Node* node : block.all_nodes()) {
+    for (const auto& inner : node->blocks()) {
+      inside.insert(inner.get());
+      users.push_back(&inner->end());
+    }
+  }
+  users.push_back(&block.end());
+  Vars found;
+  std::unordered_set<const Var*> seen;
+  for (const Node* user : users) {
+    for (Var* input : user->inputs()) {
+      if (!inside.contains(input->block()) && seen.insert(input).second) found.push_back(input);
+    }
+  }
+  return found;
 }
 
 }  // namespace rushlight::core

@@ -23,4 +23,7 @@ class Liveness {
   std::unordered_map<const Node*, std::vector<const Var*>> dying_;
 };
 
+/// What a block uses of the values that are defined outside it, in the order of their first uses.
+Vars free_variables_of(const Block& block);
+
 }  // namespace rushlight::core

@@ -4,6 +4,7 @@
 
 #include "interpreter/interpret.h"
 #include "interpreter/on_device.h"
+#include "interpreter/specialized.h"
 #include "runtime/grad/tape.h"
 #include "runtime/host/unregistered.h"
 #include "runtime/kernel/accelerator.h"
@@ -54,10 +55,10 @@ T& payload_of(const Op& op) {
 /// One activation: its registers, and its operand stack above them.
 class Frame {
  public:
-  Frame(const Bytecode& code, Context& context, Sabotage* sabotage)
+  Frame(const Bytecode& code, Context& context, const Supervision& supervision)
       : code_(code),
         context_(context),
-        sabotage_(sabotage),
+        supervision_(supervision),
         tape_(code.is_specialized ? nullptr : context.tape),
         slots_(code.register_count + code.stack_size + 1),
         registers_(slots_.data()),
@@ -103,42 +104,14 @@ class Frame {
   void explain(Error& error, const Op& op) const {
     const Operator* called = op.node != nullptr && op.code != OpCode::Unpack ? op.node->op : nullptr;
     if (called != nullptr && called->role != Role::Raise) error.blame(describe_call(*called, top(op.x)));
-    for (const Location* at = op.node != nullptr ? op.node->location.get() : nullptr; at != nullptr;
-         at = at->caller.get()) {
+    for (const Location* at = op.node != nullptr && op.code != OpCode::HotTrip ? op.node->location.get()
+                                                                               : nullptr;
+         at != nullptr; at = at->caller.get()) {
       error.add_frame(to_string(*at));
     }
   }
 
-  bool guards_hold(const Op& op) const {
-    SmallVector<const Value*, 16> values;
-    for (const Operand& operand : code_.sites[op.x].operands) {
-      values.push_back(operand.kind == Operand::Kind::Fixed ? &code_.constants[operand.index]
-                                                            : &registers_[operand.index]);
-    }
-    return payload_of<Guards>(op).hold_for({values.data(), values.size()}) &&
-           (sabotage_ == nullptr || !sabotage_->strikes());
-  }
-
-  bool launch(const Site& site) {
-    context_.interruption.poll(Interruption::Large);
-    void* addresses[most_launch_operands];
-    uint64_t numbers[most_launch_operands];
-    size_t count = 0;
-    for (const Operand& operand : site.operands) {
-      const Value& held = registers_[operand.index];
-      const void* address = &numbers[count];
-      switch (operand.kind) {
-        case Operand::Kind::Tensor: address = held.tensor().data(); break;
-        case Operand::Kind::WrittenTensor: address = held.tensor().edit(); break;
-        case Operand::Kind::Arena: address = context_.arena.data(); break;
-        case Operand::Kind::Fixed: address = code_.constants[operand.index].tensor().data(); break;
-        case Operand::Kind::Number: numbers[count] = bits_of_number(held);
-      }
-      addresses[count++] = static_cast<std::byte*>(const_cast<void*>(address)) + operand.shift;
-    }
-    ++context_.counters.kernel_launches;
-    return site.entry(addresses);
-  }
+  SpecializedSteps specialized() const { return {code_, registers_, context_, supervision_}; }
 
   void call_method(const Op& op) {
     const std::string& name = op.node->attribute("name").string();
@@ -153,6 +126,20 @@ class Frame {
   Value run_primitive(const Op& op) {
     const Args args{*op.node->op, top(op.x), context_};
     return context_.accelerator ? run_on_device(args, op.code == OpCode::TensorOperator) : args.op.run(args);
+  }
+
+  Value run_host(const Op& op) {
+    ++context_.counters.host_calls;
+    Value result = run_primitive(op);
+    const Vars& outputs = op.node->outputs();
+    for (size_t index = 0; code_.is_specialized && index < outputs.size(); ++index) {
+      if (!outputs[index]->type->layout) continue;
+      const Value& given = outputs.size() == 1 ? result : result.tuple().items()[index];
+      const Layout promised = specialized().layout_of(*op.node, index);
+      if (given.tensor().layout() != promised)
+        fail("it returned {}, but its shape rule says {}", describe(given), to_string(promised));
+    }
+    return result;
   }
 
   Value run_composite(const Op& op) { return call(*op.node->op->body, top(op.x), Inputs::Keep, context_); }
@@ -215,9 +202,11 @@ class Frame {
   void execute(const Op& op) {
     const auto output_type = [&]() -> const TypePtr& { return op.node->outputs()[0]->type; };
     switch (op.code) {
+      case OpCode::HostOperator: return apply<&Frame::run_host>(op);
       case OpCode::Composite: return apply<&Frame::run_composite>(op);
       case OpCode::Call: return replace(op.x, call(*op.node->callee, top(op.x), Inputs::Consume, context_));
       case OpCode::CallMethod: return call_method(op);
+      case OpCode::HotTrip:
       case OpCode::Region: return run_region(op);
       case OpCode::Missing: refuse_missing(*op.node);
       case OpCode::GetAttr: return replace(1, top_[-1].object().get(op.x));
@@ -233,19 +222,17 @@ class Frame {
       case OpCode::MakeDict: return make_dict(op.x);
       case OpCode::Unpack: return unpack(op.x);
       case OpCode::TupleIndex: return index_tuple();
-      case OpCode::Observe: return payload_of<Record>(op).observe(top_[-1]);
-      case OpCode::CountRun: return payload_of<Record>(op).count_run();
-      case OpCode::TypeCheck: return push(guards_hold(op));
-      case OpCode::View: {
-        const Layout& layout = *output_type()->layout;
-        return replace(1,
-                       top_[-1].tensor().view(layout.sizes, layout.strides, code_.constants[op.x].integer()));
-      }
-      case OpCode::Allocate: {
-        const Layout& layout = *output_type()->layout;
-        return push(context_.accelerator ? Tensor::empty_on(*context_.accelerator, layout)
-                                         : Tensor::empty(layout));
-      }
+      case OpCode::Observe:
+        if (supervision_.records) payload_of<Record>(op).observe(top_[-1]);
+        return;
+      case OpCode::CountRun:
+        if (supervision_.records) payload_of<Record>(op).count_run();
+        return;
+      case OpCode::TypeCheck: return push(specialized().guards_hold(op));
+      case OpCode::Size:
+        return push(number_from_bits(static_cast<Value::Tag>(op.y), context_.sizes.numbers[op.x]));
+      case OpCode::View: return replace(1, specialized().view(op, top_[-1].tensor()));
+      case OpCode::Allocate: return push(specialized().allocate(op));
       default: throw_internal("an instruction has no handler");
     }
   }
@@ -274,16 +261,22 @@ class Frame {
           }
           break;
         }
+        case OpCode::TierUp:
+          if (!payload_of<HotLoop>(*op).is_hot()) op = &code_.ops[op->x - 1];
+          break;
+        case OpCode::BindSizes:
+          if (const Exit exit = specialized().bind_sizes(*op); exit != Exit::Returned) return exit;
+          break;
         case OpCode::TensorOperator:
           context_.interruption.poll(Interruption::Large);
           ++context_.counters.interpreted_ops;
           [[fallthrough]];
         case OpCode::Operator: apply<&Frame::run_primitive>(*op); break;
         case OpCode::Guard:
-          if (!guards_hold(*op)) return Exit::GuardFailed;
+          if (!specialized().guards_hold(*op)) return Exit::GuardFailed;
           break;
         case OpCode::Launch:
-          if (!launch(code_.sites[op->x])) return Exit::KernelFailed;
+          if (!specialized().launch(*op)) return Exit::KernelFailed;
           break;
         case OpCode::Replay:
           if (!replay_on_device(code_, *op, registers_, context_)) return Exit::KernelFailed;
@@ -297,7 +290,7 @@ class Frame {
 
   const Bytecode& code_;
   Context& context_;
-  Sabotage* sabotage_;
+  const Supervision& supervision_;
   Tape* tape_;
   SmallVector<Value, 32> slots_;
   Value* registers_;
@@ -314,9 +307,9 @@ bool Sabotage::strikes() {
 }
 
 Exit run(const Bytecode& code, std::span<Value> inputs, Inputs use, std::span<Value> outputs,
-         Context& context, Sabotage* sabotage) {
+         Context& context, const Supervision& supervision) {
   context.arena.reserve(code.arena_size);
-  return Frame(code, context, sabotage).run(inputs, use, outputs);
+  return Frame(code, context, supervision).run(inputs, use, outputs);
 }
 
 Value interpret(const Function& function, std::span<Value> arguments, Context& context) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "interpreter/bytecode.h"
 #include "runtime/ir/function.h"
 #include "runtime/support/context.h"
@@ -27,10 +29,31 @@ class Sabotage {
   std::atomic<uint64_t> draws_{0};
 };
 
+/// Is told how long each launch takes.
+class KernelClock {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  virtual void count(const Node& launch, Time start, Time end) = 0;
+
+ protected:
+  ~KernelClock() = default;
+};
+
+struct GuardFailure;
+
+/// How one run is watched or disturbed.
+struct Supervision {
+  Sabotage* sabotage = nullptr;
+  KernelClock* clock = nullptr;
+  GuardFailure* failure = nullptr;  ///< Filled in if a guard fails.
+  bool records = true;              ///< Whether profile nodes do.
+};
+
 enum class Inputs : bool { Keep, Consume };
 
 /// The stack machine. Errors that pass through it gain the script's call stack.
 Exit run(const Bytecode& code, std::span<Value> inputs, Inputs use, std::span<Value> outputs,
-         Context& context, Sabotage* sabotage = nullptr);
+         Context& context, const Supervision& supervision = {});
 
 }  // namespace rushlight::core

@@ -12,7 +12,8 @@ void compile_kernels(Graph& graph, Backend& backend) {
     launch.byte_shifts.assign(origins.size(), 0);
     for (Body* body : {&launch.kernel.inner, &launch.kernel.outer}) {
       for (Access& access : body->accesses) {
-        if (access.buffer == Access::no_buffer) continue;
+        // Stand-ins cannot be subtracted.
+        if (access.buffer == Access::no_buffer || !launch.kernel.varying.slots.empty()) continue;
         std::optional<int64_t>& origin = origins[access.buffer];
         origin = origin.value_or(access.offset);
         launch.byte_shifts[access.buffer] = *origin * element_size(access.dtype);

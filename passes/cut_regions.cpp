@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/insert_profiling.h"
+#include "runtime/host/host_operator.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ops/operator.h"
 #include "runtime/profile/record.h"
@@ -25,8 +26,11 @@ bool is_tensor_work(const Node& node) {
   return node.op->role == Role::Compute || node.op->role == Role::Write || node.op->role == Role::Composite;
 }
 
+bool calls_host(const Node& node) { return node.is(NodeKind::Operator) && node.op->role == Role::Host; }
+
 bool is_always_a_cut(const Node& node) {
   if (!node.is(NodeKind::Operator)) return false;
+  if (calls_host(node)) return !why_opaque(*node.op).empty();
   const bool makes_tensor = !node.outputs().empty() && node.output()->type->is(TypeKind::Tensor);
   return node.op->role == Role::Effect || (node.op->role == Role::ReadsData && makes_tensor);
 }
@@ -40,13 +44,14 @@ void inherit_record(const Var& argument, Var* parameter, Node& position) {
 class Cutter {
  public:
   Cutter(const Node& barrier, const RegionMaker& make_region)
-      : barrier_(&barrier), make_region_(make_region) {}
+      : barrier_(&barrier), cuts_host_calls_(has_run_any(barrier, calls_host)), make_region_(make_region) {}
 
   void cut(Block& block, uint64_t runs) {
     std::vector<Node*> stretch;
     for (Node* node : block.nodes()) {
       if (node->is(NodeKind::Constant) || (stretch.empty() && is_profile(*node))) continue;
-      if (node != barrier_ && !has_run_any(*node, is_always_a_cut)) {
+      if (node != barrier_ && !has_run_any(*node, is_always_a_cut) &&
+          !(cuts_host_calls_ && has_run_any(*node, calls_host))) {
         stretch.push_back(node);
         continue;
       }
@@ -133,6 +138,8 @@ class Cutter {
   }
 
   const Node* barrier_;
+  // What kept one of them out of a region is likely to meet the next, in a region nested ever deeper.
+  bool cuts_host_calls_;
   const RegionMaker& make_region_;
 };
 

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "passes/node_effects.h"
 #include "passes/scatter.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ops/copy.h"
+#include "runtime/profile/size_variables.h"
 
 namespace rushlight::core {
 namespace {
 
-/// A larger result is only folded if it is not much larger than what it is made from.
-constexpr int64_t small_tensor = 4096;
+/// A large result is only folded if it is not much larger than what it is made from.
 constexpr int64_t most_growth = 4;
 
 int64_t stored_elements(const Value& value) {
@@ -29,8 +30,17 @@ Value scatter(const Node& node, const Values& inputs) {
   return result;
 }
 
+/// The host sees where its arguments lie in their bases.
+bool is_held_for_host(const Node& node) {
+  return holds_its_inputs(node) && std::ranges::any_of(node.output()->uses(), [](const Use& use) {
+           return use.user->is(NodeKind::AutoFunctionalized) || is_held_for_host(*use.user);
+         });
+}
+
 class Folder {
  public:
+  Folder(const Tuning& tuning, const SizeVariables* sizes) : tuning_(tuning), sizes_(sizes) {}
+
   void run(Graph& graph) {
     const std::vector<Node*> nodes = graph.nodes();
     for (const Node* node : nodes) evaluate(*node);
@@ -64,9 +74,18 @@ class Folder {
     }
   }
 
+  bool varies(const Node& node) const {
+    if (sizes_ == nullptr) return false;
+    const Value* offset = node.find_attribute("offset");
+    const std::optional<Layout>& layout = node.output()->type->layout;
+    return (offset != nullptr && sizes_->varies(offset->integer())) || (layout && sizes_->varies(*layout)) ||
+           (node.is(NodeKind::Scatter) && sizes_->varies(Window::of(node).layout));
+  }
+
   void evaluate(const Node& node) {
     if (node.is(NodeKind::Constant)) known_[node.output()] = node.attribute("value");
-    if (node.outputs().empty() || node.is(NodeKind::Constant)) return;
+    if (node.outputs().empty() || node.is(NodeKind::Constant) || is_held_for_host(node) || varies(node))
+      return;
     Values inputs;
     for (const Var* input : node.inputs()) {
       const bool is_blank_base =
@@ -90,7 +109,7 @@ class Folder {
     if (!node.is(NodeKind::Scatter) && !(node.is(NodeKind::Operator) && node.op->role == Role::Compute))
       return std::nullopt;
     if (node.output()->layout().numel() >
-        std::max(small_tensor, most_growth * stored_elements(make_list(inputs))))
+        std::max(tuning_.folded_elements, most_growth * stored_elements(make_list(inputs))))
       return std::nullopt;
     if (node.is(NodeKind::Scatter)) return scatter(node, inputs);
     try {
@@ -100,6 +119,8 @@ class Folder {
     }
   }
 
+  const Tuning& tuning_;
+  const SizeVariables* sizes_;
   Context context_;
   std::unordered_map<const Var*, Value> known_;
   VarMap constants_;
@@ -107,6 +128,8 @@ class Folder {
 
 }  // namespace
 
-void fold_constants(Graph& graph) { Folder().run(graph); }
+void fold_constants(Graph& graph, const Tuning& tuning) {
+  Folder(tuning, SizeVariables::of(graph)).run(graph);
+}
 
 }  // namespace rushlight::core

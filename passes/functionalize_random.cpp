@@ -26,6 +26,9 @@ void functionalize_random(Graph& graph) {
   Vars state;
   Node* last_write = nullptr;
   for (Node* node : graph.nodes()) {
+    // The host's operator may throw.
+    if (node->is(NodeKind::AutoFunctionalized) && last_write != nullptr)
+      std::exchange(last_write, nullptr)->move_before(*node);
     if (!node->is(NodeKind::Operator)) continue;
     count_from_base(*node, step);
     if (node->op->role == Role::WritesGenerator) {

@@ -9,13 +9,11 @@
 #include "passes/node_effects.h"
 #include "runtime/ir/hints.h"
 #include "runtime/kernel/merge.h"
+#include "runtime/ops/operator.h"
+#include "runtime/profile/size_variables.h"
 
 namespace rushlight::core {
 namespace {
-
-// These keep compile time linear in the size of the graph.
-constexpr size_t search_distance = 32;
-constexpr size_t most_instructions = 1024;
 
 constexpr size_t most_draws = 24;
 constexpr int64_t shortest_run_of_draws = 32;
@@ -77,10 +75,10 @@ bool hints_let_merge(const Node& first, const Node& second) {
   return !is_switched_off(first, "fuse") && !is_switched_off(second, "fuse");
 }
 
-/// Leaves room for the operands that packing may add.
-bool fits(const Kernel& kernel) {
-  return buffers_of(kernel).size() + 2 <= most_launch_operands && draws_suit(kernel) &&
-         kernel.inner.instructions.size() + kernel.outer.instructions.size() <= most_instructions;
+/// Leaves room for the operands that packing may add, and the size table.
+bool fits(const Kernel& kernel, int64_t most_instructions) {
+  return buffers_of(kernel).size() + 3 <= most_launch_operands && draws_suit(kernel) &&
+         std::ssize(kernel.inner.instructions) + std::ssize(kernel.outer.instructions) <= most_instructions;
 }
 
 /// For a buffer that no other node uses. No load of it is left that could see a store.
@@ -97,7 +95,9 @@ void drop_stores(Kernel& kernel, int buffer) {
 
 class Fuser {
  public:
-  explicit Fuser(Graph& graph) : graph_(graph) {}
+  Fuser(Graph& graph, const Tuning& tuning) : graph_(graph), tuning_(tuning) {
+    if (const SizeVariables* sizes = SizeVariables::of(graph)) primes_ = sizes->primes();
+  }
 
   void run() {
     for (Node* node : graph_.nodes()) {
@@ -126,11 +126,10 @@ class Fuser {
     return {number_of(var), std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max(), writes};
   }
 
-  void add_reads(const Node& node, std::vector<Footprint>& footprints) {
-    for (Var* input : node.inputs()) {
-      footprints.push_back(whole(input, false));
-      if (input->node() != nullptr && holds_its_inputs(*input->node())) add_reads(*input->node(), footprints);
-    }
+  void add_footprints(Var* var, bool writes, std::vector<Footprint>& footprints) {
+    footprints.push_back(whole(var, writes));
+    if (var->node() == nullptr || !holds_its_inputs(*var->node())) return;
+    for (Var* held : var->node()->inputs()) add_footprints(held, writes, footprints);
   }
 
   Step make_step(Node& node) {
@@ -144,13 +143,16 @@ class Fuser {
       return step;
     }
     step.commits = writes_state(node);
-    add_reads(node, step.footprints);
+    const bool calls_host = node.op != nullptr && node.op->role == Role::Host;
+    for (size_t index = 0; index < node.inputs().size(); ++index)
+      add_footprints(node.input(index), calls_host && node.op->schema.parameters[index].written,
+                     step.footprints);
     for (Var* output : node.outputs()) step.footprints.push_back(whole(output, true));
     return step;
   }
 
   void survey_kernel(Step& step) const {
-    step.footprints = footprints_of(step.launch->kernel);
+    step.footprints = footprints_of(step.launch->kernel, primes_);
     step.can_fail = step.launch->kernel.can_fail();
     step.commits = std::ranges::any_of(step.footprints, [&](const Footprint& footprint) {
       return footprint.writes && buffers_[footprint.buffer]->is_made_by(NodeKind::Cast);
@@ -160,7 +162,8 @@ class Fuser {
   /// Merges a launch with an earlier one, and says where the result lies.
   std::optional<size_t> merge_backwards(size_t later) {
     bool can_rise = true;
-    for (size_t earlier = later; earlier-- > 0 && later - earlier <= search_distance;) {
+    for (size_t earlier = later;
+         earlier-- > 0 && later - earlier <= static_cast<size_t>(tuning_.fusion_distance);) {
       if (!steps_[earlier].must_keep_order_with(steps_[later])) continue;
       const auto blocks_sinking = [&](const Step& step) {
         return step.must_keep_order_with(steps_[earlier]);
@@ -178,7 +181,7 @@ class Fuser {
     const Step& second = steps_[later];
     if (!hints_let_merge(*first.node, *second.node)) return false;
     if ((first.can_fail || second.can_fail) && (first.commits || second.commits)) return false;
-    std::optional<Kernel> kernel = merge_kernels(first.launch->kernel, second.launch->kernel);
+    std::optional<Kernel> kernel = merge_kernels(first.launch->kernel, second.launch->kernel, primes_);
     if (!kernel) return false;
     std::set<int> shared = buffers_of(first.launch->kernel);
     const std::set<int> of_second = buffers_of(second.launch->kernel);
@@ -187,7 +190,7 @@ class Fuser {
       if (user_counts_[buffer] == 2 && buffers_[buffer]->is_made_by(NodeKind::Allocate))
         drop_stores(*kernel, buffer);
     }
-    if (!fits(*kernel)) return false;
+    if (!fits(*kernel, tuning_.fused_instructions)) return false;
     for (const int buffer : shared) --user_counts_[buffer];
     Step& kept = steps_[at_earlier ? earlier : later];
     kept.launch->label = first.launch->label + " " + second.launch->label;
@@ -221,6 +224,8 @@ class Fuser {
   }
 
   Graph& graph_;
+  const Tuning& tuning_;  // Its limits keep compile time linear in the size of the graph.
+  Primes primes_;
   std::vector<Step> steps_;
   Vars buffers_;
   std::vector<size_t> user_counts_;  // How many nodes use each buffer.
@@ -230,6 +235,6 @@ class Fuser {
 
 }  // namespace
 
-void fuse_kernels(Graph& graph) { Fuser(graph).run(); }
+void fuse_kernels(Graph& graph, const Tuning& tuning) { Fuser(graph, tuning).run(); }
 
 }  // namespace rushlight::core

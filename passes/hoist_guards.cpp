@@ -8,11 +8,9 @@
 namespace rushlight::core {
 namespace {
 
-bool needs_no_elements(const Node& node) {
+bool only_reads_inputs(const Node& node) {
   switch (node.kind) {
-    case NodeKind::Operator:
-      return node.op->role == Role::Pure || node.op->role == Role::Container ||
-             node.op->role == Role::ReadsGenerator;
+    case NodeKind::Operator: return node.op->role == Role::Container;
     case NodeKind::Constant:
     case NodeKind::Cast:
     case NodeKind::GetAttr:
@@ -23,14 +21,18 @@ bool needs_no_elements(const Node& node) {
   }
 }
 
-}  // namespace
+bool needs_no_elements(const Node& node) {
+  if (node.is(NodeKind::Operator) && (node.op->role == Role::Pure || node.op->role == Role::ReadsGenerator))
+    return true;
+  return only_reads_inputs(node) || node.is(NodeKind::BindSizes) || node.is(NodeKind::Size);
+}
 
-void hoist_guards(Graph& graph) {
+void hoist(Graph& graph, bool (*may_rise)(const Node&)) {
   std::unordered_set<const Node*> staying;
   Node* first_staying = nullptr;
   for (Node* node : graph.nodes()) {
     const auto stays = [&](const Var* input) { return staying.contains(input->node()); };
-    if (!needs_no_elements(*node) || std::ranges::any_of(node->inputs(), stays)) {
+    if (!may_rise(*node) || std::ranges::any_of(node->inputs(), stays)) {
       staying.insert(node);
       if (first_staying == nullptr) first_staying = node;
     } else if (first_staying != nullptr) {
@@ -38,5 +40,11 @@ void hoist_guards(Graph& graph) {
     }
   }
 }
+
+}  // namespace
+
+void hoist_guards(Graph& graph) { hoist(graph, needs_no_elements); }
+
+void hoist_reads(Graph& graph) { hoist(graph, only_reads_inputs); }
 
 }  // namespace rushlight::core

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "passes/host_calls.h"
 #include "passes/node_effects.h"
 #include "passes/scatter.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/hints.h"
 #include "runtime/ops/copy.h"
+#include "runtime/profile/size_variables.h"
 
 namespace rushlight::core {
 namespace {
@@ -30,7 +32,8 @@ bool may_meet(const Layout& a, int64_t a_offset, const Layout& b, int64_t b_offs
 
 class Lowering {
  public:
-  Lowering(Graph& graph, const Backend& backend) : nodes_(graph.nodes()), backend_(backend) {
+  Lowering(Graph& graph, const Backend& backend)
+      : nodes_(graph.nodes()), backend_(backend), sizes_vary_(SizeVariables::of(graph) != nullptr) {
     for (size_t index = nodes_.size(); index-- > 0;) survey(index);
   }
 
@@ -43,8 +46,9 @@ class Lowering {
         case NodeKind::Own: lower_own(node); break;
         case NodeKind::Commit:
           if (node.input(0) != node.input(1)) copy_whole(node.input(0), node.input(1), node);
-          node.erase();
+          replace(node, node.input(0));
           break;
+        case NodeKind::AutoFunctionalized: lower_host_call(node); break;
         case NodeKind::Allocate: blank_.insert(node.output()); break;
         default: break;
       }
@@ -54,14 +58,19 @@ class Lowering {
  private:
   /// Later nodes have been surveyed.
   void survey(size_t index) {
-    const Node& node = *nodes_[index];
+    Node& node = *nodes_[index];
     const size_t read_until = holds_its_inputs(node) ? last_reads_[node.output()] : index;
     for (size_t input = node.is(NodeKind::Commit) ? 1 : 0; input < node.inputs().size(); ++input) {
       size_t& last = last_reads_[node.input(input)];
       last = std::max(last, read_until);
     }
     std::optional<Kernel> kernel = kernel_of(node);
-    if (kernel && backend_.accepts(*kernel)) kernels_.emplace(&node, std::move(*kernel));
+    const std::string_view objection = kernel ? backend_.why_declined(*kernel) : "it has no kernel";
+    if (kernel && objection.empty()) {
+      kernels_.emplace(&node, std::move(*kernel));
+    } else if (node.is(NodeKind::Operator) && node.op->role == Role::Compute) {
+      node.set_attribute("declined", std::string(objection));
+    }
     const auto accepted = kernels_.find(&node);
     // Even a kernel that cannot fail needs memory if it is left to the interpreter.
     const bool fails = accepted != kernels_.end() ? accepted->second.can_fail() : kernel || can_fail(node);
@@ -74,14 +83,18 @@ class Lowering {
 
   /// From here on, `buffer` holds what the node made.
   void replace(Node& node, Var* buffer) {
-    last_reads_[buffer] = last_reads_[node.output()];
-    last_reads_.erase(node.output());
-    if (buffer->name.empty()) buffer->name = node.output()->name;
-    node.output()->replace_uses_with(buffer);
+    replace(*node.output(), buffer);
     node.erase();
   }
 
-  static void launch(Kernel kernel, const std::vector<Place>& places, std::string label, Node& position) {
+  void replace(Var& value, Var* buffer) {
+    last_reads_[buffer] = last_reads_[&value];
+    last_reads_.erase(&value);
+    if (buffer->name.empty()) buffer->name = value.name;
+    value.replace_uses_with(buffer);
+  }
+
+  void launch(Kernel kernel, const std::vector<Place>& places, std::string label, Node& position) const {
     const Shape kept = kernel.kept_extents();
     if (std::ranges::count(kept, 0) > 0) return;
     Vars inputs;
@@ -94,6 +107,7 @@ class Lowering {
           number = static_cast<int>(inputs.size());
           inputs.push_back(places[access.buffer].buffer);
         }
+        ensure(!sizes_vary_ || access.offset == 0, "stand-ins cannot be added");
         access.offset += places[access.buffer].offset;
         access.buffer = number;
       }
@@ -102,7 +116,7 @@ class Lowering {
     auto payload = std::make_shared<Launch>();
     payload->kernel = std::move(kernel);
     payload->label = std::move(label);
-    Node& node = Builder(position).add(NodeKind::Launch, inputs);
+    Node& node = Builder(position, position.location).add(NodeKind::Launch, inputs);
     node.payload = std::move(payload);
     set_hints(node, hints_of(position));
   }
@@ -138,8 +152,8 @@ class Lowering {
     const Place from = place_of(source);
     const bool is_callers = base->is_made_by(NodeKind::Cast);
     const bool is_writable = is_callers ? position_ >= safe_from_ : temporaries_.contains(base);
-    const bool reads_itself =
-        from.buffer == base && may_meet(window.layout, window.offset, source->layout(), from.offset);
+    const bool reads_itself = from.buffer == base && (sizes_vary_ || may_meet(window.layout, window.offset,
+                                                                              source->layout(), from.offset));
     Var* result = base;
     if (!is_writable || reads_itself || last_reads_[base] > position_) {
       result = allocate(*node.output(), node);
@@ -148,6 +162,48 @@ class Lowering {
     }
     copy({result, window.offset}, window.layout, source, node);
     replace(node, result);
+  }
+
+  /// Puts the call back in place. A base keeps its clone only if its old contents are still to be read, by a
+  /// later node or as another argument.
+  void lower_host_call(Node& node) {
+    const std::vector<Parameter>& parameters = node.op->schema.parameters;
+    const Shape numbers = node.attribute("bases").shape();
+    Vars bases(node.inputs().begin() + std::ssize(parameters), node.inputs().end());
+    std::vector<std::pair<Var*, size_t>> tensors;
+    rebuild_arguments(node,
+                      [&](Var* base, size_t argument) { return tensors.emplace_back(base, argument).first; });
+    Values cloned;
+    for (int64_t number = 0; number < std::ssize(bases); ++number) {
+      Var*& base = bases[number];
+      bool is_shared = false;
+      for (size_t index = 0; index < tensors.size(); ++index)
+        is_shared |= tensors[index].first == base && numbers[index] != number;
+      const bool is_blank = blank_.contains(base);
+      if (base->is_made_by(NodeKind::Cast) ||
+          (temporaries_.contains(base) && !is_shared && last_reads_[base] <= position_))
+        continue;
+      Var* old = std::exchange(base, allocate(*base, node));
+      temporaries_.insert(base);
+      if (is_blank) continue;
+      copy_whole(base, old, node);
+      cloned.emplace_back(
+          parameters[tensors[std::ranges::find(numbers, number) - numbers.begin()].second].name);
+    }
+    const int64_t* number = numbers.data();
+    const Vars arguments = rebuild_arguments(node, [&](Var* base, size_t /*argument*/) {
+      const int64_t written = *number++;
+      return written < 0 ? base : bases[written];
+    });
+    Node& call = Builder(node, node.location).apply(*node.op, arguments, {});
+    call.set_attribute("clones", make_list(std::move(cloned)));
+    for (size_t index = 0; index < node.op->schema.results.size(); ++index) {
+      temporaries_.insert(call.add_output(node.output(index)->type));
+      replace(*node.output(index), call.output(index));
+    }
+    for (size_t index = 0; index < bases.size(); ++index)
+      replace(*node.output(node.outputs().size() - bases.size() + index), bases[index]);
+    node.erase();
   }
 
   void lower_own(Node& node) {
@@ -162,6 +218,7 @@ class Lowering {
 
   std::vector<Node*> nodes_;
   const Backend& backend_;
+  bool sizes_vary_;
   size_t position_ = 0;
   size_t safe_from_ = 0;  // No node from this position on can fail.
   std::unordered_map<const Var*, size_t> last_reads_;

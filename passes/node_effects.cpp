@@ -7,7 +7,9 @@ namespace rushlight::core {
 namespace {
 
 /// What a lowering may look at: a constant number, or else only a layout.
-Value stand_in(const Var& var) {
+Value stand_in(const Var& var, const Parameter& parameter) {
+  if (var.is_made_by(NodeKind::Size) && !parameter.type->is(TypeKind::Scalar))
+    return var.node()->attribute("stand_in");
   if (var.type->layout) return Tensor::meta(var.layout());
   if (var.constant() != nullptr) return *var.constant();
   if (var.type->is(TypeKind::List)) return {};
@@ -20,7 +22,8 @@ Value stand_in(const Var& var) {
 std::optional<Kernel> kernel_of(const Node& node) {
   if (!node.is(NodeKind::Operator) || node.op->lower == nullptr) return std::nullopt;
   Values arguments;
-  for (const Var* input : node.inputs()) arguments.push_back(stand_in(*input));
+  for (const Var* input : node.inputs())
+    arguments.push_back(stand_in(*input, node.op->schema.parameters.at(arguments.size())));
   Context context;
   Kernel kernel;
   if (!node.op->lower({*node.op, span_of(arguments), context}, node.output()->layout(), kernel))
@@ -30,7 +33,7 @@ std::optional<Kernel> kernel_of(const Node& node) {
 
 bool can_fail(const Node& node) {
   if (node.is(NodeKind::Launch)) return node.payload_as<Launch>().kernel.can_fail();
-  if (!node.is(NodeKind::Operator)) return node.is(NodeKind::Guard);
+  if (!node.is(NodeKind::Operator)) return node.is(NodeKind::Guard) || node.is(NodeKind::BindSizes);
   // The only container operators left are lookups of keys that are known to be there.
   if (node.op->role == Role::Container || node.op->never_fails) return false;
   const std::optional<Kernel> kernel = kernel_of(node);
@@ -39,7 +42,7 @@ bool can_fail(const Node& node) {
 
 bool writes_state(const Node& node) {
   return node.is(NodeKind::SetAttr) ||
-         (node.is(NodeKind::Operator) && node.op->role == Role::WritesGenerator);
+         (node.op != nullptr && (node.op->role == Role::WritesGenerator || node.op->role == Role::Host));
 }
 
 bool holds_its_inputs(const Node& node) {

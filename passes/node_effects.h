@@ -15,7 +15,7 @@ std::optional<Kernel> kernel_of(const Node& node);
 /// Whether running the node may end the graph early, by a failed guard or an error.
 bool can_fail(const Node& node);
 
-/// Whether the node sets an attribute or the generator.
+/// Whether the node sets an attribute or the generator, or calls the host.
 bool writes_state(const Node& node);
 
 /// Whether the node passes its inputs on by reference, so that its users read them too.

@@ -5,6 +5,7 @@
 
 #include "runtime/ir/builder.h"
 #include "runtime/ops/copy.h"
+#include "runtime/profile/size_variables.h"
 #include "runtime/support/system.h"
 
 namespace rushlight::core {
@@ -38,12 +39,16 @@ Shape extents_read_by(const Kernel& kernel, const Access& access) {
 
 class Packer {
  public:
-  explicit Packer(const Backend& backend) : backend_(backend) {}
+  Packer(const Backend& backend, const SizeVariables* sizes) : backend_(backend), sizes_(sizes) {}
 
   void tile(Node& node) {
     Kernel& kernel = node.payload_as<Launch>().kernel;
     const auto is_constant = [&](size_t operand) {
-      return node.input(kernel.inner.accesses[operand].buffer)->constant() != nullptr;
+      const Access& read = kernel.inner.accesses[operand];
+      return node.input(read.buffer)->constant() != nullptr &&
+             (sizes_ == nullptr ||
+              !(sizes_->varies(read.offset) ||
+                sizes_->varies({read.dtype, extents_read_by(kernel, read), read.strides})));
     };
     kernel.tiling = backend_.choose_tiling(kernel, {is_constant(0), is_constant(1)});
     if (!kernel.tiling) return;
@@ -94,6 +99,8 @@ class Packer {
     const TensorRef weight = constant.constant()->tensor().view(extents, access.strides, access.offset);
     tiling.padded = true;
     const int64_t size = lay_out(kernel, tiling, tiling.width, access.strides);
+    if (sizes_ != nullptr && (sizes_->varies(size) || sizes_->varies({access.dtype, {}, access.strides})))
+      refuse("a packed weight's stride looks like a stand-in");
     // An unrolled loop uses one weight many times.
     Var*& packed = packed_[fmt::format("{} {} {} {} {} {}", static_cast<const void*>(weight->data()),
                                        to_string(weight->layout()), to_string(weight->strides()),
@@ -120,13 +127,14 @@ class Packer {
     copy->kernel = copy_kernel({access.dtype, scattered.sizes, access.strides}, scattered);
     copy->kernel.outer.accesses[0].offset = access.offset;
     simplify_axes(copy->kernel);
-    Builder builder(node);
+    Builder builder(node, node.location);
     Var* dense = builder.make(NodeKind::Allocate, {}, Type::tensor(Layout::contiguous(access.dtype, {size})));
     builder.add(NodeKind::Launch, {node.input(access.buffer), dense}).payload = std::move(copy);
     return dense;
   }
 
   const Backend& backend_;
+  const SizeVariables* sizes_;
   std::map<std::string, Var*> packed_;
   Vars in_order_;
 };
@@ -134,7 +142,7 @@ class Packer {
 }  // namespace
 
 void pack_weights(Graph& graph, const Backend& backend) {
-  Packer packer(backend);
+  Packer packer(backend, SizeVariables::of(graph));
   for (Node* node : graph.nodes()) {
     if (node->is(NodeKind::Launch) && node->payload_as<Launch>().kernel.reduction == Reduction::Dot)
       packer.tile(*node);

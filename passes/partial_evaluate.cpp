@@ -5,6 +5,7 @@
 #include "passes/partial/operators.h"
 #include "passes/partial/shadow_tape.h"
 #include "runtime/grad/tape.h"
+#include "runtime/host/host_operator.h"
 #include "runtime/ir/hints.h"
 
 namespace rushlight::core {
@@ -17,16 +18,26 @@ using Tag = Value::Tag;
 
 constexpr int deepest_call = 100;
 constexpr size_t most_steps = 4'000'000;
-// A loop that would unroll into more than these stays a loop, around a region of its own.
-constexpr size_t most_unrolled_operators = 2048;
-constexpr size_t most_unrolled_steps = 400'000;
-/// A branch that has gone each way this often is not worth guessing.
-constexpr uint64_t runs_of_a_live_branch = 2;
 
 bool always_raises(const Block& block) {
   return std::ranges::any_of(block.nodes(), [](const Node* node) {
     return node->is(NodeKind::Missing) || (node->is(NodeKind::Operator) && node->op->role == Role::Raise);
   });
+}
+
+/// The earliest place in the script that uses the value.
+LocationPtr first_mention_of(const Var& var) {
+  const auto outermost_offset = [](const Location* location) {
+    while (location->caller) location = location->caller.get();
+    return location->offset;
+  };
+  LocationPtr first;
+  for (const Use& use : var.uses()) {
+    const Node& user = *use.user;
+    const LocationPtr own = is_profile(user) ? first_mention_of(*user.output()) : user.location;
+    if (own && (!first || outermost_offset(own.get()) < outermost_offset(first.get()))) first = own;
+  }
+  return first;
 }
 
 /// Enough of a value for a type test.
@@ -49,16 +60,17 @@ Value outline(const Value& shadow, int depth = 0) {
 
 class Evaluator final : public Runner {
  public:
-  Evaluator(const Context& real, bool hands_on) {
-    context_.accelerator = real.accelerator;
-    if (real.tape != nullptr) tape_.emplace(residual_, heap_, context_, *this, *real.tape, hands_on);
+  Evaluator(const CallSample& call, bool hands_on, const Tuning& tuning, partial::SizeTrial* trial)
+      : tuning_(tuning), trial_(trial) {
+    context_.accelerator = call.accelerator;
+    if (call.tape) tape_.emplace(residual_, heap_, context_, *this, *call.tape, hands_on);
   }
 
   Specialization specialize(const Graph& graph, std::span<const Value> inputs) {
     try {
       evaluate_graph(graph, inputs);
       auto handover = tape_ ? tape_->finish() : nullptr;
-      return {residual_.finish(), nullptr, {}, false, std::move(handover)};
+      return {residual_.finish(), first_host_call_, {}, false, std::move(handover)};
     } catch (const Barrier& barrier) {
       return {nullptr, outermost_, barrier.reason, barrier.may_pass};
     } catch (const Error& error) {
@@ -71,14 +83,22 @@ class Evaluator final : public Runner {
 
   void evaluate_graph(const Graph& graph, std::span<const Value> inputs) {
     Frame frame;
+    // An int is only taken for a size if a tensor has it, which may come later.
+    for (size_t index = 0; trial_ != nullptr && index < inputs.size(); ++index) {
+      Observations seen = observations_of(*graph.parameters()[index]);
+      seen.add(inputs[index]);
+      trial_->note(inputs[index], seen.history);
+    }
     for (size_t index = 0; index < inputs.size(); ++index) {
       const Var& parameter = *graph.parameters()[index];
+      residual_.builder().location = first_mention_of(parameter);
       Var* var = residual_.graph().add_parameter(parameter.type, parameter.name);
       if (!parameter.uses().empty())
         frame[&parameter] = heap_.import(inputs[index], var, observations_of(parameter));
     }
     for (const Node* node : graph.nodes()) {
       outermost_ = node;
+      if (trial_ != nullptr) trial_->at = node;
       evaluate_node(*node, frame);
     }
     if ((outermost_ = heap_.find_overlapping_write()) != nullptr)
@@ -106,6 +126,8 @@ class Evaluator final : public Runner {
 
   void evaluate_node(const Node& node, Frame& frame) {
     if (++steps_ > most_steps) throw Barrier{"the graph is too long to evaluate"};
+    Interruption::poll_current();
+    if (depth_ == 0 && node.location) residual_.builder().location = node.location;
     // The script of an operator runs under the hints of its call.
     const Setting hinted(operators_.hints, hints_within(node, operators_.hints));
     Values results = evaluate(node, inputs_of(node, frame), frame);
@@ -136,9 +158,21 @@ class Evaluator final : public Runner {
   void rely_on_identity(Tensor& tensor) override { tape_->rely_on_identity(tensor, outermost_); }
   void need_foreign_history() override { throw Barrier{"its gradients flow through an earlier region"}; }
 
+  Value call_host(const Node& node, const Values& inputs) {
+    const Operator& op = *node.op;
+    if (!why_opaque(op).empty()) throw Barrier{why_opaque(op)};
+    if (tape_) throw Barrier{"gradients are being recorded"};
+    // Its error could not name the calls that led to it.
+    if (depth_ > 0) throw Barrier{"it lies in a call that is not inlined"};
+    if (first_host_call_ == nullptr) first_host_call_ = outermost_;
+    return operators_.call_host(op, inputs, op.body != nullptr ? call(*op.body, inputs) : Value(),
+                                outermost_);
+  }
+
   Values apply(const Node& node, Values inputs) {
     const Operator& op = *node.op;
     const auto run = [&] {
+      if (op.role == Role::Host) return call_host(node, inputs);
       return op.role == Role::Composite ? call(*op.body, inputs) : operators_.apply(op, inputs, outermost_);
     };
     const Value result = context_.tape != nullptr ? context_.tape->apply(op, span_of(inputs), run) : run();
@@ -147,16 +181,31 @@ class Evaluator final : public Runner {
     return Values(node.outputs().size(), result);
   }
 
+  /// For a value that steers the evaluation itself.
+  Value choose_by(const Value& value) {
+    Value known = residual_.deeply_concrete(value);
+    if (trial_ != nullptr) trial_->record_choice(known);
+    return known;
+  }
+
+  /// A custom pass has asked for it.
+  void assume(const Value& value, const Value& expected) {
+    Unknown* unknown = as_unknown(value);
+    if (unknown != nullptr && unknown->sample.tag() == expected.tag()) residual_.pin(*unknown, expected);
+    if (value.is_tensor() && expected.is_tensor()) heap_.assume_elements(value.tensor(), expected.tensor());
+  }
+
   bool choose_branch(const Node& node, const Value& condition) {
     Unknown* unknown = as_unknown(condition);
-    if (unknown == nullptr) return residual_.concrete(condition).boolean();
+    if (unknown == nullptr) return choose_by(condition).boolean();
     const auto runs = [&](size_t side) {
       return always_raises(node.block(side)) ? 0 : runs_of(node.block(side));
     };
     const std::optional<uint64_t> then_runs = runs(0);
     const std::optional<uint64_t> else_runs = runs(1);
-    const bool goes_both_ways = unknown->is_exact ? std::min(then_runs, else_runs) >= runs_of_a_live_branch
-                                                  : (then_runs == 0) == (else_runs == 0);
+    const bool goes_both_ways =
+        unknown->is_exact ? std::min(then_runs, else_runs) >= static_cast<uint64_t>(tuning_.live_branch_runs)
+                          : (then_runs == 0) == (else_runs == 0);
     if (goes_both_ways) throw Barrier{"the branch goes both ways"};
     const bool taken = unknown->is_exact ? unknown->sample.boolean() : else_runs == 0;
     residual_.pin(*unknown, taken);
@@ -171,17 +220,18 @@ class Evaluator final : public Runner {
     }
     if (is_switched_off(node, "unroll")) throw Barrier{"a hint keeps the loop from being unrolled"};
     const Value hint = find_hint(node, "unroll");
-    const int64_t most_trips = residual_.concrete(inputs[0]).integer();
+    const int64_t most_trips = choose_by(inputs[0]).integer();
     const size_t first_operator = operators_.residual_count();
     const size_t first_step = steps_;
     Values state(inputs.begin() + 1, inputs.end());
     for (int64_t trip = 0; trip < most_trips; ++trip) {
       if (as_unknown(state[0]) != nullptr) throw Barrier{"the loop's condition is only known while it runs"};
-      if (!residual_.concrete(state[0]).boolean()) break;
+      if (!choose_by(state[0]).boolean()) break;
       if (hint.is(Tag::Int) && trip >= hint.integer())
         throw Barrier{"the loop has more trips than its hint unrolls"};
-      const bool is_long = operators_.residual_count() - first_operator > most_unrolled_operators ||
-                           steps_ - first_step > most_unrolled_steps;
+      const bool is_long =
+          operators_.residual_count() - first_operator > static_cast<size_t>(tuning_.unrolled_operators) ||
+          steps_ - first_step > static_cast<size_t>(tuning_.unrolled_steps);
       if (++steps_ > most_steps || (is_long && !hint.is(Tag::Int) && !hint.is(Tag::Bool))) {
         throw Barrier{"the loop is too long to unroll"};
       }
@@ -201,7 +251,7 @@ class Evaluator final : public Runner {
     auto dict = Ref<Dict>::make();
     for (size_t index = 0; index < entries.size(); index += 2) {
       if (entries[index].is_tensor()) throw Barrier{"it uses a tensor as a key"};
-      dict->set(residual_.deeply_concrete(entries[index]), entries[index + 1]);
+      dict->set(choose_by(entries[index]), entries[index + 1]);
     }
     return dict;
   }
@@ -217,7 +267,7 @@ class Evaluator final : public Runner {
   Value tuple_item(const Values& inputs) {
     const Value tuple = residual_.concrete(inputs[0]);
     const auto size = static_cast<int64_t>(tuple.tuple().items().size());
-    const int64_t index = residual_.concrete(inputs[1]).integer();
+    const int64_t index = choose_by(inputs[1]).integer();
     if (index < -size || index >= size) fail("a tuple index is out of range");
     return tuple.tuple().items()[(index + size) % size];
   }
@@ -249,25 +299,29 @@ class Evaluator final : public Runner {
       case NodeKind::TupleIndex: return {tuple_item(inputs)};
       case NodeKind::ListConstruct: return {make_list(inputs)};
       case NodeKind::DictConstruct: return {make_dict(inputs)};
+      case NodeKind::Guard: assume(inputs[0], node.attribute("value")); return {};
       default: throw Barrier{fmt::format("it reaches {}", name_of(node.kind)), node.is(NodeKind::Missing)};
     }
   }
 
+  const Tuning& tuning_;
+  partial::SizeTrial* trial_;
   Context context_;
   partial::Residual residual_;
-  partial::ShadowHeap heap_{residual_};
-  partial::OperatorEvaluator operators_{residual_, heap_, context_};
+  partial::ShadowHeap heap_{residual_, trial_};
+  partial::OperatorEvaluator operators_{residual_, heap_, context_, trial_};
   std::optional<partial::ShadowTape> tape_;
   const Node* outermost_ = nullptr;
+  const Node* first_host_call_ = nullptr;
   size_t steps_ = 0;
   int depth_ = 0;
 };
 
 }  // namespace
 
-Specialization partial_evaluate(const Graph& graph, std::span<const Value> inputs, const Context& context,
-                                bool hands_on) {
-  return Evaluator(context, hands_on).specialize(graph, inputs);
+Specialization partial_evaluate(const Graph& graph, const CallSample& call, bool hands_on,
+                                const Tuning& tuning, partial::SizeTrial* trial) {
+  return Evaluator(call, hands_on, tuning, trial).specialize(graph, span_of(call.inputs));
 }
 
 }  // namespace rushlight::core

@@ -1,17 +1,23 @@
 #pragma once
 
 #include "runtime/ir/graph.h"
+#include "runtime/profile/tuning.h"
 #include "runtime/support/context.h"
 
 namespace rushlight::core {
 
 class Handover;
+struct CallSample;
+namespace partial {
+class SizeTrial;
+}
 
 struct Specialization {
   /// Null if there is an obstacle.
   std::unique_ptr<Graph> graph;
 
-  /// The source graph's own node that cannot be part of a region, if one is to blame, and why.
+  /// The source graph's own node that cannot be part of a region, if one is to blame, and why. Along with a
+  /// graph, the first that calls the host, where to cut if `check_host_calls` objects.
   const Node* barrier = nullptr;
   std::string reason;
   /// The obstacle may belong to this call alone: the call fails, or is the first to write a weight.
@@ -25,8 +31,8 @@ struct Specialization {
 /// layouts. Each assumption made on the way becomes a prim::Guard. Containers and objects that the
 /// graph makes exist only if they escape, and attributes are written once, at the end.
 /// Gradients that the graph takes become part of it; `hands_on` says whether the tape is read afterwards too.
-/// The inputs are not changed. `context` only says which device the tensors are on, and what its tape knows.
-Specialization partial_evaluate(const Graph& graph, std::span<const Value> inputs, const Context& context,
-                                bool hands_on);
+/// With a trial, the sizes that have varied take its values, and the result is only good for comparing.
+Specialization partial_evaluate(const Graph& graph, const CallSample& call, bool hands_on,
+                                const Tuning& tuning, partial::SizeTrial* trial = nullptr);
 
 }  // namespace rushlight::core

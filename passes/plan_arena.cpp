@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "runtime/profile/size_variables.h"
+
 namespace rushlight::core {
 namespace {
 
@@ -55,33 +57,77 @@ class Occupancy {
   std::set<std::pair<int64_t, int64_t>> gaps_by_size_;
 };
 
+/// The part of the arena for tensors whose bytes are multiples of one product of sizes. It counts in those.
+struct Section {
+  Occupancy occupancy;
+  int64_t size = 0;
+  std::vector<std::pair<Node*, int64_t>> starts;
+};
+
+/// That product, and whether it must be rounded up to keep the tensors aligned.
+using Unit = std::pair<std::vector<size_t>, bool>;
+
+/// Nothing if the tensor has gaps whose size varies.
+std::optional<std::pair<Unit, int64_t>> room_for(const Layout& layout, const SizeVariables* sizes) {
+  const bool varies = sizes != nullptr && sizes->varies(layout);
+  if (varies && !layout.is_dense()) return std::nullopt;
+  const Reach reach = layout.reach();
+  const Monomial elements = varies ? sizes->meaning_of(layout.numel()) : Monomial{reach.high - reach.low};
+  const int64_t bytes = std::max<int64_t>(elements.coefficient * element_size(layout.dtype), 1);
+  if (!elements.variables.empty() && bytes < alignment)
+    return std::pair(Unit{elements.variables, true}, bytes);
+  return std::pair(Unit{elements.variables, false}, (bytes + alignment - 1) / alignment * alignment);
+}
+
+/// Has the size program lay the sections out, one after another.
+void place_at_run_time(const std::map<Unit, Section>& sections, SizeVariables& sizes) {
+  SizeProgram& program = sizes.program;
+  for (const auto& [unit, section] : sections) {
+    int step = sizes.slot_of({1, unit.first});
+    if (unit.second) step = program.round_up(step, alignment);
+    const int base = program.arena_size;
+    std::map<int64_t, int> slots{{0, base}};
+    for (const auto& [node, start] : section.starts) {
+      if (!slots.contains(start)) slots[start] = program.multiply_add(step, SizeProgram::one, start, base);
+      node->set_attribute("slot", slots[start]);
+    }
+    program.arena_size = program.multiply_add(step, SizeProgram::one, section.size, base);
+  }
+}
+
 }  // namespace
 
 void plan_arena(Graph& graph) {
   struct Tenancy {
+    Section* section;
     int64_t start;
-    int64_t bytes;
+    int64_t size;
     size_t uses_left;
   };
-  Occupancy occupancy;
+  SizeVariables* sizes = SizeVariables::of(graph);
+  std::map<Unit, Section> sections;
   std::unordered_map<const Var*, Tenancy> tenants;
   for (Node* node : graph.nodes()) {
-    if (node->is(NodeKind::Allocate) && only_launches_use(*node->output())) {
+    const bool is_temporary = node->is(NodeKind::Allocate) && only_launches_use(*node->output());
+    if (const auto room = is_temporary ? room_for(node->output()->layout(), sizes) : std::nullopt) {
       const Layout& layout = node->output()->layout();
-      const Reach reach = layout.reach();
-      const int64_t bytes = std::max<int64_t>((reach.high - reach.low) * element_size(layout.dtype), 1);
-      const int64_t padded = (bytes + alignment - 1) / alignment * alignment;
-      const int64_t start = occupancy.take(padded);
-      tenants[node->output()] = {start, padded, node->output()->uses().size()};
+      const auto& [unit, size] = *room;
+      Section& section = sections[unit];
+      const int64_t start = section.occupancy.take(size);
+      section.size = std::max(section.size, start + size);
+      section.starts.emplace_back(node, start);
+      tenants[node->output()] = {&section, start, size, node->output()->uses().size()};
       node->kind = NodeKind::ArenaSlot;
-      node->set_attribute("offset", start - reach.low * element_size(layout.dtype));
+      node->set_attribute("offset",
+                          (sizes != nullptr ? 0 : start) - layout.reach().low * element_size(layout.dtype));
     }
     for (const Var* input : node->inputs()) {
       const auto tenant = tenants.find(input);
       if (tenant != tenants.end() && --tenant->second.uses_left == 0)
-        occupancy.give_back(tenant->second.start, tenant->second.bytes);
+        tenant->second.section->occupancy.give_back(tenant->second.start, tenant->second.size);
     }
   }
+  if (sizes != nullptr) place_at_run_time(sections, *sizes);
 }
 
 }  // namespace rushlight::core

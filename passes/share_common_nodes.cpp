@@ -17,7 +17,7 @@ bool is_shareable(const Node& node) {
     return std::ranges::all_of(node.output()->uses(),
                                [](const Use& use) { return use.user->is(NodeKind::Operator); });
   return node.is(NodeKind::Constant) || node.is(NodeKind::View) || node.is(NodeKind::Scatter) ||
-         node.is(NodeKind::Allocate);
+         node.is(NodeKind::Allocate) || node.is(NodeKind::Size);
 }
 
 bool same_attribute(const std::pair<std::string, Value>& a, const std::pair<std::string, Value>& b) {

@@ -21,7 +21,8 @@ std::shared_ptr<const BackwardGraphs::Known> BackwardGraphs::find(const Recipe& 
   const bool is_kept = known_.size() < most_recipes;
   auto made = std::make_shared<Known>();
   if (is_kept && toolchain_.options.optimize && recipe.transfers.size() <= most_optimized_transfers) {
-    made->executor = Executor::start(make_backward_graph(recipe), toolchain_, true);
+    made->executor = Executor::start(make_backward_graph(recipe), toolchain_,
+                                     {fmt::format("{}/backward {}", method_, known_.size() + 1), 0, true});
   } else {
     made->graph = make_backward_graph(recipe);
     made->code = compile_bytecode(*made->graph, Profiling::Off);
@@ -47,6 +48,15 @@ std::optional<std::string> BackwardGraphs::latest_text() const {
   const Executor* executor = latest_->executor.get();
   if (executor == nullptr) return to_string(*latest_->graph);
   return executor->has_plan() ? executor->details() : to_string(executor->profiled_graph());
+}
+
+std::vector<const Executor*> BackwardGraphs::executors() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<const Executor*> found;
+  for (const auto& [recipe, known] : known_) {
+    if (known->executor) found.push_back(known->executor.get());
+  }
+  return found;
 }
 
 Value CallRunner::call(const Function& function, const Values& arguments) {

@@ -10,11 +10,13 @@ namespace rushlight::core {
 /// The backward graphs of one method, each with a profiling executor of its own. Clones share them.
 class BackwardGraphs {
  public:
-  explicit BackwardGraphs(const Toolchain& toolchain) : toolchain_(toolchain) {}
+  BackwardGraphs(const Toolchain& toolchain, std::string method)
+      : toolchain_(toolchain), method_(std::move(method)) {}
 
   Values run(const Recipe& recipe, Values inputs, Context& context);
   /// Of the one that ran last; nothing if none has.
   std::optional<std::string> latest_text() const;
+  std::vector<const Executor*> executors() const;
 
  private:
   struct Known {
@@ -26,6 +28,7 @@ class BackwardGraphs {
   std::shared_ptr<const Known> find(const Recipe& recipe);
 
   const Toolchain& toolchain_;
+  const std::string method_;
   mutable std::mutex mutex_;
   std::map<Recipe, std::shared_ptr<const Known>> known_;
   std::shared_ptr<const Known> latest_;

@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "cpu/backend.h"
-#include "cuda/backend.h"
 #include "interpreter/interpret.h"
 #include "profiler/backward_graphs.h"
-#include "profiler/pipeline.h"
+#include "profiler/compiler_thread.h"
+#include "profiler/hot_loop.h"
+#include "profiler/saved/transfer.h"
 #include "runtime/grad/mentions.h"
 #include "runtime/grad/tape.h"
 #include "runtime/grad/walk.h"
@@ -16,13 +16,13 @@
 namespace rushlight::core {
 namespace {
 
-constexpr int most_versions = 64;
-
 /// An executor of the function that is made when it is first needed.
 class LazyExecutor {
  public:
   LazyExecutor(const Function& function, const Toolchain& toolchain, bool hands_on)
-      : function_(function), toolchain_(toolchain), hands_on_(hands_on) {}
+      : position{function.schema().name + (hands_on ? " for vjp" : ""), 0, hands_on},
+        function_(function),
+        toolchain_(toolchain) {}
 
   bool exists() const { return published_.load(std::memory_order_acquire) != nullptr; }
 
@@ -31,16 +31,17 @@ class LazyExecutor {
     const std::lock_guard lock(mutex_);
     if (!executor_) {
       const Pool::Scope outlives_the_call(nullptr);
-      executor_ = Executor::start(copy_graph(function_.graph()), toolchain_, hands_on_);
+      executor_ = Executor::start(copy_graph(function_.graph()), toolchain_, position);
       published_.store(executor_.get(), std::memory_order_release);
     }
     return *executor_;
   }
 
+  const Position position;
+
  private:
   const Function& function_;
   const Toolchain& toolchain_;
-  bool hands_on_;
   mutable std::mutex mutex_;
   mutable std::unique_ptr<Executor> executor_;
   mutable std::atomic<Executor*> published_{nullptr};
@@ -55,21 +56,39 @@ auto counted_as_a_call(Counters& counters, const Work& work) {
   return result;
 }
 
+void visit_tree(const Executor& executor, const std::function<void(const Executor&)>& visit) {
+  visit(executor);
+  std::vector<std::shared_ptr<Executor>> regions;
+  executor.visit_plans(
+      [&](const Plan& plan) { regions.insert(regions.end(), plan.regions.begin(), plan.regions.end()); });
+  for (const auto& region : regions) visit_tree(*region, visit);
+  for (const TieredLoop* loop : executor.loops()) {
+    if (loop->executor() != nullptr) visit_tree(*loop->executor(), visit);
+  }
+}
+
 class TieredMethod final : public Method {
  public:
   TieredMethod(const Function& function, const Toolchain& toolchain)
       : function_(function),
+        toolchain_(toolchain),
         options_(toolchain.options),
         plain_(function, toolchain, false),
         recording_(function, toolchain, true),
-        backward_(toolchain) {}
+        backward_(toolchain, function.schema().name) {}
 
   Value call(std::span<Value> arguments, Context& context) override {
-    if (context.tape != nullptr) return run(recording_, arguments, context);
-    if (!needs_tape(arguments[0])) return run(plain_, arguments, context);
-    CallRunner runner(backward_, context);
-    const Tape tape(context, runner, options_.lowmem_dropout);
-    return run(plain_, arguments, context);
+    if (!toolchain_.monitor.traces()) return dispatch(arguments, context);
+    const Clock::time_point start = Clock::now();
+    Value result = dispatch(arguments, context);
+    toolchain_.monitor.span("call", function_.schema().name, start, Clock::now());
+    return result;
+  }
+
+  void get_ready(const Value& root) override try {
+    needs_tape(root);
+    if (options_.optimize) plain_.get();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a call will raise it again.
   }
 
   void with_tape(Context& context, const std::function<void(Tape&)>& work) override {
@@ -90,8 +109,9 @@ class TieredMethod final : public Method {
       if (std::optional<std::string> text = backward_.latest_text()) return std::move(*text);
       fail("{} has no backward graph yet; one is made when gradients are first taken", name);
     }
-    if (stage != "profiled" && stage != "optimized")
-      fail("there is no stage '{}'; the stages are source, profiled, optimized and backward", stage);
+    if (stage != "profiled" && stage != "optimized" && stage != "assembly")
+      fail("there is no stage '{}'; the stages are source, profiled, optimized, backward and assembly",
+           stage);
     if (!options_.optimize)
       fail("the interpreter tier has no {} graph; load the model with the tier 'auto'", stage);
     const Executor& executor = (recording_.exists() && !plain_.exists() ? recording_ : plain_).get();
@@ -99,11 +119,54 @@ class TieredMethod final : public Method {
     if (!executor.has_plan())
       fail("{} is not optimized yet; that happens in the call after {} profiled ones", name,
            options_.profile_runs);
-    return executor.details();
+    return stage == "optimized" ? executor.details() : assembly();
+  }
+
+  void visit_executors(const std::function<void(const Executor&)>& visit) const override {
+    for (const LazyExecutor* executor : {&plain_, &recording_}) {
+      if (executor->exists()) visit_tree(executor->get(), visit);
+    }
+    for (const Executor* executor : backward_.executors()) visit_tree(*executor, visit);
+  }
+
+  void save(SavedProfile& profile, const StatePaths& paths) const override {
+    for (const LazyExecutor* executor : {&plain_, &recording_}) {
+      SavedVersions versions = executor->exists() ? save_versions(executor->get(), paths) : SavedVersions();
+      if (!versions.empty()) profile.methods[executor->position.name] = std::move(versions);
+    }
+  }
+
+  void restore(const SavedProfile& profile, const ProfileTarget& target) override {
+    for (const LazyExecutor* executor : {&plain_, &recording_}) {
+      const auto found = profile.methods.find(executor->position.name);
+      if (found == profile.methods.end() || !options_.optimize) continue;
+      needs_tape(target.root);
+      restore_versions(executor->get(), found->second, target);
+    }
   }
 
  private:
   enum class Answer : uint8_t { Unknown, No, Yes };
+
+  std::string assembly() const {
+    std::string text;
+    visit_executors([&](const Executor& executor) {
+      executor.visit_plans([&](const Plan& plan) {
+        for (const auto& [launch, location] : plan.launches())
+          text += fmt::format("# {}, version {}: {}\n{}\n", executor.position().name, plan.number,
+                              launch->label, toolchain_.backend->listing(launch->kernel));
+      });
+    });
+    return text;
+  }
+
+  Value dispatch(std::span<Value> arguments, Context& context) {
+    if (context.tape != nullptr) return run(recording_, arguments, context);
+    if (!needs_tape(arguments[0])) return run(plain_, arguments, context);
+    CallRunner runner(backward_, context);
+    const Tape tape(context, runner, options_.lowmem_dropout);
+    return run(plain_, arguments, context);
+  }
 
   bool needs_tape(const Value& root) {
     if (needs_tape_.load(std::memory_order_relaxed) == Answer::Unknown) {
@@ -123,6 +186,7 @@ class TieredMethod final : public Method {
   }
 
   const Function& function_;
+  const Toolchain& toolchain_;
   const EngineOptions& options_;
   LazyExecutor plain_;
   LazyExecutor recording_;
@@ -133,26 +197,24 @@ class TieredMethod final : public Method {
 }  // namespace
 
 struct Engine::Impl {
+  explicit Impl(EngineOptions options) : toolchain(std::move(options)) {}
+
   Toolchain toolchain;
   std::mutex mutex;
   std::map<const Function*, TieredMethod> methods;
 };
 
-Engine::Engine(EngineOptions options) : impl_(std::make_unique<Impl>()) {
-  if (options.profile_runs < 0) fail("profile_runs must not be negative, but it is {}", options.profile_runs);
-  if (options.max_versions < 1 || options.max_versions > most_versions) {
-    fail("max_versions must be between 1 and {}, but it is {}", most_versions, options.max_versions);
-  }
-  for (const std::string& name : options.disable_passes) check_optional_pass(name);
-  Toolchain& toolchain = impl_->toolchain;
-  toolchain.backend = options.gpu ? make_cuda_backend(*options.gpu) : make_cpu_backend(options.isa);
-  if (toolchain.backend) toolchain.backend->declines_draws = options.fallback_random;
-  if (options.guard_failure_rate > 0)
-    toolchain.sabotage = std::make_unique<Sabotage>(options.guard_failure_rate);
-  toolchain.options = std::move(options);
+Engine::Engine(EngineOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
+
+Engine::~Engine() {
+  if (toolchain().options.in_background) compiler_thread::cancel(&toolchain());
 }
 
-Engine::~Engine() = default;
+const Toolchain& Engine::toolchain() const { return impl_->toolchain; }
+
+void Engine::wait_for_compiler() const {
+  if (toolchain().options.in_background) compiler_thread::wait_for(&toolchain());
+}
 
 Method& Engine::method(const Function& function) {
   const std::lock_guard lock(impl_->mutex);

@@ -2,35 +2,21 @@
 
 #include <algorithm>
 
-#include "passes/cut_regions.h"
 #include "passes/inline_calls.h"
 #include "passes/insert_profiling.h"
-#include "passes/partial_evaluate.h"
 #include "passes/specialize_gradients.h"
-#include "profiler/pipeline.h"
-#include "runtime/grad/handover.h"
+#include "profiler/hot_loop.h"
 #include "runtime/grad/mentions.h"
-#include "runtime/ir/builder.h"
-#include "runtime/ir/printer.h"
-#include "runtime/ops/operator.h"
-#include "runtime/profile/fact.h"
+
+// The half of the executor that runs calls. executor_plans.cpp makes its plans.
 
 namespace rushlight::core {
 namespace {
 
-constexpr int deepest_nesting = 64;
-
-/// The epochs that the graph's guards wait for.
-std::vector<std::weak_ptr<const void>> epochs_of(const Graph& graph) {
-  std::vector<std::weak_ptr<const void>> epochs;
-  for (const Node* node : graph.all_nodes()) {
-    if (!node->is(NodeKind::TypeCheck) && !node->is(NodeKind::Guard)) continue;
-    for (const Fact& fact : node->payload_as<Guards>().facts) {
-      if (fact.epoch) epochs.push_back(fact.epoch_lifetime);
-    }
-  }
-  return epochs;
-}
+/// Enough to see both sides of a branch that has kept surprising a version.
+constexpr uint64_t runs_to_reconsider = 16;
+/// A guess that is wrong less often than once in this many calls costs less than a cut.
+constexpr uint64_t calls_per_tolerable_miss = 8;
 
 class Presence {
  public:
@@ -43,225 +29,178 @@ class Presence {
   std::atomic<int>& count_;
 };
 
-Exit run_specialized(const Bytecode& code, std::span<Value> inputs, std::span<Value> outputs,
-                     Context& context, Sabotage* sabotage) {
-  try {
-    return run(code, inputs, Inputs::Keep, outputs, context, sabotage);
-  } catch (const OutOfMemory&) {
-    // Without its arena it never started. Later it may have written, so nothing can start over.
-    if (context.arena.size() >= code.arena_size) throw;
-    return Exit::KernelFailed;
-  } catch (const DeviceError&) {
-    throw;
-  } catch (const Error&) {
-    return Exit::KernelFailed;
+std::vector<TieredLoop*> tier_loops(Graph& graph, const Toolchain& toolchain, const Position& position) {
+  std::vector<TieredLoop*> loops;
+  for (Node* node : graph.all_nodes()) {
+    if (!node->is(NodeKind::Loop)) continue;
+    auto loop =
+        std::make_shared<TieredLoop>(node->block(), toolchain, position.inner("loop", loops.size() + 1));
+    loops.push_back(loop.get());
+    node->payload = std::move(loop);
   }
+  return loops;
 }
 
-enum class TapeMode : uint8_t { Absent, Disabled, Enabled };
+std::unique_ptr<Graph> with_own_records(std::unique_ptr<Graph> graph) {
+  separate_records(*graph);
+  return graph;
+}
 
-TapeMode tape_mode_of(const Context& context) {
-  if (context.tape == nullptr) return TapeMode::Absent;
-  return context.tape->is_enabled ? TapeMode::Enabled : TapeMode::Disabled;
+uint64_t work_done(const Context& context) {
+  return context.counters.kernel_launches + context.counters.interpreted_ops;
 }
 
 }  // namespace
 
-struct Executor::Plan {
-  enum class Kind : uint8_t { Unguarded, GuardedBackward, Specialized };
-
-  Kind kind;
-  std::unique_ptr<Graph> graph;
-  std::string reason{};                   // Why it is unguarded.
-  TapeMode tape_mode = TapeMode::Absent;  // That it was specialized for.
-  std::shared_ptr<const Handover> handover{};
-  Bytecode code = compile_bytecode(*graph, Profiling::Off);
-  std::vector<std::weak_ptr<const void>> epochs = epochs_of(*graph);
-
-  /// Its constants have changed in every instance, so its guards can never pass again.
-  bool is_stale() const {
-    return std::ranges::any_of(epochs, [](const auto& epoch) { return epoch.expired(); });
-  }
-};
-
 Executor::Executor(std::unique_ptr<Graph> graph, uint64_t runs, const Toolchain& toolchain, Position position)
     : toolchain_(toolchain),
-      position_(position),
-      graph_(std::move(graph)),
+      position_(std::move(position)),
+      graph_(with_own_records(std::move(graph))),
+      loops_(tier_loops(*graph_, toolchain, position_)),
       profiling_code_(compile_bytecode(*graph_, Profiling::On)),
-      runs_(runs) {}
+      versions_(toolchain.options.max_versions),
+      runs_(runs),
+      runs_needed_(toolchain.options.profile_runs),
+      most_late_misses_(toolchain.options.late_misses) {}
 
 Executor::~Executor() = default;
 
 std::unique_ptr<Executor> Executor::start(std::unique_ptr<Graph> graph, const Toolchain& toolchain,
-                                          bool hands_on) {
+                                          Position position) {
   inline_calls(*graph);
   if (is_backward_graph(*graph)) specialize_gradients(*graph);
   insert_profiling(*graph);
-  return std::make_unique<Executor>(std::move(graph), 0, toolchain, Position{.hands_on = hands_on});
-}
-
-Exit Executor::run_plan(const Plan& plan, std::span<Value> inputs, std::span<Value> outputs,
-                        Context& context) const {
-  if (plan.kind == Plan::Kind::GuardedBackward) return run(plan.code, inputs, Inputs::Keep, outputs, context);
-  if (plan.tape_mode != tape_mode_of(context)) return Exit::GuardFailed;
-  Sabotage* sabotage = toolchain_.sabotage.get();
-  if (!plan.handover) return run_specialized(plan.code, inputs, outputs, context, sabotage);
-  SmallVector<Value, 8> results(outputs.size() + 1);
-  const Exit exit = run_specialized(plan.code, inputs, {results.data(), results.size()}, context, sabotage);
-  if (exit != Exit::Returned) return exit;
-  std::move(results.begin(), results.end() - 1, outputs.begin());
-  plan.handover->play(children_of(results.back()), *context.tape);
-  return exit;
+  for (const CustomPass& pass : toolchain.options.custom_passes) pass.instrument(*graph);
+  return std::make_unique<Executor>(std::move(graph), 0, toolchain, std::move(position));
 }
 
 void Executor::call(std::span<Value> inputs, std::span<Value> outputs, Context& context) {
   const Presence presence(callers_);
-  const Plan* plan = plan_.load();
-  if (plan == nullptr) plan = make_plan_if_hot(inputs, context);
-  if (plan == nullptr || plan->kind == Plan::Kind::Unguarded) {
-    if (position_.version > 0) ++context.counters.guard_failures;
-    if (plan == nullptr) return run_profiled(inputs, outputs, context);
-    run(plan->code, inputs, Inputs::Consume, outputs, context);
-    return;
+  const uint64_t generation = generation_;
+  std::optional<Exit> exit = try_versions(inputs, outputs, context);
+  if (exit == Exit::Returned) return;
+  if (exit != Exit::KernelFailed && last_resort_ == nullptr) {
+    const Plan* made = plan_if_hot(inputs, context, generation);
+    if (made != nullptr && made->is_guarded()) exit = try_version(*made, inputs, outputs, context);
+    if (exit == Exit::Returned) return;
   }
-  switch (run_plan(*plan, inputs, outputs, context)) {
-    case Exit::Returned:
-      context.counters.specialized_runs += plan->kind == Plan::Kind::Specialized ? 1 : 0;
-      return;
-    // Nothing has been written, so the interpreter starts over and raises the error in the right state.
-    case Exit::KernelFailed: run(profiling_code_, inputs, Inputs::Consume, outputs, context); return;
-    case Exit::GuardFailed:
-      if (!plan->is_stale()) return fallback().call(inputs, outputs, context);
-      ++context.counters.guard_failures;
-      retire(*plan);
-      return run_profiled(inputs, outputs, context);
+  // Nothing has been written, so the interpreter starts over and raises the error in the right state.
+  if (exit == Exit::KernelFailed) return run_profiled(inputs, outputs, context, false);
+  if (exit == Exit::GuardFailed) ++context.counters.guard_failures;
+  if (const Plan* plan = last_resort_) {
+    plan->calls.add();
+    run(plan->code, inputs, Inputs::Consume, outputs, context);
+  } else {
+    run_profiled(inputs, outputs, context, !is_compiling_ && !profile_is_spent_);
   }
 }
 
-void Executor::run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context) {
+/// Nothing if there is no version.
+std::optional<Exit> Executor::try_versions(std::span<Value> inputs, std::span<Value> outputs,
+                                           Context& context) {
+  std::optional<Exit> exit;
+  SmallVector<const Plan*, 64> dormant;
+  for (const std::atomic<const Plan*>& slot : versions_) {
+    const Plan* plan = slot;
+    if (plan == nullptr) continue;
+    if (plan->misses_in_a_row >= static_cast<uint64_t>(toolchain_.options.dormant_misses)) {
+      dormant.push_back(plan);
+    } else if (exit = try_version(*plan, inputs, outputs, context); exit != Exit::GuardFailed) {
+      return exit;
+    }
+  }
+  for (const Plan* plan : dormant) {
+    if (exit = try_version(*plan, inputs, outputs, context); exit != Exit::GuardFailed) break;
+  }
+  return exit;
+}
+
+Exit Executor::try_version(const Plan& plan, std::span<Value> inputs, std::span<Value> outputs,
+                           Context& context) {
+  Monitor& monitor = toolchain_.monitor;
+  std::optional<GuardFailure> failure;
+  if ((monitor.listens() || toolchain_.options.explains) &&
+      plan.misses_in_a_row < static_cast<uint64_t>(toolchain_.options.dormant_misses))
+    failure.emplace();
+  const uint64_t work_before = work_done(context);
+  const Exit exit = plan.attempt(inputs, outputs, context,
+                                 {toolchain_.sabotage.get(), monitor.clock(), failure ? &*failure : nullptr});
+  if (exit == Exit::GuardFailed)
+    note_miss(plan, work_done(context) != work_before, failure ? &*failure : nullptr);
+  if (exit != Exit::Returned) return exit;
+  if (plan.kind == Plan::Kind::Specialized) {
+    ++context.counters.specialized_runs;
+    if (plan.calls == 0) context.pool.trim();  // The interpreter's temporaries are not needed again.
+  }
+  plan.calls.add();
+  if (plan.misses_in_a_row != 0) plan.misses_in_a_row.set(0);
+  return exit;
+}
+
+void Executor::note_miss(const Plan& plan, bool was_late, const GuardFailure* failure) {
+  plan.misses.add();
+  plan.misses_in_a_row.add();
+  if (failure != nullptr) {
+    const GuardFailure told = !failure->expected.empty()
+                                  ? *failure
+                                  : GuardFailure{{}, "the gradients that it was made for", "others", {}};
+    toolchain_.monitor.log("guard_failure", {{"region", position_.name},
+                                             {"version", plan.number},
+                                             {"value", told.value},
+                                             {"expected", told.expected},
+                                             {"seen", told.seen},
+                                             {"source", source_of(told.location)}});
+    const std::lock_guard lock(mutex_);
+    plan.latest_failure = told;
+  }
+  if (plan.kind != Plan::Kind::Specialized) return;
+  if (plan.is_stale()) {
+    // The old profile stays, since it shows which of the weights change.
+    profile_is_spent_ = false;
+    return retire(plan, "its constants have changed");
+  }
+  if (!was_late) return;
+  plan.late_misses.add();
+  if (plan.late_misses < most_late_misses_ || plan.late_misses * calls_per_tolerable_miss < plan.calls)
+    return;
+  // A version for the other side would hide that side from the new profile.
+  for (const Plan* version : versions_) {
+    if (version != nullptr && version->kind == Plan::Kind::Specialized)
+      retire(*version, "a guess at a branch keeps failing");
+  }
+  most_late_misses_ = 2 * most_late_misses_;
+  runs_needed_ = std::max<uint64_t>(toolchain_.options.profile_runs, runs_to_reconsider);
+  profile_is_spent_ = true;
+}
+
+void Executor::retire(const Plan& plan, std::string_view reason) {
+  for (std::atomic<const Plan*>& slot : versions_) {
+    const Plan* expected = &plan;
+    if (!slot.compare_exchange_strong(expected, nullptr)) continue;
+    // There is room for a version again. A plan with regions stays, since they may be compiling.
+    if (const Plan* last = last_resort_; last != nullptr && last->regions.empty())
+      last_resort_.compare_exchange_strong(last, nullptr);
+    runs_ = 0;
+    toolchain_.monitor.log(
+        "retire", {{"region", position_.name}, {"version", plan.number}, {"reason", std::string(reason)}});
+  }
+}
+
+void Executor::run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context,
+                            bool records) {
+  if (!records) {
+    run(profiling_code_, inputs, Inputs::Consume, outputs, context, {.records = false});
+    return;
+  }
+  CallSketch call = CallSketch::of(inputs, context);
+  for (TieredLoop* loop : loops_) loop->start_run();
   const bool was_postponed = was_postponed_.exchange(false);
   run(profiling_code_, inputs, Inputs::Consume, outputs, context);
   was_postponed_ = was_postponed;
   ++runs_;
-}
-
-void Executor::retire(const Plan& plan) {
-  const Plan* expected = &plan;
-  if (plan_.compare_exchange_strong(expected, nullptr)) runs_ = 0;
-}
-
-Executor& Executor::fallback() {
-  if (Executor* next = published_fallback_.load()) return *next;
+  ++context.counters.profiled_runs;
   const std::lock_guard lock(mutex_);
-  if (!fallback_) {
-    const Pool::Scope outlives_the_call(nullptr);
-    std::unique_ptr<Graph> graph = copy_graph(*graph_);
-    insert_profiling(*graph);
-    fallback_ =
-        std::make_unique<Executor>(std::move(graph), 0, toolchain_,
-                                   Position{position_.version + 1, position_.nesting, position_.hands_on});
-    published_fallback_ = fallback_.get();
-  }
-  return *fallback_;
-}
-
-const Executor::Plan* Executor::make_plan_if_hot(std::span<const Value> inputs, Context& context) {
-  const auto needed = static_cast<uint64_t>(toolchain_.options.profile_runs);
-  if (runs_ < needed) return nullptr;
-  // While one thread compiles, the others go on interpreting.
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock) return nullptr;
-  if (const Plan* ready = plan_.load()) return ready;
-  const Pool::Scope outlives_the_call(nullptr);
-  const Interruption::Scope may_take_long(&context.interruption);
-  if (callers_ == 1) plans_.clear();
-  std::unique_ptr<Plan> plan = make_plan(inputs, context);
-  was_postponed_ = !plan;
-  if (!plan) {
-    runs_ = std::max<uint64_t>(needed, 1) - 1;
-    return nullptr;
-  }
-  if (plan->kind == Plan::Kind::Specialized) {
-    plan->code.is_specialized = true;
-    ++context.counters.versions;
-    context.pool.trim();  // The interpreter's temporaries are not needed again.
-  }
-  return plan_ = plans_.emplace_back(std::move(plan)).get();
-}
-
-/// Null if it is better to try again after this call.
-std::unique_ptr<Executor::Plan> Executor::make_plan(std::span<const Value> inputs, const Context& context) {
-  if (!toolchain_.backend) return plain_plan("no code can be generated for this processor");
-  if (position_.version >= toolchain_.options.max_versions) return plain_plan("there are too many versions");
-  if (runs_ > 0 && !computes_on_tensors(*graph_)) return plain_plan("it does not compute on tensors");
-  try {
-    if (std::unique_ptr<Plan> plan = backward_plan()) return plan;
-    Specialization result = partial_evaluate(*graph_, inputs, context, position_.hands_on);
-    if (result.graph) {
-      optimize(*result.graph, *toolchain_.backend, toolchain_.options);
-      return std::make_unique<Plan>(Plan{Plan::Kind::Specialized,
-                                         std::move(result.graph),
-                                         {},
-                                         tape_mode_of(context),
-                                         std::move(result.handover)});
-    }
-    if (result.may_pass && !was_postponed_) return nullptr;
-    if (result.barrier == nullptr || position_.nesting >= deepest_nesting) return plain_plan(result.reason);
-    return cut_plan(*result.barrier, result.reason);
-  } catch (const Error& declined) {
-    return plain_plan(declined.what());
-  } catch (const std::logic_error& bug) {
-    if (toolchain_.options.verify) throw;
-    return plain_plan(bug.what());
-  }
-}
-
-std::unique_ptr<Executor::Plan> Executor::plain_plan(std::string reason) const {
-  return std::make_unique<Plan>(Plan{Plan::Kind::Unguarded, copy_graph(*graph_), std::move(reason)});
-}
-
-void Executor::cut(Graph& graph, const Node& barrier) const {
-  cut_regions(graph, barrier, runs_, [&](std::unique_ptr<Graph> region, uint64_t runs) {
-    return std::make_shared<Executor>(std::move(region), runs, toolchain_,
-                                      Position{0, position_.nesting + 1, true});
-  });
-}
-
-/// Null unless this is a backward graph whose profile has something to offer.
-std::unique_ptr<Executor::Plan> Executor::backward_plan() const {
-  if (position_.nesting > 0 || !is_backward_graph(*graph_)) return nullptr;
-  std::unique_ptr<Graph> graph = copy_graph(*graph_);
-  const Node* guard = specialize_gradients(*graph);
-  if (guard == nullptr) return nullptr;
-  cut(*graph, *guard);
-  return std::make_unique<Plan>(Plan{Plan::Kind::GuardedBackward, std::move(graph)});
-}
-
-std::unique_ptr<Executor::Plan> Executor::cut_plan(const Node& barrier, std::string reason) const {
-  std::unique_ptr<Graph> graph = copy_graph(*graph_);
-  const std::vector<Node*> originals = graph_->nodes();
-  const Node& copy = *graph->nodes().at(std::ranges::find(originals, &barrier) - originals.begin());
-  cut(*graph, copy);
-  const std::string_view name = barrier.op != nullptr ? barrier.op->schema.name : name_of(barrier.kind);
-  return std::make_unique<Plan>(Plan{Plan::Kind::Unguarded, std::move(graph),
-                                     fmt::format("it is cut at {}, because {}", name, reason)});
-}
-
-std::string Executor::summary() const { return has_plan() ? "" : fmt::format("runs={}", runs_.load()); }
-
-std::string Executor::details() const {
-  const std::lock_guard lock(mutex_);
-  std::string text;
-  if (const Plan* plan = plan_.load()) {
-    const std::unique_ptr<Graph> shown = copy_graph(*plan->graph);
-    remove_profiling(*shown);
-    if (plan->kind == Plan::Kind::Unguarded)
-      text = "# Not specialized: " + plan->reason.substr(0, plan->reason.find('\n')) + "\n";
-    text += to_string(*shown);
-  }
-  if (fallback_ && fallback_->has_plan()) text += "# Its fallback:\n" + fallback_->details();
-  return text;
+  latest_call_ = std::move(call);
 }
 
 }  // namespace rushlight::core

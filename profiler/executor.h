@@ -1,77 +1,80 @@
 #pragma once
 
-#include <mutex>
-
-#include "interpreter/machine.h"
-#include "profiler/engine.h"
+#include "profiler/plan.h"
 
 namespace rushlight::core {
 
-/// What all the executors of one model share.
-struct Toolchain {
-  EngineOptions options;
-  std::unique_ptr<Backend> backend;  ///< Null where no code can be generated.
-  std::unique_ptr<Sabotage> sabotage;
-};
+struct CallSample;
+class TieredLoop;
 
-/// Runs one graph: profiled at first, and then by a plan. The plan is a guarded specialization, or the
-/// graph cut into regions that have executors of their own, or else the plain graph. A backward graph's
-/// plan guards which gradients are zero, and has the rest as a region. A guarded plan's
-/// fallback is another executor of the same graph, so versions form a chain, which ends at the cap.
+/// Runs one graph. It tries its versions, which are guarded plans. A call that none of them takes runs by the
+/// last resort, an unguarded plan, if there is one. If not it is profiled, which soon leads to another plan.
+/// Any number of threads may call it.
 class Executor final : public Callable {
  public:
-  struct Position {
-    int version = 0;  ///< In the chain of fallbacks.
-    int nesting = 0;  ///< Of regions in regions.
-    /// Whether the tape, if there is one, is read after the graph has run.
-    bool hands_on = false;
-  };
-
   /// The graph holds its profile nodes, which have seen `runs` runs.
   Executor(std::unique_ptr<Graph> graph, uint64_t runs, const Toolchain& toolchain, Position position);
   ~Executor() override;
   /// For a graph as it comes from the script compiler or the tape.
   static std::unique_ptr<Executor> start(std::unique_ptr<Graph> graph, const Toolchain& toolchain,
-                                         bool hands_on);
+                                         Position position);
 
   void call(std::span<Value> inputs, std::span<Value> outputs, Context& context) override;
 
+  /// Makes a plan at once from a saved profile. Null if it would be of no use.
+  const Plan* plan_ahead(Evidence evidence, const CallSample& call, bool has_varying_sizes, Context& context);
+
+  const Position& position() const { return position_; }
   const Graph& profiled_graph() const { return *graph_; }
-  bool has_plan() const { return plan_.load() != nullptr; }
-  /// The plan's graph, followed by those of the later versions.
+  const std::vector<TieredLoop*>& loops() const { return loops_; }
+  bool has_plan() const;
+  /// The versions in order, and then the last resort.
+  void visit_plans(const std::function<void(const Plan&)>& visit) const;
+  /// Of the profiled runs that have not led to a plan yet.
+  std::optional<Evidence> pending_evidence() const;
+  /// The plans' graphs.
   std::string details() const override;
   std::string summary() const override;
 
  private:
-  struct Plan;
+  struct Job;
 
-  const Plan* make_plan_if_hot(std::span<const Value> inputs, Context& context);
-  std::unique_ptr<Plan> make_plan(std::span<const Value> inputs, const Context& context);
-  std::unique_ptr<Plan> plain_plan(std::string reason) const;
-  std::unique_ptr<Plan> cut_plan(const Node& barrier, std::string reason) const;
-  std::unique_ptr<Plan> backward_plan() const;
-  void cut(Graph& graph, const Node& barrier) const;
-  Exit run_plan(const Plan& plan, std::span<Value> inputs, std::span<Value> outputs, Context& context) const;
-  void run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context);
-  void retire(const Plan& plan);
-  Executor& fallback();
+  std::optional<Exit> try_versions(std::span<Value> inputs, std::span<Value> outputs, Context& context);
+  Exit try_version(const Plan& plan, std::span<Value> inputs, std::span<Value> outputs, Context& context);
+  void note_miss(const Plan& plan, bool was_late, const GuardFailure* failure);
+  void retire(const Plan& plan, std::string_view reason);
+  void run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context, bool records);
+
+  const Plan* plan_if_hot(std::span<const Value> inputs, Context& context, uint64_t generation);
+  const Plan* run_job(Job& job);
+  std::unique_ptr<Plan> compile(const Graph& graph, Job& job, std::optional<bool> has_varying_sizes) const;
+  const Plan* publish(std::unique_ptr<Plan> plan, std::atomic<uint64_t>& version_count);
+  std::vector<const Plan*> live_plans() const;
 
   const Toolchain& toolchain_;
   const Position position_;
-  std::unique_ptr<Graph> graph_;
+  const std::unique_ptr<Graph> graph_;
+  const std::vector<TieredLoop*> loops_;
   const Bytecode profiling_code_;
 
-  std::atomic<uint64_t> runs_;
-  std::atomic<const Plan*> plan_{nullptr};
-  std::atomic<Executor*> published_fallback_{nullptr};
+  std::vector<std::atomic<const Plan*>> versions_;  // With gaps where one was retired.
+  std::atomic<const Plan*> last_resort_{nullptr};
+  // Counts the plans, so that a call which missed while one was published asks for no other.
+  std::atomic<uint64_t> generation_{0};
   // A retired plan may be freed once no other call is in this executor.
   std::atomic<int> callers_{0};
+
+  std::atomic<uint64_t> runs_;
+  std::atomic<uint64_t> runs_needed_;
+  std::atomic<bool> profile_is_spent_{false};
+  std::atomic<bool> is_compiling_{false};
   // The last attempt met an obstacle that may pass, and no call has failed since to explain it.
   std::atomic<bool> was_postponed_{false};
+  std::atomic<uint64_t> most_late_misses_;
 
   mutable std::mutex mutex_;
-  std::vector<std::unique_ptr<Plan>> plans_;
-  std::unique_ptr<Executor> fallback_;
+  std::vector<std::unique_ptr<Plan>> plans_;  // Retired ones too.
+  CallSketch latest_call_;
 };
 
 }  // namespace rushlight::core

@@ -10,12 +10,14 @@
 #include "passes/fuse_kernels.h"
 #include "passes/group_launches.h"
 #include "passes/hoist_guards.h"
+#include "passes/host_calls.h"
 #include "passes/insert_guards.h"
 #include "passes/lower_to_kernels.h"
 #include "passes/pack_weights.h"
 #include "passes/plan_arena.h"
 #include "passes/remove_dead_code.h"
 #include "passes/share_common_nodes.h"
+#include "passes/sizes/bind_sizes.h"
 #include "runtime/ir/printer.h"
 #include "runtime/ir/verifier.h"
 
@@ -24,16 +26,18 @@ namespace {
 
 struct Pass {
   std::string_view name;
-  void (*run)(Graph&, Backend&);
+  void (*run)(Graph&, const Toolchain&);
   bool is_required = false;
 };
 
 template <auto pass>
-void run(Graph& graph, Backend& backend) {
+void run(Graph& graph, const Toolchain& toolchain) {
   if constexpr (std::is_invocable_v<decltype(pass), Graph&>) {
     pass(graph);
+  } else if constexpr (std::is_invocable_v<decltype(pass), Graph&, Backend&>) {
+    pass(graph, *toolchain.backend);
   } else {
-    pass(graph, backend);
+    pass(graph, toolchain.options);
   }
 }
 
@@ -48,30 +52,36 @@ constexpr Pass pipeline[] = {
     {"fold_constants", run<fold_constants>},
     {"remove_dead_code", run<remove_dead_code>},
     {"hoist_guards", run<hoist_guards>, required},  // The overlap guard must come before any write.
+    {"check_host_calls", run<check_host_calls>, required},
     {"lower_to_kernels", run<lower_to_kernels>, required},
     {"remove_dead_code", run<remove_dead_code>},  // A leftover view would keep its buffer's stores alive.
     {"fuse_kernels", run<fuse_kernels>},
     {"pack_weights", run<pack_weights>},
     {"remove_dead_code", run<remove_dead_code>},
     {"plan_arena", run<plan_arena>},
+    {"bind_sizes", run<bind_sizes>, required},
     {"compile_kernels", run<compile_kernels>, required},
     {"group_launches", run<group_launches>, required},
     {"insert_guards", run<insert_guards>, required},
 };
 
-void verify(const Graph& graph, std::string_view after) {
-  const std::string fault = find_fault(graph);
-  if (!fault.empty()) throw_internal(fmt::format("after {}: {}\n{}", after, fault, to_string(graph)));
-}
-
 }  // namespace
 
-void optimize(Graph& graph, Backend& backend, const EngineOptions& options) {
-  if (options.verify) verify(graph, "partial_evaluate");
+void PassLog::add(std::string_view name, const Graph& graph) {
+  const Clock::time_point end = Clock::now();
+  toolchain_.monitor.span("pass", name, start_, end);
+  if (toolchain_.options.explains) records.push_back({std::string(name), end - start_, to_string(graph)});
+  if (const std::string fault = toolchain_.options.verify ? find_fault(graph) : ""; !fault.empty())
+    throw_internal(fmt::format("after {}: {}\n{}", name, fault, to_string(graph)));
+  start_ = Clock::now();
+}
+
+void optimize(Graph& graph, const Toolchain& toolchain, PassLog& log) {
   for (const Pass& pass : pipeline) {
-    if (std::ranges::count(options.disable_passes, pass.name) > 0) continue;
-    pass.run(graph, backend);
-    if (options.verify) verify(graph, pass.name);
+    if (std::ranges::count(toolchain.options.disable_passes, pass.name) > 0) continue;
+    Interruption::poll_current();
+    pass.run(graph, toolchain);
+    log.add(pass.name, graph);
   }
 }
 

@@ -1,23 +1,44 @@
 #pragma once
 
-#include "api/instance/instance.h"
+#include "api/command/invocation.h"
 #include "runtime/support/printable.h"
 
 namespace rushlight::core {
 
 struct RunRequest {
-  std::string method = "forward";
-  std::vector<std::string> arguments;
-  std::optional<Values> sample_arguments;  ///< Used in their place.
   uint64_t repeat = 1;
   bool stats = false;
   std::string graph_stage;  ///< Empty for no graph.
   std::string output_path;  ///< Empty to print the elements instead.
 };
-
-void run_command(Instance& instance, const RunRequest& request);
+void run_command(const CallRequest& call, const RunRequest& request);
 
 void inspect_command(const Instance& instance, bool as_json);
+
+struct ExplainRequest {
+  uint64_t repeat = 100;
+  bool in_full = false;
+  std::string html_path;
+};
+void explain_command(const CallRequest& call, const ExplainRequest& request);
+
+struct BenchRequest {
+  std::vector<std::pair<std::string, CallRequest>> settings;  ///< By name.
+  uint64_t first_calls = 5;
+  double seconds = 1;
+  std::string json_path;
+};
+void bench_command(const BenchRequest& request);
+
+struct ProfileRequest {
+  std::vector<std::string> paths;
+  std::vector<double> weights;
+  std::string output_path;
+  bool with_sites = false;
+};
+void show_profile(const ProfileRequest& request);
+void merge_profiles(const ProfileRequest& request);
+void diff_profiles(const ProfileRequest& request);
 
 /// Everything that the commands print may hold text from the model.
 template <class... Ts>

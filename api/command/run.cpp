@@ -1,8 +1,6 @@
 #include <algorithm>
 
-#include "api/command/arguments.h"
 #include "api/command/commands.h"
-#include "api/instance/call.h"
 #include "formats/npy.h"
 #include "runtime/ir/nesting.h"
 #include "runtime/ops/copy.h"
@@ -15,22 +13,6 @@ using Tag = Value::Tag;
 using Outputs = std::vector<std::pair<std::string, Value>>;
 
 constexpr int64_t most_printed_elements = 1000;
-
-Values parse_arguments(const Entry& entry, const std::vector<std::string>& texts, uint64_t seed) {
-  std::mt19937_64 random(seed);
-  Values arguments;
-  for (size_t i = 0; i < texts.size(); ++i) {
-    const Type* wanted = i < entry.parameters().size() ? entry.parameters()[i].type.get() : nullptr;
-    arguments.push_back(parse_argument(texts[i], wanted, random));
-  }
-  return arguments;
-}
-
-Value call_once(Instance& instance, const Entry& entry, const Values& arguments) {
-  Call call(instance, entry);
-  for (const Value& argument : arguments) call.add(argument);
-  return call.run();
-}
 
 /// Names each part of a result by its path: "output", "output.0", "output.energy".
 void flatten(const std::string& name, const Value& value, Outputs& outputs) {
@@ -81,14 +63,13 @@ void print(const Outputs& outputs, bool with_elements) {
 
 }  // namespace
 
-void run_command(Instance& instance, const RunRequest& request) {
-  const Entry& entry = instance.entry(request.method);
-  const Values arguments = request.sample_arguments
-                               ? *request.sample_arguments
-                               : parse_arguments(entry, request.arguments, instance.rng_state().seed);
-  for (uint64_t done = 1; done < request.repeat; ++done) call_once(instance, entry, arguments);
+void run_command(const CallRequest& call, const RunRequest& request) {
+  const Invocation invocation(call);
+  const Instance& instance = *invocation.instance;
+  for (uint64_t done = 1; done < request.repeat; ++done) invocation.call();
   Outputs outputs;
-  flatten("output", call_once(instance, entry, arguments), outputs);
+  flatten("output", invocation.call(), outputs);
+  invocation.finish();
 
   if (!request.output_path.empty()) save(request.output_path, outputs);
   print(outputs, request.output_path.empty());
@@ -96,7 +77,7 @@ void run_command(Instance& instance, const RunRequest& request) {
     const Stats stats = instance.stats();
     for (const auto& [name, counter] : stats_by_name) say("{}: {}", name, stats.*counter);
   }
-  if (!request.graph_stage.empty()) say("{}", entry.method().graph_text(request.graph_stage));
+  if (!request.graph_stage.empty()) say("{}", instance.graph_text(*invocation.entry, request.graph_stage));
 }
 
 }  // namespace rushlight::core

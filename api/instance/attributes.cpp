@@ -85,7 +85,7 @@ void AttributeWriter::write(const Attribute& attribute, const Value& value) {
          describe(value));
   }
   // A slot that was assigned to may hold an earlier result or argument, which must stay as it is.
-  const bool never_assigned = attribute.owner->is_frozen(attribute.slot);
+  const bool never_assigned = attribute.owner->freeze && !attribute.owner->was_assigned(attribute.slot);
   const bool stays_constant =
       never_assigned && ++update_counts_[{attribute.owner, attribute.slot}] <= most_constant_updates;
   if (never_assigned && can_overwrite(attribute.value(), *fitted)) {

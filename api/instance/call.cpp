@@ -4,6 +4,8 @@
 
 #include "api/instance/map_leaves.h"
 #include "api/instance/pullback.h"
+#include "api/instance/rehearsal.h"
+#include "profiler/monitor.h"
 #include "runtime/grad/tape.h"
 #include "runtime/ir/coerce.h"
 #include "runtime/value/state.h"
@@ -166,8 +168,24 @@ Value Call::complete(Watcher* watcher, const Work& work) {
   return map_leaves(result, Rebuild::IfChanged, [this](const Value& leaf) { return deliver(leaf); });
 }
 
+template <class Work>
+Value Call::complete_and_report(Watcher* watcher, const Work& work) {
+  Value result = complete(watcher, work);
+  instance_.monitor_.deliver();
+  return result;
+}
+
+void Call::prepare(Watcher* watcher) {
+  instance_.wait_for_compiler();
+  complete_and_report(watcher, [&] {
+    bind_arguments();
+    rehearse(entry_.method(), {arguments_.data(), arguments_.size()}, *instance_.epoch_, instance_.context_);
+    return Value();
+  });
+}
+
 Value Call::run(Watcher* watcher, Pullback* pullback) {
-  return complete(watcher, [&] {
+  return complete_and_report(watcher, [&] {
     bind_arguments();
     const std::span<Value> arguments(arguments_.data(), arguments_.size());
     return pullback != nullptr ? pullback->record(arguments, instance_.context_)
@@ -176,7 +194,7 @@ Value Call::run(Watcher* watcher, Pullback* pullback) {
 }
 
 Value Call::run_backward(const Pullback& pullback, bool with_parameters, Watcher* watcher) {
-  return complete(watcher, [&] {
+  return complete_and_report(watcher, [&] {
     return pullback.pull({arguments_.data() + 1, arguments_.size() - 1}, with_parameters, instance_.context_);
   });
 }

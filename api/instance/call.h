@@ -25,7 +25,9 @@ class Call {
   /// Checks the arguments and runs the method, once. Whether that fails or not, the module is left
   /// with copies of whatever lent memory it has stored. With a pullback, the call is recorded in that.
   Value run(Watcher* watcher = nullptr, Pullback* pullback = nullptr);
-  /// Instead of that: the arguments are gradients, and the result is what `Pullback::pull` makes of them.
+  /// Instead of that: compiles for such a call, and leaves the module and the arguments as they are.
+  void prepare(Watcher* watcher = nullptr);
+  /// Or: the arguments are gradients, and the result is what `Pullback::pull` makes of them.
   Value run_backward(const Pullback& pullback, bool with_parameters, Watcher* watcher = nullptr);
 
  private:
@@ -36,6 +38,8 @@ class Call {
 
   template <class Work>
   Value complete(Watcher* watcher, const Work& work);
+  template <class Work>
+  Value complete_and_report(Watcher* watcher, const Work& work);
   Value lend_leaf(const Value& leaf);
   const Value* find_keyword(std::string_view name) const;
   void bind_arguments();

@@ -6,6 +6,8 @@
 #include "cuda/backend.h"
 #include "formats/load.h"
 #include "interpreter/interpret.h"
+#include "profiler/saved/transfer.h"
+#include "profiler/toolchain.h"
 #include "runtime/grad/mentions.h"
 #include "runtime/ir/coerce.h"
 #include "runtime/value/state.h"
@@ -20,25 +22,38 @@ std::optional<int> gpu_of(const Options& options) {
   return std::max<int>(device->index, 0);
 }
 
-EngineOptions engine_options(const Options& options) {
+EngineOptions engine_options(const Options& options, LoadExtras& extras) {
   if (options.threads < 1) fail("threads must be at least 1, not {}", options.threads);
   if (options.tier != "auto" && options.tier != "interpreter") {
     fail("tier must be 'auto' or 'interpreter', not '{}'", options.tier);
   }
   if (options.memory_limit == 0) fail("memory_limit must be at least 1 byte; for no limit, leave it out");
-  if (!options.profile.empty()) refuse("saved profiles are not supported; leave out the option 'profile'");
   EngineOptions engine;
   engine.optimize = options.tier == "auto";
   engine.gpu = gpu_of(options);
   engine.isa = options.isa;
   engine.profile_runs = options.profile_runs;
+  for (const auto& [name, value] : options.thresholds) set_threshold(engine, name, value);
+  engine.in_background = options.background_compile && !options.deterministic;
   engine.disable_passes = options.disable_passes;
+  engine.custom_passes = std::move(extras.passes);
   engine.fallback_random = options.fallback_random;
   engine.lowmem_dropout = options.lowmem_dropout;
+  engine.guard_failure_rate = options.guard_failure_rate;
+  engine.event_log = options.event_log;
+  engine.trace = options.trace;
+  if (options.on_event)
+    engine.on_event = [callback = options.on_event](const std::string& kind, const std::string& json) {
+      callback({kind, json});
+    };
+  engine.perf_map = options.perf_map;
+  engine.is_timeless = options.deterministic;
+  engine.explains = extras.explains;
   return engine;
 }
 
-uint64_t seed_from_system() {
+uint64_t seed_of(const Options& options) {
+  if (options.seed || options.deterministic) return options.seed.value_or(0);
   std::random_device device;
   return std::uniform_int_distribution<uint64_t>()(device);
 }
@@ -91,24 +106,25 @@ struct Instance::Code {
   Engine engine;
   std::deque<Entry> entries;
   std::map<std::string, std::string> extra_files;
+  std::string hash;
 };
 
 Instance::Instance(std::shared_ptr<Code> code, std::shared_ptr<Epoch> epoch, uint64_t seed)
-    : code_(std::move(code)), epoch_(std::move(epoch)), writer_(epoch_) {
+    : code_(std::move(code)), monitor_(toolchain().monitor), epoch_(std::move(epoch)), writer_(epoch_) {
   context_.generator.seed = seed;
 }
 
-std::shared_ptr<Instance> Instance::load(const Input& input, const Options& options, Watcher* watcher) {
+std::shared_ptr<Instance> Instance::load(const Input& input, const Options& options, LoadExtras extras) {
   const Pool::Scope outlives_any_call(nullptr);
-  const auto code = std::make_shared<Code>(engine_options(options));
-  std::shared_ptr<Instance> instance(
-      new Instance(code, std::make_shared<Epoch>(), options.seed ? *options.seed : seed_from_system()));
+  const auto code = std::make_shared<Code>(engine_options(options, extras));
+  std::shared_ptr<Instance> instance(new Instance(code, std::make_shared<Epoch>(), seed_of(options)));
   instance->context_.pool.set_limit(options.memory_limit.value_or(SIZE_MAX));
-  instance->context_.interruption.begin(watcher);
+  instance->context_.interruption.begin(extras.watcher);
   Model model = load_within(instance->context_, input);
 
   code->program = std::move(model.program);
   code->extra_files = std::move(model.extra_files);
+  code->hash = fmt::format("{:016x}", model.code_hash);
   for (const Function* method : model.root.object().type()->methods) {
     if (!method->schema().parameters.empty()) code->entries.emplace_back(*method, code->engine);
   }
@@ -116,7 +132,50 @@ std::shared_ptr<Instance> Instance::load(const Input& input, const Options& opti
   instance->root_ = std::move(model.root);
   if (const std::optional<int> gpu = gpu_of(options))
     instance->context_.accelerator = make_cuda_accelerator(*gpu);
+  if (!options.profile.empty()) instance->load_profile(options.profile);
+  // A host that cannot wait for the compiler cannot wait for the script's, either.
+  for (const Entry& entry : code->entries) {
+    if (instance->toolchain().options.in_background &&
+        (entry.name() == "forward" || entry.name() == "__call__"))
+      entry.method().get_ready(instance->root_);
+  }
+  instance->monitor_.deliver();
   return instance;
+}
+
+void Instance::load_profile(const std::string& path) {
+  const SavedProfile profile = SavedProfile::read(path);
+  if (profile.model != code_->hash) {
+    fail("{} is a profile of another model: its code has the hash {}, and this one's {}; save a new profile",
+         path, profile.model, code_->hash);
+  }
+  const Interruption::Scope may_take_long(&context_.interruption);
+  StatePaths(root_).thaw(profile.thaws);
+  const ProfileTarget target{root_, [&](std::string_view name) { return code_->program->find_class(name); },
+                             context_, toolchain().options.lowmem_dropout};
+  for (const Entry& entry : entries()) entry.method().restore(profile, target);
+}
+
+void Instance::save_profile(const std::string& path) const {
+  const Turn turn = take_turn();
+  const Pool::Scope outlives_any_call(nullptr);
+  wait_for_compiler();
+  const StatePaths paths(root_);
+  SavedProfile profile{code_->hash, paths.thaws(), {}};
+  for (const Entry& entry : entries()) entry.method().save(profile, paths);
+  profile.write(path);
+}
+
+const Toolchain& Instance::toolchain() const { return code_->engine.toolchain(); }
+
+void Instance::wait_for_compiler() const {
+  code_->engine.wait_for_compiler();
+  monitor_.deliver();
+}
+
+std::string Instance::graph_text(const Entry& entry, std::string_view stage) const {
+  code_->engine.wait_for_compiler();
+  return entry.method().graph_text(stage);
 }
 
 std::shared_ptr<Instance> Instance::clone() {
@@ -206,7 +265,7 @@ Stats Instance::stats() const {
   return {.calls = counters.calls,
           .optimized_calls = counters.optimized_calls,
           .guard_failures = counters.guard_failures,
-          .versions = counters.versions,
+          .versions = *context_.versions,
           .kernel_launches = counters.kernel_launches,
           .interpreted_ops = counters.interpreted_ops,
           .host_fallbacks = counters.host_fallbacks,

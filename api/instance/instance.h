@@ -34,6 +34,15 @@ class Entry {
   mutable std::atomic<bool> is_known_as_backward_{false};
 };
 
+class Monitor;
+
+/// What the interfaces add to the host's options.
+struct LoadExtras {
+  Watcher* watcher = nullptr;
+  std::vector<CustomPass> passes{};
+  bool explains = false;
+};
+
 /// One copy of a model's state, on which the C++ interface, Python and the command all rest.
 /// Every function waits for its turn; Call does the calling.
 class Instance {
@@ -41,8 +50,7 @@ class Instance {
   /// A binding may take its turn early, in a way of its own, and then use the instance as usual.
   using Turn = std::unique_lock<std::recursive_mutex>;
 
-  static std::shared_ptr<Instance> load(const Input& input, const Options& options,
-                                        Watcher* watcher = nullptr);
+  static std::shared_ptr<Instance> load(const Input& input, const Options& options, LoadExtras extras = {});
   std::shared_ptr<Instance> clone();
 
   Turn take_turn() const { return Turn(mutex_); }
@@ -56,6 +64,13 @@ class Instance {
   /// Fails, listing the methods, where there is none of this name.
   const Entry& entry(std::string_view name) const;
   const std::map<std::string, std::string>& extra_files() const;
+  const Toolchain& toolchain() const;
+
+  // These wait only for the compiler's thread.
+  void wait_for_compiler() const;
+  std::string graph_text(const Entry& entry, std::string_view stage) const;
+
+  void save_profile(const std::string& path) const;
 
   void train(bool on);
   /// Snapshots.
@@ -77,8 +92,10 @@ class Instance {
   struct Code;
 
   Instance(std::shared_ptr<Code> code, std::shared_ptr<Epoch> epoch, uint64_t seed);
+  void load_profile(const std::string& path);
 
   std::shared_ptr<Code> code_;
+  Monitor& monitor_;
   std::shared_ptr<Epoch> epoch_;
   Context context_;
   Value root_;

@@ -1,6 +1,7 @@
 #include "api/instance/call.h"
 #include "api/instance/pullback.h"
 #include "api/library/bridge.h"
+#include "api/library/passes.h"
 
 namespace rushlight {
 namespace {
@@ -56,26 +57,39 @@ Value Method::call(Span<Value> arguments) const {
   return in_public([&] { return call_entry(alive(instance_), *entry_, arguments); });
 }
 
+void Method::prepare(Span<Value> arguments) const {
+  in_public([&] {
+    core::Call call(alive(instance_), *entry_);
+    add_all(call, arguments);
+    call.prepare();
+  });
+}
+
 std::string Method::signature() const {
   alive(instance_);
   return in_public([&] { return entry_->signature(); });
 }
 
 std::string Method::graph(std::string_view stage) const {
-  alive(instance_);
-  return in_public([&] { return entry_->method().graph_text(stage); });
+  return in_public([&] { return alive(instance_).graph_text(*entry_, stage); });
 }
 
 Module::Module(std::shared_ptr<core::Instance> instance) : instance_(std::move(instance)) {}
 
 Module Module::load(const std::string& path, const Options& options) {
-  return in_public([&] { return Module(core::Instance::load(core::Input::open(path), options)); });
+  return in_public([&] {
+    return Module(core::Instance::load(core::Input::open(path), options,
+                                       {.passes = core::adapt_passes(options.passes)}));
+  });
 }
 
 Module Module::load_from_memory(const void* bytes, size_t size, const Options& options) {
   if (bytes == nullptr && size > 0) throw Error("a model cannot lie at a null pointer");
   const std::string_view memory(static_cast<const char*>(bytes), size);
-  return in_public([&] { return Module(core::Instance::load(core::Input::over(memory), options)); });
+  return in_public([&] {
+    return Module(core::Instance::load(core::Input::over(memory), options,
+                                       {.passes = core::adapt_passes(options.passes)}));
+  });
 }
 
 Value Module::call(std::string_view method, Span<Value> arguments) {
@@ -91,6 +105,14 @@ std::vector<std::string> Module::method_names() const {
   std::vector<std::string> names;
   for (const core::Entry& entry : alive(instance_).entries()) names.push_back(entry.name());
   return names;
+}
+
+void Module::wait_for_compiler() const {
+  in_public([&] { alive(instance_).wait_for_compiler(); });
+}
+
+void Module::save_profile(const std::string& path) const {
+  in_public([&] { alive(instance_).save_profile(path); });
 }
 
 void Module::interrupt() noexcept {

@@ -28,7 +28,7 @@ Value call_host(const OperatorFunction& function, const core::Schema& schema,
 }  // namespace
 
 void register_operator(std::string_view schema, OperatorFunction function,
-                       const std::map<std::string, std::string>& derivative) {
+                       const std::map<std::string, std::string>& derivative, std::string_view shape) {
   if (!function) throw Error("an operator needs a function");
   const auto run = [function = std::move(function)](const core::Schema& own,
                                                     std::span<const core::Value> arguments) {
@@ -38,7 +38,7 @@ void register_operator(std::string_view schema, OperatorFunction function,
       return is_borrowed ? core::Value(adopt_borrowed(leaf.tensor(), arguments)) : leaf;
     });
   };
-  in_public([&] { core::register_host_operator(schema, run, derivative); });
+  in_public([&] { core::register_host_operator(schema, run, derivative, shape); });
 }
 
 }  // namespace rushlight

@@ -36,6 +36,14 @@ nb::object BoundMethod::call(PyObject* positional, PyObject* keywords, Pullback*
   return converter.to_python(result);
 }
 
+void BoundMethod::prepare(PyObject* positional, PyObject* keywords) {
+  Call call(*instance_, entry_, wait_for_turn(*instance_));
+  Converter converter(instance_, &call);
+  add_arguments(call, converter, positional, keywords);
+  SignalWatcher watcher(false);
+  call.prepare(&watcher);
+}
+
 void BoundMethod::add_arguments(Call& call, Converter& converter, PyObject* positional,
                                 PyObject* keywords) const try {
   const std::span<const Parameter> parameters = entry_.parameters();

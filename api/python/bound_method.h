@@ -16,6 +16,7 @@ class BoundMethod {
   const Entry& entry() const { return entry_; }
   /// `positional` is a tuple, and `keywords` a dict or null.
   nb::object call(PyObject* positional, PyObject* keywords, Pullback* pullback = nullptr);
+  void prepare(PyObject* positional, PyObject* keywords);
 
  private:
   void add_arguments(Call& call, Converter& converter, PyObject* positional, PyObject* keywords) const;

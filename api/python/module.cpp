@@ -11,6 +11,7 @@
 #include "api/python/errors.h"
 #include "api/python/gradients.h"
 #include "api/python/operators.h"
+#include "api/python/options.h"
 #include "api/python/signal_watcher.h"
 
 namespace rushlight::core {
@@ -89,7 +90,7 @@ Module load(const Input& input, const Options& options) {
   {
     SignalWatcher::check_outside_handler();
     SignalWatcher watcher(false);
-    instance = Instance::load(input, options, &watcher);
+    instance = Instance::load(input, options, {.watcher = &watcher});
   }
   return Module(std::move(instance));
 }
@@ -156,24 +157,23 @@ nb::tuple vjp(const Module& module, const nb::args& positional, std::optional<st
 
 nb::object graph(const Module& module, std::string_view stage, std::string_view method) {
   SignalWatcher::check_outside_handler();
-  return to_python_text(module.instance->entry(method).method().graph_text(stage));
+  return to_python_text(module.instance->graph_text(module.instance->entry(method), stage));
 }
 
-void define_options(nb::module_& python) {
-  nb::class_<Options>(python, "Options")
-      .def(nb::init<>())
-      .def_rw("threads", &Options::threads)
-      .def_rw("device", &Options::device)
-      .def_rw("seed", &Options::seed, nb::for_setter("value"_a.none()))
-      .def_rw("tier", &Options::tier)
-      .def_rw("isa", &Options::isa)
-      .def_rw("profile_runs", &Options::profile_runs)
-      .def_rw("background_compile", &Options::background_compile)
-      .def_rw("profile", &Options::profile)
-      .def_rw("disable_passes", &Options::disable_passes)
-      .def_rw("fallback_random", &Options::fallback_random)
-      .def_rw("lowmem_dropout", &Options::lowmem_dropout)
-      .def_rw("memory_limit", &Options::memory_limit, nb::for_setter("value"_a.none()));
+void wait_for_compiler(const Module& module) {
+  SignalWatcher::check_outside_handler();
+  const nb::gil_scoped_release others_may_run;
+  module.instance->wait_for_compiler();
+}
+
+void save_profile(const Module& module, nb::handle path) {
+  const auto bytes = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(path));
+  wait_for_compiler(module);
+  module.in_turn(&Instance::save_profile, std::string(bytes.c_str(), bytes.size()));
+}
+
+void prepare(BoundMethod& method, const nb::args& positional, const nb::kwargs& keywords) {
+  method.prepare(positional.ptr(), keywords.ptr());
 }
 
 void define_module(nb::module_& python) {
@@ -188,6 +188,15 @@ void define_module(nb::module_& python) {
           "Makes the call in progress, if there is one, raise Interrupted.")
       .def("vjp", vjp, "args"_a, "inputs"_a = nb::none(), "method"_a = nb::none(),
            "The outputs, and a function from their gradients to those of the inputs and parameters.")
+      .def(
+          "prepare",
+          [](const Module& self, const nb::args& positional, const nb::kwargs& keywords) {
+            prepare(self.forward(), positional, keywords);
+          },
+          "Compiles `forward` for such arguments now, and changes neither them nor the module.")
+      .def("wait_for_compiler", wait_for_compiler,
+           "Returns when nothing is being compiled for this module or its clones.")
+      .def("save_profile", save_profile, "path"_a, "Writes what has been learnt, for `load(profile=...)`.")
       .def("train", train, "mode"_a = true, "Sets `training` in all submodules.")
       .def(
           "eval", [](nb::handle self) { return train(self, false); }, "Clears `training` in all submodules.")
@@ -230,6 +239,7 @@ NB_MODULE(_native, python) {
                                                "An object of a script class, to pass back to its module.");
   nb::class_<BoundMethod>(python, "Method", nb::type_slots(method_slots), nb::is_final(),
                           "One method of one module.")
+      .def("prepare", prepare, "Compiles for such arguments now, and changes neither them nor the module.")
       .def_prop_ro("signature",
                    [](const BoundMethod& self) { return to_python_text(self.entry().signature()); });
   python.def("load_path", [](const nb::bytes& path, const rushlight::Options& options) {

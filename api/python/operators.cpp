@@ -109,17 +109,17 @@ Value call_python(nb::handle function, const Schema& schema, std::span<const Val
 }  // namespace
 
 void define_operators(nb::module_& python) {
-  python.def("register_operator",
-             [](std::string_view schema, const nb::callable& function, const HostDerivative& derivative) {
-               const nb::handle callee = function;
-               register_host_operator(
-                   schema,
-                   [callee](const Schema& own, std::span<const Value> arguments) {
-                     return call_python(callee, own, arguments);
-                   },
-                   derivative);
-               callee.inc_ref();  // An operator lasts as long as the process.
-             });
+  python.def("register_operator", [](std::string_view schema, const nb::callable& function,
+                                     const HostDerivative& derivative, std::string_view shape) {
+    const nb::handle callee = function;
+    register_host_operator(
+        schema,
+        [callee](const Schema& own, std::span<const Value> arguments) {
+          return call_python(callee, own, arguments);
+        },
+        derivative, shape);
+    callee.inc_ref();  // An operator lasts as long as the process.
+  });
 }
 
 }  // namespace rushlight::core

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "cpu/x86/indexed_access.h"
 #include "runtime/support/error.h"
 
 namespace rushlight::core::cpu {
@@ -96,7 +95,7 @@ void BodyEmitter::add_draw(Vectors& vectors, const Instruction& instruction,
   draws_[&instruction] = {position, nest_.add(table, instruction.type, strides, draw_group_)};
 }
 
-void BodyEmitter::fill_tables(std::optional<size_t> axis, int64_t count) {
+void BodyEmitter::fill_tables(std::optional<size_t> axis, const Count& count) {
   x86::Compiler& compiler = function_.compiler;
   const auto address_of = [&](const x86::Mem& place) {
     const x86::Gp address = compiler.newUIntPtr();
@@ -104,13 +103,16 @@ void BodyEmitter::fill_tables(std::optional<size_t> axis, int64_t count) {
     return address;
   };
   for (const auto& [instruction, draw] : draws_) {
-    const asmjit::Operand arguments[] = {
-        asmjit::imm(function_.samplers.at(instruction->type).get()),
-        address_of(nest_.address(draw.table)),
-        address_of(draw.position),
-        address_of(nest_.address(walks_[instruction->immediate])),
-        asmjit::imm(axis ? body_.accesses[instruction->immediate].strides[*axis] : 1),
-        asmjit::imm(count)};
+    const int64_t stride = axis ? body_.accesses[instruction->immediate].strides[*axis] : 1;
+    const x86::Gp step = compiler.newInt64();
+    compiler.emit(x86::Inst::kIdMov, step,
+                  nest_.varies(stride) ? Lanes(nest_.place_of(stride)) : asmjit::imm(stride));
+    const asmjit::Operand arguments[] = {asmjit::imm(function_.samplers.at(instruction->type).get()),
+                                         address_of(nest_.address(draw.table)),
+                                         address_of(draw.position),
+                                         address_of(nest_.address(walks_[instruction->immediate])),
+                                         step,
+                                         count.actual ? Lanes(*count.actual) : asmjit::imm(count.most)};
     asmjit::InvokeNode* call = nullptr;
     compiler.invoke(&call, asmjit::imm(fill_table),
                     asmjit::FuncSignatureT<void, void*, void*, void*, int64_t, int64_t, int64_t>());
@@ -119,34 +121,75 @@ void BodyEmitter::fill_tables(std::optional<size_t> axis, int64_t count) {
   }
 }
 
-void BodyEmitter::in_parts(size_t axis, int64_t extent, int64_t part, int groups,
+bool BodyEmitter::can_mask(size_t axis) const {
+  const std::vector<bool> varies = find_varying(body_, axis);
+  return std::ranges::all_of(body_.instructions, [&](const Instruction& instruction) {
+    if (!reads_memory(instruction.op) && !writes_memory(instruction.op)) return true;
+    const Access& access = body_.accesses[instruction.immediate];
+    if (access.is_indexed() && varies[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]])
+      return false;
+    const int64_t stride = access.strides[axis];
+    return Vectors::can_mask(function_.unit, access.dtype, stride) &&
+           (stride != 0 || reads_memory(instruction.op));
+  });
+}
+
+void BodyEmitter::in_parts(size_t axis, const Count& extent, int64_t part, int lanes, bool masks, int groups,
                            const LoopNest::EmitPart& body) {
-  if (draws_.empty()) return nest_.in_parts(axis, extent, part, groups, body);
-  nest_.in_parts(axis, extent, table_size, groups, [&](int64_t count) {
+  const Shape smaller = masks ? Shape{lanes} : Shape{lanes, 4, 1};
+  if (draws_.empty()) return nest_.in_parts(axis, extent, part, groups, body, smaller);
+  nest_.in_parts(axis, extent, table_size, groups, [&](const Count& count) {
     fill_tables(axis, count);
     tables_are_filled_ = true;
-    nest_.in_parts(axis, count, part, groups | draw_group_, body);
+    nest_.in_parts(axis, count, part, groups | draw_group_, body, smaller);
     tables_are_filled_ = false;
   });
 }
 
+LanePlaces BodyEmitter::places_of(size_t access, std::optional<size_t> axis) const {
+  const int64_t stride = axis ? body_.accesses[access].strides[*axis] : 0;
+  if (!axis || !nest_.varies(stride)) {
+    const int64_t bytes = stride * element_size(body_.accesses[access].dtype);
+    return {
+        [first = nest_.address(walks_[access]), bytes](int lane) { return displaced(first, lane * bytes); },
+        stride};
+  }
+  const auto address_of = [this, access, along = *axis](int lane) {
+    x86::Mem address;
+    nest_.ahead(along, lane, group_, [&] { address = nest_.address(walks_[access]); });
+    return address;
+  };
+  return {address_of, std::nullopt};
+}
+
+Lanes BodyEmitter::positions_of(Vectors& vectors, size_t access, std::optional<size_t> axis) const {
+  const x86::Mem first = nest_.address(walks_[access]);
+  const int64_t stride = axis ? body_.accesses[access].strides[*axis] : 0;
+  const x86::Gp start = x86::gpq(first.baseId());
+  if (!nest_.varies(stride)) return vectors.ramp(start, first.offset(), stride);
+  const x86::Gp zero = function_.compiler.newInt64();
+  function_.compiler.mov(zero, 0);
+  const Lanes steps = vectors.apply(ScalarOp::Multiply, DType::I64, vectors.ramp(zero, 0, 1),
+                                    vectors.load(nest_.place_of(stride), DType::I64, 0, 1));
+  return vectors.apply(ScalarOp::Add, DType::I64, vectors.ramp(start, first.offset(), 0), steps);
+}
+
 /// Any instruction that has a value of its own making.
 Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values,
-                           std::optional<size_t> axis, int count) const {
+                           std::optional<size_t> axis, const Count& count) const {
   if (instruction.op == ScalarOp::Constant) return vectors.constant(instruction.type, instruction.immediate);
+  if (instruction.op == ScalarOp::Index) return positions_of(vectors, instruction.immediate, axis);
   if (has_access(instruction.op)) {
     const Access& access = body_.accesses[instruction.immediate];
-    const x86::Mem address = nest_.address(walks_[instruction.immediate]);
-    const int64_t stride = axis ? access.strides[*axis] : 0;
-    if (instruction.op == ScalarOp::Index)
-      return vectors.ramp(x86::gpq(address.baseId()), address.offset(), stride);
-    if (instruction.op == ScalarOp::Load) return vectors.load(address, access.dtype, stride, count);
+    LanePlaces places = places_of(instruction.immediate, axis);
+    if (instruction.op == ScalarOp::Load) return places.load(vectors, access.dtype, count);
     if (instruction.op == ScalarOp::Store) {
-      vectors.store(address, access.dtype, stride, count, values[instruction.operands[0]]);
+      places.store(vectors, access.dtype, count, values[instruction.operands[0]]);
       return {};
     }
     const int index = instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1];
-    IndexedAccess indexed(function_.compiler, vectors, access, address, stride, values[index],
+    const auto jump = nest_.varies(access.jump) ? std::optional(nest_.place_of(access.jump)) : std::nullopt;
+    IndexedAccess indexed(function_.compiler, vectors, access, std::move(places), jump, values[index],
                           !axis || !find_varying(body_, *axis)[index], *spill_area_);
     if (instruction.op == ScalarOp::Gather) return indexed.gather(count);
     indexed.scatter(values[instruction.operands[0]], count);
@@ -183,7 +226,7 @@ int64_t BodyEmitter::best_interleaving(int64_t vectors) const {
 }
 
 void BodyEmitter::emit_instruction(Vectors& vectors, size_t index, std::vector<Lanes>& values,
-                                   std::optional<size_t> axis, int count) {
+                                   std::optional<size_t> axis, const Count& count) {
   const Instruction& instruction = body_.instructions[index];
   if (instruction.op == ScalarOp::Random) {
     values[index] =
@@ -201,10 +244,10 @@ void BodyEmitter::emit_instruction(Vectors& vectors, size_t index, std::vector<L
 }
 
 std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optional<size_t> axis,
-                                                    int64_t count, const Lanes& reduced) {
+                                                    const Count& count, const Lanes& reduced) {
   if (!tables_are_filled_) fill_tables(axis, count);
   const int64_t lanes = vectors.lanes();
-  const size_t ways = (count + lanes - 1) / lanes;
+  const size_t ways = (count.most + lanes - 1) / lanes;
   std::vector<std::array<Lanes, 2>> accumulated(ways);
   std::vector values(ways, std::vector<Lanes>(homes_.size()));
   for (size_t index = 0; index < homes_.size(); ++index) {
@@ -231,7 +274,7 @@ std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optio
       } else {
         const auto emit_here = [&] {
           emit_instruction(vectors, index, values[way], axis,
-                           static_cast<int>(std::min(lanes, count - first)));
+                           count.actual ? count : Count(std::min(lanes, count.most - first)));
         };
         way == 0 ? emit_here() : nest_.ahead(*axis, first, group_ | draw_group_, emit_here);
       }

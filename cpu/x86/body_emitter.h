@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "cpu/x86/indexed_access.h"
 #include "cpu/x86/loop_nest.h"
 #include "runtime/kernel/sampler.h"
 
@@ -28,9 +29,13 @@ class BodyEmitter {
   /// Whether any value that varies has 64 bits, which halves the number of lanes.
   static bool is_wide(const Body& body);
 
+  /// Whether `emit` takes a count that varies.
+  bool can_mask(size_t axis) const;
+
   /// LoopNest::in_parts for the loop in which the body is emitted. Random numbers are made for many parts at
-  /// once.
-  void in_parts(size_t axis, int64_t extent, int64_t part, int groups, const LoopNest::EmitPart& body);
+  /// once. Unless `masks`, every count is fixed.
+  void in_parts(size_t axis, const Count& extent, int64_t part, int lanes, bool masks, int groups,
+                const LoopNest::EmitPart& body);
 
   /// How many vectors to work on at once, so that one's long chain of results does not leave the processor
   /// idle.
@@ -38,7 +43,7 @@ class BodyEmitter {
 
   /// Handles `count` consecutive indices of `axis`, interleaving the instructions if that takes several
   /// vectors. Returns, for each vector, the operands of the Accumulate, if there is one.
-  std::vector<std::array<Lanes, 2>> emit(Vectors& vectors, std::optional<size_t> axis, int64_t count,
+  std::vector<std::array<Lanes, 2>> emit(Vectors& vectors, std::optional<size_t> axis, const Count& count,
                                          const Lanes& reduced = {});
 
  private:
@@ -49,11 +54,13 @@ class BodyEmitter {
   };
 
   void add_draw(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values);
-  void fill_tables(std::optional<size_t> axis, int64_t count);
+  void fill_tables(std::optional<size_t> axis, const Count& count);
   void emit_instruction(Vectors& vectors, size_t index, std::vector<Lanes>& values,
-                        std::optional<size_t> axis, int count);
+                        std::optional<size_t> axis, const Count& count);
   Lanes compute(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values,
-                std::optional<size_t> axis, int count) const;
+                std::optional<size_t> axis, const Count& count) const;
+  LanePlaces places_of(size_t access, std::optional<size_t> axis) const;
+  Lanes positions_of(Vectors& vectors, size_t access, std::optional<size_t> axis) const;
 
   const Body& body_;
   const KernelFunction& function_;

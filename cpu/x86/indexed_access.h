@@ -4,30 +4,41 @@
 
 namespace rushlight::core::cpu {
 
+/// Where the lanes of one vector find their elements.
+struct LanePlaces {
+  Vectors::Addresses address_of;
+  std::optional<int64_t> stride;  ///< From one lane to the next, unless that varies.
+
+  Lanes load(Vectors& vectors, DType dtype, const Count& count) const;
+  void store(Vectors& vectors, DType dtype, const Count& count, const Lanes& value) const;
+};
+
 /// One Gather or Scatter, for one vector. Its indices have been checked.
 class IndexedAccess {
  public:
-  /// `first` is where the first lane's element would be at index 0, and `stride` leads to the next lane's.
-  /// `is_uniform` says that all lanes have one index.
-  IndexedAccess(x86::Compiler& compiler, Vectors& vectors, const Access& access, const x86::Mem& first,
-                int64_t stride, const Lanes& indices, bool is_uniform, const x86::Mem& spill_area);
+  /// `places` are for index 0. `varying_jump` holds the access's jump, if that varies. `is_uniform` says that
+  /// all lanes have one index.
+  IndexedAccess(x86::Compiler& compiler, Vectors& vectors, const Access& access, LanePlaces places,
+                const std::optional<x86::Mem>& varying_jump, const Lanes& indices, bool is_uniform,
+                const x86::Mem& spill_area);
 
   /// The room that `spill_area` needs: a vector of indices, and one of values.
   static constexpr uint32_t spill_bytes = 2 * avx512.bytes;
 
-  Lanes gather(int count);
+  Lanes gather(const Count& count);
   /// Lane by lane, so that the last of equal indices wins, and all of them count in a sum.
-  void scatter(const Lanes& values, int count);
+  void scatter(const Lanes& values, const Count& count);
 
  private:
   x86::Mem address_of(int lane);
-  void put(const x86::Mem& address, const Lanes& values, int count);
+  LanePlaces places_from(int lane);
+  void put(const LanePlaces& places, const Lanes& values, const Count& count);
 
   x86::Compiler& cc_;
   Vectors& vectors_;
   const Access& access_;
-  x86::Mem first_;
-  int64_t stride_;
+  LanePlaces places_;
+  std::optional<x86::Mem> varying_jump_;
   bool is_uniform_;
   x86::Mem spill_area_;
 };

@@ -56,8 +56,9 @@ class UntiledKernel {
       const int64_t extent = kernel_.extents[*axis_];
       const int64_t ways =
           kernel_.reduction == Reduction::None ? outer_.best_interleaving(extent / vectors_.lanes()) : 1;
-      outer_.in_parts(*axis_, extent, ways * vectors_.lanes(), both_bodies,
-                      [&](int64_t count) { emit_side_by_side(count); });
+      const bool masks = outer_.can_mask(*axis_) && (!inner_ || inner_->can_mask(*axis_));
+      outer_.in_parts(*axis_, nest_.extent_of(*axis_), ways * vectors_.lanes(), vectors_.lanes(), masks,
+                      both_bodies, [&](const Count& count) { emit_side_by_side(count); });
     });
   }
 
@@ -72,27 +73,26 @@ class UntiledKernel {
 
   /// Each vector goes to a total of its own. With `keep_spare_lanes`, the lanes past `count` keep their
   /// totals.
-  void accumulate(std::span<const x86::Vec> totals, int64_t count, bool keep_spare_lanes) {
+  void accumulate(std::span<const x86::Vec> totals, Count count, bool keep_spare_lanes) {
     const auto add = [&](const x86::Vec& total, const Lanes& a, const Lanes& b) {
       Lanes next = b.isNone() ? combine(total, a) : vectors_.apply(ScalarOp::Fma, type_, a, b, total);
-      if (keep_spare_lanes && count < vectors_.lanes()) {
-        next = vectors_.apply(ScalarOp::Select, type_, next, total,
-                              vectors_.first_lanes(static_cast<int>(count)));
+      if (keep_spare_lanes && count.most < vectors_.lanes()) {
+        next = vectors_.apply(ScalarOp::Select, type_, next, total, vectors_.first_lanes(count));
       }
       vectors_.assign(total, next);
-      count -= vectors_.lanes();
+      count.most -= vectors_.lanes();
     };
     const x86::Vec* total = totals.data();
     for (const auto& [a, b] : inner_->emit(terms_, axis_, count)) {
       if (!narrow_terms_) add(*total, a, b);
-      for (int half = 0; narrow_terms_ && half < 2 && count > 0; ++half)
+      for (int half = 0; narrow_terms_ && half < 2 && count.most > 0; ++half)
         add(*total, vectors_.apply(ScalarOp::Convert, type_, DType::F32, terms_.half_of(a, half)), {});
       ++total;
     }
   }
 
   /// Each lane makes a result of its own.
-  void emit_side_by_side(int64_t count) {
+  void emit_side_by_side(const Count& count) {
     const x86::Vec total = kernel_.reduction == Reduction::None ? x86::Vec{} : new_total();
     if (inner_) nest_.over(reduced_axes_, LoopNest::inner, [&] { accumulate({&total, 1}, count, false); });
     outer_.emit(vectors_, axis_, count, total);
@@ -109,8 +109,9 @@ class UntiledKernel {
     while (std::ssize(totals) < ways) totals.push_back(new_total());
     if (inner_) {
       nest_.over(reduced_axes_, LoopNest::inner, [&] {
-        inner_->in_parts(*axis_, length, ways * lanes, LoopNest::inner,
-                         [&](int64_t count) { accumulate(totals, count, true); });
+        inner_->in_parts(*axis_, nest_.extent_of(*axis_), ways * lanes, lanes,
+                         !narrow_terms_ && inner_->can_mask(*axis_), LoopNest::inner,
+                         [&](const Count& count) { accumulate(totals, count, true); });
       });
     }
     Lanes total = totals[0];
@@ -144,7 +145,7 @@ void emit_return(x86::Compiler& compiler, bool succeeded) {
 
 void emit_kernel(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel, const Samplers& samplers) {
   const x86::Gp buffers = begin_function(compiler, unit, asmjit::FuncSignatureT<uint32_t, void*>())[0];
-  LoopNest nest(compiler, kernel.extents, buffers);
+  LoopNest nest(compiler, kernel, buffers);
   const KernelFunction function{compiler, unit, nest, compiler.newLabel(), samplers};
   BodyEmitter outer(function, LoopNest::outer, kernel.outer);
   if (kernel.tiling) {

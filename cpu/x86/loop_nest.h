@@ -6,8 +6,8 @@
 
 namespace rushlight::core::cpu {
 
-/// Emits loops, and keeps a pointer for each access in step with them. All extents are constants, so
-/// each loop puts its pointers back afterwards, and a fixed position costs only a displacement.
+/// Emits loops, and keeps a pointer for each access in step with them. Each loop puts its pointers back
+/// afterwards, and a fixed position costs only a displacement, unless the stride varies.
 class LoopNest {
  public:
   /// Names one access.
@@ -21,21 +21,27 @@ class LoopNest {
 
   using Emit = std::function<void()>;
   /// Gets the number of indices to handle.
-  using EmitPart = std::function<void(int64_t count)>;
+  using EmitPart = std::function<void(const Count& count)>;
 
-  LoopNest(x86::Compiler& compiler, const Shape& extents, const x86::Gp& buffers)
-      : cc_(compiler), extents_(extents), buffers_(buffers) {}
+  LoopNest(x86::Compiler& compiler, const Kernel& kernel, const x86::Gp& buffers);
+
+  bool varies(int64_t number) const { return kernel_.varying.slot_of(number).has_value(); }
+  /// Where the number that a stand-in stands for lies.
+  x86::Mem place_of(int64_t stand_in) const;
+  Count extent_of(size_t axis);
 
   /// Call these outside any loop. An access without a buffer counts elements from zero.
   Walk add(const Access& access, Group group);
   Walk add(const x86::Mem& stack_area, DType dtype, const Shape& strides, Group group);
 
-  x86::Mem address(Walk walk) const;
+  x86::Mem address(Walk walk);
 
   /// Emits the body as if the index of `axis` were `steps` higher.
   void ahead(size_t axis, int64_t steps, int groups, const Emit& body);
-  /// Covers `extent` indices of `axis` in parts of `part`, and then the rest.
-  void in_parts(size_t axis, int64_t extent, int64_t part, int groups, const EmitPart& body);
+  /// Covers `extent` indices of `axis` in parts of `part`, and then the rest. Of an extent that varies, the
+  /// rest is covered in the `smaller` parts in turn. Unless they end in 1, the last count varies too.
+  void in_parts(size_t axis, const Count& extent, int64_t part, int groups, const EmitPart& body,
+                const Shape& smaller = {});
   /// One loop for each of these axes, the first outermost.
   void over(std::span<const size_t> axes, int groups, const Emit& body);
 
@@ -44,18 +50,23 @@ class LoopNest {
     x86::Gp value;
     int buffer;
     int64_t offset;
-    Shape byte_strides;
+    int64_t size;  // Of an element.
+    Shape strides;
     Group group;
-    int64_t ahead = 0;
+    Shape ahead;  // Steps along each axis.
   };
 
-  Shape byte_strides(Shape strides, int64_t size) const;
-  void advance(const x86::Gp& pointer, int64_t bytes);
+  Walk add(const x86::Gp& value, int buffer, int64_t offset, int64_t size, Shape strides, Group group);
+  void advance(const x86::Gp& pointer, int64_t elements, int64_t factor);
   void advance_all(size_t axis, int64_t steps, int groups);
+  void rewind_all(size_t axis, const x86::Gp& steps, int groups);
+  void in_varying_parts(size_t axis, const Count& extent, const Shape& parts, int groups,
+                        const EmitPart& body);
 
   x86::Compiler& cc_;
-  Shape extents_;
+  const Kernel& kernel_;
   x86::Gp buffers_;
+  x86::Gp size_table_;
   std::vector<Pointer> pointers_;
 };
 

@@ -31,8 +31,9 @@ class TiledDot {
     Shape strides(kernel.kept);
     strides[tiling_.axis] = 1;
     if (row_axis_) strides[*row_axis_] = tiling_.width;
-    tile_ = nest.add(compiler.newStack(rows_ * tiling_.width * element_size(type_), unit.bytes), type_,
-                     strides, LoopNest::tile);
+    // The epilogue reads whole vectors, wherever in the last one it starts.
+    tile_ = nest.add(compiler.newStack(rows_ * tiling_.width * element_size(type_) + unit.bytes, unit.bytes),
+                     type_, strides, LoopNest::tile);
   }
 
   /// All the rows pass under one panel before the next is touched, so each is read from memory once.
@@ -45,14 +46,16 @@ class TiledDot {
       (kernel_.inner.accesses[tiling_.operand].strides[axis] != 0 ? changing_panel : sharing_panel)
           .push_back(axis);
     }
-    nest_.over(changing_panel, both, [&] {
-      nest_.in_parts(tiling_.axis, kernel_.extents[tiling_.axis], tiling_.width, both, [&](int64_t columns) {
-        nest_.over(sharing_panel, both, [&] {
-          if (!row_axis_) return emit_tile(1, columns);
-          nest_.in_parts(*row_axis_, kernel_.extents[*row_axis_], rows_, both,
-                         [&](int64_t rows) { emit_tile(rows, columns); });
-        });
+    const auto emit_panel = [&](const Count& columns) {
+      nest_.over(sharing_panel, both, [&] {
+        if (!row_axis_) return emit_tile(1, columns);
+        nest_.in_parts(*row_axis_, nest_.extent_of(*row_axis_), rows_, both,
+                       [&](const Count& rows) { emit_tile(rows.most, columns); }, {4, 2, 1});
       });
+    };
+    nest_.over(changing_panel, both, [&] {
+      nest_.in_parts(tiling_.axis, nest_.extent_of(tiling_.axis), tiling_.width, both, emit_panel,
+                     {vectors_.lanes()});
     });
   }
 
@@ -61,8 +64,8 @@ class TiledDot {
 
   int64_t vector_bytes() const { return vectors_.lanes() * element_size(type_); }
 
-  void emit_tile(int64_t rows, int64_t columns) {
-    const int64_t width = (columns + vectors_.lanes() - 1) / vectors_.lanes();
+  void emit_tile(int64_t rows, const Count& columns) {
+    const int64_t width = (columns.most + vectors_.lanes() - 1) / vectors_.lanes();
     std::vector<Accumulators> sets(
         std::clamp<int64_t>(wanted_accumulators / (rows * width), 1, unrolled_steps));
     for (Accumulators& set : sets) {
@@ -81,49 +84,52 @@ class TiledDot {
     emit_epilogue(rows, columns);
   }
 
-  void emit_sum(const std::vector<Accumulators>& sets, int64_t rows, int64_t columns) {
+  void emit_sum(const std::vector<Accumulators>& sets, int64_t rows, const Count& columns) {
     if (kernel_.kept == kernel_.extents.size()) return emit_step(sets[0], rows, columns);
     std::vector<size_t> axes;
     for (size_t axis = kernel_.kept; axis + 1 < kernel_.extents.size(); ++axis) axes.push_back(axis);
     const size_t last = kernel_.extents.size() - 1;
+    const auto emit_steps = [&](const Count& steps) {
+      for (int64_t step = 0; step < steps.most; ++step)
+        nest_.ahead(last, step, LoopNest::inner, [&] { emit_step(sets[step % sets.size()], rows, columns); });
+    };
     nest_.over(axes, LoopNest::inner, [&] {
-      nest_.in_parts(last, kernel_.extents[last], unrolled_steps, LoopNest::inner, [&](int64_t steps) {
-        for (int64_t step = 0; step < steps; ++step) {
-          nest_.ahead(last, step, LoopNest::inner,
-                      [&] { emit_step(sets[step % sets.size()], rows, columns); });
-        }
-      });
+      nest_.in_parts(last, nest_.extent_of(last), unrolled_steps, LoopNest::inner, emit_steps, {1});
     });
   }
 
-  void emit_step(const Accumulators& totals, int64_t rows, int64_t columns) {
+  void emit_step(const Accumulators& totals, int64_t rows, const Count& columns) {
     const int lanes = vectors_.lanes();
     std::vector<Lanes> panel;
-    for (int64_t column = 0; column < columns; column += lanes) {
-      x86::Mem address = displaced(nest_.address(panel_), column * element_size(type_));
+    const x86::Mem first = nest_.address(panel_);
+    for (int64_t column = 0; column < columns.most; column += lanes) {
+      x86::Mem address = displaced(first, column * element_size(type_));
       address.setSize(vector_bytes());
-      const int count = tiling_.padded ? lanes : static_cast<int>(std::min<int64_t>(lanes, columns - column));
+      Count count = columns.actual ? columns : Count(std::min<int64_t>(lanes, columns.most - column));
+      if (tiling_.padded) count = lanes;
       // What is used only once can be the multiply-add's memory operand.
-      panel.push_back(rows == 1 && count == lanes ? Lanes(address) : vectors_.load(address, type_, 1, count));
+      panel.push_back(rows == 1 && count.most == lanes ? Lanes(address)
+                                                       : vectors_.load(address, type_, 1, count));
     }
-    const int64_t row_stride =
-        row_axis_ ? kernel_.inner.accesses[1 - tiling_.operand].strides[*row_axis_] : 0;
     for (int64_t row = 0; row < rows; ++row) {
-      const Lanes scalar = vectors_.load(
-          displaced(nest_.address(scalars_), row * row_stride * element_size(type_)), type_, 0, lanes);
+      Lanes scalar;
+      nest_.ahead(row_axis_.value_or(0), row, LoopNest::inner,
+                  [&] { scalar = vectors_.load(nest_.address(scalars_), type_, 0, lanes); });
       for (size_t index = 0; index < panel.size(); ++index)
         vectors_.accumulate(type_, totals[row * panel.size() + index], scalar, panel[index]);
     }
   }
 
-  void emit_epilogue(int64_t rows, int64_t columns) {
+  void emit_epilogue(int64_t rows, const Count& columns) {
     constexpr int groups = LoopNest::outer | LoopNest::tile;
-    const auto emit_row = [&](int64_t /*rows*/) {
+    const auto emit_row = [&](const Count& /*rows*/) {
       const int lanes = epilogue_vectors_.lanes();
-      epilogue_.in_parts(tiling_.axis, columns, lanes, groups, [&](int64_t count) {
-        const Lanes reduced = epilogue_vectors_.load(nest_.address(tile_), type_, 1, lanes);
-        epilogue_.emit(epilogue_vectors_, tiling_.axis, count, reduced);
-      });
+      epilogue_.in_parts(tiling_.axis, columns, lanes, lanes, epilogue_.can_mask(tiling_.axis), groups,
+                         [&](const Count& count) {
+                           const Lanes reduced =
+                               epilogue_vectors_.load(nest_.address(tile_), type_, 1, lanes);
+                           epilogue_.emit(epilogue_vectors_, tiling_.axis, count, reduced);
+                         });
     };
     row_axis_ ? nest_.in_parts(*row_axis_, rows, 1, groups, emit_row) : emit_row(1);
   }

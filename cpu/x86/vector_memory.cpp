@@ -23,6 +23,11 @@ asmjit::InstId whole_move(int bytes) {
   return bytes >= piece_bytes ? I::kIdVmovups : bytes == 8 ? I::kIdVmovq : I::kIdVmovd;
 }
 
+/// Of a lane that is ready to be stored.
+int encoded_size(DType dtype) {
+  return dtype == DType::F16 ? 2 : std::max(static_cast<int>(element_size(dtype)), 4);
+}
+
 x86::Mem sized(x86::Mem address, int bytes) {
   address.setSize(bytes);
   return address;
@@ -35,6 +40,33 @@ x86::Mem displaced(x86::Mem address, int64_t bytes) {
   ensure(total == static_cast<int32_t>(total), "an element is out of a displacement's reach");
   address.setOffset(total);
   return address;
+}
+
+x86::KReg Vectors::mask_register(const Count& count) {
+  const x86::Gp bits = cc_.newUInt32();
+  const x86::KReg mask = cc_.newKw();
+  cc_.mov(bits, count.actual ? ~0U : (1U << count.most) - 1);
+  // Every processor with AVX-512 has BMI2.
+  if (count.actual) cc_.bzhi(bits, bits, count.actual->r32());
+  cc_.kmovw(mask, bits);
+  return mask;
+}
+
+x86::Mem Vectors::leading_ones(const Count& count, int size, int bytes) {
+  constexpr int half = 32;
+  std::array<uint8_t, size_t{2} * half> data{};
+  std::fill_n(data.begin(), count.actual ? half : count.most * size, 0xff);
+  if (!count.actual) return pooled(data.data(), bytes);
+  const x86::Gp start = cc_.newUIntPtr();
+  const x86::Gp back = cc_.newInt64();
+  cc_.lea(start, pooled(data.data(), data.size()));
+  cc_.imul(back, *count.actual, -size);
+  return x86::ptr(start, back, 0, half, bytes);
+}
+
+Lanes Vectors::first_lanes(const Count& count) {
+  if (has_masks()) return mask_register(count);
+  return leading_ones(count, static_cast<int>(element_size(mask_type())), unit_.bytes);
 }
 
 /// One lane at a time, which is no slower than a gather instruction and works for every size.
@@ -65,28 +97,28 @@ x86::Vec Vectors::gather_elements(const Addresses& addresses, int size, int coun
 }
 
 /// The elements side by side, each still `size` bytes.
-x86::Vec Vectors::load_elements(const x86::Mem& first, int size, int64_t stride, int count) {
+x86::Vec Vectors::load_elements(const x86::Mem& first, int size, int64_t stride, const Count& count) {
   const int bytes = lanes_ * size;
   const x86::Vec result = fresh(bytes);
-  if (stride == 0 || count == 1) {
+  if (stride == 0 || count.most == 1) {
     cc_.emit(by_size(size, I::kIdVpbroadcastb, I::kIdVpbroadcastw, I::kIdVpbroadcastd, I::kIdVpbroadcastq),
              result, sized(first, size));
-  } else if (stride == 1 && count == lanes_) {
+  } else if (stride == 1 && !count.actual && count.most == lanes_) {
     cc_.emit(whole_move(bytes), result, sized(first, bytes));
   } else if (stride == 1 && has_masks()) {
-    const x86::KReg mask = mask_register((1U << count) - 1);
+    const x86::KReg mask = mask_register(count);
     cc_.k(mask).z().emit(masked_move(size), result, sized(first, std::max(bytes, piece_bytes)));
   } else if (stride == 1 && size >= 4) {
-    std::array<uint8_t, 32> wanted{};
-    std::fill_n(wanted.begin(), count * size, 0xff);
-    cc_.emit(I::kIdVmaskmovps, result, in_register(pooled(wanted.data(), bytes)), sized(first, bytes));
+    cc_.emit(I::kIdVmaskmovps, result, in_register(leading_ones(count, size, bytes)), sized(first, bytes));
   } else {
-    return gather_elements([&](int lane) { return displaced(first, lane * stride * size); }, size, count);
+    ensure(!count.actual, "scattered elements cannot be masked");
+    return gather_elements([&](int lane) { return displaced(first, lane * stride * size); }, size,
+                           static_cast<int>(count.most));
   }
   return result;
 }
 
-Lanes Vectors::load(const x86::Mem& first, DType dtype, int64_t stride, int count) {
+Lanes Vectors::load(const x86::Mem& first, DType dtype, int64_t stride, const Count& count) {
   return decode(load_elements(first, static_cast<int>(element_size(dtype)), stride, count), dtype);
 }
 
@@ -109,19 +141,19 @@ Lanes Vectors::decode(const x86::Vec& raw, DType dtype) {
 }
 
 /// Stores the low `size` bytes of each lane.
-void Vectors::scatter_elements(const x86::Mem& first, int size, int64_t stride, int count,
+void Vectors::scatter_elements(const Addresses& addresses, bool are_adjacent, int size, int count,
                                const x86::Vec& value, int lane_size) {
   const int per_piece = piece_bytes / lane_size;
   for (int start = 0; start < count; start += per_piece) {
     const x86::Xmm piece = start == 0 ? value.xmm() : cc_.newXmm();
     if (start > 0)
       cc_.emit(has_masks() ? I::kIdVextractf32x4 : I::kIdVextractf128, piece, value, imm(start / per_piece));
-    if (stride == 1 && size == lane_size && start + per_piece <= count) {
-      cc_.vmovups(sized(displaced(first, int64_t{start} * size), piece_bytes), piece);
+    if (are_adjacent && size == lane_size && start + per_piece <= count) {
+      cc_.vmovups(sized(addresses(start), piece_bytes), piece);
       continue;
     }
     for (int lane = start; lane < std::min(start + per_piece, count); ++lane) {
-      const x86::Mem element = sized(displaced(first, lane * stride * size), size);
+      const x86::Mem element = sized(addresses(lane), size);
       if (lane == start && size >= 4) {
         cc_.emit(whole_move(size), element, piece);
       } else {
@@ -132,32 +164,46 @@ void Vectors::scatter_elements(const x86::Mem& first, int size, int64_t stride, 
   }
 }
 
-void Vectors::store_elements(const x86::Mem& first, int size, int64_t stride, int count,
+void Vectors::store_elements(const x86::Mem& first, int size, int64_t stride, const Count& count,
                              const x86::Vec& value, int lane_size) {
   const int bytes = lanes_ * size;
   if (stride == 1 && has_masks() && lane_size > size) {
     const x86::Vec narrow =
         emit(size == 1 ? I::kIdVpmovdb : I::kIdVpmovdw, size == 1 ? DType::I8 : DType::I16, value);
     store_elements(first, size, stride, count, narrow, size);
-  } else if (stride == 1 && lane_size == size && count == lanes_) {
+  } else if (stride == 1 && lane_size == size && !count.actual && count.most == lanes_) {
     cc_.emit(whole_move(bytes), sized(first, bytes), value);
-  } else if (stride == 1 && has_masks() && count > 1) {
-    const x86::KReg mask = mask_register((1U << count) - 1);
+  } else if (stride == 1 && has_masks() && count.most > 1) {
+    const x86::KReg mask = mask_register(count);
     cc_.k(mask).emit(masked_move(size), sized(first, std::max(bytes, piece_bytes)), value);
+  } else if (count.actual) {
+    ensure(stride == 1 && size >= 4, "scattered elements cannot be masked");
+    cc_.emit(I::kIdVmaskmovps, sized(first, bytes), in_register(leading_ones(count, size, bytes)), value);
   } else {
-    scatter_elements(first, size, stride, count, value, lane_size);
+    scatter_elements([&](int lane) { return displaced(first, lane * stride * size); }, stride == 1, size,
+                     static_cast<int>(count.most), value, lane_size);
   }
 }
 
-void Vectors::store(const x86::Mem& first, DType dtype, int64_t stride, int count, const Lanes& value) {
-  const auto size = static_cast<int>(element_size(dtype));
-  Lanes held = value;
-  if (dtype == DType::Bool)
-    held = select(DType::I32, constant(DType::I32, 1), constant(DType::I32, 0), value);
-  if (dtype == DType::BF16) held = emit(I::kIdVpsrld, DType::I32, value, imm(16));
-  if (dtype == DType::F16) held = to_f16(value);
-  store_elements(first, size, stride, count, in_register(held),
-                 dtype == DType::F16 ? size : std::max(size, 4));
+x86::Vec Vectors::encode(const Lanes& value, DType dtype) {
+  switch (dtype) {
+    case DType::Bool:
+      return in_register(select(DType::I32, constant(DType::I32, 1), constant(DType::I32, 0), value));
+    case DType::BF16: return emit(I::kIdVpsrld, DType::I32, value, imm(16));
+    case DType::F16: return to_f16(value);
+    default: return in_register(value);
+  }
+}
+
+void Vectors::store(const x86::Mem& first, DType dtype, int64_t stride, const Count& count,
+                    const Lanes& value) {
+  store_elements(first, static_cast<int>(element_size(dtype)), stride, count, encode(value, dtype),
+                 encoded_size(dtype));
+}
+
+void Vectors::store_each(const Addresses& addresses, DType dtype, int count, const Lanes& value) {
+  scatter_elements(addresses, false, static_cast<int>(element_size(dtype)), count, encode(value, dtype),
+                   encoded_size(dtype));
 }
 
 }  // namespace rushlight::core::cpu

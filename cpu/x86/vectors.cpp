@@ -100,27 +100,12 @@ x86::Mem Vectors::pooled(const void* data, size_t bytes) {
   return cc_.newConst(asmjit::ConstPoolScope::kLocal, data, bytes);
 }
 
-x86::KReg Vectors::mask_register(uint32_t bits) {
-  const x86::Gp number = cc_.newUInt32();
-  const x86::KReg mask = cc_.newKw();
-  cc_.mov(number, bits);
-  cc_.kmovw(mask, number);
-  return mask;
-}
-
 Lanes Vectors::constant(DType type, uint64_t bits) {
   if (type == DType::Bool) return first_lanes(bits != 0 ? lanes_ : 0);
   std::array<std::byte, 64> data{};
   for (int lane = 0; lane < lanes_; ++lane)
     std::memcpy(&data[lane * element_size(type)], &bits, element_size(type));
   return pooled(data.data(), bytes_of(type));
-}
-
-Lanes Vectors::first_lanes(int count) {
-  if (has_masks()) return mask_register((1U << count) - 1);
-  std::array<uint8_t, 32> data{};
-  std::fill_n(data.begin(), count * element_size(mask_type()), 0xff);
-  return pooled(data.data(), data.size());
 }
 
 Lanes Vectors::ramp(const x86::Gp& start, int64_t offset, int64_t step) {

@@ -13,6 +13,15 @@ namespace x86 = asmjit::x86;
 /// A virtual register, or a constant in memory.
 using Lanes = asmjit::Operand;
 
+/// A number of elements. Where only the running code knows it, it is in a register, and not above `most`.
+struct Count {
+  Count(int64_t fixed) : most(fixed) {}
+  Count(int64_t limit, const x86::Gp& held) : most(limit), actual(held) {}
+
+  int64_t most;
+  std::optional<x86::Gp> actual;
+};
+
 /// The kernel IR's instructions in AVX-512 or AVX2, on a fixed number of lanes. Where 64-bit types set
 /// that number, 32-bit values fill half a register. A Bool is a mask register in AVX-512, and in AVX2
 /// a whole vector with all the bits of each lane equal.
@@ -26,7 +35,7 @@ class Vectors {
   /// `start` in the first lane, rising by `step`, as I64.
   Lanes ramp(const x86::Gp& start, int64_t offset, int64_t step);
   /// True in the first `count` lanes.
-  Lanes first_lanes(int count);
+  Lanes first_lanes(const Count& count);
 
   /// Any instruction from Add on. `from` is the type of `a`.
   Lanes apply(ScalarOp op, DType type, DType from, const Lanes& a, const Lanes& b = {}, const Lanes& c = {});
@@ -59,12 +68,17 @@ class Vectors {
   std::array<Lanes, 2> zip(DType type, const Lanes& evens, const Lanes& odds);
 
   /// Touch only the first `count` elements, which are `stride` elements apart.
-  Lanes load(const x86::Mem& first, DType dtype, int64_t stride, int count);
-  void store(const x86::Mem& first, DType dtype, int64_t stride, int count, const Lanes& value);
+  Lanes load(const x86::Mem& first, DType dtype, int64_t stride, const Count& count);
+  void store(const x86::Mem& first, DType dtype, int64_t stride, const Count& count, const Lanes& value);
+  /// Whether those two take a count that varies.
+  static bool can_mask(VectorUnit unit, DType dtype, int64_t stride) {
+    return stride == 0 || (stride == 1 && (unit.bytes == avx512.bytes || element_size(dtype) >= 4));
+  }
 
   /// The same with each lane's address given, in order.
   using Addresses = std::function<x86::Mem(int lane)>;
   Lanes load_each(const Addresses& addresses, DType dtype, int count);
+  void store_each(const Addresses& addresses, DType dtype, int count, const Lanes& value);
 
  private:
   /// The four forms of one instruction; 0 where there is none.
@@ -83,7 +97,9 @@ class Vectors {
   x86::Vec fresh(DType type) { return fresh(bytes_of(type)); }
   x86::Vec in_register(const Lanes& value);
   x86::Mem pooled(const void* data, size_t bytes);
-  x86::KReg mask_register(uint32_t bits);
+  x86::KReg mask_register(const Count& count);
+  /// For AVX2: `bytes` in memory, of which those of the first `count` elements of this size are all ones.
+  x86::Mem leading_ones(const Count& count, int size, int bytes);
   x86::Vec emit(asmjit::InstId id, DType type, const Lanes& a, const Lanes& b = {}, const Lanes& c = {});
 
   std::optional<Lanes> native(ScalarOp op, DType type, DType from, const Lanes& a, const Lanes& b,
@@ -100,13 +116,14 @@ class Vectors {
   Lanes call_portable(ScalarOp op, DType type, DType from, const Lanes& a, const Lanes& b, const Lanes& c);
   Lanes call_portable_if_any(ScalarOp op, DType type, const Lanes& a, const Lanes& b, const Lanes& mask);
 
-  x86::Vec load_elements(const x86::Mem& first, int size, int64_t stride, int count);
+  x86::Vec load_elements(const x86::Mem& first, int size, int64_t stride, const Count& count);
   x86::Vec gather_elements(const Addresses& addresses, int size, int count);
   Lanes decode(const x86::Vec& raw, DType dtype);
-  void store_elements(const x86::Mem& first, int size, int64_t stride, int count, const x86::Vec& value,
-                      int lane_size);
-  void scatter_elements(const x86::Mem& first, int size, int64_t stride, int count, const x86::Vec& value,
-                        int lane_size);
+  x86::Vec encode(const Lanes& value, DType dtype);
+  void store_elements(const x86::Mem& first, int size, int64_t stride, const Count& count,
+                      const x86::Vec& value, int lane_size);
+  void scatter_elements(const Addresses& addresses, bool are_adjacent, int size, int count,
+                        const x86::Vec& value, int lane_size);
 
   x86::Compiler& cc_;
   VectorUnit unit_;

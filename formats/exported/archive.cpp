@@ -87,8 +87,9 @@ Model load_archive(ZipReader& zip) {
   if (!zip.contains("models/model.json"))
     refuse("it holds no program named \"model\"; save one with torch.export.save");
   TensorReader tensors(zip);
-  Model model = model_from_program(Json::parse(zip.text("models/model.json")),
-                                   [&](const std::string& name) { return tensors.find(name); });
+  const Json program = Json::parse(zip.text("models/model.json"));
+  Model model = model_from_program(program, [&](const std::string& name) { return tensors.find(name); });
+  model.code_hash = program.hash_without("metadata");  // That has the paths and addresses of one export.
   model.extra_files = zip.texts_in("extra/");
   return model;
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "formats/code_hash.h"
 #include "runtime/support/error.h"
 
 namespace rushlight::core::exported {
@@ -61,6 +62,21 @@ Json Json::operator[](std::string_view key) const {
 Json::Entry Json::choice() const {
   expect(part_->is_object() && part_->size() == 1, "an object of one entry");
   return entries()[0];
+}
+
+uint64_t Json::hash_without(std::string_view key) const {
+  uint64_t hash = 0;
+  for (std::vector<const nlohmann::json*> pending{part_.get()}; !pending.empty();) {
+    const nlohmann::json& part = *pending.back();
+    pending.pop_back();
+    hash = hash_code(part.is_structured() ? std::to_string(part.size()) : part.dump(), hash);
+    for (auto item = part.begin(); part.is_structured() && item != part.end(); ++item) {
+      if (part.is_object() && item.key() == key) continue;
+      if (part.is_object()) hash = hash_code(item.key(), hash);
+      pending.push_back(&*item);
+    }
+  }
+  return hash;
 }
 
 }  // namespace rushlight::core::exported

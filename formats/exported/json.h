@@ -31,6 +31,8 @@ class Json {
   Json operator[](std::string_view key) const;
   /// The one entry of an object that stands for a union.
   Entry choice() const;
+  /// Of all that it holds, except under this key.
+  uint64_t hash_without(std::string_view key) const;
 
  private:
   explicit Json(std::shared_ptr<const nlohmann::json> part) : part_(std::move(part)) {}

@@ -4,6 +4,7 @@
 
 #include "runtime/ir/hints.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/registry.h"
 
 namespace rushlight::core::partial {
 namespace {
@@ -65,6 +66,24 @@ Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node
   }
 }
 
+Value OperatorEvaluator::run(const Operator& op, const Values& arguments) {
+  const Args args{op, span_of(arguments), context_};
+  // The tape does its work through other operators, which are recorded.
+  if (trial_ == nullptr || op.role == Role::Gradient) return op.run(args);
+  std::vector<Pattern> patterns = trial_->patterns_of(op, args.values);
+  Value result = op.run(args);
+  trial_->record_call(op, std::move(patterns), result);
+  return result;
+}
+
+void OperatorEvaluator::note_write(Tensor& destination, const TensorRef& known, const Node* outermost) {
+  heap_.note_write(destination, known, outermost);
+  destination.storage().count_write();
+  if (trial_ == nullptr) return;
+  for (const TensorRef& tensor : {TensorRef(&destination), heap_.whole_of(destination)})
+    run(the_operator("rl::may_overlap_itself"), {tensor});
+}
+
 void OperatorEvaluator::make_concrete(Values& arguments) {
   for (Value& argument : arguments) argument = residual_.deeply_concrete(argument);
 }
@@ -120,8 +139,9 @@ Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
   if (identities > 1) throw Barrier{"it may compare the identities of two inputs"};
   if (any_unknown && all_plain && returns_number(op)) {
     const TypeKind kind = op.schema.results[0]->kind;
+    const Values samples = samples_of(arguments);
     const Value sample =
-        is_exact || kind == TypeKind::Scalar ? run(op, samples_of(arguments)) : some_number(kind);
+        is_exact || kind == TypeKind::Scalar ? op.run({op, span_of(samples), context_}) : some_number(kind);
     return emit_number(op, arguments, sample, is_exact, is_restless);
   }
   make_concrete(arguments);
@@ -193,9 +213,12 @@ Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
   const Values samples = samples_of(arguments);
   std::vector<TypePtr> types;
   bool is_tiny = true;
-  for (const Layout& layout : result_layouts({op, span_of(samples), context_})) {
+  const Layouts layouts = result_layouts({op, span_of(samples), context_});
+  if (trial_ != nullptr) trial_->record_shape_rule(op, span_of(samples), layouts);
+  for (const Layout& layout : layouts) {
     types.push_back(Type::tensor(layout));
-    is_tiny &= layout.reach().high <= most_tracked_elements;
+    // In a trial, only a single element is sure to be one whatever the sizes.
+    is_tiny &= trial_ != nullptr ? layout.numel() == 1 : layout.reach().high <= most_tracked_elements;
   }
   const std::optional<Values> inputs = is_tiny ? with_elements(span_of(arguments)) : std::nullopt;
   const Value known = inputs ? run(op, *inputs) : Value();
@@ -217,12 +240,41 @@ Value OperatorEvaluator::apply_to_generator(const Operator& op, const Values& ar
   return state.empty() ? Value() : make_tuple_value(std::move(state));
 }
 
+void OperatorEvaluator::note_host_writes(const Value& argument, bool is_written, const Node* outermost) {
+  if (as_unknown(argument) != nullptr && sample_of(argument).is_none())
+    throw Barrier{"it takes a container that is only passed along"};
+  if (argument.is_tensor() && is_written) note_write(argument.tensor(), {}, outermost);
+  if (argument.is(Tag::Object)) return;
+  for (const Value& item : children_of(argument)) note_host_writes(item, is_written, outermost);
+}
+
+Value OperatorEvaluator::call_host(const Operator& op, const Values& arguments, const Value& likes,
+                                   const Node* outermost) {
+  for (size_t index = 0; index < arguments.size(); ++index)
+    note_host_writes(arguments[index], op.schema.parameters[index].written, outermost);
+  heap_.write_attributes_early();
+  std::vector<TypePtr> types = op.schema.results;
+  const Value* like = likes.is(Tag::Tuple) ? children_of(likes).data() : &likes;
+  for (TypePtr& type : types) {
+    if (!type->is(TypeKind::Tensor)) continue;
+    type = Type::tensor(Layout::contiguous(like->tensor().dtype(), like->tensor().sizes()));
+    ++like;
+  }
+  const Node& node = emit(op, arguments, types);
+  Values results;
+  for (Var* output : node.outputs()) {
+    results.push_back(output->type->layout
+                          ? heap_.add_tensor(output, {})
+                          : make_unknown(output, some_number(output->type->kind), false, false));
+  }
+  return results.size() == 1 ? results[0] : make_tuple_value(std::move(results));
+}
+
 Value OperatorEvaluator::apply_write(const Operator& op, const Values& arguments, const Node* outermost) {
-  const Tensor& destination = residual_.concrete(arguments[0]).tensor();
+  Tensor& destination = residual_.concrete(arguments[0]).tensor();
   const Tensor& source = residual_.concrete(arguments[1]).tensor();
   check_copy(destination.layout(), source.layout());
-  heap_.note_write(destination, heap_.known_elements(source), outermost);
-  destination.storage().count_write();
+  note_write(destination, heap_.known_elements(source), outermost);
   emit(op, arguments, op.schema.results);
   return arguments[0];
 }

@@ -9,12 +9,15 @@ namespace rushlight::core::partial {
 /// rest goes into the residual graph.
 class OperatorEvaluator {
  public:
-  OperatorEvaluator(Residual& residual, ShadowHeap& heap, Context& context)
-      : residual_(residual), heap_(heap), context_(context) {}
+  OperatorEvaluator(Residual& residual, ShadowHeap& heap, Context& context, SizeTrial* trial)
+      : residual_(residual), heap_(heap), context_(context), trial_(trial) {}
 
   /// Returns what Operator::run would. `outermost` is the source graph's own node that led here.
   /// Arguments that have to be known are replaced by their values.
   Value apply(const Operator& op, Values& arguments, const Node* outermost);
+
+  /// Leaves a call of the host's operator for run time. `likes` are what its shape rule has made.
+  Value call_host(const Operator& op, const Values& arguments, const Value& likes, const Node* outermost);
 
   /// Given to the operators that are left for run time.
   Value hints;
@@ -30,12 +33,12 @@ class OperatorEvaluator {
   Value apply_to_generator(const Operator& op, const Values& arguments);
   Value apply_write(const Operator& op, const Values& arguments, const Node* outermost);
 
-  Value run(const Operator& op, const Values& arguments) {
-    return op.run({op, span_of(arguments), context_});
-  }
+  Value run(const Operator& op, const Values& arguments);
+  void note_write(Tensor& destination, const TensorRef& known, const Node* outermost);
   Node& emit(const Operator& op, const Values& arguments, const std::vector<TypePtr>& types);
   Value emit_number(const Operator& op, const Values& arguments, const Value& sample, bool is_exact,
                     bool is_restless);
+  void note_host_writes(const Value& argument, bool is_written, const Node* outermost);
   void make_concrete(Values& arguments);
   void check_local_writes(const Operator& op, const Values& arguments) const;
   /// The value with real tensors for its shadows, if all their elements are known and few.
@@ -45,6 +48,7 @@ class OperatorEvaluator {
   Residual& residual_;
   ShadowHeap& heap_;
   Context& context_;
+  SizeTrial* trial_;
   size_t residual_count_ = 0;
 };
 

@@ -25,6 +25,7 @@ void check_nesting(int depth) {
 
 void Residual::guard(Var* var, Fact fact) {
   auto guards = std::make_shared<Guards>();
+  fact.location = builder_.location;
   guards->facts.push_back(std::move(fact));
   builder_.add(NodeKind::Guard, {var}).payload = std::move(guards);
 }

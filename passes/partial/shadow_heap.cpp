@@ -1,6 +1,7 @@
 #include "passes/partial/shadow_heap.h"
 
 #include "runtime/ops/copy.h"
+#include "runtime/ops/registry.h"
 
 namespace rushlight::core::partial {
 
@@ -23,7 +24,8 @@ Value ShadowHeap::add_tensor(Var* var, TensorRef known) {
 
 TensorRef ShadowHeap::known_elements(const Tensor& shadow) const {
   const Memory& memory = memory_of(shadow);
-  if (!memory.known) return {};
+  // A trial cannot tell whether a part depends on a size, if the elements in two places happen to be equal.
+  if (!memory.known || (trial_ != nullptr && !memory.is_whole(shadow))) return {};
   return memory.known->view(shadow.sizes(), shadow.strides(), shadow.offset() - memory.shadow->offset());
 }
 
@@ -35,12 +37,32 @@ void ShadowHeap::note_write(const Tensor& shadow, const TensorRef& known, const 
   if (shadow.layout().may_overlap_itself() || memory.shadow->layout().may_overlap_itself()) {
     throw Barrier{"it writes to a tensor whose elements may share memory"};
   }
+  if (memory.is_assumed) throw Barrier{"it writes to a tensor whose elements a pass has assumed"};
   if (memory.first_writer == nullptr) memory.first_writer = writer;
-  if (memory.known && known) {
+  if (known && known_elements(shadow)) {
     copy_elements(*known_elements(shadow), *known);
   } else {
     memory.known = {};
   }
+}
+
+void ShadowHeap::assume_elements(const Tensor& shadow, const Tensor& expected) {
+  Memory& memory = memory_of(shadow);
+  const Layout& layout = shadow.layout();
+  if (!memory.real || memory.known || memory.first_writer != nullptr || !memory.is_whole(shadow) ||
+      !layout.is_dense() || layout != memory.real->layout() || layout.sizes != expected.sizes() ||
+      layout.dtype != expected.dtype())
+    return;
+  const TensorRef elements = Tensor::empty(layout);
+  copy_elements(*elements, expected);
+  elements->storage().set_freeze({});
+  Builder& builder = residual_.builder();
+  Var* constant = builder.constant(elements, memory.base->type);
+  const Operator& same = the_operator("rl::has_bits_of");
+  residual_.guard(builder.apply(same, {memory.base, constant}, same.schema.results).output(),
+                  Fact::equal_to(true));
+  memory.base = constant;
+  memory.is_assumed = true;
 }
 
 Var* ShadowHeap::view_of(const Tensor& shadow, NodeKind kind, Var* base) {
@@ -76,9 +98,7 @@ Var* ShadowHeap::operand(const Value& shadow, int depth) {
   if (!shadow.is_tensor()) return rebuild(shadow, &ShadowHeap::operand, depth);
   const Tensor& tensor = shadow.tensor();
   const Memory& memory = memory_of(tensor);
-  const bool is_whole =
-      tensor.layout() == memory.shadow->layout() && tensor.offset() == memory.shadow->offset();
-  return is_whole ? memory.base : view_of(tensor, NodeKind::View, memory.base);
+  return memory.is_whole(tensor) ? memory.base : view_of(tensor, NodeKind::View, memory.base);
 }
 
 Var* ShadowHeap::escape(const Value& shadow, int depth) {
@@ -120,20 +140,37 @@ const Node* ShadowHeap::find_overlapping_write() const {
 }
 
 void ShadowHeap::commit() {
-  Builder& builder = residual_.builder();
   auto guards = std::make_shared<Guards>();
   Vars tensors;
   for (const Memory& memory : memories_) {
     if (!memory.real || memory.known) continue;
     if (memory.first_writer != nullptr) guards->written.push_back(tensors.size());
-    guards->facts.push_back(Fact::outline_of(memory.real));
+    guards->facts.push_back(outline_of(memory.real));
     tensors.push_back(memory.escaped);
   }
-  if (!guards->written.empty()) builder.add(NodeKind::Guard, tensors).payload = std::move(guards);
+  if (!guards->written.empty()) residual_.builder().add(NodeKind::Guard, tensors).payload = std::move(guards);
+  write_attributes();
+}
 
+void ShadowHeap::write_attributes_early() {
   for (const ExternalObject& object : objects_) {
     for (size_t slot = 0; slot < object.written.size(); ++slot) {
+      const Value& held = object.shadow.object().get(slot);
+      // Once it has escaped, the region could no longer change it.
+      if (object.written[slot] && held.counted() != nullptr && !held.is(Tag::Unknown) &&
+          !held.is(Tag::String))
+        throw Barrier{"a tensor or container has been stored in an attribute before it"};
+    }
+  }
+  write_attributes();
+}
+
+void ShadowHeap::write_attributes() {
+  Builder& builder = residual_.builder();
+  for (ExternalObject& object : objects_) {
+    for (size_t slot = 0; slot < object.written.size(); ++slot) {
       if (!object.written[slot]) continue;
+      object.written[slot] = false;
       const Type::Field& field = object.shadow.object().type()->fields[slot];
       Var* value = residual_.typed(escape(object.shadow.object().get(slot)), field.type);
       builder.add(NodeKind::SetAttr, {object.var, value}).set_attribute("name", field.name);

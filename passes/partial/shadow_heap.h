@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "passes/partial/residual.h"
+#include "passes/partial/size_trial.h"
 #include "runtime/profile/record.h"
 #include "runtime/value/containers.h"
 
@@ -15,7 +16,8 @@ namespace rushlight::core::partial {
 /// is copied in behind guards; whatever the caller will see is rebuilt in the residual graph.
 class ShadowHeap {
  public:
-  explicit ShadowHeap(Residual& residual) : residual_(residual) {}
+  /// With a trial, tensors whose sizes have varied get its layouts.
+  ShadowHeap(Residual& residual, SizeTrial* trial) : residual_(residual), trial_(trial) {}
 
   struct Import {
     TensorRef shadow;
@@ -42,6 +44,12 @@ class ShadowHeap {
   /// Records a write by `writer`, a node of the source graph. `known` is what is written, if known.
   void note_write(const Tensor& shadow, const TensorRef& known, const Node* writer);
 
+  /// Has operators read `expected` instead of a caller's tensor, behind a guard on its elements. Does nothing
+  /// if it is another kind of tensor, or has been written.
+  void assume_elements(const Tensor& shadow, const Tensor& expected);
+  /// The layout of the whole memory under a shadow.
+  const TensorRef& whole_of(const Tensor& shadow) const { return memory_of(shadow).shadow; }
+
   /// A residual value for an operator to read, or to write through.
   Var* operand(const Value& shadow, int depth = 0);
   /// A residual value that has the identity and aliasing that the interpreter would give it.
@@ -54,6 +62,8 @@ class ShadowHeap {
   const Node* find_overlapping_write() const;
   /// Emits the guard against such overlaps, and then the attribute writes.
   void commit();
+  /// Emits the attribute writes so far, before something that may throw and cannot be repeated.
+  void write_attributes_early();
 
  private:
   /// How a caller's value was reached.
@@ -71,6 +81,11 @@ class ShadowHeap {
     TensorRef real{};        // Of an external tensor.
     Var* escaped = nullptr;  // The run-time tensor that views must alias.
     const Node* first_writer = nullptr;
+    bool is_assumed = false;
+
+    bool is_whole(const Tensor& view) const {
+      return view.layout() == shadow->layout() && view.offset() == shadow->offset();
+    }
   };
 
   struct ExternalObject {
@@ -86,12 +101,15 @@ class ShadowHeap {
   Value import_weight(Tensor& real, Var* var);
   Value import_container(const Value& real, Var* var, Route route);
   Value import_object(const Value& real, Var* var, Route route);
+  Fact outline_of(const Value& real) const;
+  void write_attributes();
   Vars unpack(const Value& real, Var* var);
   Memory& memory_of(const Tensor& shadow) const;
   Var* view_of(const Tensor& shadow, NodeKind kind, Var* base);
   Var* rebuild(const Value& shadow, Var* (ShadowHeap::*item)(const Value&, int), int depth);
 
   Residual& residual_;
+  SizeTrial* trial_;
   std::deque<Memory> memories_;
   std::unordered_map<const Storage*, Memory*> memories_by_storage_;
   std::deque<ExternalObject> objects_;

@@ -38,8 +38,15 @@ Value passed_along(Var* var) { return make_unknown(var, {}, false, false); }
 
 }  // namespace
 
+Fact ShadowHeap::outline_of(const Value& real) const {
+  Fact fact = Fact::outline_of(real);
+  fact.has_varying_sizes = trial_ != nullptr && real.is_tensor() && trial_->varies(real.tensor());
+  return fact;
+}
+
 Value ShadowHeap::import(const Value& real, Var* var, Observations seen) {
   seen.add(real);
+  if (trial_ != nullptr) trial_->note(real, seen.history);
   if (seen.lengths.is_restless()) return passed_along(var);
   // A weight that was read before a cut arrives as an input.
   if (real.is_tensor() && real.tensor().storage().freeze() && !seen.identities.varies()) {
@@ -48,6 +55,7 @@ Value ShadowHeap::import(const Value& real, Var* var, Observations seen) {
   // Sizes that have not changed take one check, and not several for each item.
   const auto is_int = [](const Value& item) { return item.is(Tag::Int); };
   if (real.is(Tag::List) && !seen.values.varies() && !seen.lengths.varies() &&
+      (trial_ == nullptr || seen.history.changed.empty()) &&
       children_of(real).size() <= longest_guarded_container &&
       std::ranges::all_of(children_of(real), is_int)) {
     residual_.guard(var, Fact::equal_to(make_list(real.list().items())));
@@ -94,7 +102,7 @@ Value ShadowHeap::import(const Value& real, Var* var, Route route) {
     case Tag::List:
     case Tag::Dict: return import_container(real, var, route);
     case Tag::Tensor:
-      if (!covered) residual_.guard(var, Fact::outline_of(real));
+      if (!covered) residual_.guard(var, outline_of(real));
       return real.is_tensor() ? import_tensor(real.tensor(), var, covered) : real;
     default: break;
   }
@@ -104,12 +112,16 @@ Value ShadowHeap::import(const Value& real, Var* var, Route route) {
     return real;
   }
   residual_.guard(var, Fact::outline_of(real));
+  if (trial_ != nullptr && real.is(Tag::Int)) {
+    if (const std::optional<int64_t> size = trial_->read_int(real.integer(), var)) return *size;
+  }
   return make_unknown(residual_.typed(var, type_of(real)), real, true, route.is_restless);
 }
 
 Value ShadowHeap::import_tensor(Tensor& real, Var* var, bool is_weight) {
   var = residual_.typed(var, Type::of(TypeKind::Tensor));
-  Node& cast = residual_.builder().add(NodeKind::Cast, {var}, {Type::tensor(real.layout())});
+  const Layout layout = trial_ != nullptr && !is_weight ? trial_->read_layout(real, var) : real.layout();
+  Node& cast = residual_.builder().add(NodeKind::Cast, {var}, {Type::tensor(layout)});
   TensorRef known;
   if (is_weight) {
     known = TensorRef::make(real.storage().snapshot(), real.layout(), real.offset());

@@ -6,8 +6,8 @@
 
 namespace rushlight::core::partial {
 
-ShadowTape::ShadowTape(Residual& residual, ShadowHeap& heap, Context& context, Runner& runner, Tape& real,
-                       bool hands_on)
+ShadowTape::ShadowTape(Residual& residual, ShadowHeap& heap, Context& context, Runner& runner,
+                       const TapeSample& real, bool hands_on)
     : residual_(residual),
       heap_(heap),
       real_(real),

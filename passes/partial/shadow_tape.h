@@ -2,6 +2,7 @@
 
 #include "passes/partial/shadow_heap.h"
 #include "runtime/grad/handover.h"
+#include "runtime/profile/call_sample.h"
 
 namespace rushlight::core::partial {
 
@@ -10,7 +11,7 @@ namespace rushlight::core::partial {
 class ShadowTape {
  public:
   /// `hands_on` says whether anything reads the caller's tape after the region.
-  ShadowTape(Residual& residual, ShadowHeap& heap, Context& context, Runner& runner, Tape& real,
+  ShadowTape(Residual& residual, ShadowHeap& heap, Context& context, Runner& runner, const TapeSample& real,
              bool hands_on);
 
   Tape& tape() { return tape_; }
@@ -42,7 +43,7 @@ class ShadowTape {
 
   Residual& residual_;
   ShadowHeap& heap_;
-  Tape& real_;
+  const TapeSample& real_;
   Tape tape_;
   bool hands_on_;
   std::deque<Input> inputs_;

@@ -4,8 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "runtime/ir/function.h"
-#include "runtime/script/compile.h"
+#include "runtime/script/library_function.h"
 
 namespace rushlight::core {
 namespace {
@@ -106,18 +105,11 @@ class Compiled {
   }
 
  private:
-  const Function* define(const Operator& op, std::string text) {
-    const auto source =
-        std::make_shared<Source>(Source{"the derivative of " + op.schema.name, std::move(text), {}});
-    const auto def = std::make_shared<Stmt>(std::move(parse_statements(*source, 0, source->text.size())[0]));
-    const Schema schema = evaluate_signature(*def, library_);
-    return &functions_.emplace_back(schema,
-                                    [=, this] { return compile_def(*def, schema, source, library_); });
+  static const Function* define(const Operator& op, std::string text) {
+    return &define_library_function("the derivative of " + op.schema.name, std::move(text));
   }
 
   std::mutex mutex_;
-  Globals library_{Dialect::Library};
-  std::deque<Function> functions_;
   std::deque<Derivatives> derivatives_;
 };
 

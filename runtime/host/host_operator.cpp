@@ -11,6 +11,7 @@
 #include "runtime/ops/added_operators.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/registry.h"
+#include "runtime/script/library_function.h"
 #include "runtime/value/text.h"
 
 namespace rushlight::core {
@@ -19,6 +20,7 @@ namespace {
 struct HostOperator : Operator {
   HostFunction function;
   TypePtr result;
+  std::string why_opaque;
   /// What the tape sees. It writes nothing, and its results are followed by the written tensors' new values.
   Operator functional;
 };
@@ -36,12 +38,29 @@ Values tensors_in(std::span<const Value> values) {
 
 uintptr_t address_of(const std::byte* bytes) { return reinterpret_cast<uintptr_t>(bytes); }
 
+/// A shape rule says nothing of strides or aliasing, so every tier gives a new row-major tensor.
+Value made_fresh(Value value) {
+  if (!value.is_tensor()) return value;
+  const Tensor& tensor = value.tensor();
+  const Storage& storage = tensor.storage();
+  const bool is_fresh = tensor.use_count() == 1 && storage.use_count() == 1 &&
+                        storage.is_plainly_writable() && tensor.offset() == 0 &&
+                        tensor.layout() == Layout::contiguous(tensor.dtype(), tensor.sizes());
+  return is_fresh ? value : contiguous_copy(tensor, tensor.dtype());
+}
+
 Value invoke(const HostOperator& op, std::span<const Value> arguments) {
-  const Value given = op.function(op.schema, arguments);
+  Value given = op.function(op.schema, arguments);
   if (op.schema.results.empty()) return {};
   std::optional<Value> result = coerce(given, op.result);
   if (!result) fail("it returned {}, but its schema says {}", describe(given), to_string(*op.result));
-  return *std::move(result);
+  if (op.body == nullptr) return *std::move(result);
+  given = {};
+  if (op.schema.results.size() == 1) return made_fresh(*std::move(result));
+  Values items = result->tuple().items();
+  result.reset();
+  for (Value& item : items) item = made_fresh(std::move(item));
+  return make_tuple_value(std::move(items));
 }
 
 /// The arguments as they are before the call. Only a formula can need the old contents of written ones.
@@ -139,6 +158,36 @@ std::string formulas_of(const HostDerivative& derivative, const Schema& function
   return text;
 }
 
+const Function* compile_shape_rule(const Schema& schema, std::string_view expression) {
+  if (expression.empty()) return nullptr;
+  if (expression.find('\n') != std::string_view::npos)
+    fail("its shape rule must be one expression on one line");
+  std::vector<TypePtr> tensors = schema.results;
+  std::erase_if(tensors, [](const TypePtr& type) { return !type->is(TypeKind::Tensor); });
+  if (tensors.empty()) fail("it has a shape rule, but none of its results is of the type Tensor");
+  std::string parameters;
+  for (const Parameter& parameter : schema.parameters)
+    parameters += fmt::format("{}: {}, ", parameter.name, to_string(*parameter.type));
+  const Function& rule = define_library_function(
+      "the shape rule of " + schema.name,
+      fmt::format("def shape({}) -> {}:\n  return {}\n", parameters,
+                  to_string(*(tensors.size() == 1 ? tensors[0] : Type::tuple(tensors))), expression));
+  rule.graph();  // A mistake is reported now.
+  return &rule;
+}
+
+std::string find_opacity(const Operator& op, std::string_view schema_text) {
+  if (schema_text.substr(std::min(schema_text.rfind("->"), schema_text.size())).find("Tensor(") !=
+      std::string_view::npos)
+    return "its result aliases an argument";
+  for (const TypePtr& type : op.schema.results) {
+    if (type->is(TypeKind::Tensor) && op.body == nullptr) return "it returns a tensor and has no shape rule";
+    const TypeKind known[] = {TypeKind::Tensor, TypeKind::Int, TypeKind::Float, TypeKind::Bool};
+    if (std::ranges::count(known, type->kind) == 0) return "it returns " + to_string(*type);
+  }
+  return {};
+}
+
 const HostOperator& keep_forever(HostOperator op) {
   static std::mutex mutex;
   static auto* kept = new std::deque<HostOperator>;
@@ -148,13 +197,18 @@ const HostOperator& keep_forever(HostOperator op) {
 
 }  // namespace
 
-void register_host_operator(std::string_view schema, HostFunction function,
-                            const HostDerivative& derivative) try {
+void register_host_operator(std::string_view schema, HostFunction function, const HostDerivative& derivative,
+                            std::string_view shape) try {
   const Pool::Scope outlives_any_call(nullptr);
   HostOperator op;
   op.schema = parse_schema(schema);
   check_schema(op.schema);
+  op.role = Role::Host;
   op.run = run_on_host;
+  op.body = compile_shape_rule(op.schema, shape);
+  op.why_opaque = find_opacity(op, schema);
+  if (op.body != nullptr && !op.why_opaque.empty())
+    fail("it cannot have a shape rule, since {}", op.why_opaque);
   op.function = std::move(function);
   op.result = result_of(op.schema);
   op.functional.schema = functional_form_of(op.schema);
@@ -168,6 +222,8 @@ void register_host_operator(std::string_view schema, HostFunction function,
   error.blame(fmt::format("cannot register {}", schema));
   throw;
 }
+
+const std::string& why_opaque(const Operator& op) { return static_cast<const HostOperator&>(op).why_opaque; }
 
 TensorRef adopt_borrowed(const Tensor& borrowed, std::span<const Value> arguments) {
   const uintptr_t first = address_of(borrowed.storage().data());

@@ -1,7 +1,7 @@
 #pragma once
 
-// Operators that the embedding program brings. Each is an effect, so it runs between regions, where no
-// failed guard can make it run again, and it writes to its arguments in place.
+// Operators that the embedding program brings. Each writes to its arguments in place, and must not run
+// twice, so a region can only hold one past its last point of failure.
 
 #include <functional>
 #include <map>
@@ -18,7 +18,12 @@ using HostFunction = std::function<Value(const Schema& schema, std::span<const V
 using HostDerivative = std::map<std::string, std::string>;
 
 /// Serves the models that are loaded from now on, in place of any earlier operator of this name and overload.
-void register_host_operator(std::string_view schema, HostFunction function, const HostDerivative& derivative);
+/// `shape`, unless empty, is a script expression for tensors with the sizes and dtypes of those it returns.
+void register_host_operator(std::string_view schema, HostFunction function, const HostDerivative& derivative,
+                            std::string_view shape = {});
+
+/// Why no region can hold this Role::Host operator; empty if one can.
+const std::string& why_opaque(const Operator& op);
 
 /// A view of one of the arguments if the tensor lies in its memory on the host, or else a copy.
 TensorRef adopt_borrowed(const Tensor& borrowed, std::span<const Value> arguments);

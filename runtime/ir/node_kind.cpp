@@ -40,6 +40,9 @@ constexpr std::pair<NodeKind, std::string_view> names[] = {
     {NodeKind::ArenaSlot, "rl::ArenaSlot"},
     {NodeKind::Launch, "rl::Launch"},
     {NodeKind::Replay, "rl::Replay"},
+    {NodeKind::AutoFunctionalized, "rl::auto_functionalized"},
+    {NodeKind::BindSizes, "rl::BindSizes"},
+    {NodeKind::Size, "rl::Size"},
 };
 
 }  // namespace

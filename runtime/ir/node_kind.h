@@ -41,13 +41,19 @@ enum class NodeKind : uint8_t {
   Fallback,   ///< (graph inputs...) Leaves for the fallback, whose results are the graph's.
   View,       ///< [offset] (base) Base's elements in the output type's layout, for reading and writing.
   Scatter,    ///< [offset, sizes, strides] (base, source) A copy of base with that view overwritten.
-  Commit,     ///< (tensor, contents) Gives the caller's tensor the contents that scatters made from it.
+  Commit,     ///< (tensor, contents) Gives the caller's tensor new contents. Any output is that tensor.
   Own,        ///< (contents) A tensor with these contents that shares memory with nothing else.
   Alias,      ///< [offset] (tensor) A view that outlives the region, so its identity matters.
   Allocate,   ///< A new tensor of the output's type, uninitialized.
   ArenaSlot,  ///< [offset] Memory at that byte of the arena, which only launches may use.
   Launch,     ///< (buffers and scalars...) Runs the kernel in its payload.
   Replay,     ///< (each launch's inputs...) Runs the launches in its payload on a GPU.
+  /// [arguments, bases] (arguments..., written bases...) Runs the host's `op` on clones of the bases. Gives
+  /// its results, or one None, and then the clones. `bases` has, for each tensor among the arguments, the
+  /// number of the base under it, or -1.
+  AutoFunctionalized,
+  BindSizes,  ///< (values...) -> the table that its SizeProgram makes of them, or leaves for the fallback.
+  Size,       ///< [slot] (table) A number from that table.
 };
 
 /// "prim::If". Not for operators, which have names of their own.

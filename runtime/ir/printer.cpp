@@ -31,6 +31,7 @@ std::string text_of(const Layout& layout) {
 
 std::string attributes_of(const Node& node) {
   std::string text;
+  if (node.is(NodeKind::AutoFunctionalized)) text = "op=" + literal_text_of(node.op->schema.name);
   if (node.callee != nullptr && Hinted::of(node) == nullptr)
     text = "name=" + literal_text_of(node.callee->schema().name);
   for (const auto& [key, value] : node.attributes) {
@@ -97,7 +98,8 @@ class Printer {
   void print_node(const Node& node, size_t depth) {
     const std::string outputs = declare(node.outputs());
     const Hinted* hinted = Hinted::of(node);
-    const std::string_view name = node.op != nullptr  ? node.op->schema.name
+    const bool is_operator = node.op != nullptr && !node.is(NodeKind::AutoFunctionalized);
+    const std::string_view name = is_operator         ? node.op->schema.name
                                   : hinted != nullptr ? hints_wrapper_name
                                                       : core::name_of(node.kind);
     add_line(depth, fmt::format("{} = {}{}{}", outputs, name, attributes_of(node), mention(node.inputs())));

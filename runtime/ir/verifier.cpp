@@ -171,6 +171,9 @@ void check_signature(const Node& node) {
     case NodeKind::Allocate:
     case NodeKind::ArenaSlot: return check_tensor_node(node, 0);
     case NodeKind::Commit: return require_arity(node, 2, any_number);
+    case NodeKind::Size: return require_arity(node, 1, 1);
+    case NodeKind::AutoFunctionalized:
+    case NodeKind::BindSizes:
     case NodeKind::Region:
     case NodeKind::Guard:
     case NodeKind::Fallback:

@@ -4,8 +4,9 @@
 
 namespace rushlight::core {
 
-bool Backend::accepts(const Kernel& kernel) const {
-  return !(declines_draws && kernel.outer.contains(ScalarOp::Random)) && can_compile(kernel);
+std::string_view Backend::why_declined(const Kernel& kernel) const {
+  if (declines_draws && kernel.outer.contains(ScalarOp::Random)) return "fallback_random is on";
+  return can_compile(kernel) ? "" : "its tensors are too large for the back end";
 }
 
 bool Launch::writes(size_t buffer) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "runtime/ir/graph.h"
@@ -14,6 +15,7 @@ using KernelEntry = bool (*)(void* const* buffers);
 struct CompiledKernel {
   virtual ~CompiledKernel() = default;
   KernelEntry entry = nullptr;  ///< Null for a GPU.
+  size_t size = 0;              ///< Of the code at `entry`.
 };
 
 /// Turns kernels into code. Knows nothing of graphs or profiles. Any thread may call it.
@@ -22,12 +24,17 @@ class Backend {
   virtual ~Backend() = default;
 
   /// Whatever is declined stays with the interpreter. Fusing accepted kernels gives an accepted one.
-  bool accepts(const Kernel& kernel) const;
+  bool accepts(const Kernel& kernel) const { return why_declined(kernel).empty(); }
+  /// Empty if it is accepted.
+  std::string_view why_declined(const Kernel& kernel) const;
   /// The cheapest way to run a Dot, if that is in tiles. `is_constant` tells which operands can be
   /// packed ahead of time. The caller rearranges the chosen operand unless it is dense along the axis.
   virtual std::optional<Tiling> choose_tiling(const Kernel& kernel,
                                               std::array<bool, 2> is_constant) const = 0;
   virtual std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) = 0;
+  /// The assembly or PTX of a kernel that it accepts.
+  virtual std::string listing(const Kernel& kernel) = 0;
+
   /// Whether its code is run by an Accelerator instead of being called.
   virtual bool is_for_accelerator() const { return false; }
 
@@ -43,6 +50,8 @@ struct Launch final : Payload {
   std::string label;                 ///< The operators that went into it.
   std::vector<int64_t> byte_shifts;  ///< Added to each buffer's address, so that like kernels share code.
   std::shared_ptr<const CompiledKernel> code;
+  /// Kept only while kernels are timed.
+  mutable std::atomic<uint64_t> runs{0}, nanoseconds{0};
 
   /// Whether the kernel stores to this buffer.
   bool writes(size_t buffer) const;

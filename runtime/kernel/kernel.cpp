@@ -54,6 +54,11 @@ Reach Access::reach(const Shape& extents) const {
   return walked.reach();
 }
 
+std::optional<int> VaryingNumbers::slot_of(int64_t number) const {
+  const auto found = std::ranges::find(slots, number, &std::pair<int64_t, int>::first);
+  return found == slots.end() ? std::nullopt : std::optional(found->second);
+}
+
 bool Body::contains(ScalarOp op) const {
   return std::ranges::any_of(instructions,
                              [&](const Instruction& instruction) { return instruction.op == op; });

@@ -80,6 +80,15 @@ struct Tiling {
   bool padded = false;      ///< The last tile can be read to its full width.
 };
 
+/// The extents, strides, jumps and offsets of a kernel that are only known when it runs. Each is written as a
+/// stand-in: a number of about its usual size that stands for nothing else in the kernel.
+struct VaryingNumbers {
+  int table = Access::no_buffer;               ///< The buffer of I64 that holds them.
+  std::vector<std::pair<int64_t, int>> slots;  ///< In that table, by stand-in.
+
+  std::optional<int> slot_of(int64_t number) const;
+};
+
 /// A loop nest. The first `kept` axes run `outer`; before each run, the remaining axes run `inner`.
 /// Iterations of the kept axes are independent, so they may run in any order.
 struct Kernel {
@@ -89,6 +98,7 @@ struct Kernel {
   Body inner;  ///< Its accesses have a stride for every axis.
   Body outer;  ///< Its accesses have a stride for each kept axis.
   std::optional<Tiling> tiling;
+  VaryingNumbers varying{};
 
   bool can_fail() const { return inner.contains(ScalarOp::Check) || outer.contains(ScalarOp::Check); }
   /// As an operator's kernel, it needs its result to start as a copy of the first argument.

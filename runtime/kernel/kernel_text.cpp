@@ -79,6 +79,8 @@ std::string to_string(const Kernel& kernel) {
     append_body(text, kernel.inner, "    ");
   }
   append_body(text, kernel.outer, "  ");
+  for (const auto& [stand_in, slot] : kernel.varying.slots)
+    text += fmt::format("  where {} stands for b{}[{}]\n", stand_in, kernel.varying.table, slot);
   return text;
 }
 

@@ -12,26 +12,40 @@ struct Touch {
   Footprint footprint;
 };
 
-std::vector<Touch> touches_of(const Body& body, const Shape& extents) {
+bool varies(const Access& access, const Shape& extents, Primes primes) {
+  return std::ranges::any_of(primes, [&](int64_t prime) {
+    const auto is_multiple = [&](int64_t number) { return number != 0 && number % prime == 0; };
+    bool found = is_multiple(access.offset) || is_multiple(access.jump) || is_multiple(access.limit);
+    for (size_t axis = 0; axis < access.strides.size(); ++axis)
+      found |= access.strides[axis] != 0 && (is_multiple(access.strides[axis]) || is_multiple(extents[axis]));
+    return found;
+  });
+}
+
+std::vector<Touch> touches_of(const Body& body, const Shape& extents, Primes primes) {
   std::vector<Touch> touches;
   for (const Instruction& instruction : body.instructions) {
     if (!reads_memory(instruction.op) && !writes_memory(instruction.op)) continue;
     const Access& access = body.accesses[instruction.immediate];
     const Reach reach = access.reach(extents);
     if (reach.high == 0) continue;
-    const bool writes = writes_memory(instruction.op);
-    touches.push_back(
-        {&access, {access.buffer, access.offset + reach.low, access.offset + reach.high, writes}});
+    Footprint footprint{access.buffer, INT64_MIN, INT64_MAX, writes_memory(instruction.op)};
+    if (!varies(access, extents, primes)) {
+      footprint.low = access.offset + reach.low;
+      footprint.high = access.offset + reach.high;
+    }
+    touches.push_back({&access, footprint});
   }
   return touches;
 }
 
 using Conflict = std::pair<const Access*, const Access*>;
 
-std::vector<Conflict> conflicts_between(const Body& body, const Kernel& host, const Kernel& guest) {
+std::vector<Conflict> conflicts_between(const Body& body, const Kernel& host, const Kernel& guest,
+                                        Primes primes) {
   std::vector<Conflict> conflicts;
-  const std::vector<Touch> of_guest = touches_of(guest.outer, guest.extents);
-  for (const Touch& mine : touches_of(body, host.extents)) {
+  const std::vector<Touch> of_guest = touches_of(guest.outer, guest.extents, primes);
+  for (const Touch& mine : touches_of(body, host.extents, primes)) {
     for (const Touch& theirs : of_guest) {
       if (mine.footprint.conflicts_with(theirs.footprint)) conflicts.emplace_back(mine.access, theirs.access);
     }
@@ -108,9 +122,10 @@ bool splits_ordered_scatter(const Kernel& kernel, const std::vector<Piece>& piec
   return pieces.size() > kernel.extents.size() && (overwrites(kernel.inner) || overwrites(kernel.outer));
 }
 
-std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bool guest_is_first) {
-  const std::vector<Conflict> with_inner = conflicts_between(host.inner, host, guest);
-  const std::vector<Conflict> with_outer = conflicts_between(host.outer, host, guest);
+std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bool guest_is_first,
+                                     Primes primes) {
+  const std::vector<Conflict> with_inner = conflicts_between(host.inner, host, guest, primes);
+  const std::vector<Conflict> with_outer = conflicts_between(host.outer, host, guest, primes);
   const bool joins_inner = !with_inner.empty();
   if (joins_inner == !with_outer.empty() || (joins_inner && host.reduction == Reduction::Dot))
     return std::nullopt;
@@ -129,7 +144,7 @@ std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bo
   Kernel merged = with_axes(host, pieces[0]);
   const Kernel map = with_axes(guest, pieces[1]);
   Body& body = joins_inner ? merged.inner : merged.outer;
-  for (const auto& [mine, theirs] : conflicts_between(body, merged, map)) {
+  for (const auto& [mine, theirs] : conflicts_between(body, merged, map, primes)) {
     if (*mine != *theirs || mine->is_indexed()) return std::nullopt;
   }
   BodyBuilder builder;
@@ -142,17 +157,18 @@ std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bo
 
 }  // namespace
 
-std::vector<Footprint> footprints_of(const Kernel& kernel) {
+std::vector<Footprint> footprints_of(const Kernel& kernel, Primes primes) {
   std::vector<Footprint> footprints;
   for (const Body* body : {&kernel.inner, &kernel.outer}) {
-    for (const Touch& touch : touches_of(*body, kernel.extents)) footprints.push_back(touch.footprint);
+    for (const Touch& touch : touches_of(*body, kernel.extents, primes))
+      footprints.push_back(touch.footprint);
   }
   return footprints;
 }
 
-std::optional<Kernel> merge_kernels(const Kernel& first, const Kernel& second) {
-  if (second.reduction == Reduction::None) return merge_map_into(first, second, false);
-  if (first.reduction == Reduction::None) return merge_map_into(second, first, true);
+std::optional<Kernel> merge_kernels(const Kernel& first, const Kernel& second, Primes primes) {
+  if (second.reduction == Reduction::None) return merge_map_into(first, second, false, primes);
+  if (first.reduction == Reduction::None) return merge_map_into(second, first, true, primes);
   return std::nullopt;
 }
 

@@ -17,11 +17,15 @@ struct Footprint {
   }
 };
 
-std::vector<Footprint> footprints_of(const Kernel& kernel);
+/// In these, a multiple of one of `primes` stands for a number that varies. An access with one may touch
+/// anything.
+using Primes = std::span<const int64_t>;
+
+std::vector<Footprint> footprints_of(const Kernel& kernel, Primes primes);
 
 /// One kernel that does the work of `first` and then of `second`, passing values in registers.
 /// That takes a map and another kernel which depend on each other only within single iterations.
 /// Equal buffer numbers must mean one buffer, and different ones disjoint memory.
-std::optional<Kernel> merge_kernels(const Kernel& first, const Kernel& second);
+std::optional<Kernel> merge_kernels(const Kernel& first, const Kernel& second, Primes primes);
 
 }  // namespace rushlight::core

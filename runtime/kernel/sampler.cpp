@@ -73,7 +73,7 @@ Body with_separate_buffers(Body body) {
 template <DType type>
 void transform_portably(uint32_t* results, const uint32_t* words, size_t count) {
   const Body& body = *Sampler::transform_of(type);
-  static const PortableMap map(with_separate_buffers(body));
+  static const PortableMap& map = *new PortableMap(with_separate_buffers(body));
   SmallVector<Strided, 8> buffers;
   for (const Access& access : body.accesses) {
     uint32_t* first = (access.buffer == 0 ? const_cast<uint32_t*>(words) : results) + access.offset;
@@ -85,8 +85,9 @@ void transform_portably(uint32_t* results, const uint32_t* words, size_t count) 
 }  // namespace
 
 const Body* Sampler::transform_of(DType type) {
-  static const Body bodies[] = {build_transform(2, high_half_last), build_transform(2, normal_f32),
-                                build_transform(4, normal_f64)};
+  // Never destroyed: the compiler's thread may still need them while the process exits.
+  static const Body* bodies = new Body[3]{build_transform(2, high_half_last), build_transform(2, normal_f32),
+                                          build_transform(4, normal_f64)};
   return type == DType::I32 ? nullptr : &bodies[type == DType::I64 ? 0 : type == DType::F32 ? 1 : 2];
 }
 

@@ -188,6 +188,7 @@ void declare_contract(Declarations& declarations) {
   declarations.compute("rl::contract(Tensor a, Tensor b, int count) -> Tensor", contracted_layout, fill,
                        lower);
   declarations.admit_complex("rl::contract");
+  declarations.treat_sizes_alike("rl::contract");
 }
 
 }  // namespace rushlight::core

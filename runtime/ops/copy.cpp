@@ -10,8 +10,9 @@ namespace {
 
 const PortableMap& conversion(DType to, DType from) {
   constexpr size_t codes = 32;
-  static const auto maps = [] {
-    std::vector<std::optional<PortableMap>> made(codes * codes);
+  // Never destroyed: the compiler's thread may still fold constants while the process exits.
+  static const auto& maps = *[] {
+    auto& made = *new std::vector<std::optional<PortableMap>>(codes * codes);
     for (const DType a : all_dtypes) {
       for (const DType b : all_dtypes) {
         BodyBuilder builder;
@@ -21,7 +22,7 @@ const PortableMap& conversion(DType to, DType from) {
         made[static_cast<size_t>(a) * codes + static_cast<size_t>(b)].emplace(builder.finish());
       }
     }
-    return made;
+    return &made;
   }();
   return *maps[static_cast<size_t>(to) * codes + static_cast<size_t>(from)];
 }
@@ -176,6 +177,19 @@ void declare_copy(Declarations& declarations) {
   declarations.add("rl::without_repeats(Tensor(a) self) -> Tensor(a)", Role::View, without_repeats);
   declarations.add("rl::describe(Tensor self) -> str", Role::Pure,
                    [](const Args& args) -> Value { return to_string(args[0].tensor().layout()); });
+  declarations.add("rl::may_overlap_itself(Tensor self) -> bool", Role::Pure,
+                   [](const Args& args) -> Value { return args[0].tensor().layout().may_overlap_itself(); });
+  // Both are dense, with one layout.
+  declarations.add_infallible(
+      "rl::has_bits_of(Tensor self, Tensor other) -> bool", Role::ReadsData, [](const Args& args) -> Value {
+        const Tensor& self = args[0].tensor();
+        const Tensor& other = args[1].tensor();
+        return self.layout() == other.layout() && self.layout().is_dense() &&
+               std::equal(self.data(), self.data() + self.numel() * element_size(self.dtype()), other.data());
+      });
+  for (const char* name : {"rl::may_overlap_itself", "rl::without_repeats", "rl::iota",
+                           "rl::allocate_contiguous", "rl::scalar_tensor"})
+    declarations.treat_sizes_alike(name);
   declarations.script("copy.py", script);
 }
 

@@ -47,6 +47,8 @@ enum class Role : uint8_t {
   Gradient,
   /// Always fails.
   Raise,
+  /// Brought by the embedding program. It may write to arguments, and must run exactly once.
+  Host,
   /// Anything else, such as printing or changing a tensor's shape in place. It ends a region.
   Effect,
 };
@@ -62,6 +64,7 @@ struct Operator {
   using Fill = void (*)(const Args& args, std::span<const TensorRef> results);
   /// Describes the work as a kernel whose buffers are the arguments and then the result. A number
   /// that only the running program knows comes as a meta tensor. False if these arguments have no kernel.
+  /// A size may stand for one that varies, so it may only become an extent, stride, jump, limit or offset.
   using Lowering = bool (*)(const Args& args, const Layout& result, Kernel& kernel);
 
   Schema schema;
@@ -74,7 +77,7 @@ struct Operator {
   Lowering lower = nullptr;
   const Elementwise* elementwise = nullptr;
 
-  const Function* body = nullptr;  ///< For a Composite.
+  const Function* body = nullptr;  ///< A Composite's script, or the shape rule of a Host that has one.
   bool never_fails = false;
   mutable const Derivatives* derivatives = nullptr;  ///< Cached by `derivatives_of`.
 };

@@ -153,6 +153,10 @@ void declare_queries(Declarations& declarations) {
   add("rl::accumulator_for(ScalarType dtype) -> ScalarType", [](const Args& args) -> Value {
     return is_half(dtype_in(args[0])) ? static_cast<int>(DType::F32) : args[0];
   });
+  for (const char* name : {"size", "prim::shape", "stride", "dim", "numel", "is_contiguous", "prim::dtype",
+                           "is_floating_point", "_infer_size", "rl::wrap_dim", "rl::chosen_dims",
+                           "rl::suggested_format", "rl::strides_like", "rl::strides_for"})
+    declarations.treat_sizes_alike(name);
   add("rl::exact_dtype(Scalar number) -> ScalarType",
       [](const Args& args) -> Value { return static_cast<int>(dtype_of_number(args[0])); });
 }

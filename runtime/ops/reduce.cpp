@@ -146,6 +146,7 @@ void declare(Declarations& declarations, std::string_view schema) {
         kernel = reduction_kernel(reduction, args[0].tensor().layout(), result);
         return true;
       });
+  declarations.treat_sizes_alike(schema);
 }
 
 }  // namespace

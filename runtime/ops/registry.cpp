@@ -101,6 +101,9 @@ class Registry final : public Declarations {
   /// Needs no lock, since the set is complete once the registry is constructed.
   bool admits_complex(const Operator& op) const { return admitting_complex_.contains(op.schema.name); }
 
+  void treat_sizes_alike(std::string_view name) override { treating_sizes_alike_.insert(name_in(name)); }
+  bool treats_sizes_alike(const Operator& op) const { return treating_sizes_alike_.contains(op.schema.name); }
+
   /// A def starts at the left margin, and reaches to the next one that does.
   void script(std::string_view file_name, std::string_view text) override {
     constexpr std::string_view keyword = "def ";
@@ -246,6 +249,7 @@ class Registry final : public Declarations {
   Globals library_{Dialect::Library};
   std::unordered_map<std::string, Entry> entries_;
   std::unordered_set<std::string> admitting_complex_;
+  std::unordered_set<std::string> treating_sizes_alike_;
   std::deque<ScriptFile> files_;
   std::deque<Operator> operators_;
   std::deque<Function> bodies_;
@@ -274,6 +278,10 @@ const Operator& the_operator(std::string_view name) {
   const Overloads& overloads = find_operators(name);
   if (overloads.empty()) throw_internal(fmt::format("the operator {} is not declared", name));
   return *overloads.front();
+}
+
+bool treats_sizes_alike(const Operator& op) {
+  return op.elementwise != nullptr || Registry::instance().treats_sizes_alike(op);
 }
 
 std::vector<std::string> operator_names() { return Registry::instance().names(); }

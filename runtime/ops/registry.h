@@ -11,6 +11,9 @@ const std::vector<const Operator*>& find_operators(std::string_view name);
 /// The one overload of an operator that must exist.
 const Operator& the_operator(std::string_view name);
 
+/// Whether the operator has been declared to treat all sizes alike.
+bool treats_sizes_alike(const Operator& op);
+
 /// The declared operators' names, sorted.
 std::vector<std::string> operator_names();
 
@@ -27,6 +30,9 @@ class Declarations {
                        Operator::Lowering lower = nullptr, const Elementwise* elementwise = nullptr) = 0;
   /// Lets complex operands reach the Compute operators of this name, which otherwise refuse them.
   virtual void admit_complex(std::string_view name) = 0;
+  /// Promises this of the operators of this name: it compares sizes only with 0, with 1 and for equality, and
+  /// where it succeeds for sizes that differ, it gives the like result when they happen to be equal.
+  virtual void treat_sizes_alike(std::string_view name) = 0;
   /// Declares each `def` in the text as an `aten` operator, an `rl` one under `@internal`, or a
   /// `prim` one under `@prim`.
   virtual void script(std::string_view file_name, std::string_view text) = 0;

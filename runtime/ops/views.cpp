@@ -231,6 +231,9 @@ void declare_views(Declarations& declarations) {
   add("rl::reversed(Tensor(a) self, int[] dims) -> Tensor(a)", reversed);
   add("rl::move_last(Tensor(a) self, int[] dims) -> Tensor(a)", move_last);
   declarations.add("rl::can_view(Tensor self, int[] size) -> bool", Role::Pure, can_view);
+  for (const char* name : {"alias", "detach", "view", "expand", "broadcast_to", "permute", "transpose", "t",
+                           "unsqueeze", "squeeze", "rl::move_last"})
+    declarations.treat_sizes_alike(name);
   // It may reach parts of the storage that its input does not, and guards do not cover those.
   declarations.add(
       "as_strided(Tensor(a) self, int[] size, int[] stride, int? storage_offset=None) -> Tensor(a)",

@@ -18,6 +18,7 @@ bool is_frozen_as(const Fact& fact, const Freeze& freeze) {
 bool holds_for_tensor(const Fact& fact, const Value& value) {
   if (!value.is_tensor() || !fact.layout) return !value.is_tensor() && !fact.layout;
   const Tensor& tensor = value.tensor();
+  if (fact.has_varying_sizes) return tensor.dtype() == fact.layout->dtype;
   return tensor.layout() == *fact.layout && (!fact.identity || tensor.offset() == fact.offset) &&
          is_frozen_as(fact, tensor.storage().freeze());
 }
@@ -67,25 +68,44 @@ std::string to_string(const Fact& fact) {
   std::string text(fact.tag == Tag::Tensor ? "undefined" : name_of(fact.tag));
   if (fact.layout)
     text = fmt::format("{} strides {}", to_string(*fact.layout), to_string(fact.layout->strides));
+  if (fact.has_varying_sizes) text = fmt::format("{} of varying sizes", name_of(fact.layout->dtype));
   if (fact.length) text += fmt::format(" of {}", *fact.length);
   if (fact.tag == Tag::Dict) text += " with the keys " + describe(make_list(fact.keys));
   if (fact.epoch || fact.identity.value_or(0) != 0) text += " unchanged";
   return text;
 }
 
-bool Guards::hold_for(std::span<const Value* const> values) const {
+size_t Guards::first_broken(std::span<const Value* const> values) const {
   for (size_t index = 0; index < facts.size(); ++index) {
-    if (!facts[index].holds_for(*values[index])) return false;
+    if (!facts[index].holds_for(*values[index])) return index;
   }
   for (const size_t index : written) {
     const Tensor& tensor = values[index]->tensor();
-    if (!tensor.storage().is_plainly_writable()) return false;
+    if (!tensor.storage().is_plainly_writable()) return index;
     for (size_t other = 0; other < values.size(); ++other) {
       if (other != index && values[other]->is_tensor() && tensor.may_overlap(values[other]->tensor()))
-        return false;
+        return index;
     }
   }
-  return true;
+  return facts.size();
+}
+
+GuardFailure Guards::explain_failure(const Node& node, std::span<const Value* const> values) const {
+  const size_t index = first_broken(values);
+  if (index == facts.size()) return {{}, "no failure on purpose", "a failure on purpose", node.location};
+  const Fact& fact = facts[index];
+  const Value& value = *values[index];
+  GuardFailure failure{
+      node.input(index)->name, to_string(fact),
+      fact.constant || value.is_number() ? describe(value) : to_string(Fact::outline_of(value)),
+      fact.location};
+  if (fact.holds_for(value)) {
+    failure.expected += " unshared";
+    failure.seen += " that is read-only or overlaps another input";
+  } else if (failure.expected == failure.seen + " unchanged") {
+    failure.seen += " that has changed";
+  }
+  return failure;
 }
 
 std::string Guards::summary() const {

@@ -14,6 +14,8 @@ struct Fact {
   std::optional<Value> constant;
   /// Of a tensor. A tensor's fact without one means that it is undefined.
   std::optional<Layout> layout;
+  /// Only the layout's dtype is assumed, since rl::BindSizes checks the rest.
+  bool has_varying_sizes = false;
   /// Of an object, named tuple or enum member.
   TypePtr type;
   /// The length of a list or tuple, or the keys of a dict.
@@ -27,6 +29,9 @@ struct Fact {
   /// Expires when nothing can be in that epoch any more.
   std::weak_ptr<const void> epoch_lifetime;
 
+  /// Of the first node that needs it.
+  LocationPtr location;
+
   /// The kind of value, with a tensor's layout and a container's length and keys, but not what they hold.
   static Fact outline_of(const Value& value);
   static Fact equal_to(const Value& value);
@@ -37,6 +42,14 @@ struct Fact {
 
 std::string to_string(const Fact& fact);
 
+/// Why a specialized graph was left, for the log.
+struct GuardFailure {
+  std::string value;  ///< Its name in the script, if it has one.
+  std::string expected;
+  std::string seen;
+  LocationPtr location;
+};
+
 /// The payload of prim::TypeCheck and prim::Guard.
 struct Guards final : Payload {
   /// One for each input.
@@ -44,7 +57,10 @@ struct Guards final : Payload {
   /// The inputs that get written, which must be plain memory that no other input's overlaps.
   std::vector<size_t> written;
 
-  bool hold_for(std::span<const Value* const> values) const;
+  bool hold_for(std::span<const Value* const> values) const { return first_broken(values) == facts.size(); }
+  /// The number of an input that is not as assumed, or else the number of inputs.
+  size_t first_broken(std::span<const Value* const> values) const;
+  GuardFailure explain_failure(const Node& node, std::span<const Value* const> values) const;
   std::string summary() const override;
 };
 

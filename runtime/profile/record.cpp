@@ -24,18 +24,58 @@ std::string note(std::string_view key, const std::string& value, const Variety& 
   return fmt::format(", {}={}", key, variety.varies() ? "varies" : value);
 }
 
-const Record* record_of(const Node& node) {
-  return is_profile(node) ? dynamic_cast<const Record*>(node.payload.get()) : nullptr;
+void collect_leaves(const Value& value, int depth, SmallVector<const Value*, 4>& leaves) {
+  constexpr int deepest = 4;
+  if (value.is_tensor() || value.is(Value::Tag::Int)) leaves.push_back(&value);
+  if (value.is(Value::Tag::Object) || depth == deepest) return;
+  const std::span<const Value> items = children_of(value);
+  for (const Value& item : items.first(std::min(items.size(), longest_recorded_list))) {
+    if (leaves.size() < longest_recorded_list) collect_leaves(item, depth + 1, leaves);
+  }
 }
 
 }  // namespace
 
+Variety Variety::closed_at(size_t count) {
+  Variety variety;
+  variety.seen_.resize(std::min(count, limit));
+  variety.is_closed_ = true;
+  return variety;
+}
+
 void Variety::see(size_t hash) {
-  if (!is_restless() && std::ranges::find(seen_, hash) == seen_.end()) seen_.push_back(hash);
+  if (!is_closed_ && !is_restless() && std::ranges::find(seen_, hash) == seen_.end()) seen_.push_back(hash);
+}
+
+SmallVector<const Value*, 4> sized_leaves_of(const Value& value) {
+  SmallVector<const Value*, 4> leaves;
+  collect_leaves(value, 0, leaves);
+  return leaves;
+}
+
+void SizeHistory::add(std::span<const Value* const> leaves) {
+  Shape numbers;
+  for (const Value* leaf : leaves) {
+    if (!leaf->is_tensor()) {
+      numbers.push_back(leaf->integer());
+      continue;
+    }
+    for (const Shape* part : {&leaf->tensor().sizes(), &leaf->tensor().strides()})
+      numbers.insert(numbers.end(), part->begin(), part->end());
+  }
+  if (numbers.size() != latest.size() && !latest.empty()) changed.clear();
+  for (int64_t position = 0; numbers.size() == latest.size() && position < std::ssize(numbers); ++position) {
+    if (numbers[position] == latest[position]) continue;
+    const auto place = std::ranges::lower_bound(changed, position);
+    if (place == changed.end() || *place != position) changed.insert(place, position);
+  }
+  latest = std::move(numbers);
 }
 
 void Observations::add(const Value& value) {
   ++runs;
+  const SmallVector<const Value*, 4> leaves = sized_leaves_of(value);
+  if (!leaves.empty()) history.add({leaves.data(), leaves.size()});
   if (value.is_none()) {
     ++nones;
   } else if (value.is_tensor()) {
@@ -59,6 +99,10 @@ void Observations::add(const Value& value) {
     }
     values.see(hash);
     lengths.see(items.size());
+    size_t of_sizes = 0;
+    for (const Value* leaf : leaves)
+      of_sizes = leaf->is_tensor() ? mix(of_sizes, hash_of(leaf->tensor().sizes())) : of_sizes;
+    sizes.see(of_sizes);
   }
 }
 
@@ -68,8 +112,17 @@ void Record::count_run() {
 }
 
 void Record::observe(const Value& value) {
+  for (const auto& observer : observers) observer->see(value);
   const std::lock_guard lock(mutex_);
   observations_.add(value);
+}
+
+void Record::restart() {
+  const std::lock_guard lock(mutex_);
+  if (observations_.runs == 0) return;
+  SizeHistory history = std::move(observations_.history);
+  observations_ = {};
+  observations_.history = std::move(history);
 }
 
 Observations Record::observations() const {
@@ -91,6 +144,25 @@ std::string Record::summary() const {
   if (!seen.latest.is_none() || seen.values.varies())
     text += note("value", describe(seen.latest), seen.values);
   return text;
+}
+
+Record* record_of(const Node& node) {
+  return is_profile(node) ? dynamic_cast<Record*>(node.payload.get()) : nullptr;
+}
+
+std::vector<Node*> profile_nodes_of(const Graph& graph) {
+  std::vector<Node*> nodes = graph.all_nodes();
+  std::erase_if(nodes, [](const Node* node) { return record_of(*node) == nullptr; });
+  return nodes;
+}
+
+void separate_records(Graph& graph, std::span<const Observations> seen) {
+  for (size_t index = 0; Node * node : profile_nodes_of(graph)) {
+    const Record& old = *record_of(*node);
+    auto record = std::make_shared<Record>(seen.empty() ? old.observations() : seen[index++]);
+    record->observers = old.observers;
+    node->payload = std::move(record);
+  }
 }
 
 Observations observations_of(const Var& var) {

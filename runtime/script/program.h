@@ -41,6 +41,7 @@ struct Model {
   std::shared_ptr<Program> program;
   Value root;  ///< The outermost module.
   std::map<std::string, std::string> extra_files;
+  uint64_t code_hash = 0;  ///< Of its code and not its weights. Saved profiles are keyed by it.
 };
 
 /// A model from script that a user typed. Each top-level function becomes a method of a module

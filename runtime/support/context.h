@@ -7,6 +7,7 @@
 
 #include "runtime/support/interruption.h"
 #include "runtime/support/pool.h"
+#include "runtime/support/small_vector.h"
 
 namespace rushlight::core {
 
@@ -18,11 +19,12 @@ struct Counters {
   uint64_t calls = 0;
   uint64_t optimized_calls = 0;
   uint64_t guard_failures = 0;
-  uint64_t versions = 0;
   uint64_t kernel_launches = 0;
   uint64_t interpreted_ops = 0;
   uint64_t host_fallbacks = 0;
   uint64_t saved_bytes = 0;
+  uint64_t profiled_runs = 0;     ///< Of graphs that were not ready to be compiled.
+  uint64_t host_calls = 0;        ///< Of the host's own operators.
   uint64_t specialized_runs = 0;  ///< Regions that ran specialized to their end; a call may have many.
 };
 
@@ -56,11 +58,23 @@ class Arena {
   size_t size_ = 0;
 };
 
+/// The sizes on which a specialized graph with varying ones is running. It outlasts the run, so that a call
+/// with the same sizes need not work them out again.
+struct SizeTable {
+  SmallVector<int64_t, 1> numbers;
+  uint64_t program = 0;  ///< The SizeProgram that has filled it, if one has.
+};
+
 /// What an instance owns besides its attributes. One thread uses it at a time.
 struct Context {
   Pool pool;
   Arena arena;
+  SizeTable sizes;
   Counters counters;
+  /// Specialized graphs compiled at this instance's request, on any thread.
+  std::shared_ptr<std::atomic<uint64_t>> versions = std::make_shared<std::atomic<uint64_t>>();
+  /// Compiles on the calling thread, whatever the options say.
+  bool waits_for_compiler = false;
   Generator generator;
   Interruption interruption;
   std::shared_ptr<Accelerator> accelerator;  ///< Null on the CPU.

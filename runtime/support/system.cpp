@@ -1,9 +1,18 @@
 #include "runtime/support/system.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdint>
+#include <fstream>
+#include <system_error>
 
 #include "runtime/support/error.h"
 
@@ -22,6 +31,83 @@ std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes) {
       static_cast<std::byte*>(start) + (is_large ? -reinterpret_cast<uintptr_t>(start) % huge_page : 0);
   if (is_large) madvise(first, in_huge_pages, MADV_HUGEPAGE);
   return {first, [start, mapped](std::byte* /*first*/) { munmap(start, mapped); }};
+}
+
+std::thread start_quiet_thread(const char* name, void (*work)()) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread thread;
+  try {
+    thread = std::thread(work);
+    // It would inherit a real-time caller's priority.
+    const sched_param ordinary{};
+    pthread_setschedparam(thread.native_handle(), SCHED_BATCH, &ordinary);
+    pthread_setname_np(thread.native_handle(), name);
+  } catch (const std::system_error&) {
+    thread = {};
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+void around_forks(void (*before)(), void (*after)()) { pthread_atfork(before, after, after); }
+
+void replace_file(const std::string& path, std::string_view contents) {
+  static std::atomic<uint64_t> count{0};
+  const std::string draft = fmt::format("{}.{}-{}.part", path, getpid(), ++count);
+  FILE* file = std::fopen(draft.c_str(), "wbe");
+  bool is_whole = file != nullptr &&
+                  std::fwrite(contents.data(), 1, contents.size(), file) == contents.size() &&
+                  std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  if (file != nullptr) is_whole &= std::fclose(file) == 0;
+  if (is_whole && std::rename(draft.c_str(), path.c_str()) == 0) return;
+  const std::string cause = std::generic_category().message(errno);
+  std::remove(draft.c_str());
+  fail("cannot write {}: {}", path, cause);
+}
+
+std::string run_in_child(const std::function<std::string()>& work) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> answer(std::tmpfile(), std::fclose);
+  std::fflush(nullptr);
+  const pid_t child = answer ? fork() : -1;
+  if (child < 0) fail("cannot start a process: {}", std::generic_category().message(errno));
+  if (child == 0) {
+    const std::string text = work();
+    std::fwrite(text.data(), 1, text.size(), answer.get());
+    _exit(std::fflush(nullptr) == 0 ? 0 : 1);
+  }
+  if (int status = 0; waitpid(child, &status, 0) != child || status != 0)
+    fail("the measuring process has died");
+  std::fseek(answer.get(), 0, SEEK_END);
+  std::string text(std::ftell(answer.get()), '\0');
+  std::rewind(answer.get());
+  text.resize(std::fread(text.data(), 1, text.size(), answer.get()));
+  return text;
+}
+
+std::string perf_map_path() { return fmt::format("/tmp/perf-{}.map", getpid()); }
+
+int process_id() { return getpid(); }
+
+uint64_t peak_resident_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<uint64_t>(usage.ru_maxrss) * 1024;
+}
+
+bool is_terminal(FILE* stream) { return isatty(fileno(stream)) == 1; }
+
+MachineFacts describe_machine() {
+  utsname names{};
+  uname(&names);
+  MachineFacts facts{names.nodename, names.machine, fmt::format("{} {}", names.sysname, names.release)};
+  std::ifstream processors("/proc/cpuinfo");
+  for (std::string line; std::getline(processors, line);) {
+    if (line.starts_with("model name")) facts.processor = line.substr(line.find(':') + 2);
+  }
+  return facts;
 }
 
 SharedLibrary::SharedLibrary(const char* name)

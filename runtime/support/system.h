@@ -1,14 +1,44 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
+#include <functional>
 #include <memory>
 #include <string>
+#include <thread>
 
 namespace rushlight::core {
 
 /// Zeroed memory for data that every call reads from end to end. A large block is asked for in huge
 /// pages: scattered small ones collide in the cache long before it is full.
 std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes);
+
+/// Starts a thread that takes none of the host's signals and does not push a running thread off its core.
+/// It is not joinable if the system refuses.
+std::thread start_quiet_thread(const char* name, void (*work)());
+
+/// Has the process call `before` ahead of each fork, and `after` on both sides of it.
+void around_forks(void (*before)(), void (*after)());
+
+/// Readers see the old contents or the new, whenever the process or the machine stops.
+void replace_file(const std::string& path, std::string_view contents);
+
+/// Returns what `work` does in a copy of this process, which must have no other thread. Fails if the copy
+/// dies.
+std::string run_in_child(const std::function<std::string()>& work);
+
+/// Where `perf` looks for the names of this process's generated code.
+std::string perf_map_path();
+int process_id();
+uint64_t peak_resident_bytes();
+bool is_terminal(FILE* stream);
+
+struct MachineFacts {
+  std::string name;
+  std::string processor;
+  std::string system;
+};
+MachineFacts describe_machine();
 
 /// A library that is found at run time. It is never unloaded.
 class SharedLibrary {

@@ -63,11 +63,15 @@ void Dict::clear() {
   positions_by_hash_.clear();
 }
 
+void Object::expect_assignment(size_t slot) {
+  if (!is_frozen(checked(slot))) return;
+  freeze.epoch->thaw(freeze.identity, slot);
+  uses_[slot] = SlotUse::Expected;
+}
+
 void Object::set(size_t slot, Value value) {
-  if (is_frozen(checked(slot))) {
-    freeze.epoch->advance();
-    mark_written(slot);
-  }
+  expect_assignment(slot);
+  if (freeze) uses_[slot] = SlotUse::Assigned;
   slots_[slot] = std::move(value);
 }
 

@@ -61,8 +61,7 @@ class Dict final : public Counted {
 /// An instance of a module or script class. The attributes of a frozen one thaw one at a time.
 class Object final : public Counted {
  public:
-  Object(TypePtr type, size_t slot_count)
-      : type_(std::move(type)), slots_(slot_count), written_(slot_count) {}
+  Object(TypePtr type, size_t slot_count) : type_(std::move(type)), slots_(slot_count), uses_(slot_count) {}
 
   const TypePtr& type() const { return type_; }
   const Values& slots() const { return slots_; }
@@ -70,12 +69,17 @@ class Object final : public Counted {
   void set(size_t slot, Value value);
   /// Puts a value in place without counting it as a write. If frozen, the caller advances the epoch.
   void initialize(size_t slot, Value value) { slots_[checked(slot)] = std::move(value); }
-  bool is_frozen(size_t slot) const { return freeze && !written_[slot]; }
-  void mark_written(size_t slot) { written_[slot] = true; }
+  bool is_frozen(size_t slot) const { return freeze && uses_[slot] == SlotUse::Constant; }
+  bool was_assigned(size_t slot) const { return uses_[slot] == SlotUse::Assigned; }
+  /// Thaws a slot ahead of the first assignment to it.
+  void expect_assignment(size_t slot);
+  void thaw_like(const Object& original) { uses_ = original.uses_; }
 
   Freeze freeze;
 
  private:
+  enum class SlotUse : uint8_t { Constant, Expected, Assigned };
+
   size_t checked(size_t slot) const {
     if (slot >= slots_.size()) fail("an object lacks an attribute that its class should have");
     return slot;
@@ -83,7 +87,7 @@ class Object final : public Counted {
 
   TypePtr type_;
   Values slots_;
-  SmallVector<bool, 8> written_;
+  SmallVector<SlotUse, 8> uses_;
 };
 
 inline Value make_tuple_value(Values items, TypePtr type = nullptr) {

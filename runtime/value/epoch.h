@@ -19,13 +19,19 @@ class Epoch {
   uint64_t number() const { return number_.load(std::memory_order_relaxed); }
   /// Moves to a number that no instance has had.
   void advance();
+  /// Moves on because one frozen thing, or a slot of it, is written. Clones that thaw the same things in the
+  /// same order hold the same constants afterwards, so they meet in one epoch again.
+  void thaw(uint64_t identity, size_t slot = 0);
   /// Expires once no instance is in the present epoch any more.
   std::weak_ptr<const void> lifetime() const;
 
  private:
+  struct Lineage;
+
   std::atomic<uint64_t> number_{0};
   mutable std::mutex mutex_;
   std::shared_ptr<const void> token_;
+  std::shared_ptr<Lineage> lineage_;
 };
 
 /// Marks a storage, list, dict or object as unchanged since it was loaded.
@@ -33,11 +39,12 @@ struct Freeze {
   std::shared_ptr<Epoch> epoch;
   uint64_t identity = 0;  ///< Unique, except that a clone keeps its parent's. Zero unless frozen.
 
+  /// Advances the epoch.
   static Freeze in(std::shared_ptr<Epoch> epoch);
   explicit operator bool() const { return identity != 0; }
   void thaw() {
     if (identity == 0) return;
-    epoch->advance();
+    epoch->thaw(identity);
     *this = {};
   }
 };

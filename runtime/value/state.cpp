@@ -40,10 +40,14 @@ struct Freezer {
 
 class Cloner {
  public:
-  Cloner(const Epoch& from, std::shared_ptr<Epoch> to) : from_(from), to_(std::move(to)) {}
+  Cloner(const Epoch& from, std::shared_ptr<Epoch> to) : keeps_gradients_(to != nullptr) {
+    epochs_[&from] = std::move(to);
+  }
+  /// Makes outlines.
+  explicit Cloner(const SeeCopy& see_copy) : see_copy_(&see_copy) {}
 
   Value clone(const Value& value, int depth) {
-    if (value.counted() == nullptr || value.is(Tag::String)) return value;
+    if (value.counted() == nullptr || value.is(Tag::String) || value.is(Tag::Complex)) return value;
     if (const auto done = copies_.find(value.counted()); done != copies_.end()) return done->second;
     check_depth(depth);
     Values children;
@@ -54,21 +58,25 @@ class Cloner {
   }
 
  private:
-  Freeze carried_over(const Freeze& freeze) const {
-    return freeze.epoch.get() == &from_ ? Freeze{to_, freeze.identity} : Freeze{};
+  Freeze carried_over(const Freeze& freeze) {
+    if (!freeze) return {};
+    std::shared_ptr<Epoch>& epoch = epochs_[freeze.epoch.get()];
+    if (!epoch && see_copy_ != nullptr) epoch = std::make_shared<Epoch>(*freeze.epoch);
+    return epoch ? Freeze{epoch, freeze.identity} : Freeze{};
   }
 
   Ref<Storage> clone(const Storage& storage) {
     Ref<Storage>& copy = storages_[&storage];
     if (copy) return copy;
-    copy = storage.snapshot();
+    copy = see_copy_ != nullptr ? storage.outline() : storage.snapshot();
     if (const Freeze freeze = carried_over(storage.freeze())) copy->set_freeze(freeze);
     return copy;
   }
 
-  TensorRef clone(const Tensor& tensor) {
+  TensorRef clone(Tensor& tensor) {
     TensorRef copy = tensor.over_copy(clone(tensor.storage()));
-    if (!to_) return copy;
+    if (see_copy_ != nullptr) (*see_copy_)(tensor, *copy);
+    if (!keeps_gradients_) return copy;
     copy->is_marked = tensor.is_marked;
     if (tensor.grad) copy->grad = tensor.grad->over_copy(clone(tensor.grad->storage()));
     return copy;
@@ -86,17 +94,16 @@ class Cloner {
       }
       default: {
         auto object = Ref<Object>::make(value.object().type(), children.size());
-        for (size_t slot = 0; slot < children.size(); ++slot) {
-          object->initialize(slot, children[slot]);
-          if (!value.object().is_frozen(slot)) object->mark_written(slot);
-        }
+        for (size_t slot = 0; slot < children.size(); ++slot) object->initialize(slot, children[slot]);
+        object->thaw_like(value.object());
         return object;
       }
     }
   }
 
-  const Epoch& from_;
-  std::shared_ptr<Epoch> to_;
+  const SeeCopy* see_copy_ = nullptr;
+  bool keeps_gradients_ = true;
+  std::unordered_map<const Epoch*, std::shared_ptr<Epoch>> epochs_;
   std::unordered_map<const Counted*, Value> copies_;
   std::unordered_map<const Storage*, Ref<Storage>> storages_;
 };
@@ -111,11 +118,17 @@ bool reaches(const Value& value, const Storage& storage, int depth) {
 
 }  // namespace
 
+const Freeze* freeze_of(const Value& value) {
+  return value.is_tensor() ? &value.tensor().storage().freeze() : freeze_of_container(value);
+}
+
 void freeze_state(const Value& root, const std::shared_ptr<Epoch>& epoch) { Freezer{epoch}.visit(root, 0); }
 
 Value clone_state(const Value& root, const Epoch& from, const std::shared_ptr<Epoch>& to) {
   return Cloner(from, to).clone(root, 0);
 }
+
+Value outline_state(const Value& root, const SeeCopy& see_copy) { return Cloner(see_copy).clone(root, 0); }
 
 bool reaches_storage(const Value& root, const Storage& storage) { return reaches(root, storage, 0); }
 

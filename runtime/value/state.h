@@ -1,10 +1,15 @@
 #pragma once
 
+#include <functional>
+
 #include "runtime/value/containers.h"
 
 // Operations on the whole tree of values under a module.
 
 namespace rushlight::core {
+
+/// Null for a kind of value that cannot be frozen.
+const Freeze* freeze_of(const Value& value);
 
 /// Freezes all that `root` reaches and that is not frozen yet. A later write advances `epoch`.
 void freeze_state(const Value& root, const std::shared_ptr<Epoch>& epoch);
@@ -12,6 +17,12 @@ void freeze_state(const Value& root, const std::shared_ptr<Epoch>& epoch);
 /// A deep copy with the same aliasing. What is frozen in `from` becomes frozen in `to`, with its
 /// identity, and shares its bytes until either side writes. Without `to`, marks and gradients stay behind.
 Value clone_state(const Value& root, const Epoch& from, const std::shared_ptr<Epoch>& to);
+
+using SeeCopy = std::function<void(Tensor& original, const Tensor& copy)>;
+
+/// A deep copy that another thread can study while the original changes. It stays in the present epochs, and
+/// of its tensors only the frozen ones have elements.
+Value outline_state(const Value& root, const SeeCopy& see_copy);
 
 /// Whether any tensor that `root` reaches lies in `storage`. Does not allocate.
 bool reaches_storage(const Value& root, const Storage& storage);

@@ -78,6 +78,12 @@ void Storage::set_freeze(Freeze freeze) {
   freeze_ = std::move(freeze);
 }
 
+Ref<Storage> Storage::outline() const {
+  if (freeze_) return snapshot();
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only compared.
+  return borrow(reinterpret_cast<void*>(home_address()), size_, is_plainly_writable());
+}
+
 Ref<Storage> Storage::snapshot() const {
   Ref<Storage> copy = kind_ == Kind::Shared ? share(data_, size_, keeper_) : allocate(size_);
   if (kind_ == Kind::Shared) {

@@ -43,6 +43,9 @@ class Storage final : public Counted {
   bool is_borrowed() const { return kind_ == Kind::Borrowed || kind_ == Kind::BorrowedReadOnly; }
   /// Whether a write would neither copy, thaw nor fail.
   bool is_plainly_writable() const { return kind_ == Kind::Owned || kind_ == Kind::Borrowed; }
+  /// For the compiler's thread: answers all questions about a storage as this one does now, except that only
+  /// a frozen one has bytes to read.
+  Ref<Storage> outline() const;
   /// Counts writes.
   uint64_t version() const { return version_; }
   /// For a meta storage, which cannot be edited.

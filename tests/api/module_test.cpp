@@ -129,7 +129,8 @@ TEST(Options, AreChecked) {
   EXPECT_THROW_SAYING(load_with(&Options::tier, "fast"), Error, "'fast'");
   EXPECT_THROW_SAYING(load_with(&Options::isa, "mmx"), Error, "mmx");
   EXPECT_THROW_SAYING(load_with(&Options::device, "mps"), Unsupported, "'mps'");
-  EXPECT_THROW_SAYING(load_with(&Options::profile, "saved"), Unsupported, "profile");
+  EXPECT_THROW_SAYING(load_with(&Options::profile, "no-such-profile"), Error, "no-such-profile");
+  EXPECT_THROW_SAYING(load_with(&Options::guard_failure_rate, 1.5), Error, "between 0 and 1");
 }
 
 TEST(Options, TheInterpreterTierNeverSpecializes) {

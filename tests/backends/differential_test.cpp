@@ -45,23 +45,46 @@ std::vector<EngineOptions> every_tier(std::mt19937& random) {
     tiers.push_back(target);
     EngineOptions& shaken = tiers.emplace_back(target);
     shaken.guard_failure_rate = 0.15;
-    shaken.profile_runs = static_cast<int>(random() % 3);
+    shaken.profile_runs = static_cast<int64_t>(random() % 3);
     shaken.max_versions = 3;
+    shaken.hot_loop_trips = 1 + static_cast<int64_t>(random() % 8);
+    shaken.late_misses = 2;
     if (random() % 2 == 0) shaken.disable_passes = {optional_passes[random() % std::size(optional_passes)]};
   }
   return tiers;
 }
 
 struct Tally {
-  uint64_t runs = 0, runs_with_kernels = 0, guard_failures = 0, errors = 0, calls = 0;
+  uint64_t runs = 0, runs_with_varying_sizes = 0, runs_with_kernels = 0, guard_failures = 0, errors = 0,
+           calls = 0;
 };
 
-void check_program(int seed, bool takes_gradients, Tally& tally) {
+/// Turns the attributes that have the arguments' sizes into arguments.
+std::string with_all_sizes_passed(std::string program) {
+  const auto replace = [&](std::string_view old, std::string_view replacement) {
+    for (size_t at = 0; (at = program.find(old, at)) != std::string::npos; at += replacement.size())
+      program.replace(at, old.size(), replacement);
+  };
+  replace("flag: bool", "flag: bool, weight: Tensor, state: Tensor");
+  replace("self.weight", "weight");
+  replace("self.state", "state");
+  return program;
+}
+
+struct Family {
+  bool takes_gradients = false;
+  bool sizes_vary = false;
+};
+
+void check_program(int seed, Family family, Tally& tally) {
+  const bool takes_gradients = family.takes_gradients;
   const DType dtype = takes_gradients ? DType::F64 : DType::F32;
   std::mt19937 random(seed);
   const int64_t choices[] = {1, 2, 3, 5, 8, 16, 17, 33, 67};
-  const Shape sizes{choices[random() % 7], choices[random() % 9]};
-  const std::string program = random_program(sizes, random, takes_gradients);
+  const Shape sizes = family.sizes_vary ? Shape{2, 5} : Shape{choices[random() % 7], choices[random() % 9]};
+  std::string program = random_program(sizes, random, takes_gradients);
+  if (family.sizes_vary) program = with_all_sizes_passed(program);
+  const uint64_t varying_dims = family.sizes_vary ? 1 + random() % 3 : 0;
   const Attributes attributes{{"weight", exact_values(dtype, sizes, random)},
                               {"state", exact_values(dtype, sizes, random)},
                               {"kept", exact_values(dtype, {1}, random)},
@@ -69,7 +92,14 @@ void check_program(int seed, bool takes_gradients, Tally& tally) {
   TestModule reference(program, attributes, interpreted());
   std::vector<std::pair<Values, Value>> calls;
   for (int call = 0; call < calls_per_program; ++call) {
-    const Values arguments = random_arguments(sizes, dtype, random);
+    Shape now = sizes;
+    for (const size_t dim : {0, 1}) {
+      if ((varying_dims >> dim & 1) != 0)
+        now[dim] += static_cast<int64_t>(random() % 40) - (call > 8 ? sizes[dim] : 0);
+    }
+    Values arguments = random_arguments(now, dtype, random);
+    while (family.sizes_vary && arguments.size() < 7)
+      arguments.emplace_back(exact_values(dtype, now, random));
     calls.emplace_back(arguments, outcome(reference, arguments));
     tally.errors += children_of(calls.back().second)[0].is(Value::Tag::String) ? 1 : 0;
     ++tally.calls;
@@ -82,6 +112,7 @@ void check_program(int seed, bool takes_gradients, Tally& tally) {
           << program;
     }
     ++tally.runs;
+    tally.runs_with_varying_sizes += family.sizes_vary && module.calls_with_varying_sizes() > 1 ? 1 : 0;
     tally.runs_with_kernels +=
         module.counters().optimized_calls > 0 && module.counters().kernel_launches > 0 ? 1 : 0;
     tally.guard_failures += module.counters().guard_failures;
@@ -89,23 +120,33 @@ void check_program(int seed, bool takes_gradients, Tally& tally) {
 }
 
 // RUSHLIGHT_FIRST_SEED and RUSHLIGHT_SEEDS choose a longer run.
-void check_programs(int usual_count, bool takes_gradients) {
+void check_programs(int usual_count, Family family) {
   const int first = from_environment("RUSHLIGHT_FIRST_SEED", 0);
   const int count =
       from_environment("RUSHLIGHT_SEEDS", compiled_targets().at(0).gpu ? usual_count / 5 : usual_count);
   Tally tally;
   for (int seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
-    check_program(seed, takes_gradients, tally);
+    check_program(seed, family, tally);
+  }
+  if (family.sizes_vary) {
+    EXPECT_GT(tally.runs_with_varying_sizes, tally.runs * 4 / 10);
+    return;
   }
   EXPECT_GT(tally.runs_with_kernels, tally.runs * 8 / 10);
   EXPECT_GT(tally.guard_failures, tally.runs);
-  EXPECT_TRUE(tally.errors > 0 || takes_gradients);
+  EXPECT_TRUE(tally.errors > 0 || family.takes_gradients);
   EXPECT_LT(tally.errors, tally.calls / 4);
 }
 
-TEST(Differential, RandomProgramsBehaveAlikeInEveryTier) { check_programs(300, false); }
-TEST(Differential, RandomGradientsAreAlikeInEveryTier) { check_programs(100, true); }
+TEST(Differential, RandomProgramsBehaveAlikeInEveryTier) { check_programs(300, {}); }
+TEST(Differential, RandomGradientsAreAlikeInEveryTier) { check_programs(100, {.takes_gradients = true}); }
+
+TEST(Differential, RandomProgramsBehaveAlikeAsSizesVary) {
+  if (compiled_targets().at(0).gpu) GTEST_SKIP() << "kernels for a GPU have exact sizes";
+  check_programs(150, {.sizes_vary = true});
+  check_programs(40, {.takes_gradients = true, .sizes_vary = true});
+}
 
 }  // namespace
 }  // namespace rushlight::core

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "cuda/backend.h"
+#include "profiler/executor.h"
 #include "runtime/ops/copy.h"
 #include "runtime/value/state.h"
 #include "runtime/value/text.h"
@@ -132,8 +133,8 @@ Value TestModule::call(Values arguments, std::string_view method) {
   const Pool::Scope scope(&context_.pool);
   Value result = engine_->method(function(method)).call(span_of(arguments), context_);
   for (const auto counter :
-       {&Counters::optimized_calls, &Counters::guard_failures, &Counters::versions,
-        &Counters::kernel_launches, &Counters::interpreted_ops, &Counters::host_fallbacks}) {
+       {&Counters::optimized_calls, &Counters::guard_failures, &Counters::kernel_launches,
+        &Counters::interpreted_ops, &Counters::host_fallbacks}) {
     last_.*counter = counters().*counter - before.*counter;
   }
   return result;
@@ -142,6 +143,15 @@ Value TestModule::call(Values arguments, std::string_view method) {
 Value TestModule::warm_up(const Values& arguments) {
   for (int run = 0; run < EngineOptions{}.profile_runs; ++run) call(copy_of(arguments));
   return call(copy_of(arguments));
+}
+
+uint64_t TestModule::calls_with_varying_sizes() const {
+  uint64_t calls = 0;
+  engine_->method(function()).visit_executors([&](const Executor& executor) {
+    executor.visit_plans(
+        [&](const Plan& plan) { calls += plan.has_varying_sizes ? uint64_t{plan.calls} : 0; });
+  });
+  return calls;
 }
 
 std::string TestModule::graph(std::string_view stage) {

@@ -30,6 +30,9 @@ class TestModule {
   const Value& root() const { return root_; }
   const Function& function(std::string_view method = "forward") const;
   Generator& generator() { return context_.generator; }
+  uint64_t versions() const { return *context_.versions; }
+  /// How often a version for sizes that vary has run.
+  uint64_t calls_with_varying_sizes() const;
   const Counters& counters() const { return context_.counters; }
   /// What the last call added to the counters.
   const Counters& last() const { return last_; }

@@ -51,7 +51,7 @@ class Writer {
   std::string one_of(const std::vector<std::string>& choices) { return choices[below(choices.size())]; }
   /// Recent ones are likelier, which makes chains.
   Variable any() { return variables_[std::max(below(variables_.size()), below(variables_.size()))]; }
-  std::string number() { return one_of({"2", "-1", "0.5", "k", "n", "self.count", "0", "1"}); }
+  std::string number() { return one_of({"2", "-1", "0.5", "k", "n", "self.count", "0", "1", "b.size(0)"}); }
 
   template <class... Ts>
   void line(fmt::format_string<Ts...> format, Ts&&... args) {
@@ -176,12 +176,12 @@ class Writer {
       case 1: {
         const bool by_weight = sizes.back() == variables_[1].sizes[0];
         const std::string right =
-            by_weight ? "self.weight.t()" : fmt::format("{}.reshape([-1, {}])[:1].t()", x.name, sizes.back());
+            by_weight ? "self.weight.t()" : fmt::format("{0}.reshape([-1, {0}.size(-1)])[:1].t()", x.name);
         sizes.back() = by_weight ? variables_[0].sizes[0] : 1;
         return define(fmt::format("{} @ {} + 0.0", whole(x.name), whole(right)), sizes);
       }
       case 2:
-        return define(fmt::format("torch.index_select({}, 0, torch.arange({}) + n // 3)", x.name, sizes[0]),
+        return define(fmt::format("torch.index_select({0}, 0, torch.arange({0}.size(0)) + n // 3)", x.name),
                       sizes);
       default:
         sizes[dim] = 1;
@@ -202,7 +202,8 @@ class Writer {
     switch (below(takes_gradients_ ? 6 : 8)) {
       case 6:
       case 7:
-        return define(fmt::format("ops.differential.add_({0}, {1}.to({0}.dtype))", x.name, fitting(x.sizes)),
+        return define(fmt::format("ops.differential.{2}({0}, {1}.to({0}.dtype))", x.name, fitting(x.sizes),
+                                  one_of({"add_", "shaped_add_", "shaped_add_"})),
                       x.sizes);
       case 0: return line("{}.copy_({})", x.name, fitting(x.sizes));
       case 1: return line("{}.fill_({})", x.name, number());
@@ -277,11 +278,22 @@ Value add_on_host(const Schema& /*schema*/, std::span<const Value> arguments) {
   return before;
 }
 
+/// Now and then it fails after it has written.
+Value add_or_throw(const Schema& schema, std::span<const Value> arguments) {
+  Value before = add_on_host(schema, arguments);
+  const Tensor& total = arguments[0].tensor();
+  if (total.numel() > 0 && read_element(total.data(), total.dtype()).real() == 1.5) fail("an unlucky total");
+  return before;
+}
+
 }  // namespace
 
 std::string random_program(const Shape& sizes, std::mt19937& random, bool takes_gradients) {
-  if (find_operators("differential::add_").empty())
+  if (find_operators("differential::add_").empty()) {
     register_host_operator("differential::add_(Tensor(a!) total, Tensor x) -> Tensor", add_on_host, {});
+    register_host_operator("differential::shaped_add_(Tensor(a!) total, Tensor x) -> Tensor", add_or_throw,
+                           {}, "empty_like(total)");
+  }
   return Writer(sizes, random, takes_gradients).write() + hinted_body;
 }
 

@@ -32,7 +32,7 @@ TEST(Executor, AFailedGuardFallsBackAndThenSpecializesAgain) {
   EXPECT_EQ(module.last().guard_failures, 1);
   EXPECT_EQ(module.last().optimized_calls, 0);
   module.warm_up({ones(3)});
-  EXPECT_EQ(module.counters().versions, 2);
+  EXPECT_EQ(module.versions(), 2);
   for (const int64_t count : {2, 3}) {
     module.call({ones(count)});
     EXPECT_EQ(module.last().optimized_calls, 1);
@@ -45,7 +45,7 @@ TEST(Executor, PastTheCapTheInterpreterRuns) {
   TestModule module(doubling, {}, options);
   for (int64_t count = 1; count <= 5; ++count)
     EXPECT_EQ(numbers_of(module.warm_up({ones(count)})).size(), count);
-  EXPECT_EQ(module.counters().versions, 2);
+  EXPECT_EQ(module.versions(), 2);
   EXPECT_EQ(module.last().interpreted_ops, 1);
 }
 
@@ -73,7 +73,7 @@ TEST(Executor, AnErrorInAKernelIsTheInterpretersAndCompilesNothing) {
                 testing::ThrowsMessage<Error>(HasSubstr("test.py")));
   }
   EXPECT_THAT(numbers_of(module.root().object().get(0)), ElementsAre(8));
-  EXPECT_EQ(module.counters().versions, 1);
+  EXPECT_EQ(module.versions(), 1);
 }
 
 TEST(Executor, ADataDependentShapeCutsTheGraphIntoRegions) {

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import rushlight
+
 CODE = """\
 class M(Module):
   __parameters__ = ["weight", ]
@@ -77,3 +79,9 @@ def archive(tmp_path: Path) -> Path:
             with zipped.open(f"model/{name}", "w", force_zip64=True) as entry:
                 entry.write(contents)
     return path
+
+
+@pytest.fixture(autouse=True)
+def compile_in_the_call(monkeypatch):
+    """Most tests count on the third call being optimized."""
+    monkeypatch.setitem(rushlight.load.__kwdefaults__, "background_compile", False)

@@ -26,6 +26,9 @@ class Instance;
 class Entry;
 class Pullback;
 }  // namespace core
+namespace ir {
+class Pass;
+}  // namespace ir
 struct Bridge;
 
 /// A refused model or a failed call. The module stays usable.
@@ -261,9 +264,17 @@ using OperatorFunction = std::function<Value(Span<Value> arguments)>;
 
 /// Gives the models that are loaded from now on an operator, by a schema such as
 /// "lib::add_(Tensor(a!) total, Tensor x) -> ()". `derivative` has a script expression for the gradient of
-/// each argument that has one, by name: {{"x", "grad * 2"}}.
+/// each argument that has one, by name: {{"x", "grad * 2"}}. `shape` is one for tensors with the sizes and
+/// dtypes of those that it returns: "empty_like(x)".
 RUSHLIGHT_API void register_operator(std::string_view schema, OperatorFunction function,
-                                     const std::map<std::string, std::string>& derivative = {});
+                                     const std::map<std::string, std::string>& derivative = {},
+                                     std::string_view shape = {});
+
+/// Something that the executor has done. docs/experiments.md lists the kinds and their fields.
+struct Event {
+  std::string kind;  ///< Such as "compile" or "guard_failure".
+  std::string json;  ///< The whole event, as one line of the log.
+};
 
 struct Options {
   /// The most threads that a call may use.
@@ -276,11 +287,12 @@ struct Options {
   std::string tier = "auto";
   /// Or "avx512", "avx2".
   std::string isa = "auto";
-  /// The call after this many runs optimized.
+  /// How many calls are profiled before each version is compiled.
   int profile_runs = 2;
-  /// Allows compiling on another thread.
+  /// Compiles on another thread, while calls go on interpreted. Off, the call after the profiled ones
+  /// compiles.
   bool background_compile = true;
-  /// The path of a saved profile.
+  /// The path of a saved profile, which is compiled while loading.
   std::string profile;
   std::vector<std::string> disable_passes;
   bool fallback_random = false;
@@ -289,6 +301,24 @@ struct Options {
   /// The most bytes that the module's weights, state, temporaries and unreleased results may take.
   /// Loading or a call that needs more fails. Each clone may take as much again.
   std::optional<uint64_t> memory_limit;
+
+  // For experiments, which docs/experiments.md describes.
+
+  /// By name, such as {{"max_versions", 2}}.
+  std::map<std::string, int64_t> thresholds;
+  /// Makes runs repeat exactly: no other thread compiles, the seed is 0 unless given, and events have no
+  /// times.
+  bool deterministic = false;
+  /// The chance with which each guard fails on purpose.
+  double guard_failure_rate = 0;
+  /// The paths of an event log in JSON Lines, and of a trace for Perfetto.
+  std::string event_log, trace;
+  /// Runs at the end of a call, on the caller's thread, for each event since the last.
+  std::function<void(const Event&)> on_event;
+  /// Names generated code for Linux's perf.
+  bool perf_map = false;
+  /// The host's own, from <rushlight/ir.hpp>.
+  std::vector<std::shared_ptr<ir::Pass>> passes;
 };
 
 /// Running totals over all methods of one module.
@@ -345,13 +375,18 @@ class RUSHLIGHT_API Method {
     return call(std::array<Value, sizeof...(Ts)>{Value(std::forward<Ts>(arguments))...});
   }
 
+  /// Compiles now, so that the next call with such arguments is optimized. It calls the method a few times on
+  /// copies: the module, its counters and the arguments stay as they are, but prints and custom operators
+  /// run.
+  void prepare(Span<Value> arguments) const;
+
   /// Calls the method, and records what is needed for gradients. `inputs` are the positions of the arguments
   /// that want one; by default those that are floating-point tensors.
   Recording vjp(Span<Value> arguments, std::optional<std::vector<int64_t>> inputs = std::nullopt) const;
 
   /// Such as "forward(x: Tensor, sr: int = 16000) -> Tensor".
   std::string signature() const;
-  /// IR text at the stage "source", "profiled", "optimized" or "backward".
+  /// IR text at the stage "source", "profiled", "optimized" or "backward", or the kernels' "assembly".
   std::string graph(std::string_view stage = "optimized") const;
 
  private:
@@ -379,6 +414,13 @@ class RUSHLIGHT_API Module {
   Value call(std::string_view method, Span<Value> arguments = {});
   Method method(std::string_view name) const;
   std::vector<std::string> method_names() const;
+
+  /// For `forward`.
+  void prepare(Span<Value> arguments = {}) { method("forward").prepare(arguments); }
+  /// Returns when nothing is being compiled for this module or its clones.
+  void wait_for_compiler() const;
+  /// Writes what this module and its clones have learnt, for `Options::profile`.
+  void save_profile(const std::string& path) const;
 
   /// Makes the call in progress, if there is one, throw Interrupted before its next operator or loop trip.
   /// Never waits: any thread or signal handler may use it.

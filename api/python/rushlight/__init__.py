@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from rushlight import _native
 from rushlight._native import (
@@ -37,6 +39,21 @@ __all__ = [
 ]
 
 
+def _set_option(
+    options: _native.Options, name: str, value: object, convert: Callable[[Any], object] | None = None
+) -> None:
+    try:
+        setattr(options, name, convert(value) if convert else value)
+    except (TypeError, ValueError):
+        raise Error(f"the option {name} cannot be {value!r}; see help(rushlight.load)") from None
+
+
+def _taking_json(callback: Callable[[dict[str, Any]], object]) -> Callable[[str], object]:
+    if not callable(callback):
+        raise TypeError
+    return lambda line: callback(json.loads(line))
+
+
 def load(
     path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview,
     threads: int = 1,
@@ -52,6 +69,13 @@ def load(
     fallback_random: bool = False,
     lowmem_dropout: bool = True,
     memory_limit: int | None = None,
+    thresholds: Mapping[str, int] | None = None,
+    deterministic: bool = False,
+    guard_failure_rate: float = 0.0,
+    event_log: str | os.PathLike[str] | None = None,
+    on_event: Callable[[dict[str, Any]], object] | None = None,
+    trace: str | os.PathLike[str] | None = None,
+    perf_map: bool = False,
 ) -> Module:
     """Loads a TorchScript or torch.export archive, script source or IR text, from a path or from its bytes.
 
@@ -61,10 +85,19 @@ def load(
         seed: Of the random stream. Without one, it comes from the system.
         tier: "auto", or "interpreter" never to profile or specialize.
         isa: "auto", "avx512" or "avx2".
-        profile_runs: The call after this many runs optimized.
+        profile_runs: How many calls are profiled before each version is compiled.
+        background_compile: Compiles on another thread, while calls go on interpreted.
+        profile: A file from `save_profile`, which is compiled while loading.
         disable_passes: Compiler passes to leave out, by name.
         lowmem_dropout: Dropout saves its place in the random stream for gradients, and not its mask.
         memory_limit: The most bytes that weights, state, temporaries and unreleased results may take.
+        thresholds: The executor's and the passes' limits by name, such as {"max_versions": 2}.
+        deterministic: No other thread compiles, the seed is 0 unless given, and events have no times.
+        guard_failure_rate: The chance with which each guard fails on purpose.
+        event_log: A file for compiles, guard failures and declined kernels, in JSON Lines.
+        on_event: Gets each of those events as a dict, at the end of a call.
+        trace: A file for a Chrome trace, which Perfetto opens.
+        perf_map: Names generated code for Linux's perf.
 
     Raises:
         Error: The file is no model, is damaged, or an option makes no sense.
@@ -79,23 +112,33 @@ def load(
         "isa": isa,
         "profile_runs": profile_runs,
         "background_compile": background_compile,
-        "profile": "" if profile is None else os.fspath(profile),
         "disable_passes": disable_passes,
         "fallback_random": fallback_random,
         "lowmem_dropout": lowmem_dropout,
         "memory_limit": memory_limit,
+        "deterministic": deterministic,
+        "guard_failure_rate": guard_failure_rate,
+        "perf_map": perf_map,
     }.items():
-        try:
-            setattr(options, name, value)
-        except TypeError:
-            raise Error(f"the option {name} cannot be {value!r}; see help(rushlight.load)") from None
+        _set_option(options, name, value)
+    for name, path in {"profile": profile, "event_log": event_log, "trace": trace}.items():
+        if path is not None:
+            _set_option(options, name, path, os.fsencode)
+    if thresholds is not None:
+        _set_option(options, "thresholds", thresholds, dict)
+    if on_event is not None:
+        _set_option(options, "on_event", on_event, _taking_json)
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         return _native.load_bytes(bytes(path_or_bytes), options)
     return _native.load_path(os.fsencode(path_or_bytes), options)
 
 
 def register_operator(
-    schema: str, function: Callable[..., object], *, derivative: Mapping[str, str] | None = None
+    schema: str,
+    function: Callable[..., object],
+    *,
+    derivative: Mapping[str, str] | None = None,
+    shape: str | None = None,
 ) -> None:
     """Gives the models that are loaded from now on an operator, in place of any earlier one of its name.
 
@@ -104,10 +147,11 @@ def register_operator(
         function: Gets every argument, defaults included. Tensors come as NumPy arrays, which are
             writable if they are marked like `Tensor(a!)`.
         derivative: A script expression for the gradient of each argument that has one: {"x": "grad * 2"}.
+        shape: A script expression for tensors with the sizes and dtypes of the results: "empty_like(x)".
 
     Raises:
-        Error: The schema or the derivative makes no sense.
+        Error: The schema, the derivative or the shape rule makes no sense.
     """
     if not callable(function):
         raise Error(f"an operator needs a function, not {function!r}")
-    _native.register_operator(schema, function, dict(derivative or {}))
+    _native.register_operator(schema, function, dict(derivative or {}), shape or "")

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, final
 
@@ -17,11 +18,18 @@ class Options:
     isa: str
     profile_runs: int
     background_compile: bool
-    profile: str
+    profile: bytes
     disable_passes: Sequence[str]
     fallback_random: bool
     lowmem_dropout: bool
     memory_limit: int | None
+    thresholds: dict[str, int]
+    deterministic: bool
+    guard_failure_rate: float
+    event_log: bytes
+    trace: bytes
+    on_event: Callable[[str], object]
+    perf_map: bool
 
 @final
 class ScriptObject: ...
@@ -55,6 +63,7 @@ class requires_grad:
 class Method:
     @property
     def signature(self) -> str: ...
+    def prepare(self, *args: object, **kwargs: object) -> None: ...
     def __call__(self, *args: object, **kwargs: object) -> Any: ...
 
 @final
@@ -67,6 +76,9 @@ class Module:
     def vjp(
         self, *args: object, inputs: Sequence[int] | None = None, method: str | None = None
     ) -> tuple[Any, Backward]: ...
+    def prepare(self, *args: object, **kwargs: object) -> None: ...
+    def wait_for_compiler(self) -> None: ...
+    def save_profile(self, path: str | os.PathLike[str]) -> None: ...
     def interrupt(self) -> None: ...
     def clone(self) -> Module: ...
     def train(self, mode: bool = True) -> Module: ...
@@ -82,4 +94,6 @@ class Module:
 
 def load_path(path: bytes, options: Options, /) -> Module: ...
 def load_bytes(contents: bytes, options: Options, /) -> Module: ...
-def register_operator(schema: str, function: Callable[..., object], derivative: dict[str, str]) -> None: ...
+def register_operator(
+    schema: str, function: Callable[..., object], derivative: dict[str, str], shape: str
+) -> None: ...

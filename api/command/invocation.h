@@ -1,0 +1,34 @@
+#pragma once
+
+#include "api/instance/instance.h"
+
+namespace rushlight::core {
+
+/// A model, its settings and a call of it, as the command line gives them.
+struct CallRequest {
+  std::string model;
+  Options options;
+  std::string method = "forward";
+  std::vector<std::string> arguments;  ///< Without any, those that the archive keeps as a sample.
+  std::string profile_path;            ///< To save one to.
+};
+
+/// A loaded model, ready to be called again and again with the same arguments.
+class Invocation {
+ public:
+  explicit Invocation(const CallRequest& request, LoadExtras extras = {});
+
+  Value call() const;
+  /// Waits for the compiler, and saves the profile if one was asked for.
+  void finish() const;
+
+  std::shared_ptr<Instance> instance;
+  const Entry* entry;
+  Values arguments;
+  double load_seconds;
+
+ private:
+  std::string profile_path_;
+};
+
+}  // namespace rushlight::core

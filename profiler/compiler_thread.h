@@ -1,0 +1,17 @@
+// The one thread that compiles for all the models of a process. It exists only while it has work.
+#pragma once
+
+#include <functional>
+
+namespace rushlight::core::compiler_thread {
+
+/// False if there can be no thread, and then the job is dropped. A job may throw only Interrupted.
+bool submit(const void* owner, std::function<void()> job);
+
+/// Returns when none of the owner's jobs is left.
+void wait_for(const void* owner);
+
+/// The same, but drops those that are waiting and interrupts the one that runs.
+void cancel(const void* owner);
+
+}  // namespace rushlight::core::compiler_thread

@@ -1,0 +1,199 @@
+#include <algorithm>
+
+#include "profiler/compiler_thread.h"
+#include "profiler/executor.h"
+#include "profiler/planner.h"
+#include "runtime/ir/builder.h"
+#include "runtime/ops/operator.h"
+#include "runtime/profile/call_sample.h"
+
+// The half of the executor that makes and keeps its plans.
+
+namespace rushlight::core {
+namespace {
+
+/// A caller that waits for the compiler wants no more profiled runs than it takes to see a value change.
+constexpr uint64_t most_awaited_runs = 2;
+
+std::vector<std::pair<size_t, Observations>> sites_of(const Graph& graph) {
+  std::vector<std::pair<size_t, Observations>> sites;
+  for (size_t index = 0; const Node* node : profile_nodes_of(graph)) {
+    if (Observations seen = record_of(*node)->observations(); seen.runs > 0)
+      sites.emplace_back(index, std::move(seen));
+    ++index;
+  }
+  return sites;
+}
+
+std::string assumptions_of(const Plan& plan) {
+  std::string text = std::to_string(static_cast<int>(plan.tape_mode));
+  for (const Node* guard : plan.guards()) text += guard->payload->summary();
+  return text;
+}
+
+void announce(const Plan& plan, const std::string& region, Monitor& monitor) {
+  const auto launches = plan.launches();
+  for (const auto& [launch, location] : launches) monitor.name_code(region, *launch);
+  if (!monitor.listens()) return;
+  monitor.log("compile", {{"region", region},
+                          {"version", plan.number},
+                          {"outcome", plan.outcome()},
+                          {"duration_us", plan.compile_time},
+                          {"sizes", plan.kind != Plan::Kind::Specialized ? ""
+                                    : plan.has_varying_sizes             ? "varying"
+                                                                         : "exact"},
+                          {"kernels", launches.size()},
+                          {"reason", plan.reason},
+                          {"source", source_of(plan.obstacle)}});
+  for (const Node* node : plan.declined()) {
+    monitor.log("declined", {{"region", region},
+                             {"version", plan.number},
+                             {"operator", node->op->schema.name},
+                             {"reason", node->attribute("declined").string()},
+                             {"source", source_of(node->location)}});
+  }
+}
+
+}  // namespace
+
+struct Executor::Job {
+  CallSample call;
+  Evidence evidence;
+  bool may_wait;
+  std::shared_ptr<std::atomic<uint64_t>> version_count;
+  std::vector<std::unique_ptr<Plan>> retired{};  // To be freed along with the job.
+};
+
+/// Null unless it has made a plan on this thread.
+const Plan* Executor::plan_if_hot(std::span<const Value> inputs, Context& context, uint64_t generation) {
+  const uint64_t needed =
+      std::min<uint64_t>(runs_needed_, context.waits_for_compiler ? most_awaited_runs : UINT64_MAX);
+  if (is_compiling_ || (!profile_is_spent_ && runs_ < needed)) return nullptr;
+  // While one thread compiles, the others go on interpreting.
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || is_compiling_ || generation != generation_) return nullptr;
+  if (profile_is_spent_) {
+    for (const Node* node : profile_nodes_of(*graph_)) record_of(*node)->restart();
+    runs_ = 0;
+    profile_is_spent_ = false;
+  }
+  if (runs_ < needed) return nullptr;
+
+  const Pool::Scope outlives_the_call(nullptr);
+  const auto job = std::make_shared<Job>(Job{CallSample::of(inputs, context),
+                                             {runs_, CallSketch::of(inputs, context), {}},
+                                             !was_postponed_,
+                                             context.versions});
+  // The order matters: a caller that comes after the count cannot find what was retired before the list.
+  if (const std::vector<const Plan*> live = live_plans(); callers_ == 1) {
+    for (std::unique_ptr<Plan>& plan : plans_) {
+      if (std::ranges::count(live, plan.get()) == 0) job->retired.push_back(std::move(plan));
+    }
+    std::erase(plans_, nullptr);
+  }
+  is_compiling_ = true;
+  lock.unlock();
+  if (toolchain_.options.in_background && !context.waits_for_compiler &&
+      compiler_thread::submit(&toolchain_, [this, job] { run_job(*job); }))
+    return nullptr;
+  const Interruption::Scope may_take_long(&context.interruption);
+  return run_job(*job);
+}
+
+const Plan* Executor::run_job(Job& job) {
+  const Plan* published = nullptr;
+  try {
+    job.evidence.sites = sites_of(*graph_);
+    std::unique_ptr<Plan> plan = compile(*graph_, job, std::nullopt);
+    was_postponed_ = !plan;
+    if (plan) {
+      published = publish(std::move(plan), *job.version_count);
+    } else {
+      runs_ = std::max<uint64_t>(runs_, 1) - 1;
+    }
+  } catch (...) {
+    is_compiling_ = false;
+    throw;
+  }
+  is_compiling_ = false;
+  return published;
+}
+
+std::unique_ptr<Plan> Executor::compile(const Graph& graph, Job& job,
+                                        std::optional<bool> has_varying_sizes) const {
+  const Clock::time_point start = Clock::now();
+  std::vector<std::shared_ptr<Executor>> regions;
+  const auto make_region = [&](std::unique_ptr<Graph> region, uint64_t runs) {
+    return regions.emplace_back(std::make_shared<Executor>(std::move(region), runs, toolchain_,
+                                                           position_.inner("region", regions.size() + 1)));
+  };
+  const int64_t versions = std::ranges::count_if(versions_, [](const Plan* plan) { return plan != nullptr; });
+  std::unique_ptr<Plan> plan = make_plan({toolchain_, position_, graph, job.evidence.runs, job.call,
+                                          make_region, versions, job.may_wait, has_varying_sizes});
+  const Clock::time_point end = Clock::now();
+  toolchain_.monitor.span("compile", "compile " + position_.name, start, end);
+  if (!plan) return nullptr;
+  if (plan->kind != Plan::Kind::Plain) plan->regions = std::move(regions);
+  plan->compile_time = end - start;
+  plan->evidence = std::move(job.evidence);
+  return plan;
+}
+
+const Plan* Executor::publish(std::unique_ptr<Plan> plan, std::atomic<uint64_t>& version_count) {
+  plan->number = generation_ + 1;
+  announce(*plan, position_.name, toolchain_.monitor);
+  if (plan->kind == Plan::Kind::Specialized) ++version_count;
+  const std::lock_guard lock(mutex_);
+  const Plan* made = plans_.emplace_back(std::move(plan)).get();
+  profile_is_spent_ = true;
+  runs_needed_ = toolchain_.options.profile_runs;
+  (made->is_guarded() ? *std::find(versions_.begin(), versions_.end(), nullptr) : last_resort_) = made;
+  ++generation_;
+  return made;
+}
+
+const Plan* Executor::plan_ahead(Evidence evidence, const CallSample& call, bool has_varying_sizes,
+                                 Context& context) {
+  const std::unique_ptr<Graph> graph = copy_graph(*graph_);
+  std::vector<Observations> seen(profile_nodes_of(*graph).size());
+  for (const auto& [index, observations] : evidence.sites) seen.at(index) = observations;
+  separate_records(*graph, seen);
+  Job job{call, std::move(evidence), true, context.versions};
+  std::unique_ptr<Plan> plan = compile(*graph, job, has_varying_sizes);
+  if (!plan || plan->kind == Plan::Kind::Plain) return nullptr;
+  for (const Plan* other : live_plans()) {
+    if (other->kind == plan->kind && assumptions_of(*other) == assumptions_of(*plan)) return nullptr;
+  }
+  return publish(std::move(plan), *context.versions);
+}
+
+std::vector<const Plan*> Executor::live_plans() const {
+  std::vector<const Plan*> plans(versions_.begin(), versions_.end());
+  plans.push_back(last_resort_);
+  std::erase(plans, nullptr);
+  return plans;
+}
+
+bool Executor::has_plan() const { return !live_plans().empty(); }
+
+void Executor::visit_plans(const std::function<void(const Plan&)>& visit) const {
+  const std::lock_guard lock(mutex_);
+  for (const Plan* plan : live_plans()) visit(*plan);
+}
+
+std::optional<Evidence> Executor::pending_evidence() const {
+  const std::lock_guard lock(mutex_);
+  if (profile_is_spent_ || runs_ == 0 || latest_call_.inputs.size() != graph_->parameters().size())
+    return std::nullopt;
+  return Evidence{runs_, latest_call_, sites_of(*graph_)};
+}
+
+std::string Executor::summary() const { return has_plan() ? "" : fmt::format("runs={}", runs_.load()); }
+
+std::string Executor::details() const {
+  std::string text;
+  visit_plans([&](const Plan& plan) { text += (text.empty() ? "" : "# Its fallback:\n") + plan.text(); });
+  return text;
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <variant>
+
+#include "interpreter/machine.h"
+
+namespace rushlight::core {
+
+struct EngineOptions;
+
+using Clock = std::chrono::steady_clock;
+
+inline double microseconds_in(Clock::duration time) {
+  return std::chrono::duration<double, std::micro>(time).count();
+}
+
+/// Tells the outside what one model's executors do: the event log, its callback, the trace and the perf map.
+/// Any thread may use it.
+class Monitor final : public KernelClock {
+ public:
+  using Field = std::pair<std::string_view, std::variant<uint64_t, Clock::duration, std::string>>;
+
+  /// Fails if a file cannot be written.
+  explicit Monitor(const EngineOptions& options);
+  ~Monitor();
+
+  /// Whether anything takes events.
+  bool listens() const { return listens_; }
+  bool traces() const { return trace_ != nullptr; }
+  /// Null unless kernels are timed.
+  KernelClock* clock() { return times_kernels_ ? this : nullptr; }
+
+  void log(std::string_view kind, std::initializer_list<Field> fields);
+  /// A stretch of this thread's time in the trace.
+  void span(std::string_view category, std::string_view name, Time start, Time end);
+  void count(const Node& launch, Time start, Time end) override;
+  void name_code(std::string_view region, const Launch& launch);
+
+  /// Gives the callback the events so far and completes the trace. For the host's threads, between calls.
+  void deliver() {
+    if (has_mail_.load(std::memory_order_relaxed)) deliver_mail();
+  }
+
+ private:
+  using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+  static File open(const std::string& path, const char* mode);
+  void add_to_trace(const std::string& entry);
+  void write_trace();
+  void deliver_mail();
+
+  const EngineOptions& options_;
+  const Time start_ = Clock::now();
+  const File log_, trace_, perf_map_;
+  const bool listens_, times_kernels_;
+  std::atomic<bool> has_mail_{false};
+
+  std::mutex mutex_;
+  std::deque<std::pair<std::string, std::string>> mail_;
+  bool is_delivering_ = false;
+  std::string unwritten_trace_;
+  uint64_t trace_entries_ = 0;
+};
+
+}  // namespace rushlight::core

@@ -1,0 +1,111 @@
+#include "profiler/plan.h"
+
+#include <algorithm>
+
+#include "passes/insert_profiling.h"
+#include "runtime/grad/handover.h"
+#include "runtime/ir/builder.h"
+#include "runtime/ir/printer.h"
+#include "runtime/kernel/accelerator.h"
+
+namespace rushlight::core {
+namespace {
+
+Exit run_specialized(const Bytecode& code, std::span<Value> inputs, std::span<Value> outputs,
+                     Context& context, const Supervision& supervision) {
+  const uint64_t host_calls = context.counters.host_calls;
+  try {
+    return run(code, inputs, Inputs::Keep, outputs, context, supervision);
+  } catch (const OutOfMemory&) {
+    // Without its arena it never started. Later it may have written, so nothing can start over.
+    if (context.arena.size() >= code.arena_size) throw;
+    return Exit::KernelFailed;
+  } catch (const DeviceError&) {
+    throw;
+  } catch (const Error&) {
+    if (context.counters.host_calls != host_calls) throw;
+    return Exit::KernelFailed;
+  }
+}
+
+}  // namespace
+
+Plan::Plan(Kind given, std::unique_ptr<Graph> made, std::string why)
+    : kind(given),
+      graph(std::move(made)),
+      reason(std::move(why)),
+      code(compile_bytecode(*graph, Profiling::Off)) {
+  code.is_specialized = kind == Kind::Specialized;
+  reason.resize(std::min(reason.size(), reason.find('\n')));
+  for (const Node* guard : guards()) {
+    if (guard->is(NodeKind::BindSizes)) {
+      has_varying_sizes = true;
+      continue;
+    }
+    for (const Fact& fact : guard->payload_as<Guards>().facts) {
+      if (fact.epoch) epochs_.push_back(fact.epoch_lifetime);
+    }
+  }
+}
+
+bool Plan::is_stale() const {
+  return std::ranges::any_of(epochs_, [](const auto& epoch) { return epoch.expired(); });
+}
+
+Exit Plan::attempt(std::span<Value> inputs, std::span<Value> outputs, Context& context,
+                   const Supervision& supervision) const {
+  if (kind == Kind::GuardedBackward) return run(code, inputs, Inputs::Keep, outputs, context);
+  if (tape_mode != tape_mode_of(context)) return Exit::GuardFailed;
+  if (!handover) return run_specialized(code, inputs, outputs, context, supervision);
+  SmallVector<Value, 8> results(outputs.size() + 1);
+  const Exit exit = run_specialized(code, inputs, {results.data(), results.size()}, context, supervision);
+  if (exit != Exit::Returned) return exit;
+  std::move(results.begin(), results.end() - 1, outputs.begin());
+  handover->play(children_of(results.back()), *context.tape);
+  return exit;
+}
+
+std::vector<const Node*> Plan::guards() const {
+  std::vector<const Node*> found;
+  for (const Node* node : graph->all_nodes()) {
+    const bool checks =
+        node->is(NodeKind::TypeCheck) || node->is(NodeKind::Guard) || node->is(NodeKind::BindSizes);
+    if (checks && is_guarded()) found.push_back(node);
+  }
+  return found;
+}
+
+std::vector<std::pair<const Launch*, LocationPtr>> Plan::launches() const {
+  std::vector<std::pair<const Launch*, LocationPtr>> found;
+  for (const Node* node : graph->all_nodes()) {
+    if (node->is(NodeKind::Launch)) found.emplace_back(&node->payload_as<Launch>(), node->location);
+    if (!node->is(NodeKind::Replay)) continue;
+    for (const auto& launch : node->payload_as<Replay>().launches) found.emplace_back(launch.get(), nullptr);
+  }
+  return found;
+}
+
+std::vector<const Node*> Plan::declined() const {
+  std::vector<const Node*> found;
+  for (const Node* node : graph->all_nodes()) {
+    if (node->is(NodeKind::Operator) && kind == Kind::Specialized &&
+        node->find_attribute("declined") != nullptr)
+      found.push_back(node);
+  }
+  return found;
+}
+
+std::string Plan::outcome() const {
+  constexpr const char* names[] = {"specialized", "guarded", "cut", "interpreted"};
+  return names[static_cast<size_t>(kind)];
+}
+
+std::string Plan::text() const {
+  const std::unique_ptr<Graph> shown = copy_graph(*graph);
+  remove_profiling(*shown);
+  return (is_guarded() ? "" : "# Not specialized: " + reason + "\n") + to_string(*shown);
+}
+
+std::string source_of(const LocationPtr& location) { return location ? to_string(*location) : ""; }
+
+}  // namespace rushlight::core

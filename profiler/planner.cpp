@@ -1,0 +1,161 @@
+#include "profiler/planner.h"
+
+#include <algorithm>
+
+#include "passes/host_calls.h"
+#include "passes/insert_profiling.h"
+#include "passes/sizes/generalize.h"
+#include "passes/specialize_gradients.h"
+#include "runtime/grad/mentions.h"
+#include "runtime/ir/builder.h"
+#include "runtime/ops/operator.h"
+#include "runtime/profile/call_sample.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr int deepest_nesting = 64;
+
+class Planner : PlanRequest {
+ public:
+  explicit Planner(const PlanRequest& request) : PlanRequest(request), options_(toolchain.options) {}
+
+  std::unique_ptr<Plan> choose() const {
+    if (!toolchain.backend) return plain("no code can be generated for this processor");
+    if (versions >= options_.max_versions) return plain("there are too many versions");
+    if (runs > 0 && !computes_on_tensors(graph)) return plain("it does not compute on tensors");
+    try {
+      if (std::unique_ptr<Plan> plan = guard_gradients()) return plan;
+      return specialize_or_cut();
+    } catch (const Error& declined) {
+      return plain(declined.what());
+    } catch (const std::bad_alloc&) {
+      return plain("the compiler ran out of memory");
+    } catch (const std::logic_error& bug) {
+      if (options_.verify && !options_.in_background) throw;
+      return plain(bug.what());
+    }
+  }
+
+ private:
+  std::unique_ptr<Plan> specialize_or_cut() const {
+    PassLog log(toolchain);
+    std::unique_ptr<Graph> rewritten = apply_custom_passes(log);
+    Specialization result =
+        partial_evaluate(rewritten ? *rewritten : graph, call, position.hands_on, options_);
+    if (!result.graph && rewritten) {
+      rewritten.reset();
+      result = partial_evaluate(graph, call, position.hands_on, options_);
+    }
+    if (!result.graph) {
+      if (result.may_pass && may_wait) return nullptr;
+      return cut(result.barrier, result.reason);
+    }
+    std::string why_exact;
+    const SizeChanges changes = find_size_changes(graph, call);
+    if (has_varying_sizes.value_or(changes == SizeChanges::Constant ||
+                                   (changes == SizeChanges::Some && versions >= options_.static_versions))) {
+      Specialization general = generalize_on(rewritten ? *rewritten : graph);
+      if (general.graph) {
+        if (std::unique_ptr<Plan> plan = compile_unless_declined(general, log)) return plan;
+      }
+      // Exact versions would only pile up. What lies on either side of the barrier can take any sizes.
+      if (general.barrier != nullptr && !rewritten && changes == SizeChanges::Constant) {
+        std::unique_ptr<Plan> plan = cut(general.barrier, general.reason);
+        plan->is_cut_for_sizes = true;
+        return plan;
+      }
+      why_exact = general.reason;
+    }
+    try {
+      std::unique_ptr<Plan> plan = compile(result, log);
+      plan->reason = why_exact.substr(0, why_exact.find('\n'));
+      return plan;
+    } catch (const HostCallAtRisk& risk) {
+      if (rewritten) result = partial_evaluate(graph, call, position.hands_on, options_);
+      return cut(result.barrier, risk.what());
+    }
+  }
+
+  /// Null if there are none.
+  std::unique_ptr<Graph> apply_custom_passes(PassLog& log) const {
+    if (options_.custom_passes.empty()) return nullptr;
+    std::unique_ptr<Graph> rewritten = copy();
+    for (const CustomPass& pass : options_.custom_passes) {
+      pass.rewrite(*rewritten);
+      log.add(pass.name, *rewritten);
+    }
+    return rewritten;
+  }
+
+  Specialization generalize_on(const Graph& source) const {
+    if (options_.gpu) return {nullptr, nullptr, "kernels for a GPU have exact sizes"};
+    return generalize(source, call, position.hands_on, options_);
+  }
+
+  /// Null if a pass cannot work with sizes that vary, and then `general` says why.
+  std::unique_ptr<Plan> compile_unless_declined(Specialization& general, PassLog log) const {
+    try {
+      return compile(general, log);
+    } catch (const Error& declined) {
+      general = {nullptr, nullptr, declined.what()};
+      return nullptr;
+    }
+  }
+
+  std::unique_ptr<Plan> compile(Specialization& result, PassLog& log) const {
+    log.add("partial_evaluate", *result.graph);
+    optimize(*result.graph, toolchain, log);
+    auto plan = std::make_unique<Plan>(Plan::Kind::Specialized, std::move(result.graph));
+    plan->tape_mode = !call.tape              ? TapeMode::Absent
+                      : call.tape->is_enabled ? TapeMode::Enabled
+                                              : TapeMode::Disabled;
+    plan->handover = std::move(result.handover);
+    plan->passes = std::move(log.records);
+    return plan;
+  }
+
+  std::unique_ptr<Graph> copy() const {
+    std::unique_ptr<Graph> copied = copy_graph(graph);
+    // Hot loops belong to the profiled runs.
+    for (Node* node : copied->all_nodes()) {
+      if (node->is(NodeKind::Loop)) node->payload.reset();
+    }
+    return copied;
+  }
+
+  std::unique_ptr<Plan> plain(std::string reason) const {
+    return std::make_unique<Plan>(Plan::Kind::Plain, copy(), std::move(reason));
+  }
+
+  /// Null unless this is a backward graph whose profile has something to offer.
+  std::unique_ptr<Plan> guard_gradients() const {
+    if (position.nesting > 0 || !is_backward_graph(graph)) return nullptr;
+    std::unique_ptr<Graph> guarded = copy();
+    const Node* guard = specialize_gradients(*guarded);
+    if (guard == nullptr) return nullptr;
+    cut_regions(*guarded, *guard, runs, make_region);
+    return std::make_unique<Plan>(Plan::Kind::GuardedBackward, std::move(guarded));
+  }
+
+  std::unique_ptr<Plan> cut(const Node* barrier, const std::string& reason) const {
+    if (barrier == nullptr || position.nesting >= deepest_nesting) return plain(reason);
+    std::unique_ptr<Graph> pieces = copy();
+    const std::vector<Node*> originals = graph.nodes();
+    cut_regions(*pieces, *pieces->nodes().at(std::ranges::find(originals, barrier) - originals.begin()), runs,
+                make_region);
+    const std::string_view name = barrier->op != nullptr ? barrier->op->schema.name : name_of(barrier->kind);
+    auto plan = std::make_unique<Plan>(Plan::Kind::Cut, std::move(pieces),
+                                       fmt::format("it is cut at {}, because {}", name, reason));
+    plan->obstacle = barrier->location;
+    return plan;
+  }
+
+  const EngineOptions& options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> make_plan(const PlanRequest& request) { return Planner(request).choose(); }
+
+}  // namespace rushlight::core

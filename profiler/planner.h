@@ -1,0 +1,25 @@
+#pragma once
+
+#include "passes/cut_regions.h"
+#include "profiler/plan.h"
+
+namespace rushlight::core {
+
+struct PlanRequest {
+  const Toolchain& toolchain;
+  const Position& position;
+  const Graph& graph;  ///< With its profile.
+  uint64_t runs;
+  const CallSample& call;
+  RegionMaker make_region;
+  int64_t versions;  ///< That the executor has already.
+  /// Whether an obstacle that may belong to this call alone is worth waiting out.
+  bool may_wait;
+  /// Unless this is given, the profile decides.
+  std::optional<bool> has_varying_sizes;
+};
+
+/// The best plan for calls like the sample; null if it is better to try again after this call.
+std::unique_ptr<Plan> make_plan(const PlanRequest& request);
+
+}  // namespace rushlight::core

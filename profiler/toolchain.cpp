@@ -1,0 +1,30 @@
+#include "profiler/toolchain.h"
+
+#include "cpu/backend.h"
+#include "cuda/backend.h"
+#include "profiler/pipeline.h"
+
+namespace rushlight::core {
+namespace {
+
+EngineOptions checked(EngineOptions options) {
+  for (const Threshold& threshold : thresholds())
+    set_threshold(options, threshold.name, options.*threshold.member);
+  for (const std::string& name : options.disable_passes) check_optional_pass(name);
+  if (const double rate = options.guard_failure_rate; !(rate >= 0) || rate > 1)
+    fail("guard_failure_rate must be between 0 and 1, but it is {}", rate);
+  return options;
+}
+
+}  // namespace
+
+Toolchain::Toolchain(EngineOptions given)
+    : options(checked(std::move(given))),
+      backend(options.gpu ? make_cuda_backend(*options.gpu) : make_cpu_backend(options.isa)),
+      sabotage(options.guard_failure_rate > 0 ? std::make_unique<Sabotage>(options.guard_failure_rate)
+                                              : nullptr),
+      monitor(options) {
+  if (backend) backend->declines_draws = options.fallback_random;
+}
+
+}  // namespace rushlight::core

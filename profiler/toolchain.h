@@ -1,0 +1,31 @@
+#pragma once
+
+#include "profiler/monitor.h"
+#include "profiler/options.h"
+
+namespace rushlight::core {
+
+/// What all the executors of one model share.
+struct Toolchain {
+  /// Fails on an option that makes no sense.
+  explicit Toolchain(EngineOptions given);
+
+  const EngineOptions options;
+  const std::unique_ptr<Backend> backend;  ///< Null where no code can be generated.
+  const std::unique_ptr<Sabotage> sabotage;
+  mutable Monitor monitor;
+};
+
+/// Where an executor stands in its model.
+struct Position {
+  std::string name;  ///< Such as "forward/region 2".
+  int nesting = 0;   ///< Of regions in regions.
+  /// Whether the tape, if there is one, is read after the graph has run.
+  bool hands_on = false;
+
+  Position inner(std::string_view kind, size_t number) const {
+    return {fmt::format("{}/{} {}", name, kind, number), nesting + 1, true};
+  }
+};
+
+}  // namespace rushlight::core

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace rushlight::core {
+
+/// The thresholds of the executor and the passes. `thresholds()` says what each means.
+struct Tuning {
+  int64_t profile_runs = 2;
+  int64_t hot_loop_trips = 256;
+  int64_t static_versions = 3;
+  int64_t max_versions = 8;
+  int64_t dormant_misses = 16;
+  int64_t late_misses = 32;
+  int64_t live_branch_runs = 2;
+  int64_t unrolled_operators = 2048;
+  int64_t unrolled_steps = 400'000;
+  int64_t folded_elements = 4096;
+  int64_t fusion_distance = 32;
+  int64_t fused_instructions = 1024;
+};
+
+struct Threshold {
+  std::string_view name;
+  int64_t Tuning::*member;
+  int64_t least;
+  int64_t most;
+  std::string_view meaning;
+};
+
+std::span<const Threshold> thresholds();
+
+/// Fails for an unknown name, listing the known ones, and for a value out of range.
+void set_threshold(Tuning& tuning, std::string_view name, int64_t value);
+
+}  // namespace rushlight::core
