@@ -28,6 +28,10 @@ if(RUSHLIGHT_SANITIZE OR RUSHLIGHT_FUZZ)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
+if(RUSHLIGHT_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+endif()
 
 # Makes the folder `name` a static library, rushlight_<name>, linked with the remaining arguments.
 function(rushlight_layer name)

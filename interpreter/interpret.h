@@ -9,4 +9,7 @@ namespace rushlight::core {
 /// be one for each parameter.
 Value interpret(const Function& function, std::span<Value> arguments, Context& context);
 
+/// Compiles all the script that the graph may call, which would otherwise wait for its first use.
+void compile_callees(const Graph& graph);
+
 }  // namespace rushlight::core

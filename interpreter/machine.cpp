@@ -1,6 +1,7 @@
 #include "interpreter/machine.h"
 
 #include <bit>
+#include <unordered_set>
 
 #include "interpreter/interpret.h"
 #include "interpreter/on_device.h"
@@ -28,13 +29,17 @@ struct FunctionCode final : Callable {
   Bytecode bytecode;
 };
 
-Value call(const Function& function, std::span<Value> arguments, Inputs use, Context& context) {
-  context.interruption.poll(Interruption::Small);
+const Bytecode& bytecode_of(const Function& function) {
   const auto make = [](const Graph& graph) -> std::unique_ptr<Callable> {
     return std::make_unique<FunctionCode>(graph);
   };
+  return static_cast<FunctionCode&>(function.code(make)).bytecode;
+}
+
+Value call(const Function& function, std::span<Value> arguments, Inputs use, Context& context) {
+  context.interruption.poll(Interruption::Small);
   Value result;
-  run(static_cast<FunctionCode&>(function.code(make)).bytecode, arguments, use, {&result, 1}, context);
+  run(bytecode_of(function), arguments, use, {&result, 1}, context);
   return result;
 }
 
@@ -128,16 +133,31 @@ class Frame {
     return context_.accelerator ? run_on_device(args, op.code == OpCode::TensorOperator) : args.op.run(args);
   }
 
+  /// What the operator's shape rule says of each tensor that it returns.
+  SmallVector<Layout, 2> promised_layouts(const Op& op) {
+    SmallVector<Layout, 2> layouts;
+    if (op.node->op->body == nullptr) return layouts;
+    for (size_t index = 0; code_.is_specialized && index < op.node->outputs().size(); ++index) {
+      if (op.node->output(index)->type->layout) layouts.push_back(specialized().layout_of(*op.node, index));
+    }
+    if (code_.is_specialized) return layouts;
+    const Value likes = run_composite(op);
+    for (const Value& like : likes.is_tensor() ? std::span(&likes, 1) : children_of(likes))
+      layouts.push_back(Layout::contiguous(like.tensor().dtype(), like.tensor().sizes()));
+    return layouts;
+  }
+
   Value run_host(const Op& op) {
+    const SmallVector<Layout, 2> promised = promised_layouts(op);
     ++context_.counters.host_calls;
     Value result = run_primitive(op);
-    const Vars& outputs = op.node->outputs();
-    for (size_t index = 0; code_.is_specialized && index < outputs.size(); ++index) {
-      if (!outputs[index]->type->layout) continue;
-      const Value& given = outputs.size() == 1 ? result : result.tuple().items()[index];
-      const Layout promised = specialized().layout_of(*op.node, index);
-      if (given.tensor().layout() != promised)
-        fail("it returned {}, but its shape rule says {}", describe(given), to_string(promised));
+    const Layout* next = promised.data();
+    for (const Value& given :
+         result.is(Value::Tag::Tuple) ? children_of(result) : std::span<const Value>(&result, 1)) {
+      if (promised.empty() || !given.is(Value::Tag::Tensor)) continue;
+      if (given.tensor().layout() != *next)
+        fail("it returned {}, but its shape rule says {}", describe(given), to_string(*next));
+      ++next;
     }
     return result;
   }
@@ -310,6 +330,20 @@ Exit run(const Bytecode& code, std::span<Value> inputs, Inputs use, std::span<Va
          Context& context, const Supervision& supervision) {
   context.arena.reserve(code.arena_size);
   return Frame(code, context, supervision).run(inputs, use, outputs);
+}
+
+void compile_callees(const Graph& graph) {
+  std::unordered_set<const Function*> seen{nullptr};
+  for (std::vector<const Graph*> pending{&graph}; !pending.empty();) {
+    const std::vector<Node*> nodes = pending.back()->all_nodes();
+    pending.pop_back();
+    for (const Node* node : nodes) {
+      const Function* callee = node->op != nullptr ? node->op->body : node->callee;
+      if (!seen.insert(callee).second) continue;
+      bytecode_of(*callee);
+      pending.push_back(&callee->graph());
+    }
+  }
 }
 
 Value interpret(const Function& function, std::span<Value> arguments, Context& context) {

@@ -48,6 +48,13 @@ class Folder {
       if (node->outputs().empty() || !known_.contains(node->output())) replace_known_inputs(*node);
     }
     replace_known_inputs(graph.end());
+    // Dead code stays if it can fail, but these are known not to.
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      const auto is_spent = [&](const Var* output) {
+        return known_.contains(output) && output->uses().empty();
+      };
+      if (!(*node)->outputs().empty() && std::ranges::all_of((*node)->outputs(), is_spent)) (*node)->erase();
+    }
   }
 
  private:

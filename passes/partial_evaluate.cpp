@@ -72,7 +72,7 @@ class Evaluator final : public Runner {
       auto handover = tape_ ? tape_->finish() : nullptr;
       return {residual_.finish(), first_host_call_, {}, false, std::move(handover)};
     } catch (const Barrier& barrier) {
-      return {nullptr, outermost_, barrier.reason, barrier.may_pass};
+      return {nullptr, outermost_, barrier.reason, barrier.may_pass, nullptr, barrier.awaits_thaw};
     } catch (const Error& error) {
       return {nullptr, outermost_, error.what(), true};
     }

@@ -24,6 +24,8 @@ struct Specialization {
   bool may_pass = false;
   /// What each run must leave on the tape, if anything. The graph's last result then holds its slots.
   std::shared_ptr<const Handover> handover{};
+  /// The obstacle is a first write, which the first call of every cold clone meets again.
+  bool awaits_thaw = false;
 };
 
 /// Runs a profiled graph at compile time on the shapes of one call's inputs, and returns what is

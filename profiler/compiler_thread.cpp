@@ -50,6 +50,7 @@ void work() {
     own.job_ended.notify_all();
   }
   own.is_working = false;
+  own.job_ended.notify_all();
 }
 
 /// Returns with the lock held and no thread left.

@@ -87,7 +87,7 @@ class TieredMethod final : public Method {
 
   void get_ready(const Value& root) override try {
     needs_tape(root);
-    if (options_.optimize) plain_.get();
+    compile_callees(options_.optimize ? plain_.get().profiled_graph() : function_.graph());
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a call will raise it again.
   }
 

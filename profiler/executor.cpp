@@ -61,7 +61,9 @@ Executor::Executor(std::unique_ptr<Graph> graph, uint64_t runs, const Toolchain&
       versions_(toolchain.options.max_versions),
       runs_(runs),
       runs_needed_(toolchain.options.profile_runs),
-      most_late_misses_(toolchain.options.late_misses) {}
+      most_late_misses_(toolchain.options.late_misses) {
+  for (const Node* node : profile_nodes_of(*graph_)) records_.push_back(record_of(*node));
+}
 
 Executor::~Executor() = default;
 

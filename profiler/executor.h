@@ -55,6 +55,7 @@ class Executor final : public Callable {
   const Position position_;
   const std::unique_ptr<Graph> graph_;
   const std::vector<TieredLoop*> loops_;
+  std::vector<Record*> records_;
   const Bytecode profiling_code_;
 
   std::vector<std::atomic<const Plan*>> versions_;  // With gaps where one was retired.
@@ -70,6 +71,7 @@ class Executor final : public Callable {
   std::atomic<bool> is_compiling_{false};
   // The last attempt met an obstacle that may pass, and no call has failed since to explain it.
   std::atomic<bool> was_postponed_{false};
+  std::atomic<int> postponements_{0};
   std::atomic<uint64_t> most_late_misses_;
 
   mutable std::mutex mutex_;

@@ -14,6 +14,8 @@ namespace {
 
 /// A caller that waits for the compiler wants no more profiled runs than it takes to see a value change.
 constexpr uint64_t most_awaited_runs = 2;
+/// A host that makes a new clone for each call would be waited for without end.
+constexpr int most_postponements = 64;
 
 std::vector<std::pair<size_t, Observations>> sites_of(const Graph& graph) {
   std::vector<std::pair<size_t, Observations>> sites;
@@ -73,7 +75,7 @@ const Plan* Executor::plan_if_hot(std::span<const Value> inputs, Context& contex
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || is_compiling_ || generation != generation_) return nullptr;
   if (profile_is_spent_) {
-    for (const Node* node : profile_nodes_of(*graph_)) record_of(*node)->restart();
+    for (Record* record : records_) record->restart();
     runs_ = 0;
     profile_is_spent_ = false;
   }
@@ -109,6 +111,7 @@ const Plan* Executor::run_job(Job& job) {
     if (plan) {
       published = publish(std::move(plan), *job.version_count);
     } else {
+      ++postponements_;
       runs_ = std::max<uint64_t>(runs_, 1) - 1;
     }
   } catch (...) {
@@ -128,8 +131,9 @@ std::unique_ptr<Plan> Executor::compile(const Graph& graph, Job& job,
                                                            position_.inner("region", regions.size() + 1)));
   };
   const int64_t versions = std::ranges::count_if(versions_, [](const Plan* plan) { return plan != nullptr; });
-  std::unique_ptr<Plan> plan = make_plan({toolchain_, position_, graph, job.evidence.runs, job.call,
-                                          make_region, versions, job.may_wait, has_varying_sizes});
+  std::unique_ptr<Plan> plan =
+      make_plan({toolchain_, position_, graph, job.evidence.runs, job.call, make_region, versions,
+                 job.may_wait, postponements_ < most_postponements, has_varying_sizes});
   const Clock::time_point end = Clock::now();
   toolchain_.monitor.span("compile", "compile " + position_.name, start, end);
   if (!plan) return nullptr;

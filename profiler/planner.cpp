@@ -48,7 +48,7 @@ class Planner : PlanRequest {
       result = partial_evaluate(graph, call, position.hands_on, options_);
     }
     if (!result.graph) {
-      if (result.may_pass && may_wait) return nullptr;
+      if (result.awaits_thaw ? may_await_thaw : result.may_pass && may_wait) return nullptr;
       return cut(result.barrier, result.reason);
     }
     std::string why_exact;

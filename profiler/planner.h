@@ -15,6 +15,7 @@ struct PlanRequest {
   int64_t versions;  ///< That the executor has already.
   /// Whether an obstacle that may belong to this call alone is worth waiting out.
   bool may_wait;
+  bool may_await_thaw;
   /// Unless this is given, the profile decides.
   std::optional<bool> has_varying_sizes;
 };

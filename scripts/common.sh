@@ -32,7 +32,7 @@ install_build_packages() {
 
 # Configures build/ with the tests and the Python package. Arguments go to CMake.
 configure_for_development() {
-  install_build_packages libgmock-dev libgtest-dev librandom123-dev python3-dev python3-venv
+  install_build_packages libbenchmark-dev libgmock-dev libgtest-dev librandom123-dev python3-dev python3-venv
   [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
   build/venv/bin/pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
   cmake -B build -DRUSHLIGHT_TESTS=ON -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/venv/bin/python" "$@"

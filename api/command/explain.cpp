@@ -16,6 +16,18 @@ using Table = Document::Table;
 
 std::string time_of(Clock::duration time) { return duration_text(microseconds_in(time) / 1e6); }
 
+/// Where the author wrote it if that is known, and without folders.
+std::string brief(const LocationPtr& location) {
+  if (!location) return "";
+  const Source& source = *location->source;
+  const std::string original = source.find_original ? source.find_original(location->offset) : "";
+  const std::string place =
+      !original.empty() ? original
+                        : fmt::format("{}:{}", source.name,
+                                      std::ranges::count(source.text.substr(0, location->offset), '\n') + 1);
+  return place.substr(place.rfind('/') + 1) + (location->function ? " in " + *location->function : "");
+}
+
 std::string kind_of(const Node& node) {
   return node.op != nullptr ? node.op->schema.name : std::string(name_of(node.kind));
 }
@@ -55,7 +67,7 @@ bool add_counts(const Block& block, size_t depth, Table& table) {
     const auto runs_in = [&](size_t index) { return runs_of(node->block(index)).value_or(0); };
     if (node->is(NodeKind::If)) what += fmt::format(" (then {}, else {})", runs_in(0), runs_in(1));
     if (node->is(NodeKind::Loop)) what += fmt::format(" ({} trips)", runs_in(0));
-    table.rows.push_back({std::to_string(runs), what, facts_of(node->outputs()), source_of(node->location)});
+    table.rows.push_back({std::to_string(runs), what, facts_of(node->outputs()), brief(node->location)});
     bool holds_work = node->blocks().empty() || node->is(NodeKind::Loop);
     for (const auto& inner : node->blocks()) holds_work |= add_counts(*inner, depth + 1, table);
     // Checks of arguments would crowd out the rest.
@@ -68,11 +80,15 @@ Table guards_of(const Plan& plan) {
   Table table{{"value", "must be", "source"}};
   for (const Node* guard : plan.guards()) {
     if (guard->is(NodeKind::BindSizes)) {
-      table.rows.push_back({"the sizes", guard->payload->summary(), source_of(guard->location)});
+      table.rows.push_back({"the sizes", guard->payload->summary(), brief(guard->location)});
       continue;
     }
-    for (size_t index = 0; const Fact& fact : guard->payload_as<Guards>().facts)
-      table.rows.push_back({guard->input(index++)->name, to_string(fact), source_of(fact.location)});
+    for (size_t index = 0; const Fact& fact : guard->payload_as<Guards>().facts) {
+      const Var& var = *guard->input(index++);
+      table.rows.push_back(
+          {var.name.empty() && var.node() != nullptr ? "from " + kind_of(*var.node()) : var.name,
+           to_string(fact), brief(fact.location)});
+    }
   }
   return table;
 }
@@ -88,11 +104,10 @@ Table kernels_of(const Plan& plan) {
     const auto& [launch, location] = entry;
     const uint64_t runs = launch->runs;
     table.shares.push_back(time(entry) / total);
-    table.rows.push_back({runs == 0 ? "-" : duration_text(time(entry) / 1e9 / static_cast<double>(runs)),
-                          fmt::format("{:.0f}%", 100 * table.shares.back()), std::to_string(runs),
-                          launch->label,
-                          launch->kernel.varying.slots.empty() ? to_string(launch->kernel.extents) : "vary",
-                          source_of(location)});
+    table.rows.push_back(
+        {runs == 0 ? "-" : duration_text(time(entry) / 1e9 / static_cast<double>(runs)),
+         fmt::format("{:.0f}%", 100 * table.shares.back()), std::to_string(runs), launch->label,
+         launch->kernel.varying.slots.empty() ? to_string(launch->kernel.extents) : "vary", brief(location)});
   }
   return table;
 }
@@ -146,22 +161,21 @@ void add_plan(const Plan& plan, Backend* backend, Document& document) {
                                  time_of(plan.compile_time), uint64_t{plan.calls}, uint64_t{plan.misses}));
   if (!plan.reason.empty()) {
     document.paragraph(fmt::format("{}: {}{}", plan.is_guarded() ? "Its sizes are exact" : "Not specialized",
-                                   plan.reason, plan.obstacle ? ", at " + source_of(plan.obstacle) : ""));
+                                   plan.reason, plan.obstacle ? ", at " + brief(plan.obstacle) : ""));
   }
   if (const std::optional<GuardFailure>& failure = plan.latest_failure)
     document.table("The latest guard to fail",
                    {{"value", "expected", "seen", "source"},
-                    {{failure->value, failure->expected, failure->seen, source_of(failure->location)}}});
+                    {{failure->value, failure->expected, failure->seen, brief(failure->location)}}});
   document.table("Guards", guards_of(plan));
   document.table("Kernels", kernels_of(plan));
   Table interpreted{{"operator", "why", "source"}};
   for (const Node* node : plan.declined())
-    interpreted.rows.push_back(
-        {kind_of(*node), node->attribute("declined").string(), source_of(node->location)});
+    interpreted.rows.push_back({kind_of(*node), node->attribute("declined").string(), brief(node->location)});
   for (const Node* node : plan.graph->all_nodes()) {
     if (plan.kind == Plan::Kind::Cut && node->is(NodeKind::Operator) && is_worth_a_row(*node) &&
         runs_of(*node->owner()) != 0)
-      interpreted.rows.push_back({kind_of(*node), "it lies between regions", source_of(node->location)});
+      interpreted.rows.push_back({kind_of(*node), "it lies between regions", brief(node->location)});
   }
   document.table("Left to the interpreter", std::move(interpreted));
   add_passes(plan, document);

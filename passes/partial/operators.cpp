@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/ir/hints.h"
+#include "runtime/ir/typing.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/registry.h"
 
@@ -102,7 +103,8 @@ Node& OperatorEvaluator::emit(const Operator& op, const Values& arguments,
   for (const Value& argument : arguments) {
     Var* input = heap_.operand(argument);
     const bool is_declared = inputs.size() < op.schema.parameters.size();
-    if (is_declared && argument.is(Tag::List)) input->type = op.schema.parameters[inputs.size()].type;
+    if (is_declared && argument.is(Tag::List))
+      input->type = without_none(op.schema.parameters[inputs.size()].type);
     inputs.push_back(input);
   }
   ++residual_count_;

@@ -9,6 +9,7 @@ namespace rushlight::core::partial {
 struct Barrier {
   std::string reason;
   bool may_pass = false;
+  bool awaits_thaw = false;
 };
 
 /// A value that only the running program knows. Nearly all are numbers, whose kind is known.

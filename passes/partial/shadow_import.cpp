@@ -219,7 +219,7 @@ void ShadowHeap::set_attribute(const Value& object, size_t slot, Value value) {
   if (!external.real.object().freeze)
     throw Barrier{"it writes to an object that was made outside the region"};
   if (external.real.object().is_frozen(slot))
-    throw Barrier{"it writes to an attribute that was constant so far", true};
+    throw Barrier{"it writes to an attribute that was constant so far", true, true};
   external.loaded[slot] = external.written[slot] = true;
 }
 

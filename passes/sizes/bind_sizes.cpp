@@ -56,15 +56,16 @@ void bind_sizes(Graph& graph) {
   Node* binding = SizeVariables::node_in(graph);
   if (binding == nullptr) return;
   auto& sizes = binding->payload_as<SizeVariables>();
-  bool is_bound = false;
-  for (Node* node : graph.nodes()) {
-    is_bound |= node == binding;
+  const std::vector<Node*> nodes = graph.nodes();
+  const auto after_binding = std::ranges::find(nodes, binding) + 1;
+  for (auto place = nodes.begin(); place != nodes.end(); ++place) {
+    Node* node = *place;
     if (node->is(NodeKind::Launch)) bind_kernel(*node, binding->output(), sizes);
-    // Fusion leaves the allocations that nothing uses at the front.
-    if (node->is(NodeKind::Allocate) && !is_bound && node->output()->uses().empty()) {
-      node->erase();
-    } else if (node->is(NodeKind::Allocate) || node->is(NodeKind::View) || node->is(NodeKind::Alias)) {
+    if (node->is(NodeKind::Allocate) || node->is(NodeKind::View) || node->is(NodeKind::Alias)) {
       node->set_attribute("slots", slots_for(*node->output(), sizes));
+      // Fusion leaves the allocations that no launch uses at the front.
+      if (place < after_binding && !node->attribute("slots").is_none())
+        node->move_before(after_binding == nodes.end() ? graph.end() : **after_binding);
     } else if (node->op != nullptr && node->op->role == Role::Host) {
       Values of_results;
       for (const Var* result : node->outputs()) of_results.push_back(slots_for(*result, sizes));

@@ -44,6 +44,11 @@ std::thread start_quiet_thread(const char* name, void (*work)()) {
     // It would inherit a real-time caller's priority.
     const sched_param ordinary{};
     pthread_setschedparam(thread.native_handle(), SCHED_BATCH, &ordinary);
+    // The scheduler would often start it on the caller's core, and take milliseconds to move it.
+    if (cpu_set_t cores; sched_getaffinity(getpid(), sizeof(cores), &cores) == 0) {
+      CPU_CLR(sched_getcpu(), &cores);
+      if (CPU_COUNT(&cores) > 0) pthread_setaffinity_np(thread.native_handle(), sizeof(cores), &cores);
+    }
     pthread_setname_np(thread.native_handle(), name);
   } catch (const std::system_error&) {
     thread = {};

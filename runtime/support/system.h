@@ -13,7 +13,7 @@ namespace rushlight::core {
 /// pages: scattered small ones collide in the cache long before it is full.
 std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes);
 
-/// Starts a thread that takes none of the host's signals and does not push a running thread off its core.
+/// Starts a thread that takes none of the host's signals and keeps off the caller's core if there is another.
 /// It is not joinable if the system refuses.
 std::thread start_quiet_thread(const char* name, void (*work)());
 

@@ -1,5 +1,6 @@
 # These see the library as a user does. They link the formats layer only to write archives.
 rushlight_tests(api FOLDERS . LINK rushlight::rushlight rushlight_formats)
+rushlight_tests(threads FOLDERS threads LINK rushlight::rushlight rushlight_formats)
 
 # It replaces malloc, as the sanitizers do.
 if(NOT RUSHLIGHT_SANITIZE)

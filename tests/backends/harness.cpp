@@ -132,6 +132,7 @@ Value TestModule::call(Values arguments, std::string_view method) {
   const Counters before = counters();
   const Pool::Scope scope(&context_.pool);
   Value result = engine_->method(function(method)).call(span_of(arguments), context_);
+  engine_->toolchain().monitor.deliver();
   for (const auto counter :
        {&Counters::optimized_calls, &Counters::guard_failures, &Counters::kernel_launches,
         &Counters::interpreted_ops, &Counters::host_fallbacks}) {
@@ -145,13 +146,20 @@ Value TestModule::warm_up(const Values& arguments) {
   return call(copy_of(arguments));
 }
 
-uint64_t TestModule::calls_with_varying_sizes() const {
-  uint64_t calls = 0;
+uint64_t TestModule::sum_over_plans(uint64_t (*count)(const Plan&)) const {
+  uint64_t sum = 0;
   engine_->method(function()).visit_executors([&](const Executor& executor) {
-    executor.visit_plans(
-        [&](const Plan& plan) { calls += plan.has_varying_sizes ? uint64_t{plan.calls} : 0; });
+    executor.visit_plans([&](const Plan& plan) { sum += count(plan); });
   });
-  return calls;
+  return sum;
+}
+
+uint64_t TestModule::calls_with_varying_sizes() const {
+  return sum_over_plans([](const Plan& plan) { return plan.has_varying_sizes ? uint64_t{plan.calls} : 0; });
+}
+
+uint64_t TestModule::misses() const {
+  return sum_over_plans([](const Plan& plan) { return uint64_t{plan.misses}; });
 }
 
 std::string TestModule::graph(std::string_view stage) {

@@ -9,6 +9,8 @@
 
 namespace rushlight::core {
 
+struct Plan;
+
 using Attributes = std::vector<std::pair<std::string, Value>>;
 
 inline constexpr DType arithmetic_dtypes[] = {DType::Bool, DType::U8,  DType::I8,   DType::I16, DType::I32,
@@ -33,6 +35,8 @@ class TestModule {
   uint64_t versions() const { return *context_.versions; }
   /// How often a version for sizes that vary has run.
   uint64_t calls_with_varying_sizes() const;
+  /// How often the present versions have turned a call away.
+  uint64_t misses() const;
   const Counters& counters() const { return context_.counters; }
   /// What the last call added to the counters.
   const Counters& last() const { return last_; }
@@ -41,6 +45,7 @@ class TestModule {
  private:
   TestModule() = default;
 
+  uint64_t sum_over_plans(uint64_t (*count)(const Plan&)) const;
   void use_gpu(std::optional<int> gpu);
 
   std::shared_ptr<Program> program_;

@@ -97,6 +97,56 @@ TEST(Executor, ClonesShareVersionsUntilTheirWeightsDiffer) {
   EXPECT_EQ(module.last().guard_failures, 0);
 }
 
+TEST(Executor, ALongLoopTiersUpWithinOneCall) {
+  TestModule module(
+      "def forward(self, x: Tensor, n: int):\n  y = x\n  for trip in range(n):\n    y = y + x * 2\n  return "
+      "y\n");
+  EXPECT_THAT(numbers_of(module.call({ones(1), 1000})), ElementsAre(2001));
+  EXPECT_EQ(module.last().kernel_launches, 1000 - Tuning().hot_loop_trips);
+}
+
+TEST(Executor, AVersionThatKeepsMissingIsTriedLast) {
+  int failures = 0;
+  EngineOptions options;
+  options.dormant_misses = 4;
+  options.on_event = [&](const std::string& kind, const std::string&) {
+    failures += kind == "guard_failure" ? 1 : 0;
+  };
+  TestModule module(doubling, {}, options);
+  module.warm_up({ones(2)});
+  for (int call = 0; call < 20; ++call) module.call({ones(3)});
+  EXPECT_EQ(failures, 4);
+  EXPECT_EQ(module.misses(), 4);
+  module.call({ones(2)});
+  EXPECT_EQ(module.last().optimized_calls, 1);
+}
+
+TEST(Executor, AGuessThatKeepsFailingBecomesABranch) {
+  TestModule module(
+      "def forward(self, x: Tensor):\n  y = x * 2\n  if bool(y.sum() > 0):\n    return y + 1\n  return y - "
+      "1\n");
+  const auto call = [&](double sign) {
+    EXPECT_THAT(numbers_of(module.call({tensor_of(DType::F32, {1}, {sign})})), ElementsAre(3 * sign));
+  };
+  for (const double sign : {1, 1, 1, -1, -1, -1}) call(sign);
+  EXPECT_GT(module.misses(), 0);
+  for (int round = 0; round < 100; ++round) call(round % 2 == 0 ? 1 : -1);
+  EXPECT_THAT(module.graph(), HasSubstr("the branch goes both ways"));
+  EXPECT_EQ(module.misses(), 0);
+  EXPECT_EQ(module.last().interpreted_ops, 0);
+}
+
+TEST(Executor, ClonesThatWriteTheSameAttributesShareVersionsAgain) {
+  TestModule module("def forward(self, x: Tensor):\n  self.total.add_(x)\n  return self.total * self.w\n",
+                    {{"total", ones(1)}, {"w", ones(1)}});
+  const auto clone = module.clone();
+  module.warm_up({ones(1)});
+  clone->call({ones(1)});
+  EXPECT_THAT(numbers_of(clone->call({ones(1)})), ElementsAre(3));
+  EXPECT_EQ(clone->last().optimized_calls, 1);
+  EXPECT_EQ(clone->versions(), 0);
+}
+
 TEST(Profile, CountsNoneAgainstPresentAndMergesTensorFacts) {
   EngineOptions options;
   options.profile_runs = 10;

@@ -1,3 +1,4 @@
+import json
 import subprocess
 from pathlib import Path
 
@@ -21,3 +22,16 @@ def test_the_classifier_follows_pytorchs_curve():
 def test_the_classifier_learns_with_dropout_too():
     losses = train("0.1")[:, 1]
     assert losses[-1] < losses[0] / 3
+
+
+def test_value_profiling_keeps_the_answers_behind_its_guard():
+    plain, with_pass, _ = subprocess.check_output(["value_profiling"], text=True).splitlines()
+    assert plain.split(";")[1] == with_pass.split(";")[1]
+    assert plain.endswith("guard failures: 0")
+    assert with_pass.endswith("guard failures: 1")
+
+
+def test_the_benchmark_fixture_times_optimized_calls():
+    command = ["fixture_benchmark", "--benchmark_min_time=0.001", "--benchmark_format=json"]
+    entries = json.loads(subprocess.check_output(command))["benchmarks"]
+    assert [(entry["optimized"], entry["allocations"]) for entry in entries] == [(1, 0), (1, 0)]
