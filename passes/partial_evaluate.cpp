@@ -70,11 +70,11 @@ class Evaluator final : public Runner {
     try {
       evaluate_graph(graph, inputs);
       auto handover = tape_ ? tape_->finish() : nullptr;
-      return {residual_.finish(), first_host_call_, {}, false, std::move(handover)};
+      return {residual_.finish(), first_host_call_, {}, {}, std::move(handover)};
     } catch (const Barrier& barrier) {
-      return {nullptr, outermost_, barrier.reason, barrier.may_pass, nullptr, barrier.awaits_thaw};
+      return {nullptr, outermost_, barrier.reason, barrier.obstacle};
     } catch (const Error& error) {
-      return {nullptr, outermost_, error.what(), true};
+      return {nullptr, outermost_, error.what(), Obstacle::Passing};
     }
   }
 
@@ -300,7 +300,9 @@ class Evaluator final : public Runner {
       case NodeKind::ListConstruct: return {make_list(inputs)};
       case NodeKind::DictConstruct: return {make_dict(inputs)};
       case NodeKind::Guard: assume(inputs[0], node.attribute("value")); return {};
-      default: throw Barrier{fmt::format("it reaches {}", name_of(node.kind)), node.is(NodeKind::Missing)};
+      default:
+        throw Barrier{fmt::format("it reaches {}", name_of(node.kind)),
+                      node.is(NodeKind::Missing) ? Obstacle::Passing : Obstacle::Lasting};
     }
   }
 

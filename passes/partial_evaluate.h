@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/obstacle.h"
 #include "runtime/ir/graph.h"
 #include "runtime/profile/tuning.h"
 #include "runtime/support/context.h"
@@ -20,12 +21,9 @@ struct Specialization {
   /// graph, the first that calls the host, where to cut if `check_host_calls` objects.
   const Node* barrier = nullptr;
   std::string reason;
-  /// The obstacle may belong to this call alone: the call fails, or is the first to write a weight.
-  bool may_pass = false;
+  Obstacle obstacle = Obstacle::Lasting;
   /// What each run must leave on the tape, if anything. The graph's last result then holds its slots.
   std::shared_ptr<const Handover> handover{};
-  /// The obstacle is a first write, which the first call of every cold clone meets again.
-  bool awaits_thaw = false;
 };
 
 /// Runs a profiled graph at compile time on the shapes of one call's inputs, and returns what is

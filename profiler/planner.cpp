@@ -40,41 +40,44 @@ class Planner : PlanRequest {
  private:
   std::unique_ptr<Plan> specialize_or_cut() const {
     PassLog log(toolchain);
-    std::unique_ptr<Graph> rewritten = apply_custom_passes(log);
-    Specialization result =
-        partial_evaluate(rewritten ? *rewritten : graph, call, position.hands_on, options_);
-    if (!result.graph && rewritten) {
-      rewritten.reset();
-      result = partial_evaluate(graph, call, position.hands_on, options_);
-    }
-    if (!result.graph) {
-      if (result.awaits_thaw ? may_await_thaw : result.may_pass && may_wait) return nullptr;
-      return cut(result.barrier, result.reason);
-    }
-    std::string why_exact;
+    const std::unique_ptr<Graph> rewritten = apply_custom_passes(log);
+    const Graph& source = rewritten ? *rewritten : graph;
     const SizeChanges changes = find_size_changes(graph, call);
+    Specialization general;
     if (has_varying_sizes.value_or(changes == SizeChanges::Constant ||
                                    (changes == SizeChanges::Some && versions >= options_.static_versions))) {
-      Specialization general = generalize_on(rewritten ? *rewritten : graph);
-      if (general.graph) {
+      general = generalize_on(source, false);
+      if (std::unique_ptr<Plan> plan = compile_unless_declined(general, log)) return plan;
+    }
+    Specialization exact = evaluate(source);
+    // An obstacle must be found in the graph that will be cut.
+    if (!exact.graph && rewritten) exact = evaluate(graph);
+    if (!exact.graph) {
+      if (exact.obstacle == Obstacle::FirstWrite && may_await_thaw) return nullptr;
+      if (exact.obstacle == Obstacle::Passing && may_wait) return nullptr;
+      if (exact.obstacle == Obstacle::ChangingNumber) {
+        general = generalize_on(source, true);
         if (std::unique_ptr<Plan> plan = compile_unless_declined(general, log)) return plan;
       }
-      // Exact versions would only pile up. What lies on either side of the barrier can take any sizes.
-      if (general.barrier != nullptr && !rewritten && changes == SizeChanges::Constant) {
-        std::unique_ptr<Plan> plan = cut(general.barrier, general.reason);
-        plan->is_cut_for_sizes = true;
-        return plan;
-      }
-      why_exact = general.reason;
+      return cut(exact.barrier, exact.reason);
+    }
+    // Exact versions would only pile up. What lies on either side of the barrier can take any sizes.
+    if (general.barrier != nullptr && !rewritten && changes == SizeChanges::Constant) {
+      std::unique_ptr<Plan> plan = cut(general.barrier, general.reason);
+      plan->is_cut_for_sizes = true;
+      return plan;
     }
     try {
-      std::unique_ptr<Plan> plan = compile(result, log);
-      plan->reason = why_exact.substr(0, why_exact.find('\n'));
+      std::unique_ptr<Plan> plan = compile(exact, log);
+      plan->reason = general.reason.substr(0, general.reason.find('\n'));
       return plan;
     } catch (const HostCallAtRisk& risk) {
-      if (rewritten) result = partial_evaluate(graph, call, position.hands_on, options_);
-      return cut(result.barrier, risk.what());
+      return cut(rewritten ? evaluate(graph).barrier : exact.barrier, risk.what());
     }
+  }
+
+  Specialization evaluate(const Graph& source) const {
+    return partial_evaluate(source, call, position.hands_on, options_);
   }
 
   /// Null if there are none.
@@ -88,13 +91,14 @@ class Planner : PlanRequest {
     return rewritten;
   }
 
-  Specialization generalize_on(const Graph& source) const {
+  Specialization generalize_on(const Graph& source, bool takes_all_ints) const {
     if (options_.gpu) return {nullptr, nullptr, "kernels for a GPU have exact sizes"};
-    return generalize(source, call, position.hands_on, options_);
+    return generalize(source, call, position.hands_on, options_, takes_all_ints);
   }
 
-  /// Null if a pass cannot work with sizes that vary, and then `general` says why.
+  /// Null without a graph, or if a pass cannot work with sizes that vary, and then `general` says why.
   std::unique_ptr<Plan> compile_unless_declined(Specialization& general, PassLog log) const {
+    if (!general.graph) return nullptr;
     try {
       return compile(general, log);
     } catch (const Error& declined) {

@@ -56,7 +56,7 @@ Document::Table table_of(const BenchRequest& request, const std::vector<Json>& r
     Document::Row& row = table.rows.emplace_back(1, title);
     for (const Json& entries : results) row.push_back(cell(entries));
   };
-  const auto time = [](const Json& microseconds) { return duration_text(microseconds.get<double>() / 1e6); };
+  const auto time = [](const Json& nanoseconds) { return duration_text(nanoseconds.get<double>() / 1e9); };
   const auto steady = [](const Json& entries, const char* counter) {
     return entries.back()[counter].get<double>();
   };

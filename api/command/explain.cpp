@@ -25,7 +25,8 @@ std::string brief(const LocationPtr& location) {
       !original.empty() ? original
                         : fmt::format("{}:{}", source.name,
                                       std::ranges::count(source.text.substr(0, location->offset), '\n') + 1);
-  return place.substr(place.rfind('/') + 1) + (location->function ? " in " + *location->function : "");
+  return (source.find_original && original.empty() ? "saved " : "") + place.substr(place.rfind('/') + 1) +
+         (location->function ? " in " + *location->function : "");
 }
 
 std::string kind_of(const Node& node) {

@@ -18,7 +18,7 @@ constexpr int repetitions = 10;
 constexpr size_t most_calls_per_repetition = 10'000;
 constexpr int most_warming_rounds = 16;
 
-double processor_time() { return 1e6 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+double processor_time() { return 1e9 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 /// One line on a terminal that is written over, and nothing elsewhere.
 class Progress {
@@ -49,13 +49,13 @@ Json entry(const std::string& name, size_t calls, double real_time, double cpu_t
           {"iterations", calls},
           {"real_time", real_time / static_cast<double>(calls)},
           {"cpu_time", cpu_time / static_cast<double>(calls)},
-          {"time_unit", "us"}};
+          {"time_unit", "ns"}};
 }
 
 double time_call(const Invocation& invocation) {
   const Clock::time_point start = Clock::now();
   invocation.call();
-  return microseconds_in(Clock::now() - start);
+  return 1e3 * microseconds_in(Clock::now() - start);
 }
 
 /// Until a round of calls compiles nothing.
@@ -83,7 +83,7 @@ void add_steady_state(const std::string& name, const Invocation& invocation, dou
     const double processor_before = processor_time();
     double total = 0;
     size_t calls = 0;
-    while (calls == 0 || (total < seconds * 1e6 / repetitions && calls < most_calls_per_repetition)) {
+    while (calls == 0 || (total < seconds * 1e9 / repetitions && calls < most_calls_per_repetition)) {
       total += times.emplace_back(static_cast<float>(time_call(invocation)));
       ++calls;
     }
@@ -115,7 +115,7 @@ Json measure(const std::string& setting, const CallRequest& call, const BenchReq
   progress.show("loading");
   const double processor_at_start = processor_time();
   const Invocation invocation(call);
-  const double load_time = invocation.load_seconds * 1e6;
+  const double load_time = invocation.load_seconds * 1e9;
   Json entries = Json::array(
       {entry(setting + "/load", 1, load_time, std::min(load_time, processor_time() - processor_at_start))});
   for (uint64_t number = 1; number <= request.first_calls; ++number) {

@@ -7,7 +7,7 @@
 namespace rushlight::core {
 
 /// Loads and calls the model, and returns Google Benchmark's entries for that, with names under `setting`.
-/// Times are in microseconds.
+/// Times are in nanoseconds.
 nlohmann::ordered_json measure(const std::string& setting, const CallRequest& call,
                                const BenchRequest& request);
 

@@ -45,6 +45,13 @@ TypeKind element_kind(DType dtype) {
   return is_floating(dtype) ? TypeKind::Float : dtype == DType::Bool ? TypeKind::Bool : TypeKind::Int;
 }
 
+/// For elements that may be anything. Leftovers from the heap would make two evaluations differ.
+Value zeros_of(const Layout& layout) {
+  const TensorRef tensor = Tensor::empty(layout);
+  std::fill_n(tensor->storage().edit(), tensor->storage().size(), std::byte{0});
+  return tensor;
+}
+
 bool is_generic(const Parameter& parameter) {
   return parameter.type->is(TypeKind::Variable) || parameter.type->is(TypeKind::Any);
 }
@@ -62,7 +69,7 @@ Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node
     case Role::WritesGenerator: return apply_to_generator(op, arguments);
     case Role::Gradient:
     case Role::View: make_concrete(arguments); return run(op, arguments);
-    case Role::Raise: throw Barrier{"it raises an error", true};
+    case Role::Raise: throw Barrier{"it raises an error", Obstacle::Passing};
     default: throw Barrier{op.schema.name + " has an effect"};
   }
 }
@@ -223,7 +230,7 @@ Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
     is_tiny &= trial_ != nullptr ? layout.numel() == 1 : layout.reach().high <= most_tracked_elements;
   }
   const std::optional<Values> inputs = is_tiny ? with_elements(span_of(arguments)) : std::nullopt;
-  const Value known = inputs ? run(op, *inputs) : Value();
+  const Value known = !inputs ? Value() : only_allocates(op) ? zeros_of(layouts[0]) : run(op, *inputs);
   const Node& node = only_allocates(op) ? residual_.builder().add(NodeKind::Allocate, {}, types)
                                         : emit(op, arguments, types);
   Values results;

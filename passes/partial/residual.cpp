@@ -45,7 +45,7 @@ Value Residual::concrete(const Value& value) {
   if (!value.is(Value::Tag::Unknown)) return value;
   if (Unknown* unknown = as_unknown(value)) {
     if (!unknown->is_exact) throw Barrier{"it needs a value that is only known while the graph runs"};
-    if (unknown->is_restless) throw Barrier{"it needs a value that keeps changing"};
+    if (unknown->is_restless) throw Barrier{"it needs a value that keeps changing", Obstacle::ChangingNumber};
     pin(*unknown, Value(unknown->sample));
   }
   return static_cast<Unknown*>(value.counted())->sample;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/obstacle.h"
 #include "runtime/ir/builder.h"
 #include "runtime/profile/fact.h"
 
@@ -8,8 +9,7 @@ namespace rushlight::core::partial {
 /// Thrown where evaluation cannot go on within one region.
 struct Barrier {
   std::string reason;
-  bool may_pass = false;
-  bool awaits_thaw = false;
+  Obstacle obstacle = Obstacle::Lasting;
 };
 
 /// A value that only the running program knows. Nearly all are numbers, whose kind is known.

@@ -32,8 +32,8 @@ TensorRef ShadowHeap::known_elements(const Tensor& shadow) const {
 void ShadowHeap::note_write(const Tensor& shadow, const TensorRef& known, const Node* writer) {
   Memory& memory = memory_of(shadow);
   if (memory.real && !memory.real->storage().is_plainly_writable()) {
-    throw Barrier{"it writes to a tensor that was constant so far, or is read-only", true,
-                  static_cast<bool>(memory.real->storage().freeze())};
+    throw Barrier{"it writes to a tensor that was constant so far, or is read-only",
+                  memory.real->storage().freeze() ? Obstacle::FirstWrite : Obstacle::Passing};
   }
   if (shadow.layout().may_overlap_itself() || memory.shadow->layout().may_overlap_itself()) {
     throw Barrier{"it writes to a tensor whose elements may share memory"};

@@ -114,6 +114,7 @@ Value ShadowHeap::import(const Value& real, Var* var, Route route) {
   residual_.guard(var, Fact::outline_of(real));
   if (trial_ != nullptr && real.is(Tag::Int)) {
     if (const std::optional<int64_t> size = trial_->read_int(real.integer(), var)) return *size;
+    route.is_restless &= trial_->varies(real.integer());  // A list of sizes changes in some places only.
   }
   return make_unknown(residual_.typed(var, type_of(real)), real, true, route.is_restless);
 }
@@ -219,7 +220,7 @@ void ShadowHeap::set_attribute(const Value& object, size_t slot, Value value) {
   if (!external.real.object().freeze)
     throw Barrier{"it writes to an object that was made outside the region"};
   if (external.real.object().is_frozen(slot))
-    throw Barrier{"it writes to an attribute that was constant so far", true, true};
+    throw Barrier{"it writes to an attribute that was constant so far", Obstacle::FirstWrite};
   external.loaded[slot] = external.written[slot] = true;
 }
 

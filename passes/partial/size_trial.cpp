@@ -99,13 +99,14 @@ Layout SizeTrial::read_layout(Tensor& real, Var* var) {
 
 std::optional<int64_t> SizeTrial::read_int(int64_t real, Var* var) {
   // Other ints are better left unknown, since few are ever needed as sizes.
-  if (!varying_ints_.contains(real) || !values_.contains(real)) return std::nullopt;
+  if (!varying_ints_.contains(real) || !(values_.contains(real) || (takes_all_ints_ && can_vary(real))))
+    return std::nullopt;
   add({.kind = Event::Kind::Source,
        .at = at,
-       .result = Pattern::of(values_[real], false),
+       .result = Pattern::of(value_for(real), false),
        .var = var,
        .real = real});
-  return values_[real];
+  return value_for(real);
 }
 
 std::vector<Pattern> SizeTrial::patterns_of(const Operator& op, std::span<const Value> arguments) const {

@@ -41,12 +41,15 @@ class SizeTrial {
     Value real{};
   };
 
-  /// `number` is 0 or 1.
-  SizeTrial(Way way, int number) : way_(way), number_(number) {}
+  /// `number` is 0 or 1. Unless `takes_all_ints`, an int that varies is only taken for a size if a tensor has
+  /// it.
+  SizeTrial(Way way, int number, bool takes_all_ints)
+      : way_(way), number_(number), takes_all_ints_(takes_all_ints) {}
 
   /// Learns which sizes in a caller's value vary, before it is imported.
   void note(const Value& real, const SizeHistory& history);
   bool varies(const Tensor& real) const { return layouts_.contains(&real); }
+  bool varies(int64_t real) const { return varying_ints_.contains(real); }
   /// These give what to evaluate with instead, and record where the running program finds it.
   Layout read_layout(Tensor& real, Var* var);
   std::optional<int64_t> read_int(int64_t real, Var* var);
@@ -69,6 +72,7 @@ class SizeTrial {
 
   Way way_;
   int number_;
+  bool takes_all_ints_;
   std::map<int64_t, int64_t> values_;  // Sizes that are equal in the call at hand are taken for one.
   std::set<int64_t> used_primes_;
   std::set<int64_t> varying_ints_;

@@ -165,12 +165,13 @@ SizeChanges find_size_changes(const Graph& graph, const CallSample& call) {
   return changes;
 }
 
-Specialization generalize(const Graph& graph, const CallSample& call, bool hands_on, const Tuning& tuning) {
+Specialization generalize(const Graph& graph, const CallSample& call, bool hands_on, const Tuning& tuning,
+                          bool takes_all_ints) {
   Specialization none{nullptr, nullptr, "no other sizes could be found that the graph takes"};
   for (const SizeTrial::Way way : SizeTrial::ways) {
-    std::array trials{SizeTrial(way, 0), SizeTrial(way, 1)};
+    std::array trials{SizeTrial(way, 0, takes_all_ints), SizeTrial(way, 1, takes_all_ints)};
     Specialization first = partial_evaluate(graph, call, hands_on, tuning, trials.data());
-    if (!first.graph && !first.may_pass) return {nullptr, nullptr, first.reason};
+    if (!first.graph && first.obstacle != Obstacle::Passing) return {nullptr, nullptr, first.reason};
     if (!first.graph) continue;
     if (first.handover)
       return {nullptr, nullptr, "it leaves a history for gradients, which holds exact sizes"};

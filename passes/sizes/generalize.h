@@ -16,6 +16,8 @@ SizeChanges find_size_changes(const Graph& graph, const CallSample& call);
 /// Like partial_evaluate, but for any values of the sizes that have changed: the graph starts with an
 /// rl::BindSizes, and its layouts hold stand-ins. It evaluates the graph twice, with other sizes, and
 /// compares. Without a graph, the result may name a barrier, past which the work itself depends on the sizes.
-Specialization generalize(const Graph& graph, const CallSample& call, bool hands_on, const Tuning& tuning);
+/// With `takes_all_ints`, ints that have changed count as sizes even where no tensor has them.
+Specialization generalize(const Graph& graph, const CallSample& call, bool hands_on, const Tuning& tuning,
+                          bool takes_all_ints);
 
 }  // namespace rushlight::core

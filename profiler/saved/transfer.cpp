@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profiler/executor.h"
+#include "runtime/ir/hints.h"
 #include "runtime/profile/call_sample.h"
 
 namespace rushlight::core {
@@ -25,6 +26,9 @@ class SiteNamer {
     }
     std::string text =
         origin != nullptr && origin->location ? place_of(*origin->location) + " " + what : what;
+    if (const Value label = origin != nullptr ? find_hint(*origin, "name") : Value();
+        label.is(Value::Tag::String))
+      text += " in " + label.string();
     const int count = ++counts_[text];
     return count == 1 ? text : fmt::format("{} #{}", text, count);
   }

@@ -99,6 +99,7 @@ void check_program(int seed, Family family, Tally& tally) {
         now[dim] += static_cast<int64_t>(random() % 40) - (call > 8 ? sizes[dim] : 0);
     }
     Values arguments = random_arguments(now, dtype, random);
+    if (family.sizes_vary && seed % 2 == 0) arguments[2] = random() % 6;
     while (family.sizes_vary && arguments.size() < 7)
       arguments.emplace_back(exact_values(dtype, now, random));
     calls.emplace_back(arguments, outcome(reference, arguments));

@@ -162,7 +162,9 @@ class Writer {
             sizes);
       default:
         sizes[dim] = (sizes[dim] - start + step - 1) / step;
-        return define(fmt::format("torch.slice({}, {}, {}, None, {})", x.name, dim, start, step), sizes);
+        return define(fmt::format("torch.slice({}, {}, {}, None, {})", x.name, dim,
+                                  start == 2 ? "n" : std::to_string(start), step),
+                      sizes);
     }
   }
 

@@ -77,6 +77,32 @@ TEST(VaryingSizes, ABranchOrAnErrorThatDependsOnOneIsChecked) {
         << expression;
 }
 
+TEST(VaryingSizes, AnIntThatKeepsChangingIsTakenForOne) {
+  for (const char* body :
+       {"return torch.ones([n, 3]) * x[0]", "return x[:n] * 2", "return x[n] + x[n - 1:].sum([0])",
+        "x[n].mul_(2)\n  return x.sum([0])", "x[n:n + 2] = x[:2] + 1\n  return x",
+        "return x.narrow(0, n, 3).clone(), x.roll([n], [0])"}) {
+    const std::string methods = std::string("def forward(self, x: Tensor, n: int):\n  ") + body + "\n";
+    TestModule reference(methods, {}, interpreted());
+    TestModule module(methods);
+    std::mt19937 random(1);
+    for (const int64_t n : {17, 12, 21, 13, 14, 15, 0, 1, 2, 3, 37, 38, 39, 40, 41, -1, -2, -39, -41, 16}) {
+      const Values mine{exact_values(DType::F32, {40, 3}, random), n};
+      const Values theirs = copy_of(mine);
+      const auto outcome = [](TestModule& called, const Values& arguments) -> Value {
+        try {
+          return make_list({called.call(arguments), arguments[0]});
+        } catch (const Error& error) {
+          return error.what();
+        }
+      };
+      EXPECT_TRUE(indistinguishable(outcome(module, mine), outcome(reference, theirs))) << n << "\n"
+                                                                                        << methods;
+    }
+    EXPECT_GT(module.calls_with_varying_sizes(), 4) << methods;
+  }
+}
+
 TEST(VaryingSizes, WorkThatDependsOnOneIsCutOut) {
   const auto module = run_sizes(returning("torch.stack((x * 2).unbind(0), 1) + 1"),
                                 {3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});

@@ -75,7 +75,7 @@ def test_bench_compares_settings_and_writes_google_benchmarks_json(archive, tmp_
     entries = {entry["name"]: entry for entry in report["benchmarks"]}
     assert list(entries)[:5] == [f"base/{name}" for name in ("load", "call:1", "call:2", "call:3", "steady")]
     assert [entries[f"{name}/steady"]["optimized"] for name in ("base", "tier=interpreter")] == [1, 0]
-    assert all(entry["real_time"] > 0 and entry["time_unit"] == "us" for entry in entries.values())
+    assert all(entry["real_time"] > 0 and entry["time_unit"] == "ns" for entry in entries.values())
 
 
 def test_bench_shows_progress_on_a_terminal(archive):
