@@ -64,6 +64,7 @@ class Evaluator final : public Runner {
       : tuning_(tuning), trial_(trial) {
     context_.accelerator = call.accelerator;
     if (call.tape) tape_.emplace(residual_, heap_, context_, *this, *call.tape, hands_on);
+    if (call.tape) context_.tape->history.has_stand_in_sizes = trial != nullptr;
   }
 
   Specialization specialize(const Graph& graph, std::span<const Value> inputs) {

@@ -88,8 +88,11 @@ void Executor::call(std::span<Value> inputs, std::span<Value> outputs, Context& 
   }
   // Nothing has been written, so the interpreter starts over and raises the error in the right state.
   if (exit == Exit::KernelFailed) return run_profiled(inputs, outputs, context, false);
-  if (exit == Exit::GuardFailed) ++context.counters.guard_failures;
-  if (const Plan* plan = last_resort_) {
+  const Plan* plan = last_resort_;
+  // Regions count their own.
+  if (exit == Exit::GuardFailed && (plan == nullptr || plan->regions.empty()))
+    ++context.counters.guard_failures;
+  if (plan != nullptr) {
     plan->calls.add();
     run(plan->code, inputs, Inputs::Consume, outputs, context);
   } else {

@@ -58,6 +58,8 @@ class Planner : PlanRequest {
       if (exact.obstacle == Obstacle::ChangingNumber) {
         general = generalize_on(source, true);
         if (std::unique_ptr<Plan> plan = compile_unless_declined(general, log)) return plan;
+        // A size of 0 or 1 in this call may be to blame.
+        if (changes == SizeChanges::Constant && may_wait) return nullptr;
       }
       return cut(exact.barrier, exact.reason);
     }

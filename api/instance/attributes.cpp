@@ -86,8 +86,7 @@ void AttributeWriter::write(const Attribute& attribute, const Value& value) {
   }
   // A slot that was assigned to may hold an earlier result or argument, which must stay as it is.
   const bool never_assigned = attribute.owner->freeze && !attribute.owner->was_assigned(attribute.slot);
-  const bool stays_constant =
-      never_assigned && ++update_counts_[{attribute.owner, attribute.slot}] <= most_constant_updates;
+  const bool stays_constant = never_assigned && count_update(attribute) <= most_constant_updates;
   if (never_assigned && can_overwrite(attribute.value(), *fitted)) {
     overwrite(attribute.value().tensor(), fitted->tensor(), stays_constant);
   } else if (fitted->is_tensor()) {
@@ -95,6 +94,11 @@ void AttributeWriter::write(const Attribute& attribute, const Value& value) {
   } else {
     rebind(attribute, snapshot_of(*fitted), stays_constant);
   }
+}
+
+uint64_t AttributeWriter::count_update(const Attribute& attribute) const {
+  const std::lock_guard lock(updates_->mutex);
+  return ++updates_->counts[{attribute.owner->freeze.identity, attribute.slot}];
 }
 
 void AttributeWriter::overwrite(const Tensor& target, const Tensor& source, bool stays_constant) const {

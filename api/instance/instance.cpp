@@ -186,6 +186,7 @@ std::shared_ptr<Instance> Instance::clone() {
   copy->context_.pool.set_limit(context_.pool.limit());
   if (context_.accelerator)
     copy->context_.accelerator = make_cuda_accelerator(context_.accelerator->device());
+  copy->writer_.share_counts_with(writer_);
   copy->root_ = clone_state(root_, *epoch_, copy->epoch_);
   return copy;
 }

@@ -24,7 +24,13 @@ class Rehearsal {
     int quiet_calls = 0;
     for (int call = 0; call < most_calls && quiet_calls < (carries_state ? 2 : 1); ++call) {
       if (!carries_state) state_ = {};
-      quiet_calls = call_is_quiet() ? quiet_calls + 1 : 0;
+      const bool is_on_own_state = state_.is_none();
+      try {
+        quiet_calls = call_is_quiet() ? quiet_calls + 1 : 0;
+      } catch (const Error&) {
+        if (is_on_own_state) throw;
+        return;  // A cache has filled up, say. The host may never make that many calls.
+      }
     }
   }
 

@@ -38,7 +38,7 @@ class Unifier {
   Node& run() {
     for (const auto& [node, twin] : pairs_) unify(*node, *twin);
     std::ranges::sort(constants_);
-    constants_.erase(std::ranges::unique(constants_).begin(), constants_.end());
+    constants_.erase(std::unique(constants_.begin(), constants_.end()), constants_.end());
     variables_->choose_primes(constants_);
     binding_ = &Builder(*pairs_[0].first).add(NodeKind::BindSizes, {}, {Type::of(TypeKind::Any)});
     binding_->payload = variables_;
@@ -64,6 +64,9 @@ class Unifier {
     const Monomial monomial = relations_.meaning_of(Value::Tag::Int, first, second);
     if (binding_ != nullptr) return variables_->stand_in_for(monomial);
     constants_.push_back(monomial.coefficient);
+    // Packing rounds a weight's size up to whole tiles.
+    for (const int64_t width : {4, 8, 12, 16, 24, 32, 48, 64})
+      constants_.push_back((monomial.coefficient - 1) / width + 1);
     return first;
   }
 
@@ -173,8 +176,6 @@ Specialization generalize(const Graph& graph, const CallSample& call, bool hands
     Specialization first = partial_evaluate(graph, call, hands_on, tuning, trials.data());
     if (!first.graph && first.obstacle != Obstacle::Passing) return {nullptr, nullptr, first.reason};
     if (!first.graph) continue;
-    if (first.handover)
-      return {nullptr, nullptr, "it leaves a history for gradients, which holds exact sizes"};
     const Specialization second = partial_evaluate(graph, call, hands_on, tuning, &trials[1]);
     if (!second.graph) continue;
     try {

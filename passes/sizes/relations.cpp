@@ -153,7 +153,7 @@ bool SizeRelations::needs_no_check(const Event& event, const SizeProgram::Call& 
 void SizeRelations::receive(Differences found, const std::function<void()>& add_step) {
   SizeProgram& program = variables_.program;
   // Strides are products of sizes.
-  std::ranges::stable_partition(found, &Difference::is_size);
+  std::stable_partition(found.begin(), found.end(), std::mem_fn(&Difference::is_size));
   std::vector<int> slots;
   for (const Difference& difference : found) slots.push_back(difference.term->slot = program.new_slot());
   add_step();

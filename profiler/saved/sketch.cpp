@@ -15,8 +15,6 @@ using Tag = Value::Tag;
 constexpr int deepest_sketch = 32;
 /// One more than the compiler looks into.
 constexpr size_t longest_sketched_list = 257;
-/// Longer lists of ints are more likely tokens than sizes.
-constexpr size_t longest_list_of_sizes = 8;
 
 bool is_plain_key(const Value& key) { return key.is_number() || key.is(Tag::String); }
 
@@ -57,15 +55,20 @@ struct Sketcher {
   }
 };
 
-void scrub(Sketch& sketch, const StatePaths& paths, std::span<const Value> assumed, bool is_in_long_list) {
+void add_sizes(const Sketch& sketch, std::vector<Value>& sizes) {
+  if (sketch.layout) sizes.insert(sizes.end(), sketch.layout->sizes.begin(), sketch.layout->sizes.end());
+  for (const Sketch& item : sketch.items) add_sizes(item, sizes);
+}
+
+void scrub(Sketch& sketch, const StatePaths& paths, std::span<const Value> kept, bool is_in_a_list) {
   if (sketch.identity != 0) sketch.path = paths.path_of(std::exchange(sketch.identity, 0));
   if (!sketch.path) sketch.offset = 0;
-  const bool may_be_data = sketch.tag == Tag::Float || sketch.tag == Tag::String || is_in_long_list;
+  const bool may_be_data =
+      sketch.tag == Tag::Float || sketch.tag == Tag::String || (is_in_a_list && sketch.tag != Tag::Device);
   if (may_be_data &&
-      std::ranges::none_of(assumed, [&](const Value& value) { return identical(value, sketch.plain); }))
+      std::ranges::none_of(kept, [&](const Value& value) { return identical(value, sketch.plain); }))
     sketch.plain = {};
-  const bool is_long = sketch.tag != Tag::Object && sketch.items.size() > longest_list_of_sizes;
-  for (Sketch& item : sketch.items) scrub(item, paths, assumed, is_in_long_list || is_long);
+  for (Sketch& item : sketch.items) scrub(item, paths, kept, is_in_a_list || sketch.tag == Tag::List);
 }
 
 struct Rebuilder {
@@ -191,7 +194,9 @@ CallSketch CallSketch::of(std::span<const Value> inputs, Context& context) {
 
 CallSketch CallSketch::for_saving(const StatePaths& paths, std::span<const Value> assumed) const {
   CallSketch call = *this;
-  for (Sketch& input : call.inputs) scrub(input, paths, assumed, false);
+  std::vector<Value> kept(assumed.begin(), assumed.end());
+  for (const Sketch& input : inputs) add_sizes(input, kept);
+  for (Sketch& input : call.inputs) scrub(input, paths, kept, false);
   return call;
 }
 

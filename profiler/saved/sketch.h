@@ -45,7 +45,7 @@ struct CallSketch {
   static CallSketch of(std::span<const Value> inputs, Context& context);
 
   /// Gives paths for identities, and leaves out the values that may be the user's data, unless they are among
-  /// `assumed`: floats, strings, and the numbers of long lists.
+  /// `assumed`: floats, strings, and the numbers in lists that are no tensor's size.
   CallSketch for_saving(const StatePaths& paths, std::span<const Value> assumed) const;
 
   /// A call like this one of the module `root`. All that is frozen in it is the module's own, so whatever the

@@ -62,7 +62,9 @@ std::vector<Value> assumed_values(const Plan& plan) {
   for (const Node* guard : plan.guards()) {
     if (guard->is(NodeKind::BindSizes)) continue;
     for (const Fact& fact : guard->payload_as<Guards>().facts) {
-      if (fact.constant) values.push_back(*fact.constant);
+      if (!fact.constant) continue;
+      values.push_back(*fact.constant);
+      values.insert(values.end(), children_of(*fact.constant).begin(), children_of(*fact.constant).end());
     }
   }
   return values;

@@ -11,6 +11,38 @@ bool varies(const Value& value) {
          std::ranges::any_of(children_of(value), varies);
 }
 
+/// Passes each number of a history through one function, always in the same order.
+struct Renumbering {
+  std::function<Value(const Value&)> replace;
+
+  Value apply(const Value& value) const {
+    if (value.is_scalar()) return replace(value);
+    if (!value.is(Value::Tag::List) && !value.is(Value::Tag::Tuple)) return value;
+    Values items;
+    for (const Value& item : children_of(value)) items.push_back(apply(item));
+    return value.is(Value::Tag::List) ? make_list(std::move(items))
+                                      : make_tuple_value(std::move(items), value.tuple().type());
+  }
+
+  void apply(Layout& layout) const {
+    for (Shape* numbers : {&layout.sizes, &layout.strides}) {
+      for (int64_t& number : *numbers) number = replace(number).integer();
+    }
+  }
+
+  void apply(Step& step) const {
+    for (Layout& layout : step.outputs) apply(layout);
+    for (Branch& branch : step.branches) {
+      if (branch.size) branch.size = apply(*branch.size);
+      for (Saved& saved : branch.saved) saved.value = apply(saved.value);
+    }
+  }
+
+  void apply(Family::State& state) const {
+    if (state.layout) apply(*state.layout);
+  }
+};
+
 }  // namespace
 
 class Handover::Capture {
@@ -41,9 +73,34 @@ class Handover::Capture {
     }
     std::ranges::sort(image_.steps_, {}, [](const StepImage& image) { return image.step->order; });
     for (size_t position = 0; const StepImage& image : image_.steps_) image.step->order = position++;
+    if (history_.has_stand_in_sizes) image_.numbers_ = slot_of(list_numbers());
   }
 
  private:
+  /// The compiler finds which of them vary as it does for any other list.
+  Value list_numbers() {
+    Values numbers;
+    const Renumbering listing{[&](const Value& number) { return numbers.emplace_back(number); }};
+    for (const auto& [step, import] : image_.steps_) {
+      if (import == none) listing.apply(*step);
+    }
+    for (auto& [state, import] : image_.families_) {
+      if (import == none) listing.apply(state);
+    }
+    // Histories that differ in more than numbers must not pass for one.
+    size_t outline = 0;
+    for (const StepImage& image : image_.steps_) {
+      for (const Branch& branch : image.step->branches) {
+        for (const size_t part :
+             {static_cast<size_t>(branch.kind), std::hash<const Function*>()(branch.function),
+              branch.target ? branch.target.step->order + 1 : 0})
+          outline = (outline * 31 + part) % INT32_MAX;
+      }
+    }
+    numbers.emplace_back(std::to_string(outline));
+    return make_list(std::move(numbers));
+  }
+
   int slot_of(const Value& value) {
     const auto [known, is_new] = numbers_.try_emplace(value.counted(), slots_.size());
     if (is_new) slots_.push_back(value);
@@ -88,6 +145,8 @@ void Handover::play(std::span<const Value> slots, Tape& tape) const {
   const auto real = [&](const Edge& edge) {
     return edge ? Edge{made[edge.step->order].step, made[edge.step->order].output + edge.output} : Edge{};
   };
+  const Value* next_number = numbers_ != none ? children_of(slots[numbers_]).data() : nullptr;
+  const Renumbering renumbering{[&](const Value& /*stand_in*/) { return *next_number++; }};
   for (const auto& [image, import] : steps_) {
     if (import != none) {
       made.push_back(history.edge_of(slots[import].tensor()));
@@ -98,6 +157,7 @@ void Handover::play(std::span<const Value> slots, Tape& tape) const {
     step.name = image->name;
     step.outputs = image->outputs;
     step.branches = image->branches;
+    if (numbers_ != none) renumbering.apply(step);
     for (Branch& branch : step.branches) {
       branch.target = real(branch.target);
       for (Saved& saved : branch.saved) {
@@ -113,6 +173,7 @@ void Handover::play(std::span<const Value> slots, Tape& tape) const {
     families.push_back(import != none ? Ref(history.family_of(slots[import].tensor())) : Ref<Family>::make());
     if (import != none) continue;
     families.back()->state = state;
+    if (numbers_ != none) renumbering.apply(families.back()->state);
     families.back()->state.edge = real(state.edge);
   }
   for (const TensorImage& image : tensors_) {

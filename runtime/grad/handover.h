@@ -50,6 +50,7 @@ class Handover {
   std::vector<StepImage> steps_;
   std::vector<FamilyImage> families_;
   std::vector<TensorImage> tensors_;
+  int numbers_ = none;  // The slot with all the numbers in those, where sizes vary.
   bool is_enabled_;
 };
 

@@ -284,7 +284,8 @@ void History::record_write(Tensor& destination, Tensor& source) {
 
   state.edge = {step};
   ++family->writes;
-  if (is_whole || (state.filled && state.filled->size() == most_filled_patches)) state.filled.reset();
+  if (is_whole || has_stand_in_sizes || (state.filled && state.filled->size() == most_filled_patches))
+    state.filled.reset();
   if (state.filled) state.filled->push_back(patch);
 }
 

@@ -64,6 +64,10 @@ class History {
   /// Forgets tensors that nothing else holds.
   void sweep();
 
+  /// At compile time, where the sizes at hand only stand for others. Writes that miss each other here may not
+  /// there.
+  bool has_stand_in_sizes = false;
+
   /// Starts an operator that the program has called, after which the steps are named.
   void begin_operator(std::string_view name);
   std::span<const Ref<Step>> steps_of_operator() const { return {recent_.data(), recent_.size()}; }

@@ -63,7 +63,12 @@ void SizeHistory::add(std::span<const Value* const> leaves) {
     for (const Shape* part : {&leaf->tensor().sizes(), &leaf->tensor().strides()})
       numbers.insert(numbers.end(), part->begin(), part->end());
   }
-  if (numbers.size() != latest.size() && !latest.empty()) changed.clear();
+  if (numbers.size() != latest.size() && !latest.empty()) {
+    set_aside.resize(2);
+    latest.swap(set_aside[0]);
+    changed.swap(set_aside[1]);
+    if (numbers.size() != latest.size()) changed.clear();
+  }
   for (int64_t position = 0; numbers.size() == latest.size() && position < std::ssize(numbers); ++position) {
     if (numbers[position] == latest[position]) continue;
     const auto place = std::ranges::lower_bound(changed, position);

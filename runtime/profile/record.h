@@ -32,6 +32,8 @@ SmallVector<const Value*, 4> sized_leaves_of(const Value& value);
 struct SizeHistory {
   Shape latest;
   Shape changed;  ///< Positions among the numbers, in order.
+  /// Those two for the last value with another count of numbers, such as state that is emptied now and then.
+  std::vector<Shape> set_aside;
 
   void add(std::span<const Value* const> leaves);
 };

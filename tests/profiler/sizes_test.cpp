@@ -62,6 +62,27 @@ TEST(VaryingSizes, SizesThatEachStayAWhileGetAFewExactVersionsFirst) {
   EXPECT_EQ(run_sizes(returning("x * 2"), sizes)->versions(), Tuning().static_versions + 1);
 }
 
+TEST(VaryingSizes, StateThatIsEmptiedAtEachChangeStillVaries) {
+  TestModule module(R"(
+def forward(self, x: Tensor):
+  if self.state.dim() == 1:
+    self.state = torch.zeros_like(x)
+  self.state = self.state + x
+  return self.state * 2
+def reset(self):
+  self.state = torch.zeros([0])
+)",
+                    {{"state", Tensor::empty(DType::F32, {0})}});
+  std::mt19937 random(1);
+  uint64_t before = 0;
+  for (const int64_t n : changing_sizes) {
+    module.call({}, "reset");
+    before = module.counters().optimized_calls;
+    for (int call = 0; call < 6; ++call) module.call({exact_values(DType::F32, {n, 3}, random)});
+  }
+  EXPECT_EQ(module.counters().optimized_calls - before, 6) << module.graph();
+}
+
 TEST(VaryingSizes, ZeroAndOneAreLeftToOtherVersions) {
   const auto module = run_sizes(returning("x.squeeze(0) + y[1:].sum([0])"), {5, 6, 7, 1, 0, 8});
   EXPECT_EQ(module->counters().guard_failures, 2);
@@ -101,6 +122,34 @@ TEST(VaryingSizes, AnIntThatKeepsChangingIsTakenForOne) {
     }
     EXPECT_GT(module.calls_with_varying_sizes(), 4) << methods;
   }
+}
+
+TEST(VaryingSizes, GradientsFollowWritesThatOverlapOnlyAtSomeSizes) {
+  const auto module = run_sizes(R"(
+def forward(self, x: Tensor, y: Tensor):
+  x = x.detach().requires_grad_()
+  made = torch.zeros_like(x)
+  made[:4] = x[:4] * 2
+  made[-4:] = x[:4] * 3
+  made.sum().backward()
+  return x.grad
+)",
+                                {20, 30, 25, 9, 8, 7, 6, 5, 4});
+  EXPECT_GT(module->calls_with_varying_sizes(), 4);
+}
+
+TEST(VaryingSizes, GradientsCrossACut) {
+  const auto module = run_sizes(R"(
+def forward(self, x: Tensor, y: Tensor):
+  x = x.detach().requires_grad_()
+  first = torch.cat([(x @ self.w).tanh()[1:], x.t().contiguous().t() / x.size(0)]) * y[0]
+  cut = y[0].nonzero()
+  (first * first).mean().backward()
+  return x.grad
+)",
+                                {9, 20, 13, 14, 18, 40, 41, 7, 3, 16, 17, 33, 100});
+  EXPECT_GT(module->calls_with_varying_sizes(), 25) << module->graph();
+  EXPECT_LE(module->versions(), 6);
 }
 
 TEST(VaryingSizes, WorkThatDependsOnOneIsCutOut) {

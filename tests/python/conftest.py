@@ -25,6 +25,10 @@ class M(Module):
   def keep(self: __torch__.M, x: Tensor) -> NoneType:
     self.state = x
     return None
+  def pop(self: __torch__.M) -> Tensor:
+    first = torch.select(self.state, 0, 0)
+    self.state = torch.slice(self.state, 0, 1)
+    return torch.mul(first, 2)
   def stats(self: __torch__.M) -> bool:
     return self.training
   def box(self: __torch__.M, x: Tensor) -> __torch__.Box:

@@ -111,3 +111,21 @@ def test_without_executable_memory_the_interpreter_runs_and_says_why():
     """)
     assert output.startswith("[2.0, 2.0, 2.0, 2.0] 0\ninterpreted the system gives no executable memory")
     assert "# Not specialized: the system gives no executable memory" in output
+
+
+def test_prepare_stops_where_further_calls_would_fail(archive):
+    module = rushlight.load(archive)
+    module.pop.prepare()
+    assert_array_equal(module.pop(), 10)
+    assert module.stats()["optimized_calls"] == 1
+
+
+def test_clones_with_weights_of_their_own_come_to_share_a_version(archive):
+    module = rushlight.load(archive)
+    clones = [module.clone() for _ in range(12)]
+    for number, clone in enumerate(clones):
+        clone.set_attribute("weight", ONES * number)
+        for _ in range(4):
+            assert_array_equal(clone(ONES), [number, number])
+    assert [clone.stats()["optimized_calls"] for clone in clones[4:]] == [4] * 8
+    assert_array_equal(module(ONES), [2, 3])

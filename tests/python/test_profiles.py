@@ -83,7 +83,7 @@ def test_a_profile_survives_saving_again_and_new_weights(archive, path):
 
 def test_it_holds_no_data(path):
     source = b"def f(x, k: float, name: str, ids: List[int]): return x * k + int(x[0]), name, ids"
-    profiled(source, path, [(ONES * 31337, 0.987654, "secret", [777777] * 20)] * 4)
+    profiled(source, path, [(ONES * 31337, 0.987654, "secret", [7777770 + call] * 3) for call in range(4)])
     assert not any(data in path.read_text() for data in ("31337", "987654", "secret", "777777"))
 
 
