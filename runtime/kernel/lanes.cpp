@@ -232,6 +232,12 @@ template <class T>
 void copy_lanes(void* to, int64_t to_stride, const void* from, int64_t from_stride, size_t count) {
   if (to_stride == 1 && from_stride == 1) {
     std::memcpy(to, from, count * sizeof(T));
+  } else if (to_stride == 1 && from_stride == 0 && count > 0) {
+    constexpr size_t group = 8;  // A fixed count is vectorized.
+    const T value = *static_cast<const T*>(from);
+    T* next = static_cast<T*>(to);
+    for (; count >= group; count -= group) next = std::fill_n(next, group, value);
+    std::fill_n(next, count, value);
   } else {
     move_lanes<T, T>(to, to_stride, from, from_stride, count, unchanged);
   }

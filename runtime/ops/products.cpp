@@ -20,7 +20,10 @@ def linear(input: Tensor, weight: Tensor, bias: Optional[Tensor] = None) -> Tens
     if input.size(-1) != weight.size(-1):
         raise RuntimeError("the input has {} features but the weight expects {}".format(input.size(-1), weight.size(-1)))
     product = contract(input if weight.dim() == 1 else input.unsqueeze(-2), weight, 1)
-    return product if bias is None else add_to_product(product, bias, 1, 1)
+    if bias is None:
+        return product
+    is_plain = bias.dtype == product.dtype and weight.dim() == 2 and bias.size() == [weight.size(0)]
+    return product + bias if is_plain else add_to_product(product, bias, 1, 1)
 
 @internal
 def add_to_product(product: Tensor, addend: Tensor, beta: Scalar, alpha: Scalar) -> Tensor:
