@@ -142,3 +142,18 @@ def test_a_custom_operator_sees_overlapping_views_on_the_host():
     for _ in range(5):
         np.testing.assert_array_equal(module(np.arange(3, dtype=np.float32)), [2, 6, -6])
     assert module.stats()["host_fallbacks"] == 5
+
+
+@needs_driver
+def test_the_compilers_thread_and_saved_profiles_serve_a_gpu(archive, tmp_path):
+    x = np.ones(2, np.float32)
+    module = rushlight.load(archive, device="cuda", background_compile=True)
+    for _ in range(5):
+        assert module(x).tolist() == [2, 3]
+        module.wait_for_compiler()
+    assert module.stats()["optimized_calls"] == 2
+    assert ".entry" in module.graph("assembly")
+    module.save_profile(tmp_path / "profile")
+    again = rushlight.load(archive, device="cuda", profile=tmp_path / "profile")
+    assert again(x).tolist() == [2, 3]
+    assert again.stats()["optimized_calls"] == 1

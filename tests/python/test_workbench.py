@@ -7,6 +7,7 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
+
 from test_command import rushlight
 
 HOSTILE = "<img src=x onerror=alert(1)>"
