@@ -40,6 +40,7 @@ constexpr std::pair<NodeKind, std::string_view> names[] = {
     {NodeKind::ArenaSlot, "rl::ArenaSlot"},
     {NodeKind::Launch, "rl::Launch"},
     {NodeKind::Replay, "rl::Replay"},
+    {NodeKind::Sweep, "rl::Sweep"},
     {NodeKind::AutoFunctionalized, "rl::auto_functionalized"},
     {NodeKind::BindSizes, "rl::BindSizes"},
     {NodeKind::Size, "rl::Size"},

@@ -48,6 +48,9 @@ enum class NodeKind : uint8_t {
   ArenaSlot,  ///< [offset] Memory at that byte of the arena, which only launches may use.
   Launch,     ///< (buffers and scalars...) Runs the kernel in its payload.
   Replay,     ///< (each launch's inputs...) Runs the launches in its payload on a GPU.
+  /// [slices, parallel] Runs its block of launches once for each slice, on any threads if it is parallel. A
+  /// launch's [steps] move its buffers from slice to slice. What the block allocates belongs to one thread.
+  Sweep,
   /// [arguments, bases] (arguments..., written bases...) Runs the host's `op` on clones of the bases. Gives
   /// its results, or one None, and then the clones. `bases` has, for each tensor among the arguments, the
   /// number of the base under it, or -1.

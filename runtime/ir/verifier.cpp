@@ -178,13 +178,14 @@ void check_signature(const Node& node) {
     case NodeKind::Guard:
     case NodeKind::Fallback:
     case NodeKind::Launch:
+    case NodeKind::Sweep:
     case NodeKind::Replay: return;
   }
 }
 
 size_t block_count_of(NodeKind kind) {
   if (kind == NodeKind::If) return 2;
-  return kind == NodeKind::Loop ? 1 : 0;
+  return kind == NodeKind::Loop || kind == NodeKind::Sweep ? 1 : 0;
 }
 
 class Verifier {

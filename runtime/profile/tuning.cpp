@@ -33,6 +33,10 @@ std::span<const Threshold> thresholds() {
        "How many nodes back a kernel looks for another to join"},
       {"fused_instructions", &Tuning::fused_instructions, 0, 16384,
        "The most instructions in a fused kernel"},
+      {"slice_bytes", &Tuning::slice_bytes, 1, any,
+       "The most bytes that kernels hand to each other within one slice of their work"},
+      {"slice_cycles", &Tuning::slice_cycles, 1, any,
+       "The least work, in estimated cycles, that is worth giving to another thread"},
   };
   return table;
 }

@@ -20,6 +20,8 @@ struct Tuning {
   int64_t folded_elements = 4096;
   int64_t fusion_distance = 32;
   int64_t fused_instructions = 1024;
+  int64_t slice_bytes = 256 << 10;
+  int64_t slice_cycles = 40'000;
 };
 
 struct Threshold {

@@ -13,6 +13,7 @@ namespace rushlight::core {
 
 class Accelerator;
 class Tape;
+class Workers;
 
 /// Running totals of one instance. `allocations` is kept by its pool.
 struct Counters {
@@ -78,6 +79,7 @@ struct Context {
   Generator generator;
   Interruption interruption;
   std::shared_ptr<Accelerator> accelerator;  ///< Null on the CPU.
+  std::shared_ptr<Workers> workers;          ///< Started by the first sweep that has a use for them.
   Tape* tape = nullptr;                      ///< Null unless the call in progress takes gradients.
   int call_depth = 0;
 };
