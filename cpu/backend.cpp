@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "cpu/x86/kernel_emitter.h"
-#include "cpu/x86/sampler_emitter.h"
+#include "cpu/kernel_emitter.h"
+#include "cpu/sampler_emitter.h"
 
 namespace rushlight::core {
 namespace {
@@ -34,9 +34,9 @@ struct FirstError final : asmjit::ErrorHandler {
   std::string message;
 };
 
-class X86Backend final : public Backend {
+class CpuBackend final : public Backend {
  public:
-  explicit X86Backend(cpu::VectorUnit unit) : unit_(unit) {}
+  explicit CpuBackend(cpu::VectorUnit unit) : unit_(unit) {}
 
   bool can_compile(const Kernel& kernel) const override {
     const auto is_near = [&](const Access& access) {
@@ -79,9 +79,8 @@ class X86Backend final : public Backend {
         if (instruction.op == ScalarOp::Random) samplers[instruction.type] = sampler_for(instruction.type);
       }
     }
-    const std::shared_ptr<MachineCode> code = assemble(
-        [&](asmjit::x86::Compiler& compiler) { cpu::emit_kernel(compiler, unit_, kernel, samplers); },
-        logger);
+    const std::shared_ptr<MachineCode> code =
+        assemble([&](cpu::Emitter& emitter) { cpu::emit_kernel(emitter, kernel, samplers); }, logger);
     code->samplers = std::move(samplers);
     return code;
   }
@@ -93,11 +92,10 @@ class X86Backend final : public Backend {
     };
     std::shared_ptr<const Sampler>& known = samplers_[type];
     if (known) return known;
-    const auto philox = assemble([&](asmjit::x86::Compiler& compiler) { cpu::emit_philox(compiler, unit_); });
+    const auto philox = assemble(cpu::emit_philox);
     std::shared_ptr<const MachineCode> transform;
     if (const Body* body = Sampler::transform_of(type))
-      transform =
-          assemble([&](asmjit::x86::Compiler& compiler) { cpu::emit_transform(compiler, unit_, *body); });
+      transform = assemble([&](cpu::Emitter& emitter) { cpu::emit_transform(emitter, *body); });
     // A row of a product's tile is half a batch.
     const Sampler sampler(type, cpu::sampler_batch(unit_) / (transform ? 1 : 2),
                           philox->as<Sampler::Generate>(),
@@ -106,16 +104,16 @@ class X86Backend final : public Backend {
     return known = {made, &made->sampler};
   }
 
-  std::shared_ptr<MachineCode> assemble(const std::function<void(asmjit::x86::Compiler&)>& emit,
+  std::shared_ptr<MachineCode> assemble(const std::function<void(cpu::Emitter&)>& emit,
                                         asmjit::Logger* logger = nullptr) {
     FirstError error;
     asmjit::CodeHolder holder;
     holder.init(runtime_->environment());
     holder.setErrorHandler(&error);
     holder.setLogger(logger);
-    asmjit::x86::Compiler compiler(&holder);
-    emit(compiler);
-    compiler.finalize();
+    cpu::Emitter emitter(holder, unit_);
+    emit(emitter);
+    emitter.finish();
     ensure(error.message.empty(), error.message);
     auto code = std::make_shared<MachineCode>(runtime_);
     if (const asmjit::Error failure = runtime_->add(&code->entry, &holder)) {
@@ -137,27 +135,18 @@ class X86Backend final : public Backend {
 
 std::vector<std::string> available_isas() {
   std::vector<std::string> names;
-#ifdef __x86_64__
-  // These also ask whether the operating system saves the registers.
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        asmjit::CpuInfo::host().features().x86().hasF16C();
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  if (has_avx2 && has_avx512) names.emplace_back("avx512");
-  if (has_avx2) names.emplace_back("avx2");
-#endif
+  for (const cpu::InstructionSet& set : cpu::available_instruction_sets()) names.emplace_back(set.name);
   return names;
 }
 
 std::unique_ptr<Backend> make_cpu_backend(std::string_view isa) {
-  const std::vector<std::string> available = available_isas();
-  if (isa == "auto") return available.empty() ? nullptr : make_cpu_backend(available.front());
-  if (isa == "neon") refuse("there is no back end for NEON; use the instruction set 'auto'");
-  if (isa != "avx512" && isa != "avx2")
-    fail("there is no instruction set '{}'; use auto, avx512 or avx2", isa);
-  if (std::ranges::count(available, isa) == 0)
-    refuse("this processor lacks {}; use the instruction set 'auto'", isa);
-  return std::make_unique<X86Backend>(isa == "avx512" ? cpu::avx512 : cpu::avx2);
+  for (const cpu::InstructionSet& set : cpu::available_instruction_sets()) {
+    if (isa == "auto" || isa == set.name) return std::make_unique<CpuBackend>(set.unit);
+  }
+  if (isa == "auto") return nullptr;
+  if (isa != "avx512" && isa != "avx2" && isa != "neon")
+    fail("there is no instruction set '{}'; use auto, avx512, avx2 or neon", isa);
+  refuse("this processor lacks {}; use the instruction set 'auto'", isa);
 }
 
 }  // namespace rushlight::core

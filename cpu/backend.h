@@ -4,8 +4,8 @@
 
 namespace rushlight::core {
 
-/// The back end for "avx512" or "avx2", or for "auto" the best that this processor has, which is null
-/// if it has neither. Fails for another name, and for an instruction set that the processor lacks.
+/// The back end for "avx512", "avx2" or "neon", or for "auto" the best that this processor has, which is null
+/// if it has none. Fails for another name, and for an instruction set that the processor lacks.
 std::unique_ptr<Backend> make_cpu_backend(std::string_view isa);
 
 /// The names that work on this processor, the best first.

@@ -13,9 +13,6 @@ struct VectorUnit {
   int lanes(DType type) const { return bytes / static_cast<int>(element_size(type)); }
 };
 
-inline constexpr VectorUnit avx512{64, 32};
-inline constexpr VectorUnit avx2{32, 16};
-
 /// The axis along which an untiled kernel is cheapest to vectorize; none if it has no axes.
 std::optional<size_t> choose_vector_axis(const Kernel& kernel, int lanes);
 

@@ -1,4 +1,4 @@
-#include "cpu/x86/vectors.h"
+#include "cpu/vectors.h"
 #include "runtime/support/error.h"
 
 // The loads and stores of Vectors. None touches a byte outside the elements that it is asked for.
@@ -28,22 +28,10 @@ int encoded_size(DType dtype) {
   return dtype == DType::F16 ? 2 : std::max(static_cast<int>(element_size(dtype)), 4);
 }
 
-x86::Mem sized(x86::Mem address, int bytes) {
-  address.setSize(bytes);
-  return address;
-}
-
 }  // namespace
 
-x86::Mem displaced(x86::Mem address, int64_t bytes) {
-  const int64_t total = address.offset() + bytes;
-  ensure(total == static_cast<int32_t>(total), "an element is out of a displacement's reach");
-  address.setOffset(total);
-  return address;
-}
-
-x86::KReg Vectors::mask_register(const Count& count) {
-  const x86::Gp bits = cc_.newUInt32();
+x86::KReg AvxEncoder::mask_register(const Count& count) {
+  const Word bits = cc_.newUInt32();
   const x86::KReg mask = cc_.newKw();
   cc_.mov(bits, count.actual ? ~0U : (1U << count.most) - 1);
   // Every processor with AVX-512 has BMI2.
@@ -52,13 +40,13 @@ x86::KReg Vectors::mask_register(const Count& count) {
   return mask;
 }
 
-x86::Mem Vectors::leading_ones(const Count& count, int size, int bytes) {
+Address AvxEncoder::leading_ones(const Count& count, int size, int bytes) {
   constexpr int half = 32;
   std::array<uint8_t, size_t{2} * half> data{};
   std::fill_n(data.begin(), count.actual ? half : count.most * size, 0xff);
   if (!count.actual) return pooled(data.data(), bytes);
-  const x86::Gp start = cc_.newUIntPtr();
-  const x86::Gp back = cc_.newInt64();
+  const Word start = cc_.newUIntPtr();
+  const Word back = cc_.newInt64();
   cc_.lea(start, pooled(data.data(), data.size()));
   cc_.imul(back, *count.actual, -size);
   return x86::ptr(start, back, 0, half, bytes);
@@ -70,14 +58,14 @@ Lanes Vectors::first_lanes(const Count& count) {
 }
 
 /// One lane at a time, which is no slower than a gather instruction and works for every size.
-x86::Vec Vectors::gather_elements(const Addresses& addresses, int size, int count) {
-  const x86::Vec result = fresh(lanes_ * size);
+Vector AvxEncoder::gather_elements(const Addresses& addresses, int size, int count) {
+  const Vector result = fresh(lanes_ * size);
   const int per_piece = piece_bytes / size;
   for (int start = 0; start < count; start += per_piece) {
     // Writing the lowest piece clears the others.
     const x86::Xmm piece = cc_.newXmm();
     for (int lane = start; lane < std::min(start + per_piece, count); ++lane) {
-      const x86::Mem element = sized(addresses(lane), size);
+      const Address element = sized(addresses(lane), size);
       if (lane == start && size >= 4) {
         cc_.emit(whole_move(size), piece, element);
         continue;
@@ -97,9 +85,9 @@ x86::Vec Vectors::gather_elements(const Addresses& addresses, int size, int coun
 }
 
 /// The elements side by side, each still `size` bytes.
-x86::Vec Vectors::load_elements(const x86::Mem& first, int size, int64_t stride, const Count& count) {
+Vector AvxEncoder::load_elements(const Address& first, int size, int64_t stride, const Count& count) {
   const int bytes = lanes_ * size;
-  const x86::Vec result = fresh(bytes);
+  const Vector result = fresh(bytes);
   if (stride == 0 || count.most == 1) {
     cc_.emit(by_size(size, I::kIdVpbroadcastb, I::kIdVpbroadcastw, I::kIdVpbroadcastd, I::kIdVpbroadcastq),
              result, sized(first, size));
@@ -118,19 +106,27 @@ x86::Vec Vectors::load_elements(const x86::Mem& first, int size, int64_t stride,
   return result;
 }
 
-Lanes Vectors::load(const x86::Mem& first, DType dtype, int64_t stride, const Count& count) {
+Lanes Vectors::load(const Address& first, DType dtype, int64_t stride, const Count& count) {
   return decode(load_elements(first, static_cast<int>(element_size(dtype)), stride, count), dtype);
+}
+
+Lanes Vectors::load_factor(const Address& element, DType type) { return load(element, type, 0, lanes_); }
+
+Lanes Vectors::in_memory(const Address& first, DType type) const { return sized(first, bytes_of(type)); }
+
+bool Vectors::can_mask(VectorUnit unit, DType dtype, int64_t stride) {
+  return stride == 0 || (stride == 1 && (unit.bytes == avx512.bytes || element_size(dtype) >= 4));
 }
 
 Lanes Vectors::load_each(const Addresses& addresses, DType dtype, int count) {
   return decode(gather_elements(addresses, static_cast<int>(element_size(dtype)), count), dtype);
 }
 
-Lanes Vectors::decode(const x86::Vec& raw, DType dtype) {
+Lanes AvxEncoder::decode(const Vector& raw, DType dtype) {
   switch (dtype) {
     case DType::Bool:
       return compare(ScalarOp::NotEqual, DType::I32, emit(I::kIdVpmovzxbd, DType::I32, raw),
-                     constant(DType::I32, 0));
+                     repeated(DType::I32, 0));
     case DType::U8: return emit(I::kIdVpmovzxbd, DType::I32, raw);
     case DType::I8: return emit(I::kIdVpmovsxbd, DType::I32, raw);
     case DType::I16: return emit(I::kIdVpmovsxwd, DType::I32, raw);
@@ -141,8 +137,8 @@ Lanes Vectors::decode(const x86::Vec& raw, DType dtype) {
 }
 
 /// Stores the low `size` bytes of each lane.
-void Vectors::scatter_elements(const Addresses& addresses, bool are_adjacent, int size, int count,
-                               const x86::Vec& value, int lane_size) {
+void AvxEncoder::scatter_elements(const Addresses& addresses, bool are_adjacent, int size, int count,
+                                  const Vector& value, int lane_size) {
   const int per_piece = piece_bytes / lane_size;
   for (int start = 0; start < count; start += per_piece) {
     const x86::Xmm piece = start == 0 ? value.xmm() : cc_.newXmm();
@@ -153,7 +149,7 @@ void Vectors::scatter_elements(const Addresses& addresses, bool are_adjacent, in
       continue;
     }
     for (int lane = start; lane < std::min(start + per_piece, count); ++lane) {
-      const x86::Mem element = sized(addresses(lane), size);
+      const Address element = sized(addresses(lane), size);
       if (lane == start && size >= 4) {
         cc_.emit(whole_move(size), element, piece);
       } else {
@@ -164,11 +160,11 @@ void Vectors::scatter_elements(const Addresses& addresses, bool are_adjacent, in
   }
 }
 
-void Vectors::store_elements(const x86::Mem& first, int size, int64_t stride, const Count& count,
-                             const x86::Vec& value, int lane_size) {
+void AvxEncoder::store_elements(const Address& first, int size, int64_t stride, const Count& count,
+                                const Vector& value, int lane_size) {
   const int bytes = lanes_ * size;
   if (stride == 1 && has_masks() && lane_size > size) {
-    const x86::Vec narrow =
+    const Vector narrow =
         emit(size == 1 ? I::kIdVpmovdb : I::kIdVpmovdw, size == 1 ? DType::I8 : DType::I16, value);
     store_elements(first, size, stride, count, narrow, size);
   } else if (stride == 1 && lane_size == size && !count.actual && count.most == lanes_) {
@@ -185,17 +181,17 @@ void Vectors::store_elements(const x86::Mem& first, int size, int64_t stride, co
   }
 }
 
-x86::Vec Vectors::encode(const Lanes& value, DType dtype) {
+Vector AvxEncoder::encode(const Lanes& value, DType dtype) {
   switch (dtype) {
     case DType::Bool:
-      return in_register(select(DType::I32, constant(DType::I32, 1), constant(DType::I32, 0), value));
+      return in_register(select(DType::I32, repeated(DType::I32, 1), repeated(DType::I32, 0), value));
     case DType::BF16: return emit(I::kIdVpsrld, DType::I32, value, imm(16));
     case DType::F16: return to_f16(value);
     default: return in_register(value);
   }
 }
 
-void Vectors::store(const x86::Mem& first, DType dtype, int64_t stride, const Count& count,
+void Vectors::store(const Address& first, DType dtype, int64_t stride, const Count& count,
                     const Lanes& value) {
   store_elements(first, static_cast<int>(element_size(dtype)), stride, count, encode(value, dtype),
                  encoded_size(dtype));

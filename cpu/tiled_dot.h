@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/x86/body_emitter.h"
+#include "cpu/body_emitter.h"
 
 namespace rushlight::core::cpu {
 

@@ -1,4 +1,4 @@
-#include "cpu/x86/loop_nest.h"
+#include "cpu/loop_nest.h"
 
 namespace rushlight::core::cpu {
 namespace {
@@ -10,25 +10,21 @@ constexpr int on_the_stack = Access::no_buffer - 1;
 
 }  // namespace
 
-LoopNest::LoopNest(x86::Compiler& compiler, const Kernel& kernel, const x86::Gp& buffers)
-    : cc_(compiler), kernel_(kernel), buffers_(buffers) {
-  if (kernel.varying.slots.empty()) return;
-  size_table_ = cc_.newUIntPtr();
-  cc_.mov(size_table_, x86::qword_ptr(buffers_, kernel.varying.table * word));
+LoopNest::LoopNest(Emitter& emitter, const Kernel& kernel, const Word& buffers)
+    : emitter_(emitter), kernel_(kernel), buffers_(buffers) {
+  if (!kernel.varying.slots.empty()) size_table_ = emitter_.word(at(buffers_, kernel.varying.table * word));
 }
 
-x86::Mem LoopNest::place_of(int64_t stand_in) const {
-  return x86::qword_ptr(size_table_, kernel_.varying.slot_of(stand_in).value_or(0) * word);
+Address LoopNest::place_of(int64_t stand_in) const {
+  return at(size_table_, kernel_.varying.slot_of(stand_in).value_or(0) * word);
 }
 
 Count LoopNest::extent_of(size_t axis) {
   if (!varies(kernel_.extents[axis])) return kernel_.extents[axis];
-  const x86::Gp extent = cc_.newInt64();
-  cc_.mov(extent, place_of(kernel_.extents[axis]));
-  return {INT64_MAX, extent};
+  return {INT64_MAX, emitter_.word(place_of(kernel_.extents[axis]))};
 }
 
-LoopNest::Walk LoopNest::add(const x86::Gp& value, int buffer, int64_t offset, int64_t size, Shape strides,
+LoopNest::Walk LoopNest::add(const Word& value, int buffer, int64_t offset, int64_t size, Shape strides,
                              Group group) {
   strides.resize(kernel_.extents.size());
   pointers_.push_back(
@@ -49,25 +45,19 @@ LoopNest::Walk LoopNest::add(const Access& access, Group group) {
     const bool is_fixed = distance == 0 || (!varies(access.offset) && !varies(known.offset));
     if (is_fixed && std::abs(distance) < largest_shared_distance) return {index, distance};
   }
-  const x86::Gp value = cc_.newUIntPtr();
-  if (access.buffer == Access::no_buffer) {
-    cc_.mov(value, 0);
-  } else {
-    cc_.mov(value, x86::qword_ptr(buffers_, access.buffer * word));
-  }
+  const Word value = access.buffer == Access::no_buffer ? emitter_.word(0)
+                                                        : emitter_.word(at(buffers_, access.buffer * word));
   advance(value, access.offset, size);
   return add(value, access.buffer, access.offset, size, std::move(strides), group);
 }
 
-LoopNest::Walk LoopNest::add(const x86::Mem& stack_area, DType dtype, const Shape& strides, Group group) {
-  const x86::Gp value = cc_.newUIntPtr();
-  cc_.lea(value, stack_area);
-  return add(value, on_the_stack, 0, element_size(dtype), strides, group);
+LoopNest::Walk LoopNest::add(const Address& stack_area, DType dtype, const Shape& strides, Group group) {
+  return add(emitter_.address_of(stack_area), on_the_stack, 0, element_size(dtype), strides, group);
 }
 
-x86::Mem LoopNest::address(Walk walk) {
+Address LoopNest::address(Walk walk) {
   const Pointer& pointer = pointers_[walk.pointer];
-  x86::Gp base = pointer.value;
+  Word base = pointer.value;
   for (size_t axis = 0; axis < pointer.ahead.size(); ++axis) {
     const int64_t factor = pointer.ahead[axis] * pointer.size;
     if (factor == 0) continue;
@@ -75,25 +65,21 @@ x86::Mem LoopNest::address(Walk walk) {
       walk.displacement += factor * pointer.strides[axis];
       continue;
     }
-    const x86::Gp moved = cc_.newUIntPtr();
-    cc_.imul(moved, place_of(pointer.strides[axis]), factor);
-    cc_.add(moved, std::exchange(base, moved));
+    const Word moved = times(pointer.strides[axis], factor);
+    emitter_.add(moved, std::exchange(base, moved));
   }
-  return displaced(x86::ptr(base), walk.displacement);
+  return at(base, walk.displacement);
 }
 
-/// By `elements` times `factor` bytes. Only the first may be a stand-in.
-void LoopNest::advance(const x86::Gp& pointer, int64_t elements, int64_t factor) {
+/// Only `number` may be a stand-in.
+Word LoopNest::times(int64_t number, int64_t factor) {
+  return varies(number) ? emitter_.product(place_of(number), factor) : emitter_.word(number * factor);
+}
+
+/// By `elements` times `factor` bytes.
+void LoopNest::advance(const Word& pointer, int64_t elements, int64_t factor) {
   const int64_t bytes = elements * factor;
-  if (bytes == 0) return;
-  if (!varies(elements) && bytes == static_cast<int32_t>(bytes)) {
-    cc_.add(pointer, bytes);
-    return;
-  }
-  const x86::Gp distance = cc_.newInt64();
-  cc_.mov(distance, varies(elements) ? factor : bytes);
-  if (varies(elements)) cc_.imul(distance, place_of(elements));
-  cc_.add(pointer, distance);
+  if (bytes != 0) emitter_.add(pointer, varies(elements) ? Source(times(elements, factor)) : Source(bytes));
 }
 
 void LoopNest::advance_all(size_t axis, int64_t steps, int groups) {
@@ -102,15 +88,13 @@ void LoopNest::advance_all(size_t axis, int64_t steps, int groups) {
   }
 }
 
-void LoopNest::rewind_all(size_t axis, const x86::Gp& steps, int groups) {
+void LoopNest::rewind_all(size_t axis, const Word& steps, int groups) {
   for (const Pointer& pointer : pointers_) {
     const int64_t stride = pointer.strides[axis];
     if ((pointer.group & groups) == 0 || stride == 0) continue;
-    const x86::Gp distance = cc_.newInt64();
-    cc_.mov(distance, varies(stride) ? pointer.size : pointer.size * stride);
-    if (varies(stride)) cc_.imul(distance, place_of(stride));
-    cc_.imul(distance, steps);
-    cc_.sub(pointer.value, distance);
+    const Word distance = times(stride, pointer.size);
+    emitter_.multiply(distance, steps);
+    emitter_.subtract(pointer.value, distance);
   }
 }
 
@@ -125,35 +109,30 @@ void LoopNest::ahead(size_t axis, int64_t steps, int groups, const Emit& body) {
 
 void LoopNest::in_varying_parts(size_t axis, const Count& extent, const Shape& parts, int groups,
                                 const EmitPart& body) {
-  const x86::Gp whole = extent.actual.value_or(x86::Gp());
-  const x86::Gp left = cc_.newInt64();
-  cc_.mov(left, whole);
+  const Word left = emitter_.word(extent.source());
   int64_t most = extent.most;
   for (const int64_t part : parts) {
     if (part > most) continue;
-    const asmjit::Label again = cc_.newLabel();
-    const asmjit::Label done = cc_.newLabel();
-    cc_.cmp(left, part);
-    cc_.jl(done);
-    cc_.bind(again);
+    const Label again = emitter_.label();
+    const Label done = emitter_.label();
+    emitter_.jump_if(left, Condition::Less, part, done);
+    emitter_.bind(again);
     body(part);
     advance_all(axis, part, groups);
-    cc_.sub(left, part);
-    cc_.cmp(left, part);
-    cc_.jge(again);
-    cc_.bind(done);
+    emitter_.subtract(left, part);
+    emitter_.jump_if(left, Condition::GreaterEqual, part, again);
+    emitter_.bind(done);
     most = part - 1;
   }
   if (most > 0) {
-    const asmjit::Label done = cc_.newLabel();
-    cc_.test(left, left);
-    cc_.jz(done);
+    const Label done = emitter_.label();
+    emitter_.jump_if(left, Condition::Equal, 0, done);
     body(most == 1 ? Count(1) : Count(most, left));
-    cc_.bind(done);
+    emitter_.bind(done);
   }
-  cc_.neg(left);
-  cc_.add(left, whole);
-  rewind_all(axis, left, groups);
+  const Word covered = emitter_.word(extent.source());
+  emitter_.subtract(covered, left);
+  rewind_all(axis, covered, groups);
 }
 
 void LoopNest::in_parts(size_t axis, const Count& extent, int64_t part, int groups, const EmitPart& body,
@@ -166,14 +145,12 @@ void LoopNest::in_parts(size_t axis, const Count& extent, int64_t part, int grou
   const int64_t trips = extent.most / part;
   if (trips == 1) body(part);
   if (trips > 1) {
-    const x86::Gp left = cc_.newInt64();
-    const asmjit::Label again = cc_.newLabel();
-    cc_.mov(left, trips);
-    cc_.bind(again);
+    const Word left = emitter_.word(trips);
+    const Label again = emitter_.label();
+    emitter_.bind(again);
     body(part);
     advance_all(axis, part, groups);
-    cc_.dec(left);
-    cc_.jnz(again);
+    emitter_.count_down(left, again);
     advance_all(axis, -trips * part, groups);
   }
   if (extent.most % part != 0) ahead(axis, trips * part, groups, [&] { body(extent.most % part); });

@@ -3,8 +3,8 @@
 #include <map>
 #include <memory>
 
-#include "cpu/x86/indexed_access.h"
-#include "cpu/x86/loop_nest.h"
+#include "cpu/indexed_access.h"
+#include "cpu/loop_nest.h"
 #include "runtime/kernel/sampler.h"
 
 namespace rushlight::core::cpu {
@@ -13,10 +13,10 @@ using Samplers = std::map<DType, std::shared_ptr<const Sampler>>;
 
 /// The function that is being emitted for a kernel.
 struct KernelFunction {
-  x86::Compiler& compiler;
+  Emitter& emitter;
   VectorUnit unit;
   LoopNest& nest;
-  asmjit::Label failed;
+  Label failed;
   const Samplers& samplers;  ///< One for each type that the kernel draws.
 };
 
@@ -49,7 +49,7 @@ class BodyEmitter {
  private:
   /// A Random's elements wait in a short table on the stack.
   struct Draw {
-    x86::Mem position;
+    Address position;
     LoopNest::Walk table;
   };
 
@@ -68,13 +68,13 @@ class BodyEmitter {
   LoopNest::Group group_;
   LoopNest::Group draw_group_;
   std::map<const Instruction*, Draw> draws_;
-  std::optional<x86::Mem> spill_area_;
+  std::optional<Address> spill_area_;
   bool tables_are_filled_ = false;
   std::vector<LoopNest::Walk> walks_;
   std::vector<bool> is_invariant_;
   std::vector<std::optional<size_t>> spent_operands_;
   // Where each invariant value that the loops use waits to be broadcast.
-  std::vector<std::optional<x86::Mem>> homes_;
+  std::vector<std::optional<Address>> homes_;
 };
 
 }  // namespace rushlight::core::cpu

@@ -1,6 +1,6 @@
-#include "cpu/x86/sampler_emitter.h"
+#include "cpu/sampler_emitter.h"
 
-#include "cpu/x86/body_emitter.h"
+#include "cpu/body_emitter.h"
 #include "runtime/kernel/philox.h"
 
 namespace rushlight::core::cpu {
@@ -16,40 +16,37 @@ using RoundKey = std::array<Lanes, 2>;
 
 class PhiloxEmitter {
  public:
-  PhiloxEmitter(x86::Compiler& compiler, VectorUnit unit)
-      : cc_(compiler), unit_(unit), wide_(compiler, unit, unit.lanes(DType::I64)) {}
+  explicit PhiloxEmitter(Emitter& emitter)
+      : emitter_(emitter), unit_(emitter.unit()), wide_(emitter, unit_.lanes(DType::I64)) {}
 
   void emit() {
-    const std::vector<x86::Gp> arguments =
-        begin_function(cc_, unit_, asmjit::FuncSignatureT<void, void*, uint64_t, uint64_t, uint64_t>());
-    const x86::Gp& words = arguments[0];
-    const x86::Gp& words_left = arguments[3];
+    const std::vector<Word> arguments = emitter_.begin(4);
+    const Word& words = arguments[0];
+    const Word& words_left = arguments[3];
     const std::vector<RoundKey> keys = round_keys(wide_.ramp(arguments[1], 0, 0));
-    const x86::Vec counter = wide_.variable(DType::I64, first_counters(arguments[2]));
+    const Vector counter = wide_.variable(DType::I64, first_counters(arguments[2]));
 
     for (size_t side = 0; side < 2; ++side)
       multipliers_[side] = wide_.variable(DType::I64, wide_.constant(DType::I64, philox::multipliers[side]));
 
-    const asmjit::Label again = cc_.newLabel();
-    const asmjit::Label last_half = cc_.newLabel();
-    const asmjit::Label done = cc_.newLabel();
-    cc_.bind(again);
-    cc_.sub(words_left, sampler_batch(unit_));
-    cc_.jl(last_half);
+    const Label again = emitter_.label();
+    const Label last_half = emitter_.label();
+    const Label done = emitter_.label();
+    emitter_.bind(again);
+    emitter_.subtract(words_left, sampler_batch(unit_));
+    emitter_.jump_if(words_left, Condition::Less, 0, last_half);
     emit_blocks(words, counter, keys, ways_of(unit_));
     wide_.assign(counter, with(ScalarOp::Add, counter, sampler_batch(unit_) / 4));
-    cc_.add(words, sampler_batch(unit_) * sizeof(uint32_t));
-    cc_.test(words_left, words_left);
-    cc_.jnz(again);
-    cc_.jmp(done);
-    cc_.bind(last_half);
+    emitter_.add(words, sampler_batch(unit_) * sizeof(uint32_t));
+    emitter_.jump_if(words_left, Condition::NotEqual, 0, again);
+    emitter_.jump(done);
+    emitter_.bind(last_half);
     emit_blocks(words, counter, keys, ways_of(unit_) / 2);
-    cc_.bind(done);
-    cc_.endFunc();
+    emitter_.bind(done);
   }
 
  private:
-  void emit_blocks(const x86::Gp& words, const x86::Vec& counter, const std::vector<RoundKey>& keys,
+  void emit_blocks(const Word& words, const Vector& counter, const std::vector<RoundKey>& keys,
                    int way_count) {
     std::vector<Blocks> ways;
     while (std::ssize(ways) < way_count) {
@@ -60,7 +57,7 @@ class PhiloxEmitter {
       const RoundKey loaded{wide_.variable(DType::I64, key[0]), wide_.variable(DType::I64, key[1])};
       for (Blocks& blocks : ways) blocks = round(blocks, loaded);
     }
-    x86::Mem next = x86::ptr(words);
+    Address next = at(words);
     for (const Blocks& blocks : ways) {
       for (const Lanes& ordered :
            wide_.zip(DType::I64, joined(blocks[0], blocks[1]), joined(blocks[2], blocks[3]))) {
@@ -75,14 +72,13 @@ class PhiloxEmitter {
   }
 
   /// The even lanes take the first half of the blocks, so that zipping puts all of them in order.
-  Lanes first_counters(const x86::Gp& block) {
+  Lanes first_counters(const Word& block) {
     return wide_.zip(DType::I64, every_pair(block, 0), every_pair(block, wide_.lanes() / 2))[0];
   }
 
   /// Rises by one from each even lane to the next.
-  Lanes every_pair(const x86::Gp& block, int64_t offset) {
-    const x86::Gp zero = cc_.newUInt64();
-    cc_.mov(zero, 0);
+  Lanes every_pair(const Word& block, int64_t offset) {
+    const Word zero = emitter_.word(0);
     const Lanes halves = with(ScalarOp::ShiftRight, wide_.ramp(zero, 0, 1), 1);
     return wide_.apply(ScalarOp::Add, DType::I64, wide_.ramp(block, offset, 0), halves);
   }
@@ -93,11 +89,10 @@ class PhiloxEmitter {
     for (size_t side = 0; side < 2; ++side) {
       const Lanes half = side == 0 ? seed : wide_.high_halves(seed);
       for (size_t round = 0; round < keys.size(); ++round) {
-        x86::Mem place = cc_.newStack(unit_.bytes, unit_.bytes);
+        const Address place = emitter_.stack(unit_.bytes, unit_.bytes);
         wide_.store(place, DType::I64, 1, wide_.lanes(),
                     with(ScalarOp::Add, half, round * philox::key_steps[side]));
-        place.setSize(unit_.bytes);
-        keys[round][side] = place;
+        keys[round][side] = wide_.in_memory(place, DType::I64);
       }
     }
     return keys;
@@ -116,13 +111,9 @@ class PhiloxEmitter {
 
   Lanes mix(const Lanes& product, const Lanes& word, const Lanes& key) {
     if (product.isNone()) return wide_.apply(ScalarOp::Xor, DType::I64, word, key);
-    const x86::Vec high = wide_.high_halves(product);
+    const Vector high = wide_.high_halves(product);
     if (word.isNone()) return wide_.apply(ScalarOp::Xor, DType::I64, high, key);
-    if (unit_.bytes != avx512.bytes)
-      return wide_.apply(ScalarOp::Xor, DType::I64, high, wide_.apply(ScalarOp::Xor, DType::I64, word, key));
-    constexpr int xor_of_three = 0x96;
-    cc_.emit(x86::Inst::kIdVpternlogq, high, word, key, asmjit::imm(xor_of_three));
-    return high;
+    return wide_.xor_of_three(high, word, key);
   }
 
   Lanes joined(const Lanes& low, const Lanes& high) {
@@ -130,7 +121,7 @@ class PhiloxEmitter {
                        with(ScalarOp::ShiftLeft, high, 32));
   }
 
-  x86::Compiler& cc_;
+  Emitter& emitter_;
   VectorUnit unit_;
   Vectors wide_;
   std::array<Lanes, 2> multipliers_;
@@ -202,19 +193,19 @@ void transform_groups(Vectors& vectors, const Body& body, std::vector<std::vecto
 
 size_t sampler_batch(VectorUnit unit) { return ways_of(unit) * 2 * unit.lanes(DType::I32); }
 
-void emit_philox(x86::Compiler& compiler, VectorUnit unit) { PhiloxEmitter(compiler, unit).emit(); }
+void emit_philox(Emitter& emitter) { PhiloxEmitter(emitter).emit(); }
 
-void emit_transform(x86::Compiler& compiler, VectorUnit unit, const Body& body) {
-  const std::vector<x86::Gp> arguments =
-      begin_function(compiler, unit, asmjit::FuncSignatureT<void, void*, void*, uint64_t>());
-  Vectors vectors(compiler, unit, unit.lanes(BodyEmitter::is_wide(body) ? DType::F64 : DType::F32));
+void emit_transform(Emitter& emitter, const Body& body) {
+  const VectorUnit unit = emitter.unit();
+  const std::vector<Word> arguments = emitter.begin(3);
+  Vectors vectors(emitter, unit.lanes(BodyEmitter::is_wide(body) ? DType::F64 : DType::F32));
   const int64_t group = body.accesses[0].strides[0];
-  const auto address = [&](const x86::Gp& base, size_t way, int64_t vector) {
-    return displaced(x86::ptr(base), (static_cast<int64_t>(way) * group + vector) * vectors.lanes() * 4);
+  const auto address = [&](const Word& base, size_t way, int64_t vector) {
+    return at(base, (static_cast<int64_t>(way) * group + vector) * vectors.lanes() * 4);
   };
 
-  const asmjit::Label again = compiler.newLabel();
-  compiler.bind(again);
+  const Label again = emitter.label();
+  emitter.bind(again);
   std::vector<std::vector<Lanes>> ways(sampler_batch(unit) / (group * vectors.lanes()));
   for (size_t way = 0; way < ways.size(); ++way) {
     for (int64_t vector = 0; vector < group; ++vector)
@@ -227,11 +218,10 @@ void emit_transform(x86::Compiler& compiler, VectorUnit unit, const Body& body) 
     for (const Lanes& words : to_consecutive(vectors, ways[way]))
       vectors.store(address(arguments[0], way, vector++), DType::I32, 1, vectors.lanes(), words);
   }
-  compiler.add(arguments[0], sampler_batch(unit) * sizeof(uint32_t));
-  compiler.add(arguments[1], sampler_batch(unit) * sizeof(uint32_t));
-  compiler.sub(arguments[2], sampler_batch(unit));
-  compiler.jg(again);
-  compiler.endFunc();
+  emitter.add(arguments[0], sampler_batch(unit) * sizeof(uint32_t));
+  emitter.add(arguments[1], sampler_batch(unit) * sizeof(uint32_t));
+  emitter.subtract(arguments[2], sampler_batch(unit));
+  emitter.jump_if(arguments[2], Condition::Greater, 0, again);
 }
 
 }  // namespace rushlight::core::cpu

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "cpu/x86/vectors.h"
+#include "cpu/vectors.h"
 
 namespace rushlight::core::cpu {
 
@@ -23,18 +23,18 @@ class LoopNest {
   /// Gets the number of indices to handle.
   using EmitPart = std::function<void(const Count& count)>;
 
-  LoopNest(x86::Compiler& compiler, const Kernel& kernel, const x86::Gp& buffers);
+  LoopNest(Emitter& emitter, const Kernel& kernel, const Word& buffers);
 
   bool varies(int64_t number) const { return kernel_.varying.slot_of(number).has_value(); }
   /// Where the number that a stand-in stands for lies.
-  x86::Mem place_of(int64_t stand_in) const;
+  Address place_of(int64_t stand_in) const;
   Count extent_of(size_t axis);
 
   /// Call these outside any loop. An access without a buffer counts elements from zero.
   Walk add(const Access& access, Group group);
-  Walk add(const x86::Mem& stack_area, DType dtype, const Shape& strides, Group group);
+  Walk add(const Address& stack_area, DType dtype, const Shape& strides, Group group);
 
-  x86::Mem address(Walk walk);
+  Address address(Walk walk);
 
   /// Emits the body as if the index of `axis` were `steps` higher.
   void ahead(size_t axis, int64_t steps, int groups, const Emit& body);
@@ -47,7 +47,7 @@ class LoopNest {
 
  private:
   struct Pointer {
-    x86::Gp value;
+    Word value;
     int buffer;
     int64_t offset;
     int64_t size;  // Of an element.
@@ -56,17 +56,18 @@ class LoopNest {
     Shape ahead;  // Steps along each axis.
   };
 
-  Walk add(const x86::Gp& value, int buffer, int64_t offset, int64_t size, Shape strides, Group group);
-  void advance(const x86::Gp& pointer, int64_t elements, int64_t factor);
+  Walk add(const Word& value, int buffer, int64_t offset, int64_t size, Shape strides, Group group);
+  Word times(int64_t number, int64_t factor);
+  void advance(const Word& pointer, int64_t elements, int64_t factor);
   void advance_all(size_t axis, int64_t steps, int groups);
-  void rewind_all(size_t axis, const x86::Gp& steps, int groups);
+  void rewind_all(size_t axis, const Word& steps, int groups);
   void in_varying_parts(size_t axis, const Count& extent, const Shape& parts, int groups,
                         const EmitPart& body);
 
-  x86::Compiler& cc_;
+  Emitter& emitter_;
   const Kernel& kernel_;
-  x86::Gp buffers_;
-  x86::Gp size_table_;
+  Word buffers_;
+  Word size_table_;
   std::vector<Pointer> pointers_;
 };
 

@@ -1,9 +1,7 @@
-#include "cpu/x86/body_emitter.h"
+#include "cpu/body_emitter.h"
 
 #include <algorithm>
 #include <bit>
-
-#include "runtime/support/error.h"
 
 namespace rushlight::core::cpu {
 namespace {
@@ -60,8 +58,8 @@ BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, 
       homes_(body.instructions.size()) {
   for (const Access& access : body.accesses) walks_.push_back(nest_.add(access, group));
   if (std::ranges::any_of(body.accesses, &Access::is_indexed))
-    spill_area_ = function.compiler.newStack(IndexedAccess::spill_bytes, function.unit.bytes);
-  Vectors vectors(function.compiler, function.unit, function.unit.lanes(DType::F64));
+    spill_area_ = function.emitter.stack(IndexedAccess::spill_bytes, function.unit.bytes);
+  Vectors vectors(function.emitter, function.unit.lanes(DType::F64));
   std::vector<Lanes> values(homes_.size());
   for (size_t index = 0; index < values.size(); ++index) {
     if (is_invariant_[index]) {
@@ -75,7 +73,7 @@ BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, 
     for (const int operand : body.instructions[index].operands) {
       if (operand == Instruction::absent || !is_invariant_[operand] || homes_[operand]) continue;
       if (body.instructions[operand].op == ScalarOp::Constant) continue;
-      homes_[operand] = function.compiler.newStack(sizeof(double), sizeof(double));
+      homes_[operand] = function.emitter.stack(sizeof(double), sizeof(double));
       vectors.store(*homes_[operand], body.instructions[operand].type, 1, 1, values[operand]);
     }
   }
@@ -83,41 +81,27 @@ BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, 
 
 void BodyEmitter::add_draw(Vectors& vectors, const Instruction& instruction,
                            const std::vector<Lanes>& values) {
-  x86::Compiler& compiler = function_.compiler;
-  const x86::Mem position = compiler.newStack(sizeof(StreamPosition), alignof(StreamPosition));
+  Emitter& emitter = function_.emitter;
+  const Address position = emitter.stack(sizeof(StreamPosition), alignof(StreamPosition));
   for (size_t slot = 0; slot < 3; ++slot) {
     vectors.store(displaced(position, slot * sizeof(uint64_t)), DType::I64, 1, 1,
                   values[instruction.operands[slot]]);
   }
-  const x86::Mem table = compiler.newStack(table_size * element_size(instruction.type), function_.unit.bytes);
+  const Address table = emitter.stack(table_size * element_size(instruction.type), function_.unit.bytes);
   // Only the loop for which the table was filled moves its pointer, whichever axis that has.
   const Shape strides(body_.accesses[instruction.immediate].strides.size(), 1);
   draws_[&instruction] = {position, nest_.add(table, instruction.type, strides, draw_group_)};
 }
 
 void BodyEmitter::fill_tables(std::optional<size_t> axis, const Count& count) {
-  x86::Compiler& compiler = function_.compiler;
-  const auto address_of = [&](const x86::Mem& place) {
-    const x86::Gp address = compiler.newUIntPtr();
-    compiler.lea(address, place);
-    return address;
-  };
+  Emitter& emitter = function_.emitter;
   for (const auto& [instruction, draw] : draws_) {
     const int64_t stride = axis ? body_.accesses[instruction->immediate].strides[*axis] : 1;
-    const x86::Gp step = compiler.newInt64();
-    compiler.emit(x86::Inst::kIdMov, step,
-                  nest_.varies(stride) ? Lanes(nest_.place_of(stride)) : asmjit::imm(stride));
-    const asmjit::Operand arguments[] = {asmjit::imm(function_.samplers.at(instruction->type).get()),
-                                         address_of(nest_.address(draw.table)),
-                                         address_of(draw.position),
-                                         address_of(nest_.address(walks_[instruction->immediate])),
-                                         step,
-                                         count.actual ? Lanes(*count.actual) : asmjit::imm(count.most)};
-    asmjit::InvokeNode* call = nullptr;
-    compiler.invoke(&call, asmjit::imm(fill_table),
-                    asmjit::FuncSignatureT<void, void*, void*, void*, int64_t, int64_t, int64_t>());
-    ensure(call != nullptr, "a call could not be emitted");
-    for (size_t index = 0; index < std::size(arguments); ++index) call->_setArg(index, 0, arguments[index]);
+    emitter.call(fill_table,
+                 {Source::pointer(function_.samplers.at(instruction->type).get()),
+                  emitter.address_of(nest_.address(draw.table)), emitter.address_of(draw.position),
+                  emitter.address_of(nest_.address(walks_[instruction->immediate])),
+                  nest_.varies(stride) ? Source(nest_.place_of(stride)) : Source(stride), count.source()});
   }
 }
 
@@ -155,7 +139,7 @@ LanePlaces BodyEmitter::places_of(size_t access, std::optional<size_t> axis) con
         stride};
   }
   const auto address_of = [this, access, along = *axis](int lane) {
-    x86::Mem address;
+    Address address;
     nest_.ahead(along, lane, group_, [&] { address = nest_.address(walks_[access]); });
     return address;
   };
@@ -163,12 +147,11 @@ LanePlaces BodyEmitter::places_of(size_t access, std::optional<size_t> axis) con
 }
 
 Lanes BodyEmitter::positions_of(Vectors& vectors, size_t access, std::optional<size_t> axis) const {
-  const x86::Mem first = nest_.address(walks_[access]);
+  const Address first = nest_.address(walks_[access]);
   const int64_t stride = axis ? body_.accesses[access].strides[*axis] : 0;
-  const x86::Gp start = x86::gpq(first.baseId());
+  const Word start = first.baseReg().as<Word>();
   if (!nest_.varies(stride)) return vectors.ramp(start, first.offset(), stride);
-  const x86::Gp zero = function_.compiler.newInt64();
-  function_.compiler.mov(zero, 0);
+  const Word zero = function_.emitter.word(0);
   const Lanes steps = vectors.apply(ScalarOp::Multiply, DType::I64, vectors.ramp(zero, 0, 1),
                                     vectors.load(nest_.place_of(stride), DType::I64, 0, 1));
   return vectors.apply(ScalarOp::Add, DType::I64, vectors.ramp(start, first.offset(), 0), steps);
@@ -189,10 +172,10 @@ Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, con
     }
     const int index = instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1];
     const auto jump = nest_.varies(access.jump) ? std::optional(nest_.place_of(access.jump)) : std::nullopt;
-    IndexedAccess indexed(function_.compiler, vectors, access, std::move(places), jump, values[index],
-                          !axis || !find_varying(body_, *axis)[index], *spill_area_);
-    if (instruction.op == ScalarOp::Gather) return indexed.gather(count);
-    indexed.scatter(values[instruction.operands[0]], count);
+    IndexedAccess elements(function_.emitter, vectors, access, std::move(places), jump, values[index],
+                           !axis || !find_varying(body_, *axis)[index], *spill_area_);
+    if (instruction.op == ScalarOp::Gather) return elements.gather(count);
+    elements.scatter(values[instruction.operands[0]], count);
     return {};
   }
   const auto operand = [&](size_t slot) {

@@ -1,8 +1,8 @@
-#include "cpu/x86/kernel_emitter.h"
+#include "cpu/kernel_emitter.h"
 
 #include <algorithm>
 
-#include "cpu/x86/tiled_dot.h"
+#include "cpu/tiled_dot.h"
 
 namespace rushlight::core::cpu {
 namespace {
@@ -32,13 +32,13 @@ class UntiledKernel {
       : kernel_(kernel),
         nest_(function.nest),
         outer_(outer),
-        vectors_(function.compiler, function.unit,
+        vectors_(function.emitter,
                  function.unit.lanes(BodyEmitter::is_wide(kernel.inner) || BodyEmitter::is_wide(kernel.outer)
                                          ? DType::F64
                                          : DType::F32)),
         axis_(choose_vector_axis(kernel, vectors_.lanes())),
         narrow_terms_(axis_ >= kernel.kept ? before_widening(kernel.inner) : std::nullopt),
-        terms_(function.compiler, function.unit, vectors_.lanes() * (narrow_terms_ ? 2 : 1)) {
+        terms_(function.emitter, vectors_.lanes() * (narrow_terms_ ? 2 : 1)) {
     if (kernel.reduction != Reduction::None) type_ = kernel.accumulator_type();
     // Not even an invariant may be read from an empty tensor.
     if (kernel.reduction != Reduction::None && std::ranges::count(kernel.extents, 0) == 0) {
@@ -63,7 +63,7 @@ class UntiledKernel {
   }
 
  private:
-  x86::Vec new_total() {
+  Vector new_total() {
     return vectors_.variable(type_, vectors_.constant(type_, identity_bits(kernel_.reduction, type_)));
   }
 
@@ -73,8 +73,8 @@ class UntiledKernel {
 
   /// Each vector goes to a total of its own. With `keep_spare_lanes`, the lanes past `count` keep their
   /// totals.
-  void accumulate(std::span<const x86::Vec> totals, Count count, bool keep_spare_lanes) {
-    const auto add = [&](const x86::Vec& total, const Lanes& a, const Lanes& b) {
+  void accumulate(std::span<const Vector> totals, Count count, bool keep_spare_lanes) {
+    const auto add = [&](const Vector& total, const Lanes& a, const Lanes& b) {
       Lanes next = b.isNone() ? combine(total, a) : vectors_.apply(ScalarOp::Fma, type_, a, b, total);
       if (keep_spare_lanes && count.most < vectors_.lanes()) {
         next = vectors_.apply(ScalarOp::Select, type_, next, total, vectors_.first_lanes(count));
@@ -82,7 +82,7 @@ class UntiledKernel {
       vectors_.assign(total, next);
       count.most -= vectors_.lanes();
     };
-    const x86::Vec* total = totals.data();
+    const Vector* total = totals.data();
     for (const auto& [a, b] : inner_->emit(terms_, axis_, count)) {
       if (!narrow_terms_) add(*total, a, b);
       for (int half = 0; narrow_terms_ && half < 2 && count.most > 0; ++half)
@@ -93,7 +93,7 @@ class UntiledKernel {
 
   /// Each lane makes a result of its own.
   void emit_side_by_side(const Count& count) {
-    const x86::Vec total = kernel_.reduction == Reduction::None ? x86::Vec{} : new_total();
+    const Vector total = kernel_.reduction == Reduction::None ? Vector{} : new_total();
     if (inner_) nest_.over(reduced_axes_, LoopNest::inner, [&] { accumulate({&total, 1}, count, false); });
     outer_.emit(vectors_, axis_, count, total);
   }
@@ -105,7 +105,7 @@ class UntiledKernel {
     const bool unrolls =
         kernel_.inner.instructions.size() <= longest_unrolled_body && length >= unrolled_vectors * lanes;
     const int64_t ways = unrolls ? unrolled_vectors : inner_ ? inner_->best_interleaving(length / lanes) : 1;
-    std::vector<x86::Vec> totals;
+    std::vector<Vector> totals;
     while (std::ssize(totals) < ways) totals.push_back(new_total());
     if (inner_) {
       nest_.over(reduced_axes_, LoopNest::inner, [&] {
@@ -135,28 +135,20 @@ class UntiledKernel {
   std::vector<size_t> reduced_axes_;
 };
 
-void emit_return(x86::Compiler& compiler, bool succeeded) {
-  const x86::Gp result = compiler.newUInt32();
-  compiler.mov(result, succeeded ? 1 : 0);
-  compiler.ret(result);
-}
-
 }  // namespace
 
-void emit_kernel(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel, const Samplers& samplers) {
-  const x86::Gp buffers = begin_function(compiler, unit, asmjit::FuncSignatureT<uint32_t, void*>())[0];
-  LoopNest nest(compiler, kernel, buffers);
-  const KernelFunction function{compiler, unit, nest, compiler.newLabel(), samplers};
+void emit_kernel(Emitter& emitter, const Kernel& kernel, const Samplers& samplers) {
+  LoopNest nest(emitter, kernel, emitter.begin(1)[0]);
+  const KernelFunction function{emitter, emitter.unit(), nest, emitter.label(), samplers};
   BodyEmitter outer(function, LoopNest::outer, kernel.outer);
   if (kernel.tiling) {
     emit_tiled_dot(function, kernel, outer);
   } else {
     UntiledKernel(function, kernel, outer).emit();
   }
-  emit_return(compiler, true);
-  compiler.bind(function.failed);
-  emit_return(compiler, false);
-  compiler.endFunc();
+  emitter.return_value(1);
+  emitter.bind(function.failed);
+  emitter.return_value(0);
 }
 
 }  // namespace rushlight::core::cpu

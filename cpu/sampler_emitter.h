@@ -2,7 +2,7 @@
 
 // The two stages of a Sampler, each as one function.
 
-#include "cpu/x86/vectors.h"
+#include "cpu/vectors.h"
 
 namespace rushlight::core::cpu {
 
@@ -10,9 +10,9 @@ namespace rushlight::core::cpu {
 size_t sampler_batch(VectorUnit unit);
 
 /// With the signature of Sampler::Generate. It can also end on half a batch.
-void emit_philox(x86::Compiler& compiler, VectorUnit unit);
+void emit_philox(Emitter& emitter);
 
 /// With the signature of Sampler::Transform.
-void emit_transform(x86::Compiler& compiler, VectorUnit unit, const Body& body);
+void emit_transform(Emitter& emitter, const Body& body);
 
 }  // namespace rushlight::core::cpu

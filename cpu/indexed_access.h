@@ -1,12 +1,12 @@
 #pragma once
 
-#include "cpu/x86/vectors.h"
+#include "cpu/vectors.h"
 
 namespace rushlight::core::cpu {
 
 /// Where the lanes of one vector find their elements.
 struct LanePlaces {
-  Vectors::Addresses address_of;
+  Addresses address_of;
   std::optional<int64_t> stride;  ///< From one lane to the next, unless that varies.
 
   Lanes load(Vectors& vectors, DType dtype, const Count& count) const;
@@ -18,29 +18,29 @@ class IndexedAccess {
  public:
   /// `places` are for index 0. `varying_jump` holds the access's jump, if that varies. `is_uniform` says that
   /// all lanes have one index.
-  IndexedAccess(x86::Compiler& compiler, Vectors& vectors, const Access& access, LanePlaces places,
-                const std::optional<x86::Mem>& varying_jump, const Lanes& indices, bool is_uniform,
-                const x86::Mem& spill_area);
+  IndexedAccess(Emitter& emitter, Vectors& vectors, const Access& access, LanePlaces places,
+                const std::optional<Address>& varying_jump, const Lanes& indices, bool is_uniform,
+                const Address& spill_area);
 
   /// The room that `spill_area` needs: a vector of indices, and one of values.
-  static constexpr uint32_t spill_bytes = 2 * avx512.bytes;
+  static constexpr uint32_t spill_bytes = 2 * widest_vector_bytes;
 
   Lanes gather(const Count& count);
   /// Lane by lane, so that the last of equal indices wins, and all of them count in a sum.
   void scatter(const Lanes& values, const Count& count);
 
  private:
-  x86::Mem address_of(int lane);
+  Address address_of(int lane);
   LanePlaces places_from(int lane);
   void put(const LanePlaces& places, const Lanes& values, const Count& count);
 
-  x86::Compiler& cc_;
+  Emitter& emitter_;
   Vectors& vectors_;
   const Access& access_;
   LanePlaces places_;
-  std::optional<x86::Mem> varying_jump_;
+  std::optional<Address> varying_jump_;
   bool is_uniform_;
-  x86::Mem spill_area_;
+  Address spill_area_;
 };
 
 }  // namespace rushlight::core::cpu

@@ -1,4 +1,4 @@
-#include "cpu/x86/tiled_dot.h"
+#include "cpu/tiled_dot.h"
 
 #include <algorithm>
 
@@ -11,16 +11,14 @@ constexpr int64_t unrolled_steps = 4;
 
 class TiledDot {
  public:
-  TiledDot(x86::Compiler& compiler, VectorUnit unit, const Kernel& kernel, LoopNest& nest,
-           BodyEmitter& epilogue)
+  TiledDot(Emitter& emitter, VectorUnit unit, const Kernel& kernel, LoopNest& nest, BodyEmitter& epilogue)
       : kernel_(kernel),
         tiling_(*kernel.tiling),
         type_(kernel.accumulator_type()),
         nest_(nest),
         epilogue_(epilogue),
-        vectors_(compiler, unit, unit.lanes(type_)),
-        epilogue_vectors_(compiler, unit,
-                          unit.lanes(BodyEmitter::is_wide(kernel.outer) ? DType::F64 : type_)),
+        vectors_(emitter, unit.lanes(type_)),
+        epilogue_vectors_(emitter, unit.lanes(BodyEmitter::is_wide(kernel.outer) ? DType::F64 : type_)),
         row_axis_(choose_row_axis(kernel, tiling_)) {
     rows_ = row_axis_ ? rows_per_tile(kernel.extents[*row_axis_], tiling_.width / vectors_.lanes(), unit) : 1;
     Access panel = kernel.inner.accesses[tiling_.operand];
@@ -32,7 +30,7 @@ class TiledDot {
     strides[tiling_.axis] = 1;
     if (row_axis_) strides[*row_axis_] = tiling_.width;
     // The epilogue reads whole vectors, wherever in the last one it starts.
-    tile_ = nest.add(compiler.newStack(rows_ * tiling_.width * element_size(type_) + unit.bytes, unit.bytes),
+    tile_ = nest.add(emitter.stack(rows_ * tiling_.width * element_size(type_) + unit.bytes, unit.bytes),
                      type_, strides, LoopNest::tile);
   }
 
@@ -60,7 +58,7 @@ class TiledDot {
   }
 
  private:
-  using Accumulators = std::vector<x86::Vec>;  // Row by row.
+  using Accumulators = std::vector<Vector>;  // Row by row.
 
   int64_t vector_bytes() const { return vectors_.lanes() * element_size(type_); }
 
@@ -101,20 +99,19 @@ class TiledDot {
   void emit_step(const Accumulators& totals, int64_t rows, const Count& columns) {
     const int lanes = vectors_.lanes();
     std::vector<Lanes> panel;
-    const x86::Mem first = nest_.address(panel_);
+    const Address first = nest_.address(panel_);
     for (int64_t column = 0; column < columns.most; column += lanes) {
-      x86::Mem address = displaced(first, column * element_size(type_));
-      address.setSize(vector_bytes());
+      const Address address = displaced(first, column * element_size(type_));
       Count count = columns.actual ? columns : Count(std::min<int64_t>(lanes, columns.most - column));
       if (tiling_.padded) count = lanes;
       // What is used only once can be the multiply-add's memory operand.
-      panel.push_back(rows == 1 && count.most == lanes ? Lanes(address)
+      panel.push_back(rows == 1 && count.most == lanes ? vectors_.in_memory(address, type_)
                                                        : vectors_.load(address, type_, 1, count));
     }
     for (int64_t row = 0; row < rows; ++row) {
       Lanes scalar;
       nest_.ahead(row_axis_.value_or(0), row, LoopNest::inner,
-                  [&] { scalar = vectors_.load(nest_.address(scalars_), type_, 0, lanes); });
+                  [&] { scalar = vectors_.load_factor(nest_.address(scalars_), type_); });
       for (size_t index = 0; index < panel.size(); ++index)
         vectors_.accumulate(type_, totals[row * panel.size() + index], scalar, panel[index]);
     }
@@ -151,7 +148,7 @@ class TiledDot {
 }  // namespace
 
 void emit_tiled_dot(const KernelFunction& function, const Kernel& kernel, BodyEmitter& epilogue) {
-  TiledDot(function.compiler, function.unit, kernel, function.nest, epilogue).emit();
+  TiledDot(function.emitter, function.unit, kernel, function.nest, epilogue).emit();
 }
 
 }  // namespace rushlight::core::cpu

@@ -1,4 +1,4 @@
-#include "cpu/x86/indexed_access.h"
+#include "cpu/indexed_access.h"
 
 namespace rushlight::core::cpu {
 
@@ -12,10 +12,10 @@ void LanePlaces::store(Vectors& vectors, DType dtype, const Count& count, const 
   vectors.store_each(address_of, dtype, static_cast<int>(count.most), value);
 }
 
-IndexedAccess::IndexedAccess(x86::Compiler& compiler, Vectors& vectors, const Access& access,
-                             LanePlaces places, const std::optional<x86::Mem>& varying_jump,
-                             const Lanes& indices, bool is_uniform, const x86::Mem& spill_area)
-    : cc_(compiler),
+IndexedAccess::IndexedAccess(Emitter& emitter, Vectors& vectors, const Access& access, LanePlaces places,
+                             const std::optional<Address>& varying_jump, const Lanes& indices,
+                             bool is_uniform, const Address& spill_area)
+    : emitter_(emitter),
       vectors_(vectors),
       access_(access),
       places_(std::move(places)),
@@ -25,17 +25,13 @@ IndexedAccess::IndexedAccess(x86::Compiler& compiler, Vectors& vectors, const Ac
   vectors.store(spill_area, DType::I64, 1, is_uniform ? 1 : vectors.lanes(), indices);
 }
 
-x86::Mem IndexedAccess::address_of(int lane) {
-  x86::Mem index = displaced(spill_area_, is_uniform_ ? 0 : lane * int64_t{sizeof(int64_t)});
-  index.setSize(sizeof(int64_t));
-  const x86::Gp distance = cc_.newInt64();
+Address IndexedAccess::address_of(int lane) {
+  const Address index = displaced(spill_area_, is_uniform_ ? 0 : lane * int64_t{sizeof(int64_t)});
   // With one element to choose from, the jump may be any number.
   const int64_t jump = varying_jump_ ? 1 : access_.limit == 1 ? 0 : access_.jump;
-  cc_.imul(distance, index, jump * element_size(access_.dtype));
-  if (varying_jump_) cc_.imul(distance, *varying_jump_);
-  x86::Mem address = places_.address_of(lane);
-  address.setIndex(distance);
-  return address;
+  const Word distance = emitter_.product(index, jump * element_size(access_.dtype));
+  if (varying_jump_) emitter_.multiply(distance, *varying_jump_);
+  return indexed(places_.address_of(lane), distance);
 }
 
 /// Each address is worked out once, for both the load and the store of a sum.
@@ -62,7 +58,7 @@ void IndexedAccess::put(const LanePlaces& places, const Lanes& values, const Cou
 void IndexedAccess::scatter(const Lanes& values, const Count& count) {
   if (count.most == 1 || (is_uniform_ && places_.stride != 0)) return put(places_from(0), values, count);
   const DType type = register_type(access_.dtype);
-  const x86::Mem spilled = displaced(spill_area_, spill_bytes / 2);
+  const Address spilled = displaced(spill_area_, spill_bytes / 2);
   vectors_.store(spilled, type, 1, vectors_.lanes(), values);
   for (int lane = 0; lane < count.most; ++lane)
     put(places_from(lane), vectors_.load(displaced(spilled, lane * element_size(type)), type, 0, 1), 1);

@@ -1,0 +1,41 @@
+#include "cpu/emitter.h"
+
+#include "runtime/support/error.h"
+
+// The part of Emitter that is the same for every target.
+
+namespace rushlight::core::cpu {
+
+Address at(const Word& pointer, int64_t bytes) { return displaced(Address(pointer, 0), bytes); }
+
+Address displaced(Address address, int64_t bytes) {
+  const int64_t total = address.offset() + bytes;
+  ensure(total == static_cast<int32_t>(total), "an element is out of a displacement's reach");
+  address.setOffset(total);
+  return address;
+}
+
+Address indexed(Address address, const Word& bytes) {
+  ensure(!address.hasIndex(), "an address has two indices");
+  address.setIndex(bytes);
+  return address;
+}
+
+asmjit::FuncSignature signature_of_words(size_t arguments) {
+  constexpr auto word = asmjit::TypeId::kInt64;
+  static constexpr std::array words{word, word, word, word, word, word};
+  ensure(arguments <= words.size(), "a function has too many arguments");
+  asmjit::FuncSignature signature{};
+  signature.init(asmjit::CallConvId::kHost, asmjit::FuncSignature::kNoVarArgs, word, words.data(), arguments);
+  return signature;
+}
+
+Word Emitter::word(const Source& initial) {
+  const Word made = cc_.newInt64();
+  assign(made, initial);
+  return made;
+}
+
+void Emitter::return_value(const Source& value) { cc_.ret(word(value)); }
+
+}  // namespace rushlight::core::cpu

@@ -1,0 +1,119 @@
+#include "cpu/emitter.h"
+
+#include "runtime/support/error.h"
+
+namespace rushlight::core::cpu {
+namespace {
+
+namespace I = x86::Inst;
+
+/// As the last operand of an arithmetic instruction, which takes a constant of at most 32 bits.
+asmjit::Operand operand_of(Emitter& emitter, const Source& value) {
+  if (value.isMem()) return sized(value.as<Address>(), sizeof(int64_t));
+  const int64_t constant = value.constant().value_or(0);
+  if (constant != static_cast<int32_t>(constant)) return emitter.word(value);
+  return value;
+}
+
+x86::CondCode code_of(Condition condition) {
+  using enum x86::CondCode;
+  return std::array{kE, kNE, kL, kLE, kG, kGE}[static_cast<size_t>(condition)];
+}
+
+}  // namespace
+
+std::vector<InstructionSet> available_instruction_sets() {
+  std::vector<InstructionSet> sets;
+#ifdef __x86_64__
+  // These also ask whether the operating system saves the registers.
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                        asmjit::CpuInfo::host().features().x86().hasF16C();
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+  if (has_avx2 && has_avx512) sets.push_back({"avx512", avx512});
+  if (has_avx2) sets.push_back({"avx2", avx2});
+#endif
+  return sets;
+}
+
+std::vector<Word> Emitter::begin(size_t arguments) {
+  asmjit::FuncNode* function = cc_.addFunc(signature_of_words(arguments));
+  function->frame().setAvxEnabled();
+  function->frame().setAvxCleanup();
+  if (unit_.bytes == avx512.bytes) function->frame().setAvx512Enabled();
+  std::vector<Word> words;
+  for (size_t index = 0; index < arguments; ++index)
+    function->setArg(index, words.emplace_back(cc_.newInt64()));
+  return words;
+}
+
+void Emitter::finish() {
+  cc_.endFunc();
+  cc_.finalize();
+}
+
+Word Emitter::address_of(const Address& place) {
+  const Word address = cc_.newInt64();
+  cc_.lea(address, place);
+  return address;
+}
+
+Word Emitter::product(const Source& value, int64_t factor) {
+  if (value.isImm() || factor != static_cast<int32_t>(factor)) {
+    const Word result = word(factor);
+    multiply(result, value);
+    return result;
+  }
+  const Word result = cc_.newInt64();
+  cc_.emit(I::kIdImul, result, operand_of(*this, value), asmjit::imm(factor));
+  return result;
+}
+
+void Emitter::assign(const Word& word, const Source& value) {
+  cc_.emit(I::kIdMov, word, value.isImm() ? asmjit::Operand(value) : operand_of(*this, value));
+}
+
+void Emitter::add(const Word& word, const Source& value) {
+  cc_.emit(I::kIdAdd, word, operand_of(*this, value));
+}
+
+void Emitter::subtract(const Word& word, const Source& value) {
+  cc_.emit(I::kIdSub, word, operand_of(*this, value));
+}
+
+void Emitter::multiply(const Word& word, const Source& value) {
+  cc_.emit(I::kIdImul, word, operand_of(*this, value));
+}
+
+void Emitter::store(const Address& place, const Source& value) {
+  cc_.emit(I::kIdMov, sized(place, sizeof(int64_t)),
+           value.isMem() ? asmjit::Operand(word(value)) : operand_of(*this, value));
+}
+
+void Emitter::prefetch(const Address& place) { cc_.prefetcht0(sized(place, 0)); }
+
+void Emitter::jump(const Label& target) { cc_.jmp(target); }
+
+void Emitter::jump_if(const Word& left, Condition condition, const Source& right, const Label& target) {
+  right.constant() == 0 ? cc_.test(left, left) : cc_.emit(I::kIdCmp, left, operand_of(*this, right));
+  cc_.j(code_of(condition), target);
+}
+
+void Emitter::count_down(const Word& counter, const Label& target) {
+  cc_.dec(counter);
+  cc_.jnz(target);
+}
+
+Address Emitter::stack(int64_t bytes, int alignment) { return cc_.newStack(bytes, alignment); }
+
+void Emitter::call_address(intptr_t function, std::initializer_list<Source> arguments) {
+  std::vector<asmjit::Operand> held;
+  for (const Source& argument : arguments)
+    held.push_back(argument.isMem() ? Source(word(argument)) : argument);
+  asmjit::InvokeNode* call = nullptr;
+  cc_.invoke(&call, asmjit::imm(function), signature_of_words(held.size()));
+  ensure(call != nullptr, "a call could not be emitted");
+  for (size_t index = 0; index < held.size(); ++index) call->_setArg(index, 0, held[index]);
+}
+
+}  // namespace rushlight::core::cpu
