@@ -48,7 +48,7 @@ enum class NodeKind : uint8_t {
   ArenaSlot,  ///< [offset] Memory at that byte of the arena, which only launches may use.
   Launch,     ///< (buffers and scalars...) Runs the kernel in its payload.
   Replay,     ///< (each launch's inputs...) Runs the launches in its payload on a GPU.
-  /// [slices, parallel] Runs its block of launches once for each slice, on any threads if it is parallel. A
+  /// [slices, threads] Runs its block of launches once for each slice, on up to that many threads. A
   /// launch's [steps] move its buffers from slice to slice. What the block allocates belongs to one thread.
   Sweep,
   /// [arguments, bases] (arguments..., written bases...) Runs the host's `op` on clones of the bases. Gives
