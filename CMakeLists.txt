@@ -17,7 +17,7 @@ include(cmake/layers.cmake)
 include(cmake/dependencies.cmake)
 
 # Each layer may include only from those above it.
-rushlight_layer(runtime PUBLIC fmt::fmt Boost::headers PRIVATE Eigen3::Eigen ${CMAKE_DL_LIBS})
+rushlight_layer(runtime PUBLIC fmt::fmt Boost::headers PRIVATE Eigen3::Eigen ${PTHREADPOOL_LIBRARY} ${CMAKE_DL_LIBS})
 rushlight_layer(formats PUBLIC rushlight_runtime PRIVATE PkgConfig::minizip ZLIB::ZLIB nlohmann_json::nlohmann_json)
 rushlight_layer(interpreter PUBLIC rushlight_runtime)
 rushlight_layer(passes PUBLIC rushlight_interpreter)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "cpu/costs.h"
 #include "cpu/kernel_emitter.h"
 #include "cpu/sampler_emitter.h"
 
@@ -34,7 +35,7 @@ struct FirstError final : asmjit::ErrorHandler {
   std::string message;
 };
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public Backend, public CostModel {
  public:
   explicit CpuBackend(cpu::VectorUnit unit) : unit_(unit) {}
 
@@ -47,8 +48,9 @@ class CpuBackend final : public Backend {
            std::ranges::all_of(kernel.outer.accesses, is_near);
   }
 
-  std::optional<Tiling> choose_tiling(const Kernel& kernel, std::array<bool, 2> is_constant) const override {
-    return cpu::choose_tiling(kernel, is_constant, unit_);
+  const CostModel* cost_model() const override { return this; }
+  Estimate estimate(const Kernel& kernel, std::span<const Freedom> freedoms) const override {
+    return cpu::estimate(kernel, freedoms, unit_);
   }
 
   std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) override {

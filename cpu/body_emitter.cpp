@@ -18,34 +18,7 @@ void fill_table(const Sampler* sampler, void* table, const StreamPosition* start
   sampler->fill(table, *start, first, step, count);
 }
 
-/// Mostly number arguments, which arrive with 64 bits and are converted once.
-std::vector<bool> find_invariants(const Body& body) {
-  std::vector<bool> invariant;
-  for (const Instruction& instruction : body.instructions) {
-    const auto is_fixed = [&](int operand) { return operand == Instruction::absent || invariant[operand]; };
-    const bool moves =
-        has_access(instruction.op) && std::ranges::any_of(body.accesses[instruction.immediate].strides,
-                                                          [](int64_t stride) { return stride != 0; });
-    invariant.push_back(!moves && !has_effect(instruction.op) && instruction.op != ScalarOp::Reduced &&
-                        instruction.op != ScalarOp::Random &&
-                        std::ranges::all_of(instruction.operands, is_fixed));
-  }
-  return invariant;
-}
-
 }  // namespace
-
-bool BodyEmitter::is_wide(const Body& body) {
-  const std::vector<bool> invariant = find_invariants(body);
-  for (size_t index = 0; index < invariant.size(); ++index) {
-    const Instruction& instruction = body.instructions[index];
-    const DType operand =
-        instruction.op == ScalarOp::Random ? instruction.type : body.operand_type(instruction);
-    if (!invariant[index] && std::max(element_size(instruction.type), element_size(operand)) == 8)
-      return true;
-  }
-  return false;
-}
 
 BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, const Body& body)
     : body_(body),
@@ -227,7 +200,7 @@ void BodyEmitter::emit_instruction(Vectors& vectors, size_t index, std::vector<L
 }
 
 std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optional<size_t> axis,
-                                                    const Count& count, const Lanes& reduced) {
+                                                    const Count& count, std::span<const Lanes> reduced) {
   if (!tables_are_filled_) fill_tables(axis, count);
   const int64_t lanes = vectors.lanes();
   const size_t ways = (count.most + lanes - 1) / lanes;
@@ -251,7 +224,7 @@ std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optio
     for (size_t way = 0; way < ways; ++way) {
       const int64_t first = static_cast<int64_t>(way) * lanes;
       if (instruction.op == ScalarOp::Reduced) {
-        values[way][index] = reduced;
+        values[way][index] = reduced[way];
       } else if (instruction.op == ScalarOp::Accumulate) {
         accumulated[way] = {values[way][a], b == Instruction::absent ? Lanes{} : values[way][b]};
       } else {

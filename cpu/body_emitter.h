@@ -26,9 +26,6 @@ class BodyEmitter {
   /// Sets up the pointers and computes what no loop changes, so call it outside the loops.
   BodyEmitter(const KernelFunction& function, LoopNest::Group group, const Body& body);
 
-  /// Whether any value that varies has 64 bits, which halves the number of lanes.
-  static bool is_wide(const Body& body);
-
   /// Whether `emit` takes a count that varies.
   bool can_mask(size_t axis) const;
 
@@ -42,9 +39,10 @@ class BodyEmitter {
   int64_t best_interleaving(int64_t vectors) const;
 
   /// Handles `count` consecutive indices of `axis`, interleaving the instructions if that takes several
-  /// vectors. Returns, for each vector, the operands of the Accumulate, if there is one.
+  /// vectors. `reduced` has the result for each. Returns, for each vector, the operands of the Accumulate, if
+  /// there is one.
   std::vector<std::array<Lanes, 2>> emit(Vectors& vectors, std::optional<size_t> axis, const Count& count,
-                                         const Lanes& reduced = {});
+                                         std::span<const Lanes> reduced = {});
 
  private:
   /// A Random's elements wait in a short table on the stack.

@@ -1,7 +1,9 @@
 #include "cpu/kernel_emitter.h"
 
 #include <algorithm>
+#include <bit>
 
+#include "cpu/costs.h"
 #include "cpu/tiled_dot.h"
 
 namespace rushlight::core::cpu {
@@ -11,6 +13,8 @@ constexpr int both_bodies = LoopNest::inner | LoopNest::outer;
 /// A short body would wait for its own accumulator, so it gets several.
 constexpr size_t longest_unrolled_body = 12;
 constexpr int64_t unrolled_vectors = 4;
+constexpr int64_t most_unrolled_terms = 9;
+constexpr size_t longest_repeated_epilogue = 64;
 
 /// The body without its last step, if that alone is wide: float32 terms are summed in float64.
 std::optional<Body> before_widening(Body body) {
@@ -22,7 +26,7 @@ std::optional<Body> before_widening(Body body) {
     return std::nullopt;
   *accumulate = {ScalarOp::Accumulate, DType::F32, term.operands};
   prune(body);
-  return BodyEmitter::is_wide(body) ? std::nullopt : std::optional(std::move(body));
+  return is_wide(body) ? std::nullopt : std::optional(std::move(body));
 }
 
 /// Maps, and reductions without tiles. Lanes run along one axis, kept or reduced.
@@ -32,11 +36,8 @@ class UntiledKernel {
       : kernel_(kernel),
         nest_(function.nest),
         outer_(outer),
-        vectors_(function.emitter,
-                 function.unit.lanes(BodyEmitter::is_wide(kernel.inner) || BodyEmitter::is_wide(kernel.outer)
-                                         ? DType::F64
-                                         : DType::F32)),
-        axis_(choose_vector_axis(kernel, vectors_.lanes())),
+        vectors_(function.emitter, lanes_of(kernel, function.unit)),
+        axis_(choose_vector_axis(kernel, function.unit)),
         narrow_terms_(axis_ >= kernel.kept ? before_widening(kernel.inner) : std::nullopt),
         terms_(function.emitter, vectors_.lanes() * (narrow_terms_ ? 2 : 1)) {
     if (kernel.reduction != Reduction::None) type_ = kernel.accumulator_type();
@@ -54,8 +55,7 @@ class UntiledKernel {
       if (!axis_) return emit_side_by_side(1);
       if (*axis_ >= kernel_.kept) return emit_along_row();
       const int64_t extent = kernel_.extents[*axis_];
-      const int64_t ways =
-          kernel_.reduction == Reduction::None ? outer_.best_interleaving(extent / vectors_.lanes()) : 1;
+      const int64_t ways = ways_side_by_side(extent / vectors_.lanes());
       const bool masks = outer_.can_mask(*axis_) && (!inner_ || inner_->can_mask(*axis_));
       outer_.in_parts(*axis_, nest_.extent_of(*axis_), ways * vectors_.lanes(), vectors_.lanes(), masks,
                       both_bodies, [&](const Count& count) { emit_side_by_side(count); });
@@ -91,11 +91,36 @@ class UntiledKernel {
     }
   }
 
+  bool has_short_terms() const {
+    return kernel_.inner.instructions.size() <= longest_unrolled_body &&
+           !kernel_.inner.contains(ScalarOp::Random);
+  }
+
+  int64_t ways_side_by_side(int64_t vectors) const {
+    if (kernel_.reduction == Reduction::None) return outer_.best_interleaving(vectors);
+    if (!has_short_terms() || kernel_.outer.instructions.size() > longest_repeated_epilogue) return 1;
+    return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(vectors, 1, unrolled_vectors)));
+  }
+
+  /// The loops over the reduced axes. Those of a small window are unrolled.
+  void over_terms(std::span<const size_t> axes, const LoopNest::Emit& body) {
+    if (axes.empty()) return body();
+    int64_t terms = 1;
+    for (const size_t axis : axes) terms *= std::min(kernel_.extents[axis], most_unrolled_terms + 1);
+    const auto rest = [&] { over_terms(axes.subspan(1), body); };
+    if (terms > most_unrolled_terms || !has_short_terms())
+      return nest_.over(axes.first(1), LoopNest::inner, rest);
+    for (int64_t step = 0; step < kernel_.extents[axes[0]]; ++step)
+      nest_.ahead(axes[0], step, LoopNest::inner, rest);
+  }
+
   /// Each lane makes a result of its own.
   void emit_side_by_side(const Count& count) {
-    const Vector total = kernel_.reduction == Reduction::None ? Vector{} : new_total();
-    if (inner_) nest_.over(reduced_axes_, LoopNest::inner, [&] { accumulate({&total, 1}, count, false); });
-    outer_.emit(vectors_, axis_, count, total);
+    std::vector<Vector> totals;
+    while (kernel_.reduction != Reduction::None && std::ssize(totals) * vectors_.lanes() < count.most)
+      totals.push_back(new_total());
+    if (inner_) over_terms(reduced_axes_, [&] { accumulate(totals, count, false); });
+    outer_.emit(vectors_, axis_, count, std::vector<Lanes>(totals.begin(), totals.end()));
   }
 
   /// All the lanes work on one result.
@@ -119,7 +144,7 @@ class UntiledKernel {
     for (int group = vectors_.lanes() / 2; group > 0; group /= 2) {
       if (group < length) total = combine(total, vectors_.swap_groups(type_, total, group));
     }
-    outer_.emit(vectors_, std::nullopt, 1, total);
+    outer_.emit(vectors_, std::nullopt, 1, {&total, 1});
   }
 
   const Kernel& kernel_;

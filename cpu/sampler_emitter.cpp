@@ -198,7 +198,7 @@ void emit_philox(Emitter& emitter) { PhiloxEmitter(emitter).emit(); }
 void emit_transform(Emitter& emitter, const Body& body) {
   const VectorUnit unit = emitter.unit();
   const std::vector<Word> arguments = emitter.begin(3);
-  Vectors vectors(emitter, unit.lanes(BodyEmitter::is_wide(body) ? DType::F64 : DType::F32));
+  Vectors vectors(emitter, unit.lanes(is_wide(body) ? DType::F64 : DType::F32));
   const int64_t group = body.accesses[0].strides[0];
   const auto address = [&](const Word& base, size_t way, int64_t vector) {
     return at(base, (static_cast<int64_t>(way) * group + vector) * vectors.lanes() * 4);

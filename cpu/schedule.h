@@ -2,7 +2,8 @@
 
 #include "runtime/kernel/kernel.h"
 
-// The choices that shape a kernel's loops. They depend only on the width and number of the registers.
+// The shape of a kernel's loops, as both the cost model and the emitters have to know it. It depends only on
+// the width and number of the registers.
 
 namespace rushlight::core::cpu {
 
@@ -13,11 +14,10 @@ struct VectorUnit {
   int lanes(DType type) const { return bytes / static_cast<int>(element_size(type)); }
 };
 
-/// The axis along which an untiled kernel is cheapest to vectorize; none if it has no axes.
-std::optional<size_t> choose_vector_axis(const Kernel& kernel, int lanes);
+inline int64_t divide_up(int64_t count, int64_t group) { return (count + group - 1) / group; }
 
-/// See Backend::choose_tiling.
-std::optional<Tiling> choose_tiling(const Kernel& kernel, std::array<bool, 2> is_constant, VectorUnit unit);
+/// The size of each part when `count` is split evenly into as few parts of at most `most` as possible.
+inline int64_t even_share(int64_t count, int64_t most) { return divide_up(count, divide_up(count, most)); }
 
 /// The longest kept axis along which the vector operand does not vary: a tile's rows share its loads.
 std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling);
@@ -25,7 +25,20 @@ std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling
 /// How many of `rows` rows go in one tile that is `vectors` wide.
 int64_t rows_per_tile(int64_t rows, int64_t vectors, VectorUnit unit);
 
+/// How many sets of sums a tile keeps, to hide the latency of a multiply-add.
+int64_t sets_per_tile(int64_t rows, int64_t vectors);
+
 /// For each instruction, whether its value may change along the axis.
 std::vector<bool> find_varying(const Body& body, size_t axis);
+
+/// For each instruction, whether no loop changes its value. Those are mostly number arguments, which arrive
+/// with 64 bits and are converted once.
+std::vector<bool> find_invariants(const Body& body);
+
+/// Whether any value that varies has 64 bits, which halves the number of lanes.
+bool is_wide(const Body& body);
+
+/// Of an untiled kernel's vectors.
+int lanes_of(const Kernel& kernel, VectorUnit unit);
 
 }  // namespace rushlight::core::cpu

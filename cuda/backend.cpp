@@ -22,10 +22,6 @@ class CudaBackend final : public Backend {
   bool is_for_accelerator() const override { return true; }
 
   /// Tiles go through shared memory, so no operand needs packing.
-  std::optional<Tiling> choose_tiling(const Kernel& /*kernel*/,
-                                      std::array<bool, 2> /*is_constant*/) const override {
-    return std::nullopt;
-  }
 
   std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) override {
     return std::make_shared<Program>(gpu_, kernel, ptx::Options{});

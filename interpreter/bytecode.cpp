@@ -184,19 +184,50 @@ class Emitter {
     return operand;
   }
 
-  void emit_site(OpCode code, const Node& node) {
+  Site site_of(const Node& node) {
     Site site;
     for (const Var* input : node.inputs()) site.operands.push_back(locate(input));
-    if (code == OpCode::Launch) {
+    if (node.is(NodeKind::Launch)) {
       site.entry = node.payload_as<Launch>().code->entry;
       fit_operands(node.payload_as<Launch>(), site.operands.data());
-    } else if (code == OpCode::Replay) {
+    } else if (node.is(NodeKind::Replay)) {
       Operand* next = site.operands.data();
       for (const auto& launch : node.payload_as<Replay>().launches) next = fit_operands(*launch, next);
     }
+    return site;
+  }
+
+  void emit_site(OpCode code, const Node& node) {
     emit(code, code_.sites.size());
-    code_.sites.push_back(std::move(site));
+    code_.sites.push_back(site_of(node));
     if (code != OpCode::BindSizes) store_all(node.outputs());
+  }
+
+  SweepStage stage_of(const Node& launch) {
+    SweepStage stage{&launch, site_of(launch), {}};
+    const auto list = [&](std::string_view key) {
+      const Value* numbers = launch.find_attribute(key);
+      return numbers != nullptr ? numbers->shape() : Shape();
+    };
+    const Shape steps = list("steps");
+    const Shape slots = list("step_slots");
+    stage.steps.resize(stage.site.operands.size());
+    for (size_t index = 0; index < steps.size(); ++index) {
+      stage.steps[index].bytes = {steps[index],
+                                  slots.empty() ? Term::no_slot : static_cast<int>(slots[index])};
+      // It stands for address 0, from which the slices count their positions.
+      if (launch.input(index)->type->is(TypeKind::None))
+        stage.site.operands[index].kind = Operand::Kind::Origin;
+    }
+    for (const int64_t index : list("per_thread")) stage.steps[index].is_per_thread = true;
+    return stage;
+  }
+
+  void emit_sweep(const Node& node) {
+    Sweep sweep{node.attribute("slices").integer(), static_cast<int>(node.attribute("threads").integer())};
+    for (const Node* launch : node.block().nodes()) sweep.stages.push_back(stage_of(*launch));
+    emit(OpCode::Sweep, code_.sweeps.size());
+    code_.sweeps.push_back(std::move(sweep));
   }
 
   void emit_operator(const Node& node) {
@@ -257,6 +288,7 @@ class Emitter {
       case NodeKind::Guard: return emit_site(OpCode::Guard, node);
       case NodeKind::Launch: return emit_site(OpCode::Launch, node);
       case NodeKind::Replay: return emit_site(OpCode::Replay, node);
+      case NodeKind::Sweep: return emit_sweep(node);
       case NodeKind::BindSizes: return emit_site(OpCode::BindSizes, node);
       case NodeKind::Size:
         emit(OpCode::Size, node.attribute("slot").integer(),

@@ -5,6 +5,7 @@
 #include "runtime/ir/function.h"
 #include "runtime/ir/graph.h"
 #include "runtime/kernel/backend.h"
+#include "runtime/profile/size_program.h"
 
 namespace rushlight::core {
 
@@ -51,6 +52,7 @@ enum class OpCode : uint8_t {
   Guard,
   Launch,
   Replay,
+  Sweep,  ///< Those of sweep x.
 
   Fallback,
   BindSizes,
@@ -69,7 +71,7 @@ struct Op {
 
 /// Where a launch or a guard finds one of its inputs.
 struct Operand {
-  enum class Kind : uint8_t { Tensor, WrittenTensor, Number, Arena, Fixed, SizeTable };
+  enum class Kind : uint8_t { Tensor, WrittenTensor, Number, Arena, Fixed, SizeTable, Origin };
   Kind kind = Kind::Tensor;
   int32_t index = 0;  ///< A register; for Fixed a constant; for Arena 0, or the slot of a further shift.
   int64_t shift = 0;  ///< Bytes to add to its address.
@@ -80,11 +82,30 @@ struct Site {
   KernelEntry entry = nullptr;
 };
 
+/// A launch in a sweep. Its site has the addresses of the first slice.
+struct SweepStage {
+  struct Step {
+    Term bytes;
+    bool is_per_thread = false;  ///< The buffer moves with the thread's number, not with the slice's.
+  };
+
+  const Node* node;
+  Site site;
+  std::vector<Step> steps;  ///< One for each operand.
+};
+
+struct Sweep {
+  int64_t slices;
+  int threads;
+  std::vector<SweepStage> stages{};
+};
+
 /// The inputs arrive in the first registers. The graph must outlive its bytecode.
 struct Bytecode {
   std::vector<Op> ops;
   std::vector<Value> constants;
   std::vector<Site> sites;
+  std::vector<Sweep> sweeps;
   size_t register_count = 0;
   size_t stack_size = 0;
   size_t arena_size = 0;

@@ -298,6 +298,9 @@ class Frame {
         case OpCode::Launch:
           if (!specialized().launch(*op)) return Exit::KernelFailed;
           break;
+        case OpCode::Sweep:
+          if (!specialized().sweep(*op)) return Exit::KernelFailed;
+          break;
         case OpCode::Replay:
           if (!replay_on_device(code_, *op, registers_, context_)) return Exit::KernelFailed;
           break;

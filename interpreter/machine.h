@@ -10,6 +10,8 @@ namespace rushlight::core {
 
 /// The most buffers that one launch may take.
 inline constexpr size_t most_launch_operands = 48;
+/// The most launches in one sweep.
+inline constexpr size_t most_sweep_stages = 12;
 
 /// How a run ended. Only guarded code has the last two, and it has changed nothing by then.
 enum class Exit : uint8_t {

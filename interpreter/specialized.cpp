@@ -78,11 +78,8 @@ Exit SpecializedSteps::bind_sizes(const Op& op) const {
   }
 }
 
-bool SpecializedSteps::launch(const Op& op) const {
-  context.interruption.poll(Interruption::Large);
-  const Site& site = code.sites[op.x];
-  void* addresses[most_launch_operands];
-  uint64_t numbers[most_launch_operands];
+void SpecializedSteps::find_arguments(const Site& site, LaunchArguments& arguments) const {
+  auto& [addresses, numbers] = arguments;
   size_t count = 0;
   for (const Operand& operand : site.operands) {
     const void* address = &numbers[count];
@@ -94,13 +91,21 @@ bool SpecializedSteps::launch(const Op& op) const {
         break;
       case Operand::Kind::Fixed: address = code.constants[operand.index].tensor().data(); break;
       case Operand::Kind::SizeTable: address = context.sizes.numbers.data(); break;
+      case Operand::Kind::Origin: address = nullptr; break;
       case Operand::Kind::Number: numbers[count] = bits_of_number(registers[operand.index]);
     }
-    addresses[count++] = static_cast<std::byte*>(const_cast<void*>(address)) + operand.shift;
+    addresses[count++] = moved_by(address, operand.shift);
   }
+}
+
+bool SpecializedSteps::launch(const Op& op) const {
+  context.interruption.poll(Interruption::Large);
+  const Site& site = code.sites[op.x];
+  LaunchArguments arguments;
+  find_arguments(site, arguments);
   ++context.counters.kernel_launches;
-  return supervision.clock == nullptr ? site.entry(addresses)
-                                      : launch_timed(op, site.entry, addresses, *supervision.clock);
+  return supervision.clock == nullptr ? site.entry(arguments.addresses)
+                                      : launch_timed(op, site.entry, arguments.addresses, *supervision.clock);
 }
 
 TensorRef SpecializedSteps::view(const Op& op, const Tensor& base) const {

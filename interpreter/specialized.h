@@ -1,9 +1,22 @@
 #pragma once
 
+#include <bit>
+
 #include "interpreter/machine.h"
 #include "runtime/profile/size_program.h"
 
 namespace rushlight::core {
+
+/// What a kernel is called with. The address of a number points into `numbers`.
+struct LaunchArguments {
+  void* addresses[most_launch_operands];
+  uint64_t numbers[most_launch_operands];
+};
+
+/// The address need not lie in any object: it may be a count of positions.
+inline void* moved_by(const void* address, int64_t bytes) {
+  return std::bit_cast<void*>(std::bit_cast<intptr_t>(address) + bytes);
+}
 
 /// The instructions that only specialized graphs have, for one activation of the stack machine.
 struct SpecializedSteps {
@@ -17,6 +30,8 @@ struct SpecializedSteps {
   Exit bind_sizes(const Op& op) const;
   /// False if the kernel has failed.
   bool launch(const Op& op) const;
+  bool sweep(const Op& op) const;
+  void find_arguments(const Site& site, LaunchArguments& arguments) const;
   TensorRef view(const Op& op, const Tensor& base) const;
   TensorRef allocate(const Op& op) const;
   /// Of a result of the host's operator, in this run.

@@ -5,7 +5,7 @@
 namespace rushlight::core {
 
 void compile_kernels(Graph& graph, Backend& backend) {
-  for (Node* node : graph.nodes()) {
+  for (Node* node : graph.all_nodes()) {
     if (!node->is(NodeKind::Launch)) continue;
     auto& launch = node->payload_as<Launch>();
     std::vector<std::optional<int64_t>> origins(node->inputs().size());

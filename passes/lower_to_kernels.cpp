@@ -4,10 +4,11 @@
 #include <unordered_set>
 
 #include "passes/host_calls.h"
+#include "passes/launches.h"
 #include "passes/node_effects.h"
 #include "passes/scatter.h"
 #include "runtime/ir/builder.h"
-#include "runtime/ir/hints.h"
+#include "runtime/kernel/axes.h"
 #include "runtime/ops/copy.h"
 #include "runtime/profile/size_variables.h"
 
@@ -97,28 +98,14 @@ class Lowering {
   void launch(Kernel kernel, const std::vector<Place>& places, std::string label, Node& position) const {
     const Shape kept = kernel.kept_extents();
     if (std::ranges::count(kept, 0) > 0) return;
-    Vars inputs;
-    std::vector<int> numbers(places.size(), Access::no_buffer);
-    for (Body* body : {&kernel.inner, &kernel.outer}) {
-      for (Access& access : body->accesses) {
-        if (access.buffer == Access::no_buffer) continue;
-        int& number = numbers[access.buffer];
-        if (number == Access::no_buffer) {
-          number = static_cast<int>(inputs.size());
-          inputs.push_back(places[access.buffer].buffer);
-        }
-        ensure(!sizes_vary_ || access.offset == 0, "stand-ins cannot be added");
-        access.offset += places[access.buffer].offset;
-        access.buffer = number;
-      }
-    }
-    simplify_axes(kernel);
-    auto payload = std::make_shared<Launch>();
-    payload->kernel = std::move(kernel);
-    payload->label = std::move(label);
-    Node& node = Builder(position, position.location).add(NodeKind::Launch, inputs);
-    node.payload = std::move(payload);
-    set_hints(node, hints_of(position));
+    for_each_access(kernel, [&](Access& access) {
+      if (access.buffer == Access::no_buffer) return;
+      ensure(!sizes_vary_ || access.offset == 0, "stand-ins cannot be added");
+      access.offset += places[access.buffer].offset;
+    });
+    Vars buffers;
+    for (const Place& place : places) buffers.push_back(place.buffer);
+    add_launch(std::move(kernel), buffers, std::move(label), position);
   }
 
   void copy(Place to, const Layout& layout, Var* from, Node& position) const {

@@ -3,151 +3,212 @@
 #include <algorithm>
 #include <map>
 
+#include "passes/launches.h"
 #include "runtime/ir/builder.h"
+#include "runtime/kernel/axes.h"
 #include "runtime/ops/copy.h"
-#include "runtime/profile/size_variables.h"
 #include "runtime/support/system.h"
 
 namespace rushlight::core {
 namespace {
 
-/// Lays an operand out as [other kept axes, tile, summed axes, `width`], leaving out the axes along
-/// which it does not vary. Sets the strides, and returns the number of elements.
-int64_t lay_out(const Kernel& kernel, Tiling& tiling, int64_t width, Shape& strides) {
-  int64_t size = width;
-  const auto stack = [&](size_t first, size_t last) {
-    for (size_t axis = last; axis-- > first;) {
-      if (axis == tiling.axis || strides[axis] == 0) continue;
-      strides[axis] = std::exchange(size, size * kernel.extents[axis]);
-    }
-  };
-  stack(kernel.kept, kernel.extents.size());
-  if (tiling.padded) tiling.tile_stride = size;
-  size *= (kernel.extents[tiling.axis] + width - 1) / width;
-  stack(0, kernel.kept);
-  strides[tiling.axis] = 1;
-  return size;
-}
-
-Shape extents_read_by(const Kernel& kernel, const Access& access) {
-  Shape extents = kernel.extents;
-  for (size_t axis = 0; axis < extents.size(); ++axis) {
-    if (access.strides[axis] == 0) extents[axis] = 1;
+/// An operand as [other kept axes, panel, summed axes, `width`], without the axes along which it does not
+/// vary.
+struct Panels {
+  Panels(const Kernel& kernel, const Access& source, size_t along, int64_t panel_width)
+      : axis(along),
+        width(panel_width),
+        extents(extents_read_by(kernel, source)),
+        strides(source.strides),
+        size(width) {
+    const auto stack = [&](size_t first, size_t last) {
+      for (size_t next = last; next-- > first;) {
+        if (next != axis && strides[next] != 0) strides[next] = std::exchange(size, size * extents[next]);
+      }
+    };
+    stack(kernel.kept, extents.size());
+    panel_stride = size;
+    size *= (extents[axis] + width - 1) / width;
+    stack(0, kernel.kept);
+    strides[axis] = 1;
   }
-  return extents;
-}
+
+  /// A strided copy that fills some of the panels.
+  struct Copy {
+    Layout to, from;
+    int64_t to_offset, from_offset;
+  };
+
+  /// One for the whole panels and one for the rest, where there are any.
+  std::vector<Copy> copies_from(const Access& source) const {
+    std::vector<Copy> copies;
+    const auto add = [&](int64_t first, int64_t count, int64_t columns) {
+      if (count == 0 || columns == 0) return;
+      Shape sizes = extents;
+      sizes[axis] = columns;
+      sizes.push_back(count);
+      Copy copy{{source.dtype, sizes, strides},
+                {source.dtype, sizes, source.strides},
+                first * panel_stride,
+                source.offset + first * width * source.strides[axis]};
+      copy.to.strides.push_back(panel_stride);
+      copy.from.strides.push_back(width * source.strides[axis]);
+      copies.push_back(std::move(copy));
+    };
+    add(0, extents[axis] / width, width);
+    add(extents[axis] / width, 1, extents[axis] % width);
+    return copies;
+  }
+
+  size_t axis;
+  int64_t width;
+  Shape extents;
+  Shape strides;
+  int64_t size;
+  int64_t panel_stride;
+};
 
 class Packer {
  public:
-  Packer(const Backend& backend, const SizeVariables* sizes) : backend_(backend), sizes_(sizes) {}
+  Packer(const Graph& graph, const CostModel& costs) : costs_(costs), stand_ins_(graph) {}
 
-  void tile(Node& node) {
-    Kernel& kernel = node.payload_as<Launch>().kernel;
-    const auto is_constant = [&](size_t operand) {
-      const Access& read = kernel.inner.accesses[operand];
-      return node.input(read.buffer)->constant() != nullptr &&
-             (sizes_ == nullptr ||
-              !(sizes_->varies(read.offset) ||
-                sizes_->varies({read.dtype, extents_read_by(kernel, read), read.strides})));
-    };
-    kernel.tiling = backend_.choose_tiling(kernel, {is_constant(0), is_constant(1)});
-    if (!kernel.tiling) return;
-    Access& access = kernel.inner.accesses[kernel.tiling->operand];
-    if (is_constant(kernel.tiling->operand)) {
-      redirect(node, access, pack(node, kernel, access));
-    } else if (access.strides[kernel.tiling->axis] != 1) {
-      redirect(node, access, gather(node, kernel, access));
+  void prepare(Node& node) {
+    Kernel& kernel = kernel_in(node);
+    const std::vector<Freedom> freedoms = freedoms_of(node, stand_ins_);
+    const Estimate best = costs_.estimate(kernel, freedoms);
+    const auto is_constant = [&](const Access& access) { return freedoms[access.buffer].is_constant; };
+    if (!best.tiling) {
+      for (Access& access : kernel.inner.accesses) {
+        const bool is_strided = best.vector_axis && access.strides[*best.vector_axis] > 1;
+        if (is_strided && is_constant(access)) make_dense(node, access, *best.vector_axis);
+      }
+      return;
     }
+    Tiling& tiling = kernel.tiling.emplace(*best.tiling);
+    Access& operand = kernel.inner.accesses[tiling.operand];
+    const bool may_have_panels = !stand_ins_.any() && best.wants_panels;
+    if (!is_constant(operand) && !may_have_panels && operand.strides[tiling.axis] == 1) return;
+    // The copy can follow any order of the terms, so the other operand's decides.
+    order_terms(kernel, kernel.inner.accesses[1 - tiling.operand], operand);
+    const bool has_panels = is_constant(operand) || may_have_panels;
+    const Panels panels(kernel, operand, tiling.axis,
+                        has_panels ? tiling.width : kernel.extents[tiling.axis]);
+    tiling.padded = is_constant(operand);
+    if (has_panels) tiling.tile_stride = panels.panel_stride;
+    redirect(node, operand, panels,
+             tiling.padded ? pack(node, operand, panels) : copy(node, operand, panels));
+    simplify_terms(kernel);
   }
 
   /// Puts all the packed weights in one block, in the order in which a call reads them.
-  void gather_packed() {
-    const auto bytes_of = [](const Var* packed) {
-      return (packed->constant()->tensor().storage().size() + Pool::buffer_alignment - 1) /
-             Pool::buffer_alignment * Pool::buffer_alignment;
+  void fill_packed() {
+    const auto bytes_of = [](const Packing& packing) {
+      const size_t bytes = packing.panels.size * element_size(packing.source.dtype);
+      return (bytes + Pool::buffer_alignment - 1) / Pool::buffer_alignment * Pool::buffer_alignment;
     };
     size_t total = 0;
-    for (const Var* packed : in_order_) total += bytes_of(packed);
+    for (const Packing& packing : packings_) total += bytes_of(packing);
     if (total == 0) return;
     const std::shared_ptr<std::byte> block = allocate_for_streaming(total);
     std::byte* next = block.get();
-    for (const Var* packed : in_order_) {
-      const Storage& tiles = packed->constant()->tensor().storage();
-      std::copy_n(tiles.data(), tiles.size(), next);
-      packed->node()->set_attribute(
-          "value", Tensor::over(Storage::share(next, tiles.size(), block), packed->layout(), 0));
-      next += bytes_of(packed);
+    for (Packing& packing : packings_) {
+      const Layout& layout = packing.packed->layout();
+      const TensorRef target = Tensor::borrow(next, layout, true);
+      for (const auto& [to, from, to_offset, from_offset] : packing.panels.copies_from(packing.source)) {
+        copy_elements(*target->view(to.sizes, to.strides, to_offset),
+                      *packing.weight->view(from.sizes, from.strides, from_offset));
+      }
+      // One that the compiler has made can go before the next is copied.
+      packing.weight = TensorRef();
+      packing.packed->node()->set_attribute(
+          "value", Tensor::over(Storage::share(next, bytes_of(packing), block), layout, 0));
+      next += bytes_of(packing);
     }
   }
 
  private:
-  static void redirect(Node& node, Access& access, Var* buffer) {
-    Kernel& kernel = node.payload_as<Launch>().kernel;
-    const auto users = [&](const Body& body) {
-      return std::ranges::count(body.accesses, access.buffer, &Access::buffer);
-    };
-    access.offset = 0;
-    if (users(kernel.inner) + users(kernel.outer) == 1) return node.set_input(access.buffer, buffer);
-    access.buffer = static_cast<int>(node.inputs().size());
-    node.add_input(buffer);
+  struct Packing {
+    TensorRef weight;
+    Access source;
+    Panels panels;
+    Var* packed;
+  };
+
+  static void order_terms(Kernel& kernel, Access& guide, Access& other) {
+    Shape* const strides[] = {&guide.strides, &other.strides};
+    simplify_axes(kernel.extents, kernel.kept, kernel.extents.size(), strides);
   }
 
-  Var* pack(Node& node, Kernel& kernel, Access& access) {
-    Tiling& tiling = *kernel.tiling;
+  static void simplify_terms(Kernel& kernel) {
+    std::vector<Access>& operands = kernel.inner.accesses;
+    order_terms(kernel, operands[kernel.tiling->operand], operands[1 - kernel.tiling->operand]);
+  }
+
+  void make_dense(Node& node, Access& access, size_t axis) {
+    const Panels panels(kernel_in(node), access, axis, kernel_in(node).extents[axis]);
+    redirect(node, access, panels, pack(node, access, panels));
+  }
+
+  static void redirect(Node& node, Access& access, const Panels& panels, Var* buffer) {
+    int users = 0;
+    for_each_access(kernel_in(node),
+                    [&](const Access& other) { users += other.buffer == access.buffer ? 1 : 0; });
+    access.offset = 0;
+    access.strides = panels.strides;
+    if (users > 1) {
+      access.buffer = static_cast<int>(node.inputs().size());
+      return node.add_input(buffer);
+    }
+    Var* const source = node.input(access.buffer);
+    node.set_input(access.buffer, buffer);
+    if (source->constant() != nullptr && source->uses().empty()) source->node()->erase();
+  }
+
+  Var* pack(Node& node, const Access& access, const Panels& panels) {
     const Var& constant = *node.input(access.buffer);
-    Shape extents = extents_read_by(kernel, access);
-    const TensorRef weight = constant.constant()->tensor().view(extents, access.strides, access.offset);
-    tiling.padded = true;
-    const int64_t size = lay_out(kernel, tiling, tiling.width, access.strides);
-    if (sizes_ != nullptr && (sizes_->varies(size) || sizes_->varies({access.dtype, {}, access.strides})))
+    const Tensor& weight = constant.constant()->tensor();
+    if (stand_ins_.varies(panels.size) || stand_ins_.varies(panels.strides))
       refuse("a packed weight's stride looks like a stand-in");
     // An unrolled loop uses one weight many times.
-    Var*& packed = packed_[fmt::format("{} {} {} {} {} {}", static_cast<const void*>(weight->data()),
-                                       to_string(weight->layout()), to_string(weight->strides()),
-                                       to_string(access.strides), tiling.width, tiling.axis)];
+    Var*& packed =
+        packed_[fmt::format("{} {} {} {} {} {} {} {}", static_cast<const void*>(weight.data()),
+                            name_of(access.dtype), access.offset, to_string(panels.extents),
+                            to_string(access.strides), to_string(panels.strides), panels.width, panels.axis)];
     if (packed != nullptr) return packed;
-
-    const TensorRef tiles = Tensor::empty(access.dtype, {size});
-    std::fill_n(tiles->edit(), size * element_size(access.dtype), std::byte{0});
-    for (int64_t first = 0; first < kernel.extents[tiling.axis]; first += tiling.width) {
-      extents[tiling.axis] = std::min(tiling.width, kernel.extents[tiling.axis] - first);
-      copy_elements(*tiles->view(extents, access.strides, first / tiling.width * tiling.tile_stride),
-                    *weight->view(extents, weight->strides(), first * weight->strides()[tiling.axis]));
-    }
-    packed = Builder(node).constant(tiles, Type::tensor(tiles->layout()));
+    const Layout layout = Layout::contiguous(access.dtype, {panels.size});
+    packed = Builder(node).constant(Tensor::meta(layout), Type::tensor(layout));
     packed->name = constant.name;
-    return in_order_.emplace_back(packed);
+    packings_.push_back({weight.view(weight.sizes(), weight.strides()), access, panels, packed});
+    return packed;
   }
 
-  static Var* gather(Node& node, Kernel& kernel, Access& access) {
-    const Layout scattered{access.dtype, extents_read_by(kernel, access), access.strides};
-    const int64_t size = lay_out(kernel, *kernel.tiling, kernel.extents[kernel.tiling->axis], access.strides);
-    auto copy = std::make_shared<Launch>();
-    copy->label = "copy";
-    copy->kernel = copy_kernel({access.dtype, scattered.sizes, access.strides}, scattered);
-    copy->kernel.outer.accesses[0].offset = access.offset;
-    simplify_axes(copy->kernel);
-    Builder builder(node, node.location);
-    Var* dense = builder.make(NodeKind::Allocate, {}, Type::tensor(Layout::contiguous(access.dtype, {size})));
-    builder.add(NodeKind::Launch, {node.input(access.buffer), dense}).payload = std::move(copy);
-    return dense;
+  static Var* copy(Node& node, const Access& access, const Panels& panels) {
+    Var* const target = add_temporary(access.dtype, panels.size, node);
+    for (const auto& [to, from, to_offset, from_offset] : panels.copies_from(access)) {
+      Kernel kernel = copy_kernel(to, from);
+      for (Access& moved : kernel.outer.accesses) moved.offset = moved.buffer == 0 ? from_offset : to_offset;
+      add_launch(std::move(kernel), {node.input(access.buffer), target}, "copy", node);
+    }
+    return target;
   }
 
-  const Backend& backend_;
-  const SizeVariables* sizes_;
+  const CostModel& costs_;
+  StandIns stand_ins_;
   std::map<std::string, Var*> packed_;
-  Vars in_order_;
+  std::vector<Packing> packings_;
 };
 
 }  // namespace
 
 void pack_weights(Graph& graph, const Backend& backend) {
-  Packer packer(backend, SizeVariables::of(graph));
-  for (Node* node : graph.nodes()) {
-    if (node->is(NodeKind::Launch) && node->payload_as<Launch>().kernel.reduction == Reduction::Dot)
-      packer.tile(*node);
-  }
-  packer.gather_packed();
+  if (backend.cost_model() == nullptr) return;
+  Packer packer(graph, *backend.cost_model());
+  std::vector<Node*> products = graph.nodes();
+  std::erase_if(products, [](const Node* node) {
+    return !node->is(NodeKind::Launch) || kernel_in(*node).reduction != Reduction::Dot;
+  });
+  for (Node* product : products) packer.prepare(*product);
+  packer.fill_packed();
 }
 
 }  // namespace rushlight::core

@@ -4,15 +4,20 @@
 #include <map>
 #include <set>
 
-#include "runtime/profile/size_variables.h"
+#include "passes/launches.h"
 
 namespace rushlight::core {
 namespace {
 
 constexpr int64_t alignment = Pool::buffer_alignment;
 
-bool only_launches_use(const Var& var) {
-  return std::ranges::all_of(var.uses(), [](const Use& use) { return use.user->is(NodeKind::Launch); });
+/// The launches of a sweep take turns, so all their buffers are in use throughout.
+Vars inputs_at(const Node& node) {
+  if (!node.is(NodeKind::Sweep)) return node.inputs();
+  Vars inputs;
+  for (const Node* launch : node.block().nodes())
+    inputs.insert(inputs.end(), launch->inputs().begin(), launch->inputs().end());
+  return inputs;
 }
 
 /// Best fit, and the lowest of equal gaps, which keeps reusing addresses while they are still in the cache.
@@ -108,8 +113,8 @@ void plan_arena(Graph& graph) {
   std::map<Unit, Section> sections;
   std::unordered_map<const Var*, Tenancy> tenants;
   for (Node* node : graph.nodes()) {
-    const bool is_temporary = node->is(NodeKind::Allocate) && only_launches_use(*node->output());
-    if (const auto room = is_temporary ? room_for(node->output()->layout(), sizes) : std::nullopt) {
+    const bool needs_room = node->is(NodeKind::Allocate) && is_temporary(*node->output());
+    if (const auto room = needs_room ? room_for(node->output()->layout(), sizes) : std::nullopt) {
       const Layout& layout = node->output()->layout();
       const auto& [unit, size] = *room;
       Section& section = sections[unit];
@@ -121,7 +126,7 @@ void plan_arena(Graph& graph) {
       node->set_attribute("offset",
                           (sizes != nullptr ? 0 : start) - layout.reach().low * element_size(layout.dtype));
     }
-    for (const Var* input : node->inputs()) {
+    for (const Var* input : inputs_at(*node)) {
       const auto tenant = tenants.find(input);
       if (tenant != tenants.end() && --tenant->second.uses_left == 0)
         tenant->second.section->occupancy.give_back(tenant->second.start, tenant->second.size);

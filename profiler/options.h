@@ -29,6 +29,8 @@ struct EngineOptions : Tuning {
   std::optional<int> gpu;
   /// "auto", "avx512" or "avx2".
   std::string isa = "auto";
+  /// How many threads share a large kernel, the caller's included.
+  int threads = 1;
   std::vector<std::string> disable_passes;
   std::vector<CustomPass> custom_passes;
   /// Leaves random draws to the interpreter.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/choose_layouts.h"
 #include "passes/compile_kernels.h"
 #include "passes/fold_constants.h"
 #include "passes/fold_weights.h"
@@ -18,6 +19,8 @@
 #include "passes/remove_dead_code.h"
 #include "passes/share_common_nodes.h"
 #include "passes/sizes/bind_sizes.h"
+#include "passes/slice_kernels.h"
+#include "passes/use_winograd.h"
 #include "runtime/ir/printer.h"
 #include "runtime/ir/verifier.h"
 
@@ -41,6 +44,10 @@ void run(Graph& graph, const Toolchain& toolchain) {
   }
 }
 
+void run_slicing(Graph& graph, const Toolchain& toolchain) {
+  slice_kernels(graph, *toolchain.backend, toolchain.options, toolchain.options.threads);
+}
+
 constexpr bool required = true;
 
 constexpr Pass pipeline[] = {
@@ -56,8 +63,11 @@ constexpr Pass pipeline[] = {
     {"lower_to_kernels", run<lower_to_kernels>, required},
     {"remove_dead_code", run<remove_dead_code>},  // A leftover view would keep its buffer's stores alive.
     {"fuse_kernels", run<fuse_kernels>},
+    {"use_winograd", run<use_winograd>},
+    {"choose_layouts", run<choose_layouts>},
     {"pack_weights", run<pack_weights>},
     {"remove_dead_code", run<remove_dead_code>},
+    {"slice_kernels", run_slicing},
     {"plan_arena", run<plan_arena>},
     {"bind_sizes", run<bind_sizes>, required},
     {"compile_kernels", run<compile_kernels>, required},

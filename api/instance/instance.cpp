@@ -10,6 +10,8 @@
 #include "profiler/toolchain.h"
 #include "runtime/grad/mentions.h"
 #include "runtime/ir/coerce.h"
+#include "runtime/support/system.h"
+#include "runtime/support/workers.h"
 #include "runtime/value/state.h"
 
 namespace rushlight::core {
@@ -32,6 +34,9 @@ EngineOptions engine_options(const Options& options, LoadExtras& extras) {
   engine.optimize = options.tier == "auto";
   engine.gpu = gpu_of(options);
   engine.isa = options.isa;
+  // More threads than cores would only wait for each other.
+  engine.threads =
+      options.threads == 1 ? 1 : std::min({options.threads, usable_cores(), Workers::most_threads});
   engine.profile_runs = options.profile_runs;
   for (const auto& [name, value] : options.thresholds) set_threshold(engine, name, value);
   engine.in_background = options.background_compile && !options.deterministic;

@@ -30,6 +30,11 @@ void bind_kernel(Node& node, Var* table, SizeVariables& sizes) {
       bind(access.jump);
     }
   }
+  if (const Value* steps = node.find_attribute("steps")) {
+    Shape slots = steps->shape();
+    for (int64_t& step : slots) step = slot_for(step, sizes);
+    node.set_attribute("step_slots", make_int_list(slots));
+  }
   if (kernel.varying.slots.empty()) return;
   kernel.varying.table = static_cast<int>(node.inputs().size());
   node.add_input(table);
@@ -56,7 +61,7 @@ void bind_sizes(Graph& graph) {
   Node* binding = SizeVariables::node_in(graph);
   if (binding == nullptr) return;
   auto& sizes = binding->payload_as<SizeVariables>();
-  const std::vector<Node*> nodes = graph.nodes();
+  const std::vector<Node*> nodes = graph.all_nodes();
   const auto after_binding = std::ranges::find(nodes, binding) + 1;
   for (auto place = nodes.begin(); place != nodes.end(); ++place) {
     Node* node = *place;

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "runtime/ir/graph.h"
-#include "runtime/kernel/kernel.h"
+#include "runtime/kernel/cost_model.h"
 
 namespace rushlight::core {
 
@@ -27,10 +27,8 @@ class Backend {
   bool accepts(const Kernel& kernel) const { return why_declined(kernel).empty(); }
   /// Empty if it is accepted.
   std::string_view why_declined(const Kernel& kernel) const;
-  /// The cheapest way to run a Dot, if that is in tiles. `is_constant` tells which operands can be
-  /// packed ahead of time. The caller rearranges the chosen operand unless it is dense along the axis.
-  virtual std::optional<Tiling> choose_tiling(const Kernel& kernel,
-                                              std::array<bool, 2> is_constant) const = 0;
+  /// Null if the back end wants its kernels as they are: not rearranged, tiled or sliced.
+  virtual const CostModel* cost_model() const { return nullptr; }
   virtual std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) = 0;
   /// The assembly or PTX of a kernel that it accepts.
   virtual std::string listing(const Kernel& kernel) = 0;

@@ -155,7 +155,7 @@ Expr BodyBuilder::emit(ScalarOp op, DType type, Expr a, Expr b, Expr c) {
   return intern(instruction);
 }
 
-void BodyBuilder::append(const Body& body) {
+void BodyBuilder::append(const Body& body, std::optional<Expr> reduced) {
   std::vector<Expr> values;
   values.reserve(body.instructions.size());
   for (const Instruction& next : body.instructions) {
@@ -173,6 +173,7 @@ void BodyBuilder::append(const Body& body) {
       case ScalarOp::Store: store(body.accesses[next.immediate], operand(0)); break;
       case ScalarOp::Gather: value = gather(body.accesses[next.immediate], operand(0)); break;
       case ScalarOp::Scatter: scatter(body.accesses[next.immediate], operand(0), operand(1)); break;
+      case ScalarOp::Reduced: value = reduced ? *reduced : emit(next.op, next.type); break;
       default: value = emit(next.op, next.type, operand(0), operand(1), operand(2));
     }
     values.push_back(value);

@@ -42,8 +42,8 @@ class BodyBuilder {
   void scatter(const Access& access, Expr value, Expr index);
   /// Any instruction without an access.
   Expr emit(ScalarOp op, DType type, Expr a = {}, Expr b = {}, Expr c = {});
-  /// Appends another body's instructions.
-  void append(const Body& body);
+  /// Appends another body's instructions. `reduced`, if given, takes the place of its reduction's result.
+  void append(const Body& body, std::optional<Expr> reduced = {});
 
   const Instruction& instruction(Expr value) const { return body_.instructions[value.id()]; }
   /// The pruned body.

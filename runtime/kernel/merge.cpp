@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/kernel/axes.h"
 #include "runtime/kernel/expr.h"
 
 namespace rushlight::core {
@@ -111,15 +112,8 @@ Kernel with_axes(Kernel kernel, const std::vector<Piece>& pieces) {
   return kernel;
 }
 
-/// The last of equal indices wins, and the pieces of an axis might be walked in another order.
 bool splits_ordered_scatter(const Kernel& kernel, const std::vector<Piece>& pieces) {
-  const auto overwrites = [](const Body& body) {
-    return std::ranges::any_of(body.instructions, [&](const Instruction& instruction) {
-      return instruction.op == ScalarOp::Scatter &&
-             body.accesses[instruction.immediate].combination == Reduction::None;
-    });
-  };
-  return pieces.size() > kernel.extents.size() && (overwrites(kernel.inner) || overwrites(kernel.outer));
+  return pieces.size() > kernel.extents.size() && scatters_in_order(kernel);
 }
 
 std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bool guest_is_first,

@@ -33,14 +33,20 @@ std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes) {
   return {first, [start, mapped](std::byte* /*first*/) { munmap(start, mapped); }};
 }
 
-std::thread start_quiet_thread(const char* name, void (*work)()) {
+void with_signals_blocked(const std::function<void()>& work) {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
+  const auto restore = [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
+  const std::unique_ptr<sigset_t, decltype(restore)> restorer(&before, restore);
+  work();
+}
+
+std::thread start_quiet_thread(const char* name, void (*work)()) {
   std::thread thread;
   try {
-    thread = std::thread(work);
+    with_signals_blocked([&] { thread = std::thread(work); });
     // It would inherit a real-time caller's priority.
     const sched_param ordinary{};
     pthread_setschedparam(thread.native_handle(), SCHED_BATCH, &ordinary);
@@ -53,7 +59,6 @@ std::thread start_quiet_thread(const char* name, void (*work)()) {
   } catch (const std::system_error&) {
     thread = {};
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;
 }
 
@@ -95,6 +100,11 @@ std::string run_in_child(const std::function<std::string()>& work) {
 std::string perf_map_path() { return fmt::format("/tmp/perf-{}.map", getpid()); }
 
 int process_id() { return getpid(); }
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(getpid(), sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+}
 
 uint64_t peak_resident_bytes() {
   rusage usage{};

@@ -13,6 +13,9 @@ namespace rushlight::core {
 /// pages: scattered small ones collide in the cache long before it is full.
 std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes);
 
+/// Threads that `work` starts take none of the host's signals.
+void with_signals_blocked(const std::function<void()>& work);
+
 /// Starts a thread that takes none of the host's signals and keeps off the caller's core if there is another.
 /// It is not joinable if the system refuses.
 std::thread start_quiet_thread(const char* name, void (*work)());
@@ -30,6 +33,8 @@ std::string run_in_child(const std::function<std::string()>& work);
 /// Where `perf` looks for the names of this process's generated code.
 std::string perf_map_path();
 int process_id();
+/// Those on which this process may run.
+int usable_cores();
 uint64_t peak_resident_bytes();
 bool is_terminal(FILE* stream);
 

@@ -40,7 +40,7 @@ Value outcome(TestModule& module, const Values& given) {
 std::vector<EngineOptions> every_tier(std::mt19937& random) {
   const std::string optional_passes[] = {"fold_weights",   "share_common_nodes", "remove_dead_code",
                                          "fold_constants", "fuse_kernels",       "pack_weights",
-                                         "plan_arena"};
+                                         "plan_arena",     "choose_layouts"};
   std::vector<EngineOptions> tiers;
   for (const EngineOptions& target : compiled_targets()) {
     tiers.push_back(target);
@@ -50,6 +50,7 @@ std::vector<EngineOptions> every_tier(std::mt19937& random) {
     shaken.max_versions = 3;
     shaken.hot_loop_trips = 1 + static_cast<int64_t>(random() % 8);
     shaken.late_misses = 2;
+    shaken.slice_bytes = shaken.slice_cycles = 1;
     if (random() % 2 == 0) shaken.disable_passes = {optional_passes[random() % std::size(optional_passes)]};
   }
   return tiers;

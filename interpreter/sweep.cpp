@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include "interpreter/specialized.h"
+#include "runtime/support/workers.h"
+
+namespace rushlight::core {
+namespace {
+
+using Duration = KernelClock::Time::duration;
+
+/// A stage with the addresses of its first slice.
+struct BoundStage {
+  const SweepStage* stage;
+  LaunchArguments first;
+  Duration time;  // On the first thread.
+};
+
+}  // namespace
+
+bool SpecializedSteps::sweep(const Op& op) const {
+  context.interruption.poll(Interruption::Large);
+  const Sweep& sweep = code.sweeps[op.x];
+  // The first write to a tensor may move its bytes.
+  for (const SweepStage& stage : sweep.stages) {
+    for (const Operand& operand : stage.site.operands) {
+      if (operand.kind == Operand::Kind::WrittenTensor) registers[operand.index].tensor().edit();
+    }
+  }
+  BoundStage storage[most_sweep_stages];
+  const std::span<BoundStage> stages(storage, sweep.stages.size());
+  for (size_t index = 0; index < stages.size(); ++index) {
+    stages[index].stage = &sweep.stages[index];
+    stages[index].time = {};
+    find_arguments(sweep.stages[index].site, stages[index].first);
+  }
+  context.counters.kernel_launches += stages.size();
+
+  std::atomic<bool> has_failed = false;
+  const auto run_slice = [&](int thread, int64_t slice) {
+    const bool is_timed = supervision.clock != nullptr && thread == 0;
+    for (auto& [stage, first, time] : stages) {
+      if (has_failed.load(std::memory_order_relaxed)) return;
+      void* addresses[most_launch_operands];
+      for (size_t buffer = 0; buffer < stage->steps.size(); ++buffer) {
+        const auto& [bytes, is_per_thread] = stage->steps[buffer];
+        const int64_t step = bytes.slot == Term::no_slot ? bytes.constant : context.sizes.numbers[bytes.slot];
+        addresses[buffer] = moved_by(first.addresses[buffer], step * (is_per_thread ? thread : slice));
+      }
+      const KernelClock::Time start = is_timed ? std::chrono::steady_clock::now() : KernelClock::Time();
+      if (!stage->site.entry(addresses)) has_failed = true;
+      if (is_timed) time += std::chrono::steady_clock::now() - start;
+    }
+  };
+  KernelClock::Time time =
+      supervision.clock != nullptr ? std::chrono::steady_clock::now() : KernelClock::Time();
+  if (sweep.threads == 1) {
+    for (int64_t slice = 0; slice < sweep.slices; ++slice) run_slice(0, slice);
+  } else {
+    if (!context.workers || !context.workers->are_alive())
+      context.workers = std::make_shared<Workers>(sweep.threads);
+    context.workers->share(sweep.slices, std::cref(run_slice));
+  }
+  // The stages took turns, but are reported one after another.
+  for (size_t index = 0; supervision.clock != nullptr && index < stages.size(); ++index) {
+    const KernelClock::Time start = std::exchange(time, time + stages[index].time);
+    supervision.clock->count(*stages[index].stage->node, start, time);
+  }
+  return !has_failed;
+}
+
+}  // namespace rushlight::core

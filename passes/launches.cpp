@@ -1,0 +1,81 @@
+#include "passes/launches.h"
+
+#include <algorithm>
+
+#include "runtime/ir/builder.h"
+#include "runtime/ir/hints.h"
+#include "runtime/kernel/axes.h"
+
+namespace rushlight::core {
+
+bool is_temporary(const Var& buffer) {
+  return buffer.is_made_by(NodeKind::Allocate) &&
+         std::ranges::all_of(buffer.uses(), [](const Use& use) { return use.user->is(NodeKind::Launch); });
+}
+
+std::vector<Node*> users_of(const Var& buffer) {
+  std::vector<Node*> users;
+  for (const Use& use : buffer.uses()) {
+    const Vars& inputs = use.user->inputs();
+    if (std::ranges::find(inputs, &buffer) == inputs.begin() + static_cast<ptrdiff_t>(use.index))
+      users.push_back(use.user);
+  }
+  return users;
+}
+
+bool commits(const Node& launch) {
+  for (size_t buffer = 0; buffer < launch.inputs().size(); ++buffer) {
+    if (launch.input(buffer)->is_made_by(NodeKind::Cast) && launch.payload_as<Launch>().writes(buffer))
+      return true;
+  }
+  return false;
+}
+
+Node& add_launch(Kernel kernel, const Vars& buffers, std::string label, Node& position) {
+  Vars inputs;
+  std::vector<int> numbers(buffers.size(), Access::no_buffer);
+  for_each_access(kernel, [&](Access& access) {
+    if (access.buffer == Access::no_buffer) return;
+    int& number = numbers[access.buffer];
+    if (number == Access::no_buffer) {
+      number = static_cast<int>(inputs.size());
+      inputs.push_back(buffers[access.buffer]);
+    }
+    access.buffer = number;
+  });
+  simplify_axes(kernel);
+  auto payload = std::make_shared<Launch>();
+  payload->kernel = std::move(kernel);
+  payload->label = std::move(label);
+  Node& node = Builder(position, position.location).add(NodeKind::Launch, inputs);
+  node.payload = std::move(payload);
+  set_hints(node, hints_of(position));
+  return node;
+}
+
+Var* add_temporary(DType dtype, int64_t elements, Node& position) {
+  return Builder(position, position.location)
+      .make(NodeKind::Allocate, {}, Type::tensor(Layout::contiguous(dtype, {elements})));
+}
+
+bool StandIns::varies(const Shape& numbers) const {
+  return any() && std::ranges::any_of(numbers, [this](int64_t number) { return varies(number); });
+}
+
+bool StandIns::varies(const Kernel& kernel, const Access& access) const {
+  return any() && (varies(access.offset) || varies(access.jump) || varies(access.limit) ||
+                   varies(access.strides) || varies(extents_read_by(kernel, access)));
+}
+
+std::vector<Freedom> freedoms_of(const Node& launch, const StandIns& stand_ins) {
+  std::vector<Freedom> freedoms;
+  for (const Var* input : launch.inputs()) freedoms.push_back({.is_constant = input->constant() != nullptr});
+  const Kernel& kernel = kernel_in(launch);
+  for_each_access(kernel, [&](const Access& access) {
+    if (access.buffer != Access::no_buffer && freedoms[access.buffer].is_constant)
+      freedoms[access.buffer].is_constant = !stand_ins.varies(kernel, access);
+  });
+  return freedoms;
+}
+
+}  // namespace rushlight::core

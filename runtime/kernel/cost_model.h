@@ -1,0 +1,35 @@
+#pragma once
+
+#include "runtime/kernel/kernel.h"
+
+namespace rushlight::core {
+
+/// How a buffer may still be rearranged for the kernel that uses it.
+struct Freedom {
+  bool is_constant = false;  ///< It can be packed ahead of time.
+  Shape may_become_dense{};  ///< The strides of the dimensions that could be made the innermost.
+};
+
+/// The cheapest way to run a kernel.
+struct Estimate {
+  double cycles = 0;  ///< With its operands in the core's own caches.
+  std::optional<size_t> vector_axis{};
+  std::optional<Tiling> tiling{};
+  /// Whether the tiles' vector operand should be copied into panels, although it is not constant.
+  bool wants_panels = false;
+};
+
+/// What the passes ask a processor's back end, to choose among equivalent kernels.
+class CostModel {
+ public:
+  static constexpr double cycles_per_byte_of_memory = 1.0 / 6;
+  static constexpr double cycles_per_byte_of_shared_cache = 1.0 / 24;
+
+  /// `freedoms` go by buffer, and may be left out. A kernel that has a tiling keeps it.
+  virtual Estimate estimate(const Kernel& kernel, std::span<const Freedom> freedoms = {}) const = 0;
+
+ protected:
+  ~CostModel() = default;
+};
+
+}  // namespace rushlight::core
