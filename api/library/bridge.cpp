@@ -21,6 +21,8 @@ core::Tensor& Bridge::inside(const Tensor& tensor) {
 void rethrow_in_public() {
   try {
     throw;
+  } catch (const Error&) {
+    throw;
   } catch (const core::Unsupported& error) {
     throw Unsupported(error.what());
   } catch (const core::Interrupted& error) {

@@ -1,6 +1,7 @@
 #include "api/instance/call.h"
 #include "api/instance/pullback.h"
 #include "api/library/bridge.h"
+#include "api/library/outputs.h"
 #include "api/library/passes.h"
 
 namespace rushlight {
@@ -55,6 +56,12 @@ Method::Method(std::shared_ptr<core::Instance> instance, const core::Entry& entr
 
 Value Method::call(Span<Value> arguments) const {
   return in_public([&] { return call_entry(alive(instance_), *entry_, arguments); });
+}
+
+void Method::call_into(Span<Value> arguments, Span<Tensor> outputs) const {
+  // The result may be a view of the module's state, which another thread's call would change.
+  const core::Instance::Turn turn = alive(instance_).take_turn();
+  write_outputs(call(arguments), outputs);
 }
 
 void Method::prepare(Span<Value> arguments) const {

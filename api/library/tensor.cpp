@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "api/library/bridge.h"
+#include "api/library/outputs.h"
 #include "cuda/backend.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/views.h"
 
 namespace rushlight {
 namespace {
@@ -46,6 +48,15 @@ const core::Tensor& with_dtype(const Tensor& tensor, DType dtype) {
     core::fail("a {} was read as {}", to_string(inner.layout()), name_of(inner_dtype(dtype)));
   }
   return inner;
+}
+
+Tensor copy_as(const Tensor& tensor, DType dtype) {
+  const Tensor on_host = tensor.cpu();
+  const core::Tensor& inner = Bridge::inside(on_host);
+  return in_public([&] {
+    core::check_copy(layout_of(dtype, tensor.sizes(), {}), inner.layout());
+    return Bridge::wrap(core::contiguous_copy(inner, inner_dtype(dtype)));
+  });
 }
 
 Span<int64_t> span_of(const core::Shape& shape) { return {shape.data(), shape.size()}; }
@@ -110,13 +121,30 @@ void Tensor::set_requires_grad(bool on) {
 
 bool Tensor::is_contiguous() const { return Bridge::inside(*this).layout().is_contiguous(); }
 
-Tensor Tensor::clone() const {
-  const Tensor on_host = cpu();
-  const core::Tensor& inner = Bridge::inside(on_host);
-  return in_public([&] { return Bridge::wrap(core::contiguous_copy(inner, inner.dtype())); });
-}
+Tensor Tensor::clone() const { return copy_as(*this, dtype()); }
 
 Tensor Tensor::contiguous() const { return is_contiguous() ? *this : clone(); }
+
+Tensor Tensor::to(DType dtype) const { return dtype == this->dtype() ? *this : copy_as(*this, dtype); }
+
+Tensor Tensor::reshape(Span<int64_t> sizes) const {
+  const Tensor view = in_thread_pool([&] {
+    return Bridge::wrap(core::try_view(Bridge::inside(*this), core::Shape(sizes.begin(), sizes.end())));
+  });
+  return view.defined() ? view : clone().reshape(sizes);
+}
+
+Tensor Tensor::permute(Span<int64_t> order) const {
+  return in_thread_pool([&] {
+    return Bridge::wrap(core::permuted(Bridge::inside(*this), core::Shape(order.begin(), order.end())))
+        .to_tensor();
+  });
+}
+
+void Tensor::copy_to(const Tensor& destination) const {
+  if (!defined()) throw Error("the tensor is undefined");
+  write_outputs(*this, {destination});
+}
 
 const void* Tensor::data(DType dtype) const {
   return in_public([&] { return with_dtype(*this, dtype).data(); });

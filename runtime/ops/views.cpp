@@ -12,13 +12,13 @@ namespace rushlight::core {
 namespace {
 
 /// Fills in a size of -1, and checks that the number of elements stays.
-Shape resolve_sizes(const Tensor& self, const Value& given) {
-  Shape sizes = given.shape();
+Shape resolve_sizes(const Tensor& self, const Shape& given) {
+  Shape sizes = given;
   const auto open = std::ranges::find(sizes, -1);
   if (open != sizes.end()) *open = 1;
   const int64_t known = Layout::contiguous(self.dtype(), sizes).numel();
   if (open == sizes.end() ? known != self.numel() : known == 0 || self.numel() % known != 0) {
-    fail("the shape {} does not fit the {} elements of {}", to_string(given.shape()), self.numel(),
+    fail("the shape {} does not fit the {} elements of {}", to_string(given), self.numel(),
          to_string(self.layout()));
   }
   if (open != sizes.end()) *open = self.numel() / known;
@@ -49,12 +49,12 @@ std::optional<Shape> strides_of_view(const Layout& old, const Shape& sizes) {
 
 Value can_view(const Args& args) {
   const Tensor& self = args[0].tensor();
-  return strides_of_view(self.layout(), resolve_sizes(self, args[1])).has_value();
+  return strides_of_view(self.layout(), resolve_sizes(self, args[1].shape())).has_value();
 }
 
 Value view(const Args& args) {
   const Tensor& self = args[0].tensor();
-  Shape sizes = resolve_sizes(self, args[1]);
+  Shape sizes = resolve_sizes(self, args[1].shape());
   std::optional<Shape> strides = strides_of_view(self.layout(), sizes);
   if (!strides) {
     fail("view: {} with the strides {} cannot be seen as {}; use reshape, which copies if it must",
@@ -88,22 +88,6 @@ Value expand(const Args& args) {
   TensorRef expanded = self.view(std::move(sizes), std::move(strides));
   expanded->layout().reach();  // Fails if the elements can no longer be counted.
   return expanded;
-}
-
-Value permuted(const Tensor& self, const Shape& order) {
-  Shape sizes;
-  Shape strides;
-  SmallVector<bool, 8> taken(self.rank());
-  for (const int64_t given : order) {
-    const int64_t dim = wrap_dim(given, self.rank());
-    if (std::ssize(order) != self.rank() || std::exchange(taken[dim], true)) break;
-    sizes.push_back(self.sizes()[dim]);
-    strides.push_back(self.strides()[dim]);
-  }
-  if (sizes.size() != order.size() || std::ssize(sizes) != self.rank()) {
-    fail("{} must name each dimension of {} once", to_string(order), to_string(self.layout()));
-  }
-  return self.view(std::move(sizes), std::move(strides));
 }
 
 Value move_last(const Args& args) {
@@ -153,6 +137,28 @@ Value reversed(const Args& args) {
 }
 
 }  // namespace
+
+Value permuted(const Tensor& self, const Shape& order) {
+  Shape sizes;
+  Shape strides;
+  SmallVector<bool, 8> taken(self.rank());
+  for (const int64_t given : order) {
+    const int64_t dim = wrap_dim(given, self.rank());
+    if (std::ssize(order) != self.rank() || std::exchange(taken[dim], true)) break;
+    sizes.push_back(self.sizes()[dim]);
+    strides.push_back(self.strides()[dim]);
+  }
+  if (sizes.size() != order.size() || std::ssize(sizes) != self.rank()) {
+    fail("{} must name each dimension of {} once", to_string(order), to_string(self.layout()));
+  }
+  return self.view(std::move(sizes), std::move(strides));
+}
+
+TensorRef try_view(const Tensor& self, const Shape& given) {
+  Shape sizes = resolve_sizes(self, given);
+  std::optional<Shape> strides = strides_of_view(self.layout(), sizes);
+  return strides ? self.view(std::move(sizes), std::move(*strides)) : TensorRef();
+}
 
 Value transpose_view(const Args& args) {
   return transposed(args[0].tensor(), args[1].integer(), args[2].integer());

@@ -56,5 +56,27 @@ TEST(Value, MisuseIsAnError) {
   EXPECT_THROW_SAYING(Value::dict({}).at("k"), Error, "no key 'k'");
 }
 
+TEST(Tensor, ReshapesAsAViewWhereItCan) {
+  const Floats elements{1, 2, 3, 4, 5, 6};
+  const Tensor matrix = Tensor::borrow(elements.data(), {6}).reshape({2, -1});
+  const Tensor transposed = matrix.permute({1, 0});
+  EXPECT_EQ(matrix.sizes()[1], 3);
+  EXPECT_EQ(transposed.reshape({3, 1, 2}).data<float>(), elements.data());
+  EXPECT_EQ(floats_in(transposed.reshape({6})), (Floats{1, 4, 2, 5, 3, 6}));
+  EXPECT_THROW(matrix.reshape({4}), Error);
+  EXPECT_THROW(matrix.permute({0, 0}), Error);
+}
+
+TEST(Tensor, ConvertsAndCopiesToAnyStrides) {
+  const std::vector<double> elements{1, 2, 3, 4.5};
+  const Tensor matrix = Tensor::borrow(elements.data(), {2, 2});
+  EXPECT_EQ(matrix.to(DType::Float64).data<double>(), elements.data());
+  Floats columns(4);
+  const Tensor destination = Tensor::borrow(columns.data(), {2, 2}, {1, 2});
+  EXPECT_THROW(matrix.copy_to(destination), Error);
+  matrix.to(DType::Float32).copy_to(destination);
+  EXPECT_EQ(columns, (Floats{1, 3, 2, 4.5}));
+}
+
 }  // namespace
 }  // namespace rushlight::fixtures

@@ -1,4 +1,4 @@
-// Rushlight's C++ interface. It needs C++17 and librushlight.so.
+// Rushlight's C++ interface. It needs C++17.
 #pragma once
 
 #include <array>
@@ -167,6 +167,14 @@ class RUSHLIGHT_API Tensor {
   Tensor clone() const;
   /// This tensor if it is row-major, or else a copy that is.
   Tensor contiguous() const;
+  /// This tensor if it has the dtype, or else a row-major copy on the host that has.
+  Tensor to(DType dtype) const;
+  /// A view if the strides allow one, or else a copy on the host. One size may be -1.
+  Tensor reshape(Span<int64_t> sizes) const;
+  /// A view with the dimensions in this order.
+  Tensor permute(Span<int64_t> order) const;
+  /// Writes the elements to a tensor on the host with the same dtype and sizes, such as a borrowed one.
+  void copy_to(const Tensor& destination) const;
 
   /// The element at index zero. Fails unless the tensor is on the host with the given dtype. Where the tensor
   /// is a view of a module's attribute, the pointer lasts until that module is next used.
@@ -374,6 +382,10 @@ class RUSHLIGHT_API Method {
   Value operator()(Ts&&... arguments) const {
     return call(std::array<Value, sizeof...(Ts)>{Value(std::forward<Ts>(arguments))...});
   }
+
+  /// Calls the method, and copies each tensor of the result to one of `outputs`, in order. If one of them
+  /// does not fit, none is written, though the call has been made.
+  void call_into(Span<Value> arguments, Span<Tensor> outputs) const;
 
   /// Compiles now, so that the next call with such arguments is optimized. It calls the method a few times on
   /// copies: the module, its counters and the arguments stay as they are, but prints and custom operators
