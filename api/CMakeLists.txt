@@ -4,14 +4,29 @@ add_library(rushlight_instance STATIC ${sources})
 target_link_libraries(rushlight_instance PUBLIC rushlight_formats rushlight_profiler)
 target_link_options(rushlight_instance INTERFACE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
 
-file(GLOB sources CONFIGURE_DEPENDS library/*.cpp)
-add_library(rushlight SHARED ${sources})
-add_library(rushlight::rushlight ALIAS rushlight)
-target_include_directories(rushlight INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_compile_features(rushlight INTERFACE cxx_std_17)
-target_link_libraries(rushlight PRIVATE rushlight_instance)
+# The C++ and C interfaces, for both libraries.
+file(GLOB sources CONFIGURE_DEPENDS library/*.cpp c/*.cpp)
+add_library(rushlight_interfaces OBJECT ${sources})
+target_link_libraries(rushlight_interfaces PUBLIC rushlight_instance)
+target_compile_definitions(rushlight_interfaces PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
+
+function(rushlight_offer target name)
+  add_library(rushlight::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME rushlight EXPORT_NAME ${name})
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  # A project in C or Fortran alone knows no C++ features.
+  target_compile_features(${target} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>)
+endfunction()
+
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)
-target_link_options(rushlight PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions LINKER:-z,now)
+# The compiler's thread may still be on its way out when a host unloads a plug-in.
+set(stay_loaded -Wl,-z,nodelete)
+
+add_library(rushlight SHARED)
+rushlight_offer(rushlight rushlight)
+target_link_libraries(rushlight PRIVATE rushlight_interfaces)
+target_link_options(rushlight PRIVATE
+  LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions LINKER:-z,now ${stay_loaded})
 set_target_properties(rushlight PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "cuda/memory.h"
+#include "tests/api/c_calls.h"
 #include "tests/api/models.h"
 
 namespace rushlight {
@@ -153,6 +154,35 @@ TEST(GpuModule, RunsOnTheCallersStreamAndHandsResultsToOthers) {
     first.set_cuda_stream(stream);
     for (int call = 0; call < 5; ++call)
       EXPECT_THAT(floats_in(second(first(there.tensor())).to_tensor().cpu()), ElementsAre(4, 6));
+  }
+  cuda::driver().destroy_stream(stream);
+}
+
+TEST(GpuModule, ServesTheCInterface) {
+  using namespace fixtures;
+  const GpuFloats there({1, 2});
+  const cuda::Current current(there.memory().gpu());
+  cuda::Stream stream = nullptr;
+  cuda::driver().create_stream(&stream, cuda::stream_non_blocking);
+  {
+    const CModule module = c_load("def f(x): return x + 1", "device=cuda");
+    ASSERT_EQ(rushlight_module_set_cuda_stream(module, stream), RUSHLIGHT_OK);
+    const int64_t size = 2;
+    const CValue x(rushlight_tensor_borrow, there.tensor().cuda_data(), RUSHLIGHT_FLOAT32, 1, &size, nullptr,
+                   RUSHLIGHT_CUDA | RUSHLIGHT_WRITABLE);
+    const CValue result = c_call(c_method(module), {x});
+    int device = -1;
+    void* address = nullptr;
+    EXPECT_EQ(rushlight_tensor_cuda_data(result, &device, &address), RUSHLIGHT_OK);
+    EXPECT_EQ(device, 0);
+    EXPECT_NE(address, nullptr);
+    Floats here(2);
+    EXPECT_EQ(rushlight_tensor_read(result, RUSHLIGHT_FLOAT32, here.data(), 2), RUSHLIGHT_OK);
+    EXPECT_THAT(here, ElementsAre(2, 3));
+    EXPECT_EQ(c_call_into(c_method(module), {result}, {c_borrow(here)}), RUSHLIGHT_OK);
+    EXPECT_THAT(here, ElementsAre(3, 4));
+    EXPECT_EQ(rushlight_tensor_copy_to(result, x), RUSHLIGHT_ERROR);
+    EXPECT_THAT(rushlight_error_message(), HasSubstr("is on a GPU"));
   }
   cuda::driver().destroy_stream(stream);
 }
