@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rushlight VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A JIT runtime for PyTorch's saved models")
 
+option(RUSHLIGHT_STATIC "Build librushlight.a too; needs GNU binutils 2.40" ON)
 option(RUSHLIGHT_TESTS "Build the tests" OFF)
 option(RUSHLIGHT_PYTHON "Build the Python package into <build>/python" OFF)
 option(RUSHLIGHT_WERROR "Treat warnings as errors" OFF)

@@ -30,6 +30,14 @@ target_link_options(rushlight PRIVATE
 set_target_properties(rushlight PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 
+if(RUSHLIGHT_STATIC)
+  include(${PROJECT_SOURCE_DIR}/cmake/sealed_library.cmake)
+  rushlight_sealed_library(rushlight_static OBJECTS rushlight_interfaces EXPORTS ${exports})
+  rushlight_offer(rushlight_static static)
+  # A plug-in that exported its copy would lend it to the next one.
+  target_link_libraries(rushlight_static INTERFACE -Wl,--exclude-libs,librushlight.a ${stay_loaded})
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
 add_executable(rushlight_command ${sources})
 target_link_libraries(rushlight_command PRIVATE rushlight_instance CLI11::CLI11 nlohmann_json::nlohmann_json)

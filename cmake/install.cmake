@@ -9,7 +9,11 @@ set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix"
 include(GNUInstallDirs)
 
 install(TARGETS rushlight_command)
-install(TARGETS rushlight EXPORT rushlight INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+set(libraries rushlight)
+if(RUSHLIGHT_STATIC)
+  list(APPEND libraries rushlight_static)
+endif()
+install(TARGETS ${libraries} EXPORT rushlight INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY api/include/rushlight TYPE INCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rushlight)
@@ -17,7 +21,29 @@ install(EXPORT rushlight FILE rushlight-config.cmake NAMESPACE rushlight:: DESTI
 write_basic_package_version_file(rushlight-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/rushlight-config-version.cmake DESTINATION ${package_dir})
 
-# The prefix may be chosen as late as `cmake --install`, so the .pc file finds it from its own place.
-file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(cmake/rushlight.pc.in rushlight.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/rushlight.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+# The prefix may be chosen as late as `cmake --install`, so a .pc file finds it from its own place.
+function(rushlight_pkg_config name link_flags)
+  file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  list(JOIN link_flags " " link_flags)
+  configure_file(cmake/rushlight.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+rushlight_pkg_config(rushlight -lrushlight)
+if(RUSHLIGHT_STATIC)
+  get_target_property(needed rushlight_static INTERFACE_LINK_LIBRARIES)
+  rushlight_pkg_config(rushlight-static "-l:librushlight.a;${needed}")
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "Rushlight's developers")
+  set(CPACK_PACKAGE_DESCRIPTION "Runs TorchScript and torch.export files from C, C++ or the shell, without libtorch.")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION libs)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+  include(CPack)
+endif()
