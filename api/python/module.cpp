@@ -157,7 +157,12 @@ nb::tuple vjp(const Module& module, const nb::args& positional, std::optional<st
 
 nb::object graph(const Module& module, std::string_view stage, std::string_view method) {
   SignalWatcher::check_outside_handler();
-  return to_python_text(module.instance->graph_text(module.instance->entry(method), stage));
+  std::string text;
+  {
+    const nb::gil_scoped_release while_the_compiler_ends;
+    text = module.instance->graph_text(module.instance->entry(method), stage);
+  }
+  return to_python_text(text);
 }
 
 void wait_for_compiler(const Module& module) {
