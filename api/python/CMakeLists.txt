@@ -14,7 +14,7 @@ endif()
 # The build leaves an importable package in <build>/python.
 set(package ${PROJECT_BINARY_DIR}/python/rushlight)
 set_target_properties(rushlight_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-foreach(file __init__.py _native.pyi py.typed)
+foreach(file __init__.py _native.pyi check.py py.typed)
   configure_file(rushlight/${file} ${package}/${file} COPYONLY)
 endforeach()
 
