@@ -23,6 +23,7 @@ rushlight_layer(formats PUBLIC rushlight_runtime PRIVATE PkgConfig::minizip ZLIB
 rushlight_layer(interpreter PUBLIC rushlight_runtime)
 rushlight_layer(passes PUBLIC rushlight_interpreter)
 rushlight_layer(cpu PUBLIC rushlight_runtime PRIVATE rushlight_asmjit)
+include(cmake/cpu_target.cmake)
 rushlight_layer(cuda PUBLIC rushlight_runtime)
 rushlight_layer(profiler PUBLIC rushlight_formats rushlight_passes rushlight_cpu rushlight_cuda PRIVATE nlohmann_json::nlohmann_json)
 add_subdirectory(api)

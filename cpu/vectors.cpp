@@ -19,12 +19,12 @@ void call_lane_function(LaneFunction function, std::byte* slots, size_t count) {
   function(slots, slots + call_slot_bytes, slots + 2 * call_slot_bytes, slots + 3 * call_slot_bytes, count);
 }
 
+}  // namespace
+
 uint64_t float_bits(DType type, double value) {
   return type == DType::F64 ? std::bit_cast<uint64_t>(value)
                             : std::bit_cast<uint32_t>(static_cast<float>(value));
 }
-
-}  // namespace
 
 std::vector<std::optional<size_t>> find_spent_operands(const Body& body,
                                                        const std::vector<bool>& is_invariant) {

@@ -1,6 +1,12 @@
 #pragma once
 
+#include "cpu/target.h"
+
+#ifdef RUSHLIGHT_ARM
+#include "cpu/arm/encoder.h"
+#else
 #include "cpu/x86/encoder.h"
+#endif
 
 namespace rushlight::core::cpu {
 
@@ -75,6 +81,9 @@ class Vectors : private VectorEncoder {
 
   std::optional<Address> call_area_;
 };
+
+/// Of the nearest F32 or F64.
+uint64_t float_bits(DType type, double value);
 
 /// For each Fma of a body, an operand whose register it may overwrite, if it has one.
 std::vector<std::optional<size_t>> find_spent_operands(const Body& body,

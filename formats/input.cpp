@@ -1,12 +1,11 @@
 #include "formats/input.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
 
 #include "runtime/support/error.h"
+#include "runtime/support/system.h"
 
 namespace rushlight::core {
 
@@ -42,17 +41,7 @@ Input Input::over(std::string_view bytes, std::string name) {
 size_t Input::read(uint64_t offset, void* into, size_t count) const noexcept {
   if (offset >= size_) return 0;
   if (!file_) return memory_.copy(static_cast<char*>(into), count, offset);
-  size_t done = 0;
-  while (done < count) {
-    const ssize_t got = pread(fileno(file_.get()), static_cast<char*>(into) + done, count - done,
-                              static_cast<off_t>(offset + done));
-    if (got > 0) {
-      done += got;
-    } else if (got == 0 || errno != EINTR) {
-      break;
-    }
-  }
-  return done;
+  return read_at(file_.get(), offset, into, count);
 }
 
 std::string Input::text(uint64_t offset, uint64_t count) const {

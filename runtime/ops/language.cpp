@@ -1,7 +1,5 @@
 // What the script language's own constructs need: identity, ranges, messages and exceptions.
 
-#include <unistd.h>
-
 #include <cmath>
 #include <cstdio>
 
@@ -9,6 +7,7 @@
 #include "runtime/ops/numbers.h"
 #include "runtime/ops/sequences.h"
 #include "runtime/support/printable.h"
+#include "runtime/support/system.h"
 #include "runtime/value/text.h"
 
 namespace rushlight::core {
@@ -41,7 +40,7 @@ Value print_line(const Args& args) {
   for (const Value& value : args.values) line.append(to_text(value)).push_back(' ');
   if (!line.empty()) line.pop_back();
   line.push_back('\n');
-  if (isatty(fileno(stdout)) != 0) line = printable(line);
+  if (is_terminal(stdout)) line = printable(line);
   std::fwrite(line.data(), 1, line.size(), stdout);
   std::fflush(stdout);
   return {};

@@ -64,6 +64,20 @@ std::thread start_quiet_thread(const char* name, void (*work)()) {
 
 void around_forks(void (*before)(), void (*after)()) { pthread_atfork(before, after, after); }
 
+size_t read_at(FILE* file, uint64_t offset, void* into, size_t count) noexcept {
+  size_t done = 0;
+  while (done < count) {
+    const ssize_t got =
+        pread(fileno(file), static_cast<char*>(into) + done, count - done, static_cast<off_t>(offset + done));
+    if (got > 0) {
+      done += got;
+    } else if (got == 0 || errno != EINTR) {
+      break;
+    }
+  }
+  return done;
+}
+
 void replace_file(const std::string& path, std::string_view contents) {
   static std::atomic<uint64_t> count{0};
   const std::string draft = fmt::format("{}.{}-{}.part", path, getpid(), ++count);

@@ -23,6 +23,9 @@ std::thread start_quiet_thread(const char* name, void (*work)());
 /// Has the process call `before` ahead of each fork, and `after` on both sides of it.
 void around_forks(void (*before)(), void (*after)());
 
+/// Reads as much as it can, without moving the file's position, so any thread may.
+size_t read_at(FILE* file, uint64_t offset, void* into, size_t count) noexcept;
+
 /// Readers see the old contents or the new, whenever the process or the machine stops.
 void replace_file(const std::string& path, std::string_view contents);
 

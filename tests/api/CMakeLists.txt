@@ -5,5 +5,8 @@ rushlight_tests(threads FOLDERS threads LINK rushlight::rushlight rushlight_form
 # It replaces malloc, as the sanitizers do.
 if(NOT RUSHLIGHT_SANITIZE)
   rushlight_tests(allocation FOLDERS allocation LINK rushlight::rushlight rushlight_formats)
+endif()
+# It builds programs with the host's own compiler.
+if(NOT RUSHLIGHT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_test(NAME installed_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-installed ${PROJECT_BINARY_DIR})
 endif()

@@ -16,6 +16,12 @@ std::vector<EngineOptions> compiled_targets() {
 
 namespace {
 
+#ifdef __aarch64__
+constexpr bool is_arm = true;
+#else
+constexpr bool is_arm = false;
+#endif
+
 TEST(CpuKernels, CallTheCLibraryForWhatHasNoVectorForm) {
   std::mt19937 random(2);
   for (const DType dtype : arithmetic_dtypes) {
@@ -50,7 +56,18 @@ TEST(CpuKernels, TailsTouchNothingPastTheLastElement) {
 
 TEST(CpuBackend, RefusesAnUnknownInstructionSet) {
   EXPECT_THROW(make_cpu_backend("sse2"), Error);
-  EXPECT_THROW(make_cpu_backend("neon"), Unsupported);
+  EXPECT_THROW(make_cpu_backend(is_arm ? "avx2" : "neon"), Unsupported);
+}
+
+// The tests that ask for `compiled_targets` then prove that NEON code runs.
+TEST(CpuBackend, GeneratesTheInstructionsOfThisProcessor) {
+  TestModule module(returning("x * y"));
+  const Value x = tensor_of(DType::F32, {4}, {1, 2, 3, 4});
+  EXPECT_EQ(numbers_of(module.warm_up({x, x})), (std::vector<double>{1, 4, 9, 16}));
+  EXPECT_EQ(module.last().kernel_launches, 1);
+  EXPECT_EQ(module.last().interpreted_ops, 0);
+  EXPECT_GT(count_of(module.graph("assembly"), is_arm ? "fmul v" : "vmulps"), 0) << module.graph("assembly");
+  EXPECT_EQ(available_isas().back(), is_arm ? "neon" : "avx2");
 }
 
 }  // namespace

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <asmjit/core.h>
+// This must follow core.h. Debian's asmjit has no a64.h.
+#include <asmjit/arm/a64compiler.h>
+
+#include "cpu/schedule.h"
+
+namespace rushlight::core::cpu {
+
+namespace a64 = asmjit::a64;
+
+using Compiler = a64::Compiler;
+using Word = a64::Gp;
+using Vector = a64::Vec;
+/// It may have any displacement, and an index too, until `legalize` has run.
+using Address = a64::Mem;
+
+inline constexpr VectorUnit neon{16, 32};
+inline constexpr int widest_vector_bytes = neon.bytes;
+
+}  // namespace rushlight::core::cpu
