@@ -5,35 +5,16 @@
 
 #include "cpu/costs.h"
 #include "cpu/kernel_emitter.h"
+#include "cpu/machine_code.h"
 #include "cpu/sampler_emitter.h"
 
 namespace rushlight::core {
 namespace {
 
+using cpu::MachineCode;
+
 /// Generated code reaches a buffer's elements with 32-bit displacements.
 constexpr int64_t most_bytes_in_reach = int64_t{1} << 30;
-
-struct MachineCode final : CompiledKernel {
-  explicit MachineCode(std::shared_ptr<asmjit::JitRuntime> owner) : runtime(std::move(owner)) {}
-  ~MachineCode() override {
-    if (entry != nullptr) runtime->release(entry);
-  }
-  template <class Function>
-  Function as() const {
-    return asmjit::ptr_as_func<Function>(asmjit::func_as_ptr(entry));
-  }
-
-  std::shared_ptr<asmjit::JitRuntime> runtime;
-  cpu::Samplers samplers;
-};
-
-/// asmjit is built without exceptions, so its first error is kept and raised afterwards.
-struct FirstError final : asmjit::ErrorHandler {
-  void handleError(asmjit::Error /*code*/, const char* text, asmjit::BaseEmitter* /*origin*/) override {
-    if (message.empty()) message = text;
-  }
-  std::string message;
-};
 
 class CpuBackend final : public Backend, public CostModel {
  public:
@@ -67,10 +48,7 @@ class CpuBackend final : public Backend, public CostModel {
 
   std::string listing(const Kernel& kernel) override {
     const std::lock_guard lock(mutex_);
-    asmjit::StringLogger logger;
-    logger.setIndentation(asmjit::FormatIndentationGroup::kCode, 2);
-    generate(kernel, &logger);
-    return logger.data();
+    return cpu::listing_of([&](asmjit::Logger* logger) { generate(kernel, logger); });
   }
 
  private:
@@ -83,7 +61,7 @@ class CpuBackend final : public Backend, public CostModel {
     }
     const std::shared_ptr<MachineCode> code =
         assemble([&](cpu::Emitter& emitter) { cpu::emit_kernel(emitter, kernel, samplers); }, logger);
-    code->samplers = std::move(samplers);
+    for (const auto& [type, sampler] : samplers) code->callees.push_back(sampler);
     return code;
   }
 
@@ -108,21 +86,7 @@ class CpuBackend final : public Backend, public CostModel {
 
   std::shared_ptr<MachineCode> assemble(const std::function<void(cpu::Emitter&)>& emit,
                                         asmjit::Logger* logger = nullptr) {
-    FirstError error;
-    asmjit::CodeHolder holder;
-    holder.init(runtime_->environment());
-    holder.setErrorHandler(&error);
-    holder.setLogger(logger);
-    cpu::Emitter emitter(holder, unit_);
-    emit(emitter);
-    emitter.finish();
-    ensure(error.message.empty(), error.message);
-    auto code = std::make_shared<MachineCode>(runtime_);
-    if (const asmjit::Error failure = runtime_->add(&code->entry, &holder)) {
-      fail("the system gives no executable memory ({})", asmjit::DebugUtils::errorAsString(failure));
-    }
-    code->size = holder.codeSize();
-    return code;
+    return cpu::assemble(runtime_, unit_, emit, logger);
   }
 
   cpu::VectorUnit unit_;

@@ -48,6 +48,8 @@ class Emitter {
 
   /// A new register, which may be assigned again and again.
   Word word(const Source& initial);
+  /// Only for reading.
+  Word in_register(const Source& value) { return value.isReg() ? value.as<Word>() : word(value); }
   Word address_of(const Address& place);
   Word product(const Source& value, int64_t factor);
   void assign(const Word& word, const Source& value);
@@ -80,6 +82,9 @@ class Emitter {
   Compiler cc_;
   VectorUnit unit_;
 };
+
+/// For the target's own files: as the last operand of an addition, a subtraction or a comparison.
+asmjit::Operand operand_of(Emitter& emitter, const Source& value);
 
 /// Of a function that takes this many words and returns one.
 asmjit::FuncSignature signature_of_words(size_t arguments);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpreter/liveness.h"
+#include "interpreter/native_loop.h"
 #include "runtime/kernel/accelerator.h"
 #include "runtime/ops/copy.h"
 
@@ -141,6 +142,17 @@ class Emitter {
     code_.ops[to_block].x = label();
   }
 
+  void emit_native_trips(const Node& loop, int32_t counter) {
+    const bool is_profiled = profiling_ == Profiling::On && loop.payload;
+    if (!is_profiled && NativeLoop::of(loop) == nullptr) return;
+    Site site{{{Operand::Kind::Number, counter}}};
+    for (const Var* var : free_variables_of(loop.block())) {
+      if (var->constant() == nullptr) site.operands.push_back(locate(var));
+    }
+    emit(OpCode::NativeTrips, code_.sites.size(), is_profiled ? 1 : 0);
+    code_.sites.push_back(std::move(site));
+  }
+
   /// The carried values lie on the stack at the loop's head, and stay there as its outputs.
   void emit_loop(const Node& node) {
     const int32_t counter = new_register();
@@ -151,6 +163,7 @@ class Emitter {
     for (size_t index = 1; index < node.inputs().size(); ++index) push(node.input(index), false);
     code_.stack_size = std::max(code_.stack_size, node.inputs().size());
     const int32_t head = label();
+    emit_native_trips(node, counter);
     emit(OpCode::NextTrip, node.outputs().size(), counter);
     const int32_t to_end = emit(OpCode::Jump);
     if (profiling_ == Profiling::On && node.payload) emit_hot_trip(node, head);

@@ -21,7 +21,8 @@ enum class OpCode : uint8_t {
   JumpUnless,  ///< Pops a bool.
   NextTrip,  ///< With a condition and x carried values on the stack: if it is true and the count in register
              ///< y can rise below register y + 1, swaps it for the count and skips an instruction.
-  TierUp,    ///< Jumps to x unless the node's HotLoop says that it is hot.
+  NativeTrips,  ///< Lets the node's NativeLoop take trips, with site x. If y is 1, its HotLoop has that.
+  TierUp,       ///< Jumps to x unless the node's HotLoop says that it is hot.
   Return,
 
   Operator,        ///< With x arguments.
@@ -114,12 +115,16 @@ struct Bytecode {
   bool is_specialized = false;
 };
 
+class NativeLoop;
+
 /// The payload of a prim::Loop that is being profiled. Once it is hot, it runs each trip in place of the
 /// block. It takes the block's parameters and then its free variables.
 class HotLoop : public Callable {
  public:
   /// Counts a trip.
   virtual bool is_hot() = 0;
+  /// Null unless it is hot and can run as native code.
+  virtual const NativeLoop* as_native(Context& context) = 0;
 };
 
 enum class Profiling : bool { Off, On };

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "interpreter/interpret.h"
+#include "interpreter/native_loop.h"
 #include "interpreter/on_device.h"
 #include "interpreter/specialized.h"
 #include "runtime/grad/tape.h"
@@ -195,6 +196,12 @@ class Frame {
     for (Value& result : results) push(std::move(result));
   }
 
+  void take_native_trips(const Op& op) {
+    const NativeLoop* loop =
+        op.y == 1 ? payload_of<HotLoop>(op).as_native(context_) : &payload_of<NativeLoop>(op);
+    if (loop != nullptr) loop->take_trips(code_.sites[op.x], registers_, top_, context_);
+  }
+
   void unpack(size_t count) {
     const Value packed = pop();
     const Values& items = packed.is(Value::Tag::List) ? packed.list().items() : packed.tuple().items();
@@ -226,6 +233,7 @@ class Frame {
       case OpCode::Composite: return apply<&Frame::run_composite>(op);
       case OpCode::Call: return replace(op.x, call(*op.node->callee, top(op.x), Inputs::Consume, context_));
       case OpCode::CallMethod: return call_method(op);
+      case OpCode::NativeTrips: return take_native_trips(op);
       case OpCode::HotTrip:
       case OpCode::Region: return run_region(op);
       case OpCode::Missing: refuse_missing(*op.node);

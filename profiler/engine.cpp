@@ -3,6 +3,7 @@
 #include <map>
 
 #include "interpreter/interpret.h"
+#include "interpreter/native_loop.h"
 #include "profiler/backward_graphs.h"
 #include "profiler/compiler_thread.h"
 #include "profiler/hot_loop.h"
@@ -155,6 +156,12 @@ class TieredMethod final : public Method {
         for (const auto& [launch, location] : plan.launches())
           text += fmt::format("# {}, version {}: {}\n{}\n", executor.position().name, plan.number,
                               launch->label, toolchain_.backend->listing(launch->kernel));
+        for (const Node* node : plan.graph->all_nodes()) {
+          if (const NativeLoop* loop = NativeLoop::of(*node))
+            text +=
+                fmt::format("# {}, version {}: loop at {}\n{}\n", executor.position().name, plan.number,
+                            source_of(node->location), toolchain_.scalar_generator->listing(loop->program));
+        }
       });
     });
     return text;

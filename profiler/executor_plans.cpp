@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "interpreter/native_loop.h"
 #include "profiler/compiler_thread.h"
 #include "profiler/executor.h"
+#include "profiler/hot_loop.h"
 #include "profiler/planner.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ops/operator.h"
@@ -35,7 +37,11 @@ std::string assumptions_of(const Plan& plan) {
 
 void announce(const Plan& plan, const std::string& region, Monitor& monitor) {
   const auto launches = plan.launches();
-  for (const auto& [launch, location] : launches) monitor.name_code(region, *launch);
+  for (const auto& [launch, location] : launches) monitor.name_code(region, launch->label, *launch->code);
+  for (const Node* node : plan.graph->all_nodes()) {
+    if (const NativeLoop* loop = NativeLoop::of(*node))
+      announce(*loop, region, source_of(node->location), monitor);
+  }
   if (!monitor.listens()) return;
   monitor.log("compile", {{"region", region},
                           {"version", plan.number},

@@ -2,6 +2,8 @@
 
 #include "interpreter/liveness.h"
 #include "passes/insert_profiling.h"
+#include "passes/scalar/lower_loop.h"
+#include "profiler/compiler_thread.h"
 #include "profiler/executor.h"
 #include "runtime/ir/builder.h"
 
@@ -16,6 +18,34 @@ bool TieredLoop::is_hot() {
   if (trips_.load(std::memory_order_relaxed) >= toolchain_.options.hot_loop_trips) return true;
   trips_.fetch_add(1, std::memory_order_relaxed);
   return false;
+}
+
+const NativeLoop* TieredLoop::as_native(Context& context) {
+  if (trips_.load(std::memory_order_relaxed) < toolchain_.options.hot_loop_trips) return nullptr;
+  if (!has_tried_native_ && !has_tried_native_.exchange(true)) start_native(context);
+  return native();
+}
+
+void TieredLoop::start_native(const Context& context) {
+  const Pool::Scope outlives_the_call(nullptr);
+  if (toolchain_.scalar_generator) native_ = scalar::lower_loop(*body_.owner());
+  if (!native_) return;
+  published_native_ = native_.get();
+  // The job may outlast this loop, but not the toolchain.
+  const auto job = [native = native_, &toolchain = toolchain_, region = position_.name,
+                    source = source_of(body_.owner()->location)] {
+    native->compile(*toolchain.scalar_generator);
+    announce(*native, region, source, toolchain.monitor);
+  };
+  const bool may_go_on = toolchain_.options.in_background && !context.waits_for_compiler;
+  if (!may_go_on || !compiler_thread::submit(&toolchain_, job)) job();
+}
+
+void announce(const NativeLoop& loop, const std::string& region, const std::string& source,
+              Monitor& monitor) {
+  if (loop.code() == nullptr) return;
+  monitor.name_code(region, "loop at " + source, *loop.code());
+  monitor.log("native_loop", {{"region", region}, {"source", source}});
 }
 
 std::unique_ptr<Graph> TieredLoop::body_as_graph() const {
@@ -51,6 +81,9 @@ void TieredLoop::call(std::span<Value> inputs, std::span<Value> outputs, Context
   published_.load()->call(inputs, outputs, context);
 }
 
-std::string TieredLoop::summary() const { return executor() != nullptr ? "hot=1" : ""; }
+std::string TieredLoop::summary() const {
+  if (native() != nullptr && native()->code() != nullptr) return native()->summary();
+  return executor() != nullptr ? "hot=1" : "";
+}
 
 }  // namespace rushlight::core

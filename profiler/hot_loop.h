@@ -6,7 +6,8 @@ namespace rushlight::core {
 
 class Executor;
 
-/// Gives a loop's body an executor of its own once one profiled run has taken many trips.
+/// Once one profiled run has taken many trips, compiles a loop over plain numbers as a whole. For any trip
+/// that is left, gives the body an executor of its own.
 class TieredLoop final : public HotLoop {
  public:
   TieredLoop(const Block& body, const Toolchain& toolchain, Position position);
@@ -15,14 +16,18 @@ class TieredLoop final : public HotLoop {
   /// Each run's first trips are profiled for the graph around the loop.
   void start_run() { trips_.store(0, std::memory_order_relaxed); }
   bool is_hot() override;
+  const NativeLoop* as_native(Context& context) override;
   void call(std::span<Value> inputs, std::span<Value> outputs, Context& context) override;
   std::string summary() const override;
 
   /// Null until it has been hot.
   const Executor* executor() const { return published_.load(); }
+  /// The same, and unless it could be lowered.
+  const NativeLoop* native() const { return published_native_.load(); }
 
  private:
   std::unique_ptr<Graph> body_as_graph() const;
+  void start_native(const Context& context);
 
   const Block& body_;
   const Toolchain& toolchain_;
@@ -31,6 +36,12 @@ class TieredLoop final : public HotLoop {
   std::mutex mutex_;
   std::unique_ptr<Executor> executor_;
   std::atomic<Executor*> published_{nullptr};
+  std::atomic<bool> has_tried_native_{false};
+  std::shared_ptr<NativeLoop> native_;
+  std::atomic<const NativeLoop*> published_native_{nullptr};
 };
+
+/// Reports that the loop has been compiled, if it has.
+void announce(const NativeLoop& loop, const std::string& region, const std::string& source, Monitor& monitor);
 
 }  // namespace rushlight::core

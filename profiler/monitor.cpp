@@ -100,13 +100,13 @@ void Monitor::count(const Node& launch, Time start, Time end) {
   span("kernel", kernel.label, start, end);
 }
 
-void Monitor::name_code(std::string_view region, const Launch& launch) {
-  if (!perf_map_ || launch.code->entry == nullptr) return;
-  std::string name = fmt::format("rushlight {}: {}", region, launch.label);
+void Monitor::name_code(std::string_view region, std::string_view label, const CompiledKernel& code) {
+  if (!perf_map_ || code.entry == nullptr) return;
+  std::string name = fmt::format("rushlight {}: {}", region, label);
   std::ranges::replace_if(
       name, [](char next) { return next < ' ' || next > '~'; }, '?');
-  put(perf_map_.get(), fmt::format("{:x} {:x} {}\n", reinterpret_cast<uintptr_t>(launch.code->entry),
-                                   launch.code->size, name));
+  put(perf_map_.get(),
+      fmt::format("{:x} {:x} {}\n", reinterpret_cast<uintptr_t>(code.entry), code.size, name));
 }
 
 void Monitor::add_to_trace(const std::string& entry) {

@@ -35,7 +35,7 @@ class Monitor final : public KernelClock {
   /// A stretch of this thread's time in the trace.
   void span(std::string_view category, std::string_view name, Time start, Time end);
   void count(const Node& launch, Time start, Time end) override;
-  void name_code(std::string_view region, const Launch& launch);
+  void name_code(std::string_view region, std::string_view label, const CompiledKernel& code);
 
   /// Gives the callback the events so far and completes the trace. For the host's threads, between calls.
   void deliver() {

@@ -4,6 +4,7 @@
 
 #include "passes/choose_layouts.h"
 #include "passes/compile_kernels.h"
+#include "passes/compile_scalar_loops.h"
 #include "passes/fold_constants.h"
 #include "passes/fold_weights.h"
 #include "passes/functionalize.h"
@@ -95,14 +96,22 @@ void optimize(Graph& graph, const Toolchain& toolchain, PassLog& log) {
   }
 }
 
+void optimize_unspecialized(Graph& graph, const Toolchain& toolchain) {
+  if (!toolchain.scalar_generator) return;
+  const Clock::time_point start = Clock::now();
+  compile_scalar_loops(graph, *toolchain.scalar_generator);
+  toolchain.monitor.span("pass", scalar_loop_pass, start, Clock::now());
+}
+
 void check_optional_pass(std::string_view name) {
+  if (name == scalar_loop_pass) return;
   std::string names;
   for (const Pass& pass : pipeline) {
     if (pass.is_required || names.find(pass.name) != std::string::npos) continue;
     if (pass.name == name) return;
     names.append(names.empty() ? "" : ", ").append(pass.name);
   }
-  fail("'{}' is not a pass that can be disabled; those are {}", name, names);
+  fail("'{}' is not a pass that can be disabled; those are {}, {}", name, names, scalar_loop_pass);
 }
 
 }  // namespace rushlight::core

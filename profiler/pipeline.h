@@ -28,6 +28,11 @@ class PassLog {
 /// Takes partial_evaluate's result through every pass, to a graph that the stack machine can run.
 void optimize(Graph& graph, const Toolchain& toolchain, PassLog& log);
 
+inline constexpr std::string_view scalar_loop_pass = "compile_scalar_loops";
+
+/// The one pass for a graph that is not specialized, and so has kept its loops.
+void optimize_unspecialized(Graph& graph, const Toolchain& toolchain);
+
 /// Fails, listing the passes that may be disabled, unless this is one of them.
 void check_optional_pass(std::string_view name);
 

@@ -131,7 +131,9 @@ class Planner : PlanRequest {
   }
 
   std::unique_ptr<Plan> plain(std::string reason) const {
-    return std::make_unique<Plan>(Plan::Kind::Plain, copy(), std::move(reason));
+    std::unique_ptr<Graph> copied = copy();
+    optimize_unspecialized(*copied, toolchain);
+    return std::make_unique<Plan>(Plan::Kind::Plain, std::move(copied), std::move(reason));
   }
 
   /// Null unless this is a backward graph whose profile has something to offer.
@@ -150,6 +152,7 @@ class Planner : PlanRequest {
     const std::vector<Node*> originals = graph.nodes();
     cut_regions(*pieces, *pieces->nodes().at(std::ranges::find(originals, barrier) - originals.begin()), runs,
                 make_region);
+    optimize_unspecialized(*pieces, toolchain);
     const std::string_view name = barrier->op != nullptr ? barrier->op->schema.name : name_of(barrier->kind);
     auto plan = std::make_unique<Plan>(Plan::Kind::Cut, std::move(pieces),
                                        fmt::format("it is cut at {}, because {}", name, reason));

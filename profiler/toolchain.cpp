@@ -1,6 +1,9 @@
 #include "profiler/toolchain.h"
 
+#include <algorithm>
+
 #include "cpu/backend.h"
+#include "cpu/scalar_generator.h"
 #include "cuda/backend.h"
 #include "profiler/pipeline.h"
 
@@ -21,10 +24,15 @@ EngineOptions checked(EngineOptions options) {
 Toolchain::Toolchain(EngineOptions given)
     : options(checked(std::move(given))),
       backend(options.gpu ? make_cuda_backend(*options.gpu) : make_cpu_backend(options.isa)),
+      scalar_generator(std::ranges::count(options.disable_passes, scalar_loop_pass) == 0
+                           ? make_scalar_generator()
+                           : nullptr),
       sabotage(options.guard_failure_rate > 0 ? std::make_unique<Sabotage>(options.guard_failure_rate)
                                               : nullptr),
       monitor(options) {
   if (backend) backend->declines_draws = options.fallback_random;
 }
+
+Toolchain::~Toolchain() = default;
 
 }  // namespace rushlight::core

@@ -5,13 +5,19 @@
 
 namespace rushlight::core {
 
+namespace scalar {
+class CodeGenerator;
+}
+
 /// What all the executors of one model share.
 struct Toolchain {
   /// Fails on an option that makes no sense.
   explicit Toolchain(EngineOptions given);
+  ~Toolchain();
 
   const EngineOptions options;
-  const std::unique_ptr<Backend> backend;  ///< Null where no code can be generated.
+  const std::unique_ptr<Backend> backend;                         ///< Null where no code can be generated.
+  const std::unique_ptr<scalar::CodeGenerator> scalar_generator;  ///< The same, or if its pass is disabled.
   const std::unique_ptr<Sabotage> sabotage;
   mutable Monitor monitor;
 };

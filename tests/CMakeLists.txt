@@ -30,6 +30,6 @@ add_library(backend_tests OBJECT ${sources})
 target_link_libraries(backend_tests PUBLIC rushlight_profiler GTest::gmock)
 target_compile_options(backend_tests PRIVATE -O0)
 
-rushlight_tests(compiler FOLDERS runtime/kernel passes cpu profiler random LINK backend_tests)
+rushlight_tests(compiler FOLDERS runtime/kernel passes cpu profiler random scalar LINK backend_tests)
 add_subdirectory(cuda)
 add_subdirectory(api)

@@ -10,23 +10,19 @@ namespace {
 
 using I = a64::Inst;
 
-Word in_register(Emitter& emitter, const Source& value) {
-  return value.isReg() ? value.as<Word>() : emitter.word(value);
-}
-
-/// As the last operand of an addition, subtraction or comparison.
-asmjit::Operand operand_of(Emitter& emitter, const Source& value) {
-  const int64_t constant = value.constant().value_or(-1);
-  if (constant >= 0 && constant < 4096) return value;
-  return in_register(emitter, value);
-}
-
 a64::CondCode code_of(Condition condition) {
   using enum a64::CondCode;
   return std::array{kEQ, kNE, kLT, kLE, kGT, kGE}[static_cast<size_t>(condition)];
 }
 
 }  // namespace
+
+/// An instruction takes a constant of at most 12 bits.
+asmjit::Operand operand_of(Emitter& emitter, const Source& value) {
+  const int64_t constant = value.constant().value_or(-1);
+  if (constant >= 0 && constant < 4096) return value;
+  return emitter.in_register(value);
+}
 
 /// Every AArch64 processor that runs Linux has NEON.
 std::vector<InstructionSet> available_instruction_sets() { return {{"neon", neon}}; }
@@ -82,11 +78,9 @@ void Emitter::subtract(const Word& word, const Source& value) {
   cc_.emit(I::kIdSub, word, word, operand_of(*this, value));
 }
 
-void Emitter::multiply(const Word& word, const Source& value) {
-  cc_.mul(word, word, in_register(*this, value));
-}
+void Emitter::multiply(const Word& word, const Source& value) { cc_.mul(word, word, in_register(value)); }
 
-void Emitter::store(const Address& place, const Source& value) { cc_.str(in_register(*this, value), place); }
+void Emitter::store(const Address& place, const Source& value) { cc_.str(in_register(value), place); }
 
 void Emitter::prefetch(const Address& place) { cc_.emit(prefetch_stand_in, a64::xzr, place); }
 

@@ -15,6 +15,7 @@ using Word = a64::Gp;
 using Vector = a64::Vec;
 /// It may have any displacement, and an index too, until `legalize` has run.
 using Address = a64::Mem;
+using CondCode = a64::CondCode;
 
 inline constexpr VectorUnit neon{16, 32};
 inline constexpr int widest_vector_bytes = neon.bytes;

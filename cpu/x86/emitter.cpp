@@ -7,20 +7,20 @@ namespace {
 
 namespace I = x86::Inst;
 
-/// As the last operand of an arithmetic instruction, which takes a constant of at most 32 bits.
-asmjit::Operand operand_of(Emitter& emitter, const Source& value) {
-  if (value.isMem()) return sized(value.as<Address>(), sizeof(int64_t));
-  const int64_t constant = value.constant().value_or(0);
-  if (constant != static_cast<int32_t>(constant)) return emitter.word(value);
-  return value;
-}
-
 x86::CondCode code_of(Condition condition) {
   using enum x86::CondCode;
   return std::array{kE, kNE, kL, kLE, kG, kGE}[static_cast<size_t>(condition)];
 }
 
 }  // namespace
+
+/// An instruction takes a constant of at most 32 bits.
+asmjit::Operand operand_of(Emitter& emitter, const Source& value) {
+  if (value.isMem()) return sized(value.as<Address>(), sizeof(int64_t));
+  const int64_t constant = value.constant().value_or(0);
+  if (constant != static_cast<int32_t>(constant)) return emitter.word(value);
+  return value;
+}
 
 std::vector<InstructionSet> available_instruction_sets() {
   std::vector<InstructionSet> sets;

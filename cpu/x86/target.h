@@ -12,6 +12,7 @@ using Compiler = x86::Compiler;
 using Word = x86::Gp;
 using Vector = x86::Vec;
 using Address = x86::Mem;
+using CondCode = x86::CondCode;
 
 inline constexpr VectorUnit avx512{64, 32};
 inline constexpr VectorUnit avx2{32, 16};

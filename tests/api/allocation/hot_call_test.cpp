@@ -52,6 +52,17 @@ TEST(HotCall, AppendsToALargeCacheThroughAHostOperator) {
   EXPECT_EQ(cache.data<float>()[(at - 1) * width + 1], 2 * input[1]);
 }
 
+TEST(HotCall, RunsALoopOverNumbersAsNativeCode) {
+  Module module = load(R"(def f(n: int):
+  total = 0.
+  for i in range(n):
+    q, r = divmod(i, 7)
+    total += math.sin(q) * r
+  return total
+)");
+  expect_real_time(module, [&] { return static_cast<float>(module(3000).to_double()); });
+}
+
 TEST(HotCall, TheCountSeesTheLibrarysAllocations) {
   const uint64_t before = heap_requests();
   const Tensor tensor = Tensor::zeros({100});

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cpu/emitter.h"
+#include "runtime/scalar/program.h"
+
+namespace rushlight::core::cpu {
+
+/// The steps of a scalar program that differ from one target to the next. A real has a vector register.
+class Scalars {
+ public:
+  explicit Scalars(Emitter& emitter) : emitter_(emitter), cc_(emitter.compiler()) {}
+
+  Vector fresh_real();
+  /// Copies 64 bits between registers of either kind, or between one and memory.
+  void move(const asmjit::Operand& target, const asmjit::Operand& source);
+
+  /// The result is neither of the operands.
+  void compute(scalar::Action action, const Word& result, const Word& a, const Source& b);
+  void compute(scalar::Action action, const Vector& result, const Vector& a, const Vector& b);
+  void convert(const Vector& result, const Word& a);
+  void convert(const Word& result, const Vector& a);
+
+  /// These set the flags, and give the condition under which the relation holds.
+  CondCode compare(scalar::Relation relation, const Word& left, const Source& right);
+  CondCode compare(scalar::Relation relation, const Vector& left, const Vector& right);
+  void jump_if(CondCode condition, const Label& target);
+  void select(CondCode condition, const Word& result, const Word& a, const Word& b);
+
+ private:
+  Emitter& emitter_;
+  Compiler& cc_;
+};
+
+}  // namespace rushlight::core::cpu
