@@ -1,6 +1,6 @@
 """Compares what it costs to embed Rushlight and libtorch: size, compile time, start-up time and memory.
 
-Needs GNU time, and a Python with PyTorch, whose libtorch it uses.
+Needs GNU time.
 """
 
 import argparse
@@ -10,7 +10,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -53,13 +52,14 @@ def show(label: str, ours: float, theirs: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("libtorch", type=Path, help="the folder with its include/ and lib/")
     parser.add_argument("model", type=Path, help="a TorchScript file whose forward takes one float32 tensor")
     parser.add_argument("sizes", help="of that tensor, as in 1x47")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--rounds", type=int, default=30)
     given = parser.parse_args()
     build = given.build.resolve()
-    torch = Path(import_module("torch").__path__[0])
+    torch = given.libtorch.resolve()
 
     print(f"{'':<28}{'Rushlight':>10}{'libtorch':>10}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as folder:
