@@ -1,7 +1,7 @@
 # A static library that holds one object, linked beforehand, in which only the exported symbols are global.
 # So it needs none of our other archives, and its asmjit and templates cannot meet those of the host.
 
-# Follows what `item` links with. Appends archives to `archives`, the flags for other libraries to `needed`, and
+# Follows what `item` links with. Appends archives to `archives`, other libraries to `needed`, and
 # the symbols that the linker is to wrap or keep to `renames`.
 function(rushlight_follow_links item)
   string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
@@ -27,12 +27,8 @@ function(rushlight_follow_links item)
     endif()
   elseif(item MATCHES "\\.a$")
     list(APPEND archives ${item})
-  elseif(item MATCHES "^(.*)/lib([^/]+)\\.so[.0-9]*$")
-    if(NOT CMAKE_MATCH_1 IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-      list(APPEND needed -L${CMAKE_MATCH_1})
-    endif()
-    list(APPEND needed -l${CMAKE_MATCH_2})
-  elseif(item MATCHES "^-")
+  elseif(item MATCHES "^[-/]")
+    # A path stays one: by name, the linker might find another version in one of the host's folders.
     list(APPEND needed ${item})
   elseif(item MATCHES "^[A-Za-z0-9_+.-]+$")
     list(APPEND needed -l${item})
