@@ -63,6 +63,19 @@ TEST(HotCall, RunsALoopOverNumbersAsNativeCode) {
   expect_real_time(module, [&] { return static_cast<float>(module(3000).to_double()); });
 }
 
+TEST(HotCall, TakesViewsAndWritesToTheCallersColumns) {
+  const Module module = load("def f(x): return x.exp() * 2");
+  const Method method = module.method("f");
+  const Floats input = wave(12);
+  Floats output(12);
+  expect_real_time(module, [&] {
+    const Tensor columns = Tensor::borrow(output.data(), {4, 3}).permute({1, 0});
+    method.call_into({Tensor::borrow(input.data(), {12}).reshape({3, -1})}, {columns});
+    return output[3];
+  });
+  EXPECT_FLOAT_EQ(output[3], 2 * std::exp(input[1]));
+}
+
 TEST(HotCall, TheCountSeesTheLibrarysAllocations) {
   const uint64_t before = heap_requests();
   const Tensor tensor = Tensor::zeros({100});
