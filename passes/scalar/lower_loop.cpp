@@ -17,6 +17,8 @@ using Steps = std::vector<Step>;
 
 /// With their profile nodes. The time to allocate registers grows faster than this.
 constexpr size_t most_nodes = 4096;
+/// Lowering recurses, perhaps on a thread of the host's with a small stack.
+constexpr int deepest_nesting = 64;
 constexpr int64_t trips_between_polls = 1024;
 /// A block that must give up may run once in this many trips.
 constexpr uint64_t trips_per_tolerable_exit = 4;
@@ -36,6 +38,13 @@ bool is_cheap_and_safe(const Step& step) {
   using enum Action;
   constexpr Action cheap[] = {Move, Add, Subtract, Multiply, Select, And, Or, Xor, ShiftLeft, ShiftRight};
   return !step.result.is_real && std::ranges::count(cheap, step.action) > 0;
+}
+
+bool nests_deeper_than(const Block& block, int depth) {
+  return depth < 0 || std::ranges::any_of(block.nodes(), [&](const Node* node) {
+           return std::ranges::any_of(
+               node->blocks(), [&](const auto& inner) { return nests_deeper_than(*inner, depth - 1); });
+         });
 }
 
 bool is_bool(const Term& term) { return term.is(Kind::Number) && term.number.tag == Value::Tag::Bool; }
@@ -141,7 +150,10 @@ class Lowering {
       case NodeKind::If: return lower_if(node, inputs[0]);
       case NodeKind::Loop: return lower_inner_loop(node, inputs);
       case NodeKind::GetAttr: return get_attribute(node, inputs);
-      case NodeKind::TupleConstruct: return Terms{{.kind = Kind::Tuple, .items = std::move(inputs)}};
+      case NodeKind::TupleConstruct:
+        // Tuples of tuples could double in size with each node.
+        if (std::ranges::count(inputs, Kind::Tuple, &Term::kind) > 0) return std::nullopt;
+        return Terms{{.kind = Kind::Tuple, .items = std::move(inputs)}};
       case NodeKind::TupleIndex: return tuple_item(inputs[0], inputs[1]);
       case NodeKind::TupleUnpack:
       case NodeKind::ListUnpack:
@@ -159,6 +171,10 @@ class Lowering {
   }
 
   std::optional<Terms> lower_operator(const Node& node, const Terms& inputs) {
+    if (const std::optional<bool> if_none = result_for_nones(*node.op);
+        if_none && inputs[0].presence && inputs[1].is(Kind::None))
+      return Terms{
+          Term::of(Number::boolean({Relation::Equal, *inputs[0].presence, Datum::word(0), !*if_none}))};
     std::vector<Number> numbers;
     for (const Term& input : inputs) {
       if (input.is(Kind::Number)) numbers.push_back(input.number);
@@ -348,7 +364,9 @@ class Lowering {
 }  // namespace
 
 std::shared_ptr<NativeLoop> lower_loop(const Node& loop) {
-  return loop.block().all_nodes().size() <= most_nodes ? Lowering(loop).lower() : nullptr;
+  if (nests_deeper_than(loop.block(), deepest_nesting) || loop.block().all_nodes().size() > most_nodes)
+    return nullptr;
+  return Lowering(loop).lower();
 }
 
 }  // namespace rushlight::core::scalar

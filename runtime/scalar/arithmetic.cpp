@@ -232,4 +232,9 @@ Number write_operator(Writer& writer, const Operator& op, Operands operands) {
   return find_rule(op, operands)->write(writer, operands);
 }
 
+std::optional<bool> result_for_nones(const Operator& op) {
+  if (op.schema.name == "aten::__is__") return true;
+  return op.schema.name == "aten::__isnot__" ? std::optional(false) : std::nullopt;
+}
+
 }  // namespace rushlight::core::scalar

@@ -14,4 +14,7 @@ bool can_write(const Operator& op, std::span<const Number> operands);
 /// Writes those steps. They give the operator's own result, and give up where it would raise an error.
 Number write_operator(Writer& writer, const Operator& op, std::span<const Number> operands);
 
+/// For `is` and `is not`, their result for two Nones. Nothing for any other operator.
+std::optional<bool> result_for_nones(const Operator& op);
+
 }  // namespace rushlight::core::scalar
