@@ -14,12 +14,17 @@ constexpr double cost_of_an_indexed_move = 2;
 constexpr double cost_of_folding_lanes = 12;
 constexpr double cost_of_a_single_draw = 200;
 constexpr double cost_of_a_drawn_element = 1.5;
+constexpr double cost_of_starting_a_draw = 60;
 constexpr double cost_of_entering_a_tile = 12;
 constexpr double latency_of_a_multiply_add = 4;
 constexpr int64_t most_vectors = 8;
 /// A panel whose rows are spread wider than this misses in the caches and the TLB.
 constexpr double most_bytes_under_a_panel = 128 << 10;
 constexpr double slowdown_of_a_spread_panel = 1.25;
+/// Packed weights take their memory again, since the interpreter needs the originals. That is worth some
+/// time.
+constexpr double fewest_costly_weights = 128 << 10;
+constexpr double price_of_a_second_copy = 1.06;
 
 double real(int64_t number) { return static_cast<double>(number); }
 
@@ -137,14 +142,26 @@ class Estimator {
                       (real(columns / tiling.width) * one_panel(tiling.width / lanes) +
                        one_panel(divide_up(columns % tiling.width, lanes)));
     if (!kernel_.tiling) add_copying(estimate, kernel_.inner.accesses[tiling.operand], tiling);
-    estimate.cycles += epilogue;
+    estimate.cycles +=
+        epilogue + results_ / real(columns) * real(divide_up(columns, tiling.width)) * drawing_a_row(tiling);
     return estimate;
   }
 
+  /// What a row of a tile wastes on random numbers, which are made in whole batches.
+  double drawing_a_row(const Tiling& tiling) const {
+    const int64_t batch = int64_t{unit_.registers} / 8 * unit_.lanes(DType::I32);
+    const int64_t spare = divide_up(tiling.width, batch) * batch - tiling.width;
+    return real(std::ranges::count(kernel_.outer.instructions, ScalarOp::Random, &Instruction::op)) *
+           (cost_of_starting_a_draw + real(spare) * cost_of_a_drawn_element);
+  }
+
   void add_copying(Estimate& estimate, const Access& operand, const Tiling& tiling) const {
-    if (is_constant(operand)) return;
     double elements = 1;
     for (const int64_t extent : extents_read_by(kernel_, operand)) elements *= real(extent);
+    if (is_constant(operand)) {
+      estimate.cycles *= elements >= fewest_costly_weights ? price_of_a_second_copy : 1;
+      return;
+    }
     const bool is_ready = is_dense(kernel_.inner, operand, tiling.axis);
     const double copying = elements * (is_ready ? 4.0 / lanes_ : cost_of_a_lane_move);
     const double bytes_per_term =

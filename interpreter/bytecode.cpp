@@ -1,6 +1,7 @@
 #include "interpreter/bytecode.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "interpreter/liveness.h"
 #include "interpreter/native_loop.h"
@@ -197,12 +198,30 @@ class Emitter {
     return operand;
   }
 
+  static void presolve(const Node& launch, Site& site) {
+    for (uint8_t index = 0; const Operand& operand : site.operands) {
+      const Var& input = *launch.input(index);
+      Site::Address address{0, operand.shift};
+      if (operand.kind == Operand::Kind::Arena && operand.index == 0) {
+        address.mask_of_arena = -1;
+      } else if (operand.kind == Operand::Kind::Fixed && input.type->layout) {
+        // The compiler has made this constant, and nothing will move its bytes.
+        address.rest += std::bit_cast<intptr_t>(input.constant()->tensor().data());
+      } else if (!input.type->is(TypeKind::None)) {  // A sweep counts positions from None, as address 0.
+        site.unknown.push_back(index);
+      }
+      site.addresses.push_back(address);
+      ++index;
+    }
+  }
+
   Site site_of(const Node& node) {
     Site site;
     for (const Var* input : node.inputs()) site.operands.push_back(locate(input));
     if (node.is(NodeKind::Launch)) {
       site.entry = node.payload_as<Launch>().code->entry;
       fit_operands(node.payload_as<Launch>(), site.operands.data());
+      presolve(node, site);
     } else if (node.is(NodeKind::Replay)) {
       Operand* next = site.operands.data();
       for (const auto& launch : node.payload_as<Replay>().launches) next = fit_operands(*launch, next);
@@ -228,9 +247,6 @@ class Emitter {
     for (size_t index = 0; index < steps.size(); ++index) {
       stage.steps[index].bytes = {steps[index],
                                   slots.empty() ? Term::no_slot : static_cast<int>(slots[index])};
-      // It stands for address 0, from which the slices count their positions.
-      if (launch.input(index)->type->is(TypeKind::None))
-        stage.site.operands[index].kind = Operand::Kind::Origin;
     }
     for (const int64_t index : list("per_thread")) stage.steps[index].is_per_thread = true;
     return stage;

@@ -72,7 +72,7 @@ struct Op {
 
 /// Where a launch or a guard finds one of its inputs.
 struct Operand {
-  enum class Kind : uint8_t { Tensor, WrittenTensor, Number, Arena, Fixed, SizeTable, Origin };
+  enum class Kind : uint8_t { Tensor, WrittenTensor, Number, Arena, Fixed, SizeTable };
   Kind kind = Kind::Tensor;
   int32_t index = 0;  ///< A register; for Fixed a constant; for Arena 0, or the slot of a further shift.
   int64_t shift = 0;  ///< Bytes to add to its address.
@@ -81,6 +81,14 @@ struct Operand {
 struct Site {
   std::vector<Operand> operands;
   KernelEntry entry = nullptr;
+
+  // For a launch on the CPU. Most addresses are known but for the arena's, and take no branch to work out.
+  struct Address {
+    intptr_t mask_of_arena;
+    intptr_t rest;
+  };
+  std::vector<Address> addresses{};
+  std::vector<uint8_t> unknown{};  ///< The operands whose address is still to be added to that.
 };
 
 /// A launch in a sweep. Its site has the addresses of the first slice.

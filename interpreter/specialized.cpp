@@ -80,21 +80,21 @@ Exit SpecializedSteps::bind_sizes(const Op& op) const {
 
 void SpecializedSteps::find_arguments(const Site& site, LaunchArguments& arguments) const {
   auto& [addresses, numbers] = arguments;
-  size_t count = 0;
-  for (const Operand& operand : site.operands) {
-    const void* address = &numbers[count];
+  const auto arena = std::bit_cast<intptr_t>(context.arena.data());
+  for (void** next = addresses; const Site::Address& address : site.addresses)
+    *next++ = std::bit_cast<void*>((arena & address.mask_of_arena) + address.rest);
+  for (const uint8_t index : site.unknown) {
+    const Operand& operand = site.operands[index];
+    const void* address = &numbers[index];
     switch (operand.kind) {
       case Operand::Kind::Tensor: address = registers[operand.index].tensor().data(); break;
       case Operand::Kind::WrittenTensor: address = registers[operand.index].tensor().edit(); break;
-      case Operand::Kind::Arena:
-        address = context.arena.data() + (operand.index == 0 ? 0 : context.sizes.numbers[operand.index]);
-        break;
+      case Operand::Kind::Arena: address = context.arena.data() + context.sizes.numbers[operand.index]; break;
       case Operand::Kind::Fixed: address = code.constants[operand.index].tensor().data(); break;
       case Operand::Kind::SizeTable: address = context.sizes.numbers.data(); break;
-      case Operand::Kind::Origin: address = nullptr; break;
-      case Operand::Kind::Number: numbers[count] = bits_of_number(registers[operand.index]);
+      case Operand::Kind::Number: numbers[index] = bits_of_number(registers[operand.index]);
     }
-    addresses[count++] = moved_by(address, operand.shift);
+    addresses[index] = moved_by(address, operand.shift);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "passes/cut_regions.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "passes/insert_profiling.h"
 #include "runtime/host/host_operator.h"
@@ -39,6 +40,28 @@ bool is_always_a_cut(const Node& node) {
 void inherit_record(const Var& argument, Var* parameter, Node& position) {
   const bool is_profiled = argument.node() != nullptr && is_profile(*argument.node());
   if (is_profiled) profile_value(parameter, position, argument.node()->payload);
+}
+
+/// A region can only append to the lists that it has made, so those that are not used yet are made after the
+/// barrier.
+void postpone_lists(const Node& barrier) {
+  const std::vector<Node*> nodes = barrier.owner()->nodes();
+  const auto after = std::find_if_not(std::ranges::find(nodes, &barrier) + 1, nodes.end(),
+                                      [](const Node* node) { return is_profile(*node); });
+  if (after == nodes.end()) return;
+  const std::unordered_set<const Node*> later(after, nodes.end());
+  const auto is_later = [&](const Use& use) {
+    const Node* user = use.user;
+    while (user->owner() != barrier.owner()) user = user->owner()->owner();
+    return later.contains(user);
+  };
+  for (auto node = nodes.begin(); *node != &barrier; ++node) {
+    if (!(*node)->is(NodeKind::ListConstruct) || (*node)->output()->uses().size() != 1) continue;
+    Node& profile = *(*node)->output()->uses()[0].user;
+    if (!is_profile(profile) || !std::ranges::all_of(profile.output()->uses(), is_later)) continue;
+    (*node)->move_before(**after);
+    profile.move_before(**after);
+  }
 }
 
 class Cutter {
@@ -146,6 +169,7 @@ class Cutter {
 }  // namespace
 
 void cut_regions(Graph& graph, const Node& barrier, uint64_t runs, const RegionMaker& make_region) {
+  postpone_lists(barrier);
   Cutter(barrier, make_region).cut(graph, runs);
 }
 

@@ -205,7 +205,8 @@ void pack_weights(Graph& graph, const Backend& backend) {
   Packer packer(graph, *backend.cost_model());
   std::vector<Node*> products = graph.nodes();
   std::erase_if(products, [](const Node* node) {
-    return !node->is(NodeKind::Launch) || kernel_in(*node).reduction != Reduction::Dot;
+    return !node->is(NodeKind::Launch) || kernel_in(*node).reduction != Reduction::Dot ||
+           kernel_in(*node).tiling;
   });
   for (Node* product : products) packer.prepare(*product);
   packer.fill_packed();

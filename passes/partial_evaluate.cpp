@@ -215,11 +215,12 @@ class Evaluator final : public Runner {
 
   Values unroll(const Node& node, const Values& inputs, Frame& frame) {
     const Node* counted = node.input(0)->node();
+    const Obstacle length = &node == outermost_ ? Obstacle::LongLoop : Obstacle::Lasting;
+    if (is_switched_off(node, "unroll")) throw Barrier{"a hint keeps the loop from being unrolled"};
     if (as_unknown(inputs[0]) != nullptr && counted != nullptr && is_profile(*counted) &&
         observations_of(*counted->input()).values.varies()) {
-      throw Barrier{"the number of trips varies"};
+      throw Barrier{"the number of trips varies", length};
     }
-    if (is_switched_off(node, "unroll")) throw Barrier{"a hint keeps the loop from being unrolled"};
     const Value hint = find_hint(node, "unroll");
     const int64_t most_trips = choose_by(inputs[0]).integer();
     const size_t first_operator = operators_.residual_count();
@@ -234,7 +235,7 @@ class Evaluator final : public Runner {
           operators_.residual_count() - first_operator > static_cast<size_t>(tuning_.unrolled_operators) ||
           steps_ - first_step > static_cast<size_t>(tuning_.unrolled_steps);
       if (++steps_ > most_steps || (is_long && !hint.is(Tag::Int) && !hint.is(Tag::Bool))) {
-        throw Barrier{"the loop is too long to unroll"};
+        throw Barrier{"the loop is too long to unroll", length};
       }
       state[0] = trip;
       state = evaluate_block(node.block(), state, frame);

@@ -11,7 +11,10 @@ namespace rushlight::core {
 namespace {
 
 constexpr int64_t most_slices = 1024;
-constexpr double usual_slices = 16;
+constexpr int64_t usual_slices = 16;
+constexpr int64_t fewest_even_slices = 4;
+/// The most elements that a loop takes at once.
+constexpr int64_t widest_step = 64;
 /// Less work than this many times `slice_cycles` does not pay for waking a thread.
 constexpr double fewest_shares = 4;
 /// As fractions of `slice_cycles`.
@@ -46,6 +49,12 @@ class Slicer {
     for (const Node* launch : launches) cycles.push_back(costs_.estimate(kernel_in(*launch)).cycles);
     for (size_t first = 0; first < launches.size();) {
       std::optional<Choice> best = choose(launches.subspan(first), std::span(cycles).subspan(first));
+      if ((!best || best->plan.count() < fewest_even_slices) &&
+          gain_from_threads(cycles[first], usual_slices) > 0 && (!best || best->plan.slices().size() == 1) &&
+          even_out(*launches[first])) {
+        const double head = costs_.estimate(kernel_in(*launches[first])).cycles;
+        best = choose(launches.subspan(first, 1), {&head, 1});
+      }
       first += best ? best->plan.slices().size() : 1;
       if (best) best->plan.carry_out(best->is_worth_sharing ? threads_ : 1);
     }
@@ -57,6 +66,27 @@ class Slicer {
     double gain;
     bool is_worth_sharing;
   };
+
+  /// Splits off what keeps the launch's tiles, or its longest axis, from being cut into equal slices.
+  bool even_out(Node& launch) const {
+    const Kernel& kernel = kernel_in(launch);
+    if (kernel.kept == 0 || !has_room(launch)) return false;
+    size_t axis =
+        std::max_element(kernel.extents.begin(), kernel.extents.nth(kernel.kept)) - kernel.extents.begin();
+    if (kernel.tiling && kernel.extents[kernel.tiling->axis] >= fewest_even_slices * kernel.tiling->width)
+      axis = kernel.tiling->axis;
+    const int64_t extent = kernel.extents[axis];
+    const bool has_tiles = kernel.tiling && kernel.tiling->axis == axis;
+    const int64_t grain = has_tiles                              ? kernel.tiling->width
+                          : extent >= usual_slices * widest_step ? widest_step
+                                                                 : 1;
+    const int64_t count = std::min(extent / grain, usual_slices);
+    if (count < fewest_even_slices) return false;
+    const int64_t even = extent / (grain * count) * grain * count;
+    // A long rest would keep the other threads waiting.
+    const int64_t head = extent - even > even / count ? extent / grain * grain : even;
+    return head < extent && split_off_rest(launch, axis, head, stand_ins_) != nullptr;
+  }
 
   bool is_large(const Kernel& kernel, double cycles) const {
     double bytes = 0;
@@ -82,7 +112,8 @@ class Slicer {
       int64_t units = stand_ins_.fixed_part(kernel.extents[axis]);
       if (kernel.tiling && kernel.tiling->axis == axis) units /= kernel.tiling->width;
       for (const int64_t count : counts_for(units)) {
-        std::optional<Slice> first = Slice::of(*launches[0], axis, kernel.extents[axis] / count, count);
+        std::optional<LaunchSlice> first =
+            LaunchSlice::of(*launches[0], axis, kernel.extents[axis] / count, count);
         if (first) grow({std::move(*first), count, stand_ins_}, launches, cycles, best);
       }
     }

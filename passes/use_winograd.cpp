@@ -5,68 +5,20 @@
 
 #include "passes/launches.h"
 #include "passes/node_effects.h"
+#include "passes/winograd/filters.h"
 #include "runtime/ir/builder.h"
 #include "runtime/kernel/axes.h"
-#include "runtime/kernel/winograd.h"
 
 namespace rushlight::core {
 namespace {
 
-constexpr int64_t fewest_channels = 16;
-/// The transform back holds a copy of the epilogue for each pixel of a tile.
-constexpr size_t longest_epilogue = 64;
+using winograd::Axis;
+using winograd::Convolution;
+
 /// It rounds more, and its filters take more memory, so it has to gain clearly.
-constexpr double least_speed_up = 1.2;
+constexpr double least_speed_up = 1.3;
 /// Keeps the rows of a product from falling into one set of the cache.
 constexpr int64_t gap_between_tiles = 16;
-
-/// One axis of the convolution, or none: it then has one index.
-struct Axis {
-  std::optional<size_t> number;
-  int64_t extent = 1;
-
-  int64_t stride(const Access& access) const { return number ? access.strides[*number] : 0; }
-};
-
-struct Convolution {
-  Access data, filters;
-  Axis batch{}, filter{}, channel{};
-  std::vector<Axis> pixels{}, taps{};  // Rows and then columns.
-};
-
-std::optional<Convolution> recognize(const Node& launch) {
-  const Kernel& kernel = kernel_in(launch);
-  if (kernel.reduction != Reduction::Dot || kernel.extents.size() != kernel.kept + 3 ||
-      kernel.inner.accesses.size() != 2 || kernel.outer.instructions.size() > longest_epilogue ||
-      kernel.scatters() || kernel.outer.contains(ScalarOp::Random))
-    return std::nullopt;
-  Convolution found{.data = kernel.inner.accesses[0], .filters = kernel.inner.accesses[1]};
-  if (launch.input(found.data.buffer)->constant() != nullptr) std::swap(found.data, found.filters);
-  if (launch.input(found.filters.buffer)->constant() == nullptr || found.data.dtype != DType::F32 ||
-      found.filters.dtype != DType::F32)
-    return std::nullopt;
-  const auto axis = [&](size_t number) { return Axis{number, kernel.extents[number]}; };
-  for (size_t number = kernel.kept; number < kernel.extents.size(); ++number) {
-    if (kernel.extents[number] == Winograd::taps) found.taps.push_back(axis(number));
-    if (kernel.extents[number] >= fewest_channels) found.channel = axis(number);
-  }
-  if (found.taps.size() != 2 || !found.channel.number) return std::nullopt;
-  if (found.taps[0].stride(found.data) < found.taps[1].stride(found.data))
-    std::swap(found.taps[0], found.taps[1]);
-  found.pixels.resize(2);
-  for (size_t number = 0; number < kernel.kept; ++number) {
-    const int64_t stride = found.data.strides[number];
-    if ((stride == 0) == (found.filters.strides[number] == 0)) return std::nullopt;
-    Axis* role = stride == 0 ? &found.filter : &found.batch;
-    for (size_t side = 0; side < 2 && stride != 0; ++side) {
-      if (stride == found.taps[side].stride(found.data)) role = &found.pixels[side];
-    }
-    if (std::exchange(*role, axis(number)).number) return std::nullopt;
-  }
-  if (!found.pixels[0].number || !found.pixels[1].number || found.filter.extent < fewest_channels)
-    return std::nullopt;
-  return found;
-}
 
 /// Tiles along one side that all have as many pixels.
 struct Band {
@@ -97,36 +49,10 @@ class Rewrite {
     return made;
   }
 
+  Winograd method() const { return winograd_; }
+
   /// Of the buffer that holds [tile, point, `depth`].
   int64_t elements_for(const Axis& depth) const { return tile_count() * tile_stride(depth); }
-
-  /// As [filter, point, channel].
-  TensorRef transformed_filters(const Tensor& constant) const {
-    const auto& [data, filters, batch, filter, channel, pixels, taps] = convolution_;
-    const auto matrix = winograd_.filter_matrix();
-    TensorRef result = Tensor::empty(DType::F32, {filter.extent, points_, channel.extent});
-    auto* const written = result->edit<float>();
-    const float* const read = constant.data<float>() + filters.offset;
-    for (int64_t made = 0; made < filter.extent; ++made) {
-      for (int64_t given = 0; given < channel.extent; ++given) {
-        const float* const square = read + made * filter.stride(filters) + given * channel.stride(filters);
-        float* next = written + made * points_ * channel.extent + given;
-        for (const auto& down : matrix) {
-          std::array<double, Winograd::taps> line{};
-          for (int64_t tap = 0; tap < int64_t{Winograd::taps} * Winograd::taps; ++tap) {
-            const auto [row, column] = std::div(tap, int64_t{Winograd::taps});
-            line[column] +=
-                down[row] * square[row * taps[0].stride(filters) + column * taps[1].stride(filters)];
-          }
-          for (const auto& across : matrix) {
-            *next = static_cast<float>(across[0] * line[0] + across[1] * line[1] + across[2] * line[2]);
-            next += channel.extent;
-          }
-        }
-      }
-    }
-    return result;
-  }
 
  private:
   int filter_buffer() const { return spread_buffer_ + 1; }
@@ -219,7 +145,7 @@ class Rewrite {
     BodyBuilder inner;
     const Expr data =
         inner.load({spread_buffer_, DType::F32, 0, {tile_stride(convolution_.channel), given, 0, 1}});
-    const Expr filter = inner.load({filter_buffer(), DType::F32, 0, {0, given, points_ * given, 1}});
+    const Expr filter = inner.load({filter_buffer(), DType::F32, 0, {0, given * made, 1, made}});
     apply(ScalarOp::Accumulate, data, filter);
     BodyBuilder outer;
     outer.store({product_buffer(), DType::F32, 0, {tile_stride(convolution_.filter), made, 1}},
@@ -257,7 +183,7 @@ class Rewriter {
   Rewriter(const Backend& backend, const StandIns& stand_ins) : backend_(backend), stand_ins_(stand_ins) {}
 
   void consider(Node& launch) const {
-    const std::optional<Convolution> convolution = recognize(launch);
+    const std::optional<Convolution> convolution = winograd::recognize(launch);
     if (!convolution) return;
     double lowest = cycles_of(kernel_in(launch), launch) / least_speed_up;
     std::optional<Rewrite> best;
@@ -288,24 +214,43 @@ class Rewriter {
       if (freedoms[access.buffer].is_constant)
         fetching += bytes_touched_by(kernel, access) * CostModel::cycles_per_byte_of_memory;
     }
-    // The two overlap, though not wholly.
-    return std::hypot(working, fetching);
+    return working + fetching;
   }
 
-  static void replace(Node& launch, const Convolution& convolution, const Rewrite& rewrite) {
-    const Var& filters = *launch.input(convolution.filters.buffer);
-    const TensorRef transformed = rewrite.transformed_filters(filters.constant()->tensor());
-    Var* constant = Builder(launch).constant(transformed, Type::tensor(transformed->layout()));
-    constant->name = filters.name;
+  void replace(Node& launch, const Convolution& convolution, const Rewrite& rewrite) const {
     Vars buffers = launch.inputs();
     buffers.insert(buffers.end(),
-                   {add_temporary(DType::F32, rewrite.elements_for(convolution.channel), launch), constant,
+                   {add_temporary(DType::F32, rewrite.elements_for(convolution.channel), launch),
+                    launch.input(convolution.filters.buffer),
                     add_temporary(DType::F32, rewrite.elements_for(convolution.filter), launch)});
     for (auto& [kernel, label] : rewrite.kernels()) {
       const std::string rest = kernel.can_fail() ? " " + launch.payload_as<Launch>().label : "";
-      add_launch(std::move(kernel), buffers, label + rest, launch);
+      Node& added = add_launch(std::move(kernel), buffers, label + rest, launch);
+      if (kernel_in(added).reduction == Reduction::Dot) supply_filters(added, convolution, rewrite.method());
     }
     launch.erase();
+  }
+
+  /// They are large, so they are made in the order of the product's tiles, and need no packing.
+  void supply_filters(Node& product, const Convolution& convolution, Winograd method) const {
+    Kernel& kernel = kernel_in(product);
+    Access& access = kernel.inner.accesses[1];
+    std::optional<Tiling> tiling =
+        backend_.cost_model()->estimate(kernel, freedoms_of(product, stand_ins_)).tiling;
+    if (tiling && (tiling->operand != 1 || access.strides[tiling->axis] != 1)) tiling.reset();
+    const Var& original = *product.input(access.buffer);
+    const TensorRef filters = winograd::transform_filters(original.constant()->tensor(), convolution, method,
+                                                          tiling ? tiling->width : convolution.filter.extent);
+    Var* constant = Builder(product).constant(filters, Type::tensor(filters->layout()));
+    constant->name = original.name;
+    product.set_input(access.buffer, constant);
+    if (!tiling) return;
+    // The axes are tiles (unless there is just one), points, filters and channels.
+    access.strides[tiling->axis - 1] = filters->strides()[0];
+    access.strides.back() = tiling->width;
+    tiling->tile_stride = filters->strides()[1];
+    tiling->padded = true;
+    kernel.tiling = tiling;
   }
 
   const Backend& backend_;

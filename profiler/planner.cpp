@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/chunk_loop.h"
 #include "passes/host_calls.h"
 #include "passes/insert_profiling.h"
 #include "passes/sizes/generalize.h"
@@ -61,11 +62,13 @@ class Planner : PlanRequest {
         // A size of 0 or 1 in this call may be to blame.
         if (changes == SizeChanges::Constant && may_wait) return nullptr;
       }
-      return cut(exact.barrier, exact.reason);
+      return cut(exact.barrier, exact.reason, exact.obstacle);
     }
     // Exact versions would only pile up. What lies on either side of the barrier can take any sizes.
     if (general.barrier != nullptr && !rewritten && changes == SizeChanges::Constant) {
-      std::unique_ptr<Plan> plan = cut(general.barrier, general.reason);
+      std::unique_ptr<Plan> plan =
+          cut(general.barrier, general.reason,
+              general.barrier->is(NodeKind::Loop) ? Obstacle::LongLoop : Obstacle::Lasting);
       plan->is_cut_for_sizes = true;
       return plan;
     }
@@ -146,12 +149,16 @@ class Planner : PlanRequest {
     return std::make_unique<Plan>(Plan::Kind::GuardedBackward, std::move(guarded));
   }
 
-  std::unique_ptr<Plan> cut(const Node* barrier, const std::string& reason) const {
+  std::unique_ptr<Plan> cut(const Node* barrier, const std::string& reason,
+                            Obstacle obstacle = Obstacle::Lasting) const {
     if (barrier == nullptr || position.nesting >= deepest_nesting) return plain(reason);
     std::unique_ptr<Graph> pieces = copy();
     const std::vector<Node*> originals = graph.nodes();
-    cut_regions(*pieces, *pieces->nodes().at(std::ranges::find(originals, barrier) - originals.begin()), runs,
-                make_region);
+    Node& copied = *pieces->nodes().at(std::ranges::find(originals, barrier) - originals.begin());
+    // The tape and a GPU would have to be told of the chunks' windows.
+    if (obstacle == Obstacle::LongLoop && !call.tape && !options_.gpu)
+      chunk_loop(copied, options_.chunk_trips);
+    cut_regions(*pieces, copied, runs, make_region);
     optimize_unspecialized(*pieces, toolchain);
     const std::string_view name = barrier->op != nullptr ? barrier->op->schema.name : name_of(barrier->kind);
     auto plan = std::make_unique<Plan>(Plan::Kind::Cut, std::move(pieces),

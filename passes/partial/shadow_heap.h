@@ -70,6 +70,7 @@ class ShadowHeap {
   struct Route {
     const Epoch* epoch = nullptr;  // If through frozen things only: a guard on this epoch covers it.
     bool is_restless = false;
+    bool has_steady_weights = false;  // The frozen tensors in this list have always been the same ones.
     int depth = 0;
   };
 

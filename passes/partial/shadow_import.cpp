@@ -63,7 +63,10 @@ Value ShadowHeap::import(const Value& real, Var* var, Observations seen) {
     vars_[shadow.counted()] = {shadow, var};
     return shadow;
   }
-  return import(real, var, Route{.is_restless = seen.values.is_restless()});
+  return import(
+      real, var,
+      Route{.is_restless = seen.values.is_restless(),
+            .has_steady_weights = real.is(Tag::List) && seen.runs > 1 && !seen.identities.varies()});
 }
 
 Value ShadowHeap::import_constant(const Value& real) {
@@ -102,6 +105,9 @@ Value ShadowHeap::import(const Value& real, Var* var, Route route) {
     case Tag::List:
     case Tag::Dict: return import_container(real, var, route);
     case Tag::Tensor:
+      if (!covered && route.has_steady_weights && route.depth == 2 && real.is_tensor() &&
+          real.tensor().storage().freeze())
+        return import_weight(real.tensor(), var);
       if (!covered) residual_.guard(var, outline_of(real));
       return real.is_tensor() ? import_tensor(real.tensor(), var, covered) : real;
     default: break;

@@ -2,18 +2,19 @@
 
 #include <algorithm>
 
+#include "runtime/ir/builder.h"
 #include "runtime/kernel/axes.h"
 
 namespace rushlight::core {
 
-std::optional<Slice> Slice::of(Node& launch, size_t axis, int64_t run, int64_t count) {
+std::optional<LaunchSlice> LaunchSlice::of(Node& launch, size_t axis, int64_t run, int64_t count) {
   const Kernel& whole = kernel_in(launch);
   if (whole.extents[axis] % (run * count) != 0) return std::nullopt;
   const bool repeats = whole.extents[axis] != run * count;
   const bool cuts_tiles = whole.tiling && whole.tiling->axis == axis;
   if ((cuts_tiles && (repeats || run % whole.tiling->width != 0)) || (repeats && scatters_in_order(whole)))
     return std::nullopt;
-  Slice slice{&launch, whole, {}};
+  LaunchSlice slice{&launch, whole, {}};
   for_each_access(whole, [&](const Access& access) { slice.steps.push_back(access.strides[axis] * run); });
   if (cuts_tiles) slice.steps[whole.tiling->operand] = run / whole.tiling->width * whole.tiling->tile_stride;
   if (repeats) split_axis(slice.kernel, axis++, run * count);
@@ -26,7 +27,7 @@ std::optional<Slice> Slice::of(Node& launch, size_t axis, int64_t run, int64_t c
   return slice;
 }
 
-std::vector<Slice::Reference> Slice::references() {
+std::vector<LaunchSlice::Reference> LaunchSlice::references() {
   std::vector<Reference> found;
   for (Body* body : {&kernel.inner, &kernel.outer}) {
     const size_t first = found.size();
@@ -43,7 +44,31 @@ std::vector<Slice::Reference> Slice::references() {
   return found;
 }
 
-bool keeps_to_its_cell(const Kernel& kernel, const Slice::Reference& reference, int64_t count,
+Node* split_off_rest(Node& launch, size_t axis, int64_t first, const StandIns& stand_ins) {
+  Kernel rest = kernel_in(launch);
+  bool is_plain = !stand_ins.varies({rest.extents[axis], first, rest.extents[axis] - first});
+  rest.extents[axis] -= first;
+  for_each_access(rest, [&](Access& access) {
+    const bool is_panel =
+        rest.tiling && rest.tiling->axis == axis && &access == &rest.inner.accesses[rest.tiling->operand];
+    const int64_t shift =
+        is_panel ? first / rest.tiling->width * rest.tiling->tile_stride : first * access.strides[axis];
+    is_plain &= shift == 0 || !stand_ins.varies({access.offset, shift, access.offset + shift});
+    access.offset += shift;
+  });
+  if (!is_plain) return nullptr;
+  kernel_in(launch).extents[axis] = first;
+  VarMap same;
+  Node& copy = Builder(launch).copy(launch, same);
+  launch.move_before(copy);
+  auto payload = std::make_shared<Launch>();
+  payload->kernel = std::move(rest);
+  payload->label = launch.payload_as<Launch>().label;
+  copy.payload = std::move(payload);
+  return &copy;
+}
+
+bool keeps_to_its_cell(const Kernel& kernel, const LaunchSlice::Reference& reference, int64_t count,
                        const StandIns& stand_ins) {
   if (reference.step <= 0 || reference.is_in_panels) return false;
   const Access& access = *reference.access;

@@ -21,10 +21,10 @@ struct SteppedInput {
 };
 
 /// Gives the slice's launch its kernel, inputs and steps. `scratch` has what replaces each shrunk temporary.
-void install(Slice& slice, const VarMap& scratch, Node& sweep) {
+void install(LaunchSlice& slice, const VarMap& scratch, Node& sweep) {
   std::vector<SteppedInput> inputs;
   Var* origin = nullptr;
-  for (const Slice::Reference& reference : slice.references()) {
+  for (const LaunchSlice::Reference& reference : slice.references()) {
     Access& access = *reference.access;
     if (reference.buffer == nullptr && reference.step == 0) continue;
     if (reference.buffer == nullptr) {
@@ -58,15 +58,15 @@ void install(Slice& slice, const VarMap& scratch, Node& sweep) {
 
 }  // namespace
 
-SweepPlan::SweepPlan(Slice first, int64_t count, const StandIns& stand_ins)
+SweepPlan::SweepPlan(LaunchSlice first, int64_t count, const StandIns& stand_ins)
     : count_(count), stand_ins_(&stand_ins) {
   slices_.push_back(std::move(first));
 }
 
 std::vector<std::pair<Var*, SweepPlan::BufferUse>> SweepPlan::buffer_uses() {
   std::vector<std::pair<Var*, BufferUse>> uses;
-  for (Slice& slice : slices_) {
-    for (const Slice::Reference& reference : slice.references()) {
+  for (LaunchSlice& slice : slices_) {
+    for (const LaunchSlice::Reference& reference : slice.references()) {
       if (reference.buffer == nullptr) continue;
       const auto known = std::ranges::find(uses, reference.buffer, &std::pair<Var*, BufferUse>::first);
       BufferUse& use =
@@ -81,14 +81,14 @@ std::vector<std::pair<Var*, SweepPlan::BufferUse>> SweepPlan::buffer_uses() {
 
 bool SweepPlan::is_sound() {
   const auto any_launch = [&](auto holds) {
-    return std::ranges::any_of(slices_, [&](const Slice& slice) { return holds(*slice.launch); });
+    return std::ranges::any_of(slices_, [&](const LaunchSlice& slice) { return holds(*slice.launch); });
   };
   // The first slice would commit before the last can fail.
   if (any_launch(commits) && any_launch([](const Node& launch) { return kernel_in(launch).can_fail(); }))
     return false;
   for (const auto& [buffer, use] : buffer_uses()) {
     if (!use.links_launches()) continue;
-    const Slice::Reference& first = use.references[0].second;
+    const LaunchSlice::Reference& first = use.references[0].second;
     for (const auto& [slice, reference] : use.references) {
       if (reference.step != first.step || reference.access->dtype != first.access->dtype ||
           !keeps_to_its_cell(slice->kernel, reference, count_, *stand_ins_))
@@ -116,7 +116,7 @@ bool SweepPlan::extend(Node& launch) {
     });
   }
   for (const auto& [axis, run] : cuts) {
-    std::optional<Slice> slice = Slice::of(launch, axis, run, count_);
+    std::optional<LaunchSlice> slice = LaunchSlice::of(launch, axis, run, count_);
     if (!slice) continue;
     slices_.push_back(std::move(*slice));
     if (is_sound()) return true;
@@ -143,7 +143,7 @@ Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, Node& 
   if (!use.links_launches() || !is_temporary(temporary) || users_of(temporary).size() != use.launches)
     return nullptr;
   const Layout& layout = temporary.layout();
-  const Slice::Reference& first = use.references[0].second;
+  const LaunchSlice::Reference& first = use.references[0].second;
   const int64_t period = first.step * count_;
   if (!layout.is_dense() || layout.numel() % period != 0 || layout.dtype != first.access->dtype)
     return nullptr;
@@ -175,7 +175,7 @@ void SweepPlan::carry_out(int threads) {
   for (const auto& [buffer, use] : buffer_uses()) {
     if (Var* shrunk = shrink(*buffer, use, threads, sweep)) scratch[buffer] = shrunk;
   }
-  for (Slice& slice : slices_) install(slice, scratch, sweep);
+  for (LaunchSlice& slice : slices_) install(slice, scratch, sweep);
   for (const auto& [temporary, shrunk] : scratch) temporary->node()->erase();
 }
 

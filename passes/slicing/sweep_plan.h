@@ -7,13 +7,13 @@ namespace rushlight::core {
 /// Neighbouring launches, cut so that each slice of one needs only the same slice of those before it.
 class SweepPlan {
  public:
-  SweepPlan(Slice first, int64_t count, const StandIns& stand_ins);
+  SweepPlan(LaunchSlice first, int64_t count, const StandIns& stand_ins);
 
   /// Adds the next launch, if it uses what the others write and can be cut to match.
   bool extend(Node& launch);
 
   int64_t count() const { return count_; }
-  std::span<const Slice> slices() const { return slices_; }
+  std::span<const LaunchSlice> slices() const { return slices_; }
 
   /// In bytes.
   struct Traffic {
@@ -28,7 +28,7 @@ class SweepPlan {
 
  private:
   struct BufferUse {
-    std::vector<std::pair<Slice*, Slice::Reference>> references;
+    std::vector<std::pair<LaunchSlice*, LaunchSlice::Reference>> references;
     size_t launches = 0;
     bool is_written = false;
 
@@ -39,7 +39,7 @@ class SweepPlan {
   bool is_sound();
   Var* shrink(Var& temporary, const BufferUse& use, int threads, Node& sweep) const;
 
-  std::vector<Slice> slices_;
+  std::vector<LaunchSlice> slices_;
   int64_t count_;
   const StandIns* stand_ins_;
 };

@@ -20,8 +20,15 @@ def joined(parts: List[Tensor], dim: int, dtype: ScalarType, memory_format: Memo
         start += length
     return result
 
+# Such as the results of a long loop's trips.
+@internal
+def is_long_and_alike(tensors: List[Tensor]) -> bool:
+    return len(tensors) > 32 and are_alike(tensors)
+
 def cat(tensors: List[Tensor], dim: int = 0) -> Tensor:
     assert len(tensors) > 0, "cat needs at least one tensor"
+    if is_long_and_alike(tensors):
+        return join_alike(tensors, wrap_dim(tensors[0], dim))
     dtype = tensors[0].dtype
     memory_format = suggested_format(tensors[0])
     parts: List[Tensor] = []
@@ -57,6 +64,12 @@ def concatenate(tensors: List[Tensor], dim: int = 0) -> Tensor:
     return torch.cat(tensors, dim)
 
 def stack(tensors: List[Tensor], dim: int = 0) -> Tensor:
+    if is_long_and_alike(tensors):
+        lead = wrap_dim(tensors[0], dim, 1)
+        if lead < tensors[0].dim():
+            return join_alike(tensors, lead).unflatten(lead, [len(tensors), tensors[0].size(lead)])
+        if lead < 3:
+            return join_alike(tensors, lead)
     for tensor in tensors:
         if tensor.size() != tensors[0].size():
             raise RuntimeError("stack: {} and {} differ in shape".format(describe(tensors[0]), describe(tensor)))

@@ -18,6 +18,10 @@ size_t hash_of(const Shape& shape) {
   return hash;
 }
 
+size_t identity_of(const Tensor& tensor) {
+  return mix(tensor.storage().freeze().identity, tensor.storage().freeze() ? tensor.offset() : 0);
+}
+
 bool is_plain(const Value& value) { return value.is_number() || value.is(Value::Tag::String); }
 
 std::string note(std::string_view key, const std::string& value, const Variety& variety) {
@@ -88,8 +92,7 @@ void Observations::add(const Value& value) {
     dtypes.see(static_cast<size_t>(layout->dtype));
     sizes.see(hash_of(layout->sizes));
     strides.see(hash_of(layout->strides));
-    identities.see(mix(value.tensor().storage().freeze().identity,
-                       value.tensor().storage().freeze() ? value.tensor().offset() : 0));
+    identities.see(identity_of(value.tensor()));
   } else if (value.is(Value::Tag::Tensor)) {
     ++undefined;
   } else if (is_plain(value)) {
@@ -105,9 +108,14 @@ void Observations::add(const Value& value) {
     values.see(hash);
     lengths.see(items.size());
     size_t of_sizes = 0;
-    for (const Value* leaf : leaves)
-      of_sizes = leaf->is_tensor() ? mix(of_sizes, hash_of(leaf->tensor().sizes())) : of_sizes;
+    size_t of_identities = 0;
+    for (const Value* leaf : leaves) {
+      if (!leaf->is_tensor()) continue;
+      of_sizes = mix(of_sizes, hash_of(leaf->tensor().sizes()));
+      of_identities = mix(of_identities, identity_of(leaf->tensor()));
+    }
     sizes.see(of_sizes);
+    identities.see(leaves.size() < longest_recorded_list ? of_identities : runs);
   }
 }
 

@@ -48,7 +48,7 @@ struct Observations {
   /// The latest tensor's layout, and how its parts have changed. `sizes` covers tensors in containers too.
   std::optional<Layout> layout;
   Variety dtypes, sizes, strides;
-  /// Of tensors' storages; zero for all that are not frozen.
+  /// Of tensors' storages, in containers too; zero for all that are not frozen.
   Variety identities;
   /// Of numbers and strings, and of lists and tuples of them.
   Variety values;

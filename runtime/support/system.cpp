@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdint>
@@ -22,7 +23,7 @@ std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes) {
   constexpr size_t huge_page = size_t{2} << 20;
   constexpr size_t worth_a_huge_page = huge_page / 8;
   const bool is_large = bytes >= worth_a_huge_page;
-  const size_t in_huge_pages = (bytes + huge_page - worth_a_huge_page) / huge_page * huge_page;
+  const size_t in_huge_pages = std::max<size_t>((bytes + huge_page / 2) / huge_page, 1) * huge_page;
   // The slack for alignment is never touched, so it costs only addresses.
   const size_t mapped = bytes + (is_large ? 2 * huge_page : 1);
   void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -50,6 +50,8 @@ std::vector<EngineOptions> every_tier(std::mt19937& random) {
     shaken.max_versions = 3;
     shaken.hot_loop_trips = 1 + static_cast<int64_t>(random() % 8);
     shaken.late_misses = 2;
+    shaken.chunk_trips = 2;
+    if (random() % 2 == 0) shaken.unrolled_operators = 8;
     shaken.slice_bytes = shaken.slice_cycles = 1;
     if (random() % 2 == 0) shaken.disable_passes = {optional_passes[random() % std::size(optional_passes)]};
   }

@@ -135,7 +135,7 @@ Value TestModule::call(Values arguments, std::string_view method) {
   engine_->toolchain().monitor.deliver();
   for (const auto counter :
        {&Counters::optimized_calls, &Counters::guard_failures, &Counters::kernel_launches,
-        &Counters::interpreted_ops, &Counters::host_fallbacks}) {
+        &Counters::interpreted_ops, &Counters::host_fallbacks, &Counters::specialized_runs}) {
     last_.*counter = counters().*counter - before.*counter;
   }
   return result;

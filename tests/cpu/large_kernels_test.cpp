@@ -172,6 +172,20 @@ TEST_F(Winograd, LeavesWhatIsNotFiniteToTheInterpreter) {
   }
 }
 
+TEST(Sweeps, PrimeExtentsAreSharedOutToo) {
+  std::mt19937 random(6);
+  const Attributes weights{{"w", exact_values(DType::F32, {1009, 31}, random)}};
+  const Values arguments{exact_values(DType::F32, {31}, random), exact_values(DType::F32, {10007}, random)};
+  for (const char* expression :
+       {"torch.linear(x, self.w) + 0", "y + torch.rand_like(y) + torch.arange(10007)"}) {
+    TestModule module(returning(expression), weights, finely_sliced({}, 2));
+    EXPECT_TRUE(
+        indistinguishable(module.warm_up(arguments),
+                          TestModule(returning(expression), weights, interpreted()).warm_up(arguments)));
+    EXPECT_THAT(module.graph(), HasSubstr("threads=2"));
+  }
+}
+
 TEST(Sweeps, AFailingSliceRaisesTheInterpretersErrorAndWritesNothing) {
   std::mt19937 random(4);
   TestModule module(returning("x.add_(x.index_select(0, y).exp())"), {}, finely_sliced({}, 2));

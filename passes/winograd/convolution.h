@@ -1,0 +1,25 @@
+#pragma once
+
+#include "passes/launches.h"
+
+namespace rushlight::core::winograd {
+
+/// One axis of the convolution, or none: it then has one index.
+struct Axis {
+  std::optional<size_t> number;
+  int64_t extent = 1;
+
+  int64_t stride(const Access& access) const { return number ? access.strides[*number] : 0; }
+};
+
+/// The parts of a launch that convolves float32 images with constant 3x3 filters, at a stride of 1.
+struct Convolution {
+  Access data, filters;
+  Axis batch{}, filter{}, channel{};
+  std::vector<Axis> pixels{}, taps{};  // Rows and then columns.
+};
+
+/// Nothing for any other launch, or one with too few channels or too long an epilogue.
+std::optional<Convolution> recognize(const Node& launch);
+
+}  // namespace rushlight::core::winograd
