@@ -41,4 +41,4 @@ configure_for_development() {
 # Builds in the folder $1; further arguments go to `cmake --build`.
 build() { cmake --build "$1" --parallel "$jobs" "${@:2}"; }
 
-run_ctest() { ctest --test-dir "$1" --parallel "$jobs" --output-on-failure --no-tests=error; }
+run_ctest() { ctest --test-dir "$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"; }

@@ -84,7 +84,7 @@ def load(
         device: "cpu", "cuda" or "cuda:N".
         seed: Of the random stream. Without one, it comes from the system.
         tier: "auto", or "interpreter" never to profile or specialize.
-        isa: "auto", "avx512" or "avx2".
+        isa: "auto", "avx512", "avx2" or "neon".
         profile_runs: How many calls are profiled before each version is compiled.
         background_compile: Compiles on another thread, while calls go on interpreted.
         profile: A file from `save_profile`, which is compiled while loading.
