@@ -1,6 +1,7 @@
 #include "cpu/costs.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "runtime/kernel/axes.h"
 
@@ -21,6 +22,9 @@ constexpr int64_t most_vectors = 8;
 /// A panel whose rows are spread wider than this misses in the caches and the TLB.
 constexpr double most_bytes_under_a_panel = 128 << 10;
 constexpr double slowdown_of_a_spread_panel = 1.25;
+constexpr int64_t cache_period = 4096;
+constexpr int64_t usable_cache_ways = 6;
+constexpr double slowdown_of_crowded_rows = 1.5;
 /// Packed weights take their memory again, since the interpreter needs the originals. That is worth some
 /// time.
 constexpr double fewest_costly_weights = 128 << 10;
@@ -141,10 +145,19 @@ class Estimator {
     estimate.cycles = results_ / real(rows) / real(columns) *
                       (real(columns / tiling.width) * one_panel(tiling.width / lanes) +
                        one_panel(divide_up(columns % tiling.width, lanes)));
+    if (row_axis && crowds_the_cache(kernel_.inner.accesses[1 - tiling.operand], *row_axis, tile_rows))
+      estimate.cycles *= slowdown_of_crowded_rows;
     if (!kernel_.tiling) add_copying(estimate, kernel_.inner.accesses[tiling.operand], tiling);
     estimate.cycles +=
         epilogue + results_ / real(columns) * real(divide_up(columns, tiling.width)) * drawing_a_row(tiling);
     return estimate;
+  }
+
+  /// Rows that lie a multiple of a page apart share one set of the first-level cache.
+  static bool crowds_the_cache(const Access& scalars, size_t row_axis, int64_t rows) {
+    const int64_t sets =
+        cache_period / std::gcd(scalars.strides[row_axis] * element_size(scalars.dtype), cache_period);
+    return scalars.strides[row_axis] != 0 && rows > sets * usable_cache_ways;
   }
 
   /// What a row of a tile wastes on random numbers, which are made in whole batches.

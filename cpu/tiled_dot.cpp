@@ -19,6 +19,10 @@ constexpr int64_t cache_line = 64;
 constexpr int64_t most_prefetches_in_a_row = 8;
 /// A longer epilogue is not repeated for each register of a tile.
 constexpr size_t longest_unrolled_epilogue = 4;
+/// Unless the sums are so short and so many that it takes much of the time.
+constexpr size_t longest_epilogue_of_short_sums = 12;
+constexpr int64_t most_terms_of_a_short_sum = 128;
+constexpr int64_t fewest_short_sums = 2048;
 
 constexpr int both_bodies = LoopNest::inner | LoopNest::outer;
 
@@ -251,7 +255,12 @@ class TiledDot {
       return access.dtype == type_ &&
              (access.strides[tiling_.axis] == 0 || access.strides[tiling_.axis] == 1);
     };
-    return !columns.actual && kernel_.outer.instructions.size() <= longest_unrolled_epilogue &&
+    const bool has_short_sums =
+        product_of(kernel_.extents, term_axes_) <= most_terms_of_a_short_sum &&
+        product_of(kernel_.extents, row_axes_) * kernel_.extents[tiling_.axis] >= fewest_short_sums;
+    return !columns.actual && !kernel_.outer.contains(ScalarOp::Random) &&
+           kernel_.outer.instructions.size() <=
+               (has_short_sums ? longest_epilogue_of_short_sums : longest_unrolled_epilogue) &&
            epilogue_vectors_.lanes() == vectors_.lanes() &&
            std::ranges::all_of(kernel_.outer.accesses, is_plain);
   }

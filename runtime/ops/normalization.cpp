@@ -17,7 +17,7 @@ def softmax(self: Tensor, dim: int, dtype: Optional[ScalarType] = None) -> Tenso
     scores = converted(self, dtype, False, None)
     dims = chosen_dims(self, [dim])
     weights = below_peak(scores, dims).exp()
-    return (weights / sum_over(weights, dims, True)).to(scores.dtype)
+    return (weights * sum_over(weights, dims, True).reciprocal()).to(scores.dtype)
 
 def log_softmax(self: Tensor, dim: int, dtype: Optional[ScalarType] = None) -> Tensor:
     scores = converted(self, dtype, False, None)
@@ -129,6 +129,10 @@ def normalized_channels(input: Tensor, weight: Optional[Tensor], bias: Optional[
     scale = (variance + eps).rsqrt()
     if weight is not None:
         scale = scale * per_channel(input, weight)
+    if not measures:
+        # Both factors then fold into constants.
+        shift = -(mean * scale) if bias is None else per_channel(input, bias) - mean * scale
+        return (widened(input) * scale + shift).to(input.dtype)
     result = (widened(input) - mean) * scale
     if bias is not None:
         result = result + per_channel(input, bias)
