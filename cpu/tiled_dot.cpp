@@ -9,12 +9,13 @@ namespace {
 
 constexpr int64_t unrolled_steps = 4;
 /// A longer panel is taken in blocks, each of which stays in the second-level cache while rows pass under it.
-constexpr int64_t most_panel_bytes = 256 << 10;
+constexpr int64_t most_panel_bytes = 384 << 10;
 constexpr int64_t block_bytes = 96 << 10;
 /// Between blocks, the sums wait on the stack.
 constexpr int64_t most_waiting_bytes = 32 << 10;
 /// Smaller weights are likely to be in the cache.
 constexpr double fewest_prefetched_bytes = 64 << 10;
+constexpr int64_t fewest_prefetched_terms = 256;
 constexpr int64_t cache_line = 64;
 constexpr int64_t most_prefetches_in_a_row = 8;
 /// A longer epilogue is not repeated for each register of a tile.
@@ -124,6 +125,11 @@ class TiledDot {
   /// Packed weights lie in the order of their use. While tiles pass under one block, each fetches its share
   /// of the next.
   void choose_prefetching() {
+    // Weights that are not packed are the broadcast operand, and each tile fetches the next one's rows.
+    const Shape& strides = kernel_.inner.accesses[1 - tiling_.operand].strides;
+    prefetches_rows_ = !tiling_.padded && row_axis_ && !term_axes_.empty() && strides.back() == 1 &&
+                       kernel_.extents.back() >= fewest_prefetched_terms &&
+                       !nest_.varies(strides[*row_axis_]);
     const int64_t tiles = tiles_in(is_blocked_ ? blocks_ : kernel_.extents);
     const int64_t share = divide_up(row_bytes(), tiles);
     if (tiling_.padded && tiles > 1 && share * unrolled_steps <= most_prefetches_in_a_row * cache_line &&
@@ -223,6 +229,9 @@ class TiledDot {
     for (int64_t step = 0; step < steps; ++step) {
       for (; prefetched < (step + 1) * prefetched_per_step_; prefetched += cache_line)
         emitter_.prefetch(at(next_block_, prefetched));
+      for (int64_t row = step; prefetches_rows_ && row < rows; row += steps)
+        nest_.ahead(*row_axis_, rows + row, LoopNest::inner,
+                    [&] { emitter_.prefetch(nest_.address(scalars_)); });
       nest_.ahead(term_axes_.back(), step, LoopNest::inner,
                   [&] { emit_step(sets[step % sets.size()], rows, columns); });
     }
@@ -308,6 +317,7 @@ class TiledDot {
   Shape blocks_;  // By axis.
   std::vector<Count> counts_;
   int64_t prefetched_per_step_ = 0;
+  bool prefetches_rows_ = false;
   Word next_block_;
   LoopNest::Walk panel_{};
   LoopNest::Walk scalars_{};

@@ -8,7 +8,6 @@ void declare_operators(Declarations& declarations) {
   declare_number_functions(declarations);
   declare_conversions(declarations);
   declare_language(declarations);
-  void declare_chunks(Declarations&);
   declare_chunks(declarations);
   declare_devices(declarations);
   declare_lists(declarations);

@@ -118,7 +118,7 @@ TEST(LargeKernels, RandomNetworksMatchTheInterpreterOnAnyNumberOfThreads) {
 
 TEST(LargeKernels, LongProductsAreRightInBlocksAndInPanels) {
   std::mt19937 random(1);
-  for (const Shape& sizes : {Shape{19, 2101, 70}, Shape{150, 2100, 64}, Shape{131, 600, 150}}) {
+  for (const Shape& sizes : {Shape{19, 6201, 70}, Shape{300, 3100, 64}, Shape{131, 600, 150}}) {
     const Value x = exact_values(DType::F32, {sizes[0], sizes[1]}, random);
     const Value y = exact_values(DType::F32, {sizes[1], sizes[2]}, random);
     EXPECT_GT(check_compiled(returning("x @ self.w + 0, x @ y + 0"), {x, y}, {{"w", y}}), 0);
