@@ -18,6 +18,16 @@
 #include "runtime/support/error.h"
 
 namespace rushlight::core {
+namespace {
+
+void forbid_core(pthread_t thread, int core) {
+  cpu_set_t cores;
+  if (core < 0 || sched_getaffinity(getpid(), sizeof(cores), &cores) != 0) return;
+  CPU_CLR(core, &cores);
+  if (CPU_COUNT(&cores) > 0) pthread_setaffinity_np(thread, sizeof(cores), &cores);
+}
+
+}  // namespace
 
 std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes) {
   constexpr size_t huge_page = size_t{2} << 20;
@@ -52,10 +62,7 @@ std::thread start_quiet_thread(const char* name, void (*work)()) {
     const sched_param ordinary{};
     pthread_setschedparam(thread.native_handle(), SCHED_BATCH, &ordinary);
     // The scheduler would often start it on the caller's core, and take milliseconds to move it.
-    if (cpu_set_t cores; sched_getaffinity(getpid(), sizeof(cores), &cores) == 0) {
-      CPU_CLR(sched_getcpu(), &cores);
-      if (CPU_COUNT(&cores) > 0) pthread_setaffinity_np(thread.native_handle(), sizeof(cores), &cores);
-    }
+    forbid_core(thread.native_handle(), current_core());
     pthread_setname_np(thread.native_handle(), name);
   } catch (const std::system_error&) {
     thread = {};
@@ -119,6 +126,12 @@ int process_id() { return getpid(); }
 int usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(getpid(), sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+}
+
+int current_core() { return sched_getcpu(); }
+
+void keep_off_core(int core) {
+  if (current_core() == core) forbid_core(pthread_self(), core);
 }
 
 uint64_t peak_resident_bytes() {

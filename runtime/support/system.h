@@ -38,6 +38,9 @@ std::string perf_map_path();
 int process_id();
 /// Those on which this process may run.
 int usable_cores();
+int current_core();
+/// Moves this thread elsewhere if it runs on that core, and the process may use another.
+void keep_off_core(int core);
 uint64_t peak_resident_bytes();
 bool is_terminal(FILE* stream);
 

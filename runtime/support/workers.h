@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 
@@ -26,12 +26,22 @@ class Workers {
 
   /// Each thread starts on a run of neighbouring items, and then helps the others. All round as the caller
   /// does.
+  /// While other work keeps them from their cores, the caller does better alone, and so it does.
   void share(int64_t items, const Work& work);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  /// The most time saved that is remembered, to set against later losses.
+  static constexpr Clock::duration most_credit = std::chrono::milliseconds(20);
+
+  void settle(Clock::duration saved);
+
   int threads_;
   int process_;
   pthreadpool* pool_ = nullptr;
+  Clock::duration credit_ = most_credit;
+  Clock::time_point resting_until_;
 };
 
 }  // namespace rushlight::core
