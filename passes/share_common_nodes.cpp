@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "runtime/ir/builder.h"
 #include "runtime/ops/operator.h"
 
 namespace rushlight::core {
 namespace {
+
+constexpr size_t most_repeated_steps = 8;
 
 bool is_shareable(const Node& node) {
   if (node.is(NodeKind::Operator)) {
@@ -50,6 +53,23 @@ struct SameWork {
   }
 };
 
+/// Two tensors that only start alike, as padded ones do with their borders, are each built from the start.
+/// The shared part would have to be copied whole.
+void unshare_beginning(Node& scatter) {
+  const auto builds_on_it = [](const Use& use) { return use.user->is(NodeKind::Scatter) && use.index == 0; };
+  const Var* base = scatter.input(0);
+  if (!base->is_made_by(NodeKind::Scatter) || std::ranges::count_if(base->uses(), builds_on_it) == 1) return;
+  std::vector<const Node*> steps;
+  for (; base->is_made_by(NodeKind::Scatter) && steps.size() < most_repeated_steps;
+       base = base->node()->input(0))
+    steps.push_back(base->node());
+  if (!base->is_made_by(NodeKind::Allocate)) return;
+  Builder builder(scatter);
+  VarMap copies;
+  for (size_t index = steps.size(); index-- > 0;) builder.copy(*steps[index], copies);
+  scatter.set_input(0, copies.at(scatter.input(0)));
+}
+
 }  // namespace
 
 void share_common_nodes(Graph& graph) {
@@ -62,6 +82,9 @@ void share_common_nodes(Graph& graph) {
       node->output(index)->replace_uses_with((*earlier)->output(index));
     }
     node->erase();
+  }
+  for (Node* node : graph.nodes()) {
+    if (node->is(NodeKind::Scatter)) unshare_beginning(*node);
   }
 }
 

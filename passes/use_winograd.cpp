@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "passes/launches.h"
 #include "passes/node_effects.h"
@@ -182,7 +183,7 @@ class Rewriter {
  public:
   Rewriter(const Backend& backend, const StandIns& stand_ins) : backend_(backend), stand_ins_(stand_ins) {}
 
-  void consider(Node& launch) const {
+  void consider(Node& launch) {
     const std::optional<Convolution> convolution = winograd::recognize(launch);
     if (!convolution) return;
     double lowest = cycles_of(kernel_in(launch), launch) / least_speed_up;
@@ -217,7 +218,7 @@ class Rewriter {
     return working + fetching;
   }
 
-  void replace(Node& launch, const Convolution& convolution, const Rewrite& rewrite) const {
+  void replace(Node& launch, const Convolution& convolution, const Rewrite& rewrite) {
     Vars buffers = launch.inputs();
     buffers.insert(buffers.end(),
                    {add_temporary(DType::F32, rewrite.elements_for(convolution.channel), launch),
@@ -232,29 +233,38 @@ class Rewriter {
   }
 
   /// They are large, so they are made in the order of the product's tiles, and need no packing.
-  void supply_filters(Node& product, const Convolution& convolution, Winograd method) const {
+  void supply_filters(Node& product, const Convolution& convolution, Winograd method) {
     Kernel& kernel = kernel_in(product);
     Access& access = kernel.inner.accesses[1];
     std::optional<Tiling> tiling =
         backend_.cost_model()->estimate(kernel, freedoms_of(product, stand_ins_)).tiling;
     if (tiling && (tiling->operand != 1 || access.strides[tiling->axis] != 1)) tiling.reset();
     const Var& original = *product.input(access.buffer);
-    const TensorRef filters = winograd::transform_filters(original.constant()->tensor(), convolution, method,
-                                                          tiling ? tiling->width : convolution.filter.extent);
-    Var* constant = Builder(product).constant(filters, Type::tensor(filters->layout()));
-    constant->name = original.name;
+    const Tensor& taps = original.constant()->tensor();
+    const int64_t width = tiling ? tiling->width : convolution.filter.extent;
+    // An unrolled loop uses one filter many times.
+    Var*& constant = transformed_[fmt::format(
+        "{} {} {}", static_cast<const void*>(taps.data<float>() + convolution.filters.offset),
+        to_string(convolution.filter_layout().sizes) + to_string(convolution.filter_layout().strides),
+        to_string(Shape{method.outputs, width}))];
+    if (constant == nullptr) {
+      const TensorRef filters = winograd::transform_filters(taps, convolution, method, width);
+      constant = Builder(product).constant(filters, Type::tensor(filters->layout()));
+      constant->name = original.name;
+    }
     product.set_input(access.buffer, constant);
     if (!tiling) return;
     // The axes are tiles (unless there is just one), points, filters and channels.
-    access.strides[tiling->axis - 1] = filters->strides()[0];
+    access.strides[tiling->axis - 1] = constant->layout().strides[0];
     access.strides.back() = tiling->width;
-    tiling->tile_stride = filters->strides()[1];
+    tiling->tile_stride = constant->layout().strides[1];
     tiling->padded = true;
     kernel.tiling = tiling;
   }
 
   const Backend& backend_;
   const StandIns& stand_ins_;
+  std::map<std::string, Var*> transformed_;
 };
 
 }  // namespace
@@ -263,7 +273,7 @@ void use_winograd(Graph& graph, const Backend& backend) {
   const StandIns stand_ins(graph);
   // The offsets of a tile's pixels are sums, which could be taken for stand-ins.
   if (backend.cost_model() == nullptr || stand_ins.any()) return;
-  const Rewriter rewriter(backend, stand_ins);
+  Rewriter rewriter(backend, stand_ins);
   for (Node* node : graph.nodes()) {
     if (node->is(NodeKind::Launch) ? commits(*node) : writes_state(*node)) return;
     if (node->is(NodeKind::Launch)) rewriter.consider(*node);

@@ -1,5 +1,8 @@
 #include "passes/winograd/convolution.h"
 
+#include <cmath>
+#include <unordered_set>
+
 #include "runtime/kernel/winograd.h"
 
 namespace rushlight::core::winograd {
@@ -8,8 +11,34 @@ namespace {
 constexpr int64_t fewest_channels = 16;
 /// The transform back holds a copy of the epilogue for each pixel of a tile.
 constexpr size_t longest_epilogue = 64;
+constexpr size_t most_values_of_a_designed_filter = 256;
+
+/// Such as ones, or a stencil. Models count with those, and compare the counts, so their sums must stay
+/// exact.
+bool is_designed(const Tensor& constant, const Convolution& convolution) {
+  const auto [dtype, sizes, strides] = convolution.filter_layout();
+  std::unordered_set<float> values;
+  bool are_whole = true;
+  for (int64_t index = 0; index < sizes[0] * sizes[1] * sizes[2] * sizes[3]; ++index) {
+    int64_t place = convolution.filters.offset;
+    for (int64_t dim = 3, rest = index; dim >= 0; rest /= sizes[dim--])
+      place += rest % sizes[dim] * strides[dim];
+    const float value = constant.data<float>()[place];
+    are_whole &= value == std::trunc(value);
+    if (values.size() <= most_values_of_a_designed_filter) values.insert(value);
+    if (!are_whole && values.size() > most_values_of_a_designed_filter) return false;
+  }
+  return true;
+}
 
 }  // namespace
+
+Layout Convolution::filter_layout() const {
+  return {
+      DType::F32,
+      {filter.extent, channel.extent, taps[0].extent, taps[1].extent},
+      {filter.stride(filters), channel.stride(filters), taps[0].stride(filters), taps[1].stride(filters)}};
+}
 
 std::optional<Convolution> recognize(const Node& launch) {
   const Kernel& kernel = kernel_in(launch);
@@ -40,7 +69,8 @@ std::optional<Convolution> recognize(const Node& launch) {
     }
     if (std::exchange(*role, axis(number)).number) return std::nullopt;
   }
-  if (!found.pixels[0].number || !found.pixels[1].number || found.filter.extent < fewest_channels)
+  if (!found.pixels[0].number || !found.pixels[1].number || found.filter.extent < fewest_channels ||
+      is_designed(launch.input(found.filters.buffer)->constant()->tensor(), found))
     return std::nullopt;
   return found;
 }

@@ -17,9 +17,13 @@ struct Convolution {
   Access data, filters;
   Axis batch{}, filter{}, channel{};
   std::vector<Axis> pixels{}, taps{};  // Rows and then columns.
+
+  /// As [filter, channel, row, column].
+  Layout filter_layout() const;
 };
 
-/// Nothing for any other launch, or one with too few channels or too long an epilogue.
+/// Nothing for any other launch, or one with too few channels, too long an epilogue or filters that are not
+/// learned.
 std::optional<Convolution> recognize(const Node& launch);
 
 }  // namespace rushlight::core::winograd

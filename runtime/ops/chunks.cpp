@@ -47,6 +47,8 @@ Value window(const Args& args) {
   int64_t first = largest_index;
   int64_t last = 0;
   for (size_t index = 0; index < now.size(); ++index) {
+    // Otherwise no two chunks would look alike, as with a slice that grows.
+    if (next[index] - now[index] != next[0] - now[0]) return outside();
     const int64_t end = now[index] + (next[index] - now[index]) * (trips - 1);
     first = std::min({first, now[index], end});
     last = std::max(last, std::max(now[index], end) + (reach[index] != 0 ? 1 : 0));

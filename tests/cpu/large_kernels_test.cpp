@@ -21,6 +21,13 @@ EngineOptions finely_sliced(EngineOptions options, int threads) {
   return options;
 }
 
+/// As learned weights are.
+TensorRef arbitrary_values(const Shape& sizes, std::mt19937& random) {
+  std::vector<double> numbers(Layout::contiguous(DType::F32, sizes).numel());
+  for (double& number : numbers) number = std::uniform_real_distribution(-4.0, 4.0)(random);
+  return tensor_of(DType::F32, sizes, numbers);
+}
+
 /// A random chain of layers over an `x` of [batch, channels, height, width].
 class Network {
  public:
@@ -39,7 +46,7 @@ class Network {
   int64_t pick(const Shape& choices) { return choices[random_() % choices.size()]; }
 
   std::string weight(const Shape& shape) {
-    weights.emplace_back(fmt::format("w{}", weights.size()), exact_values(DType::F32, shape, random_));
+    weights.emplace_back(fmt::format("w{}", weights.size()), arbitrary_values(shape, random_));
     return "self." + weights.back().first;
   }
 
@@ -51,7 +58,9 @@ class Network {
   }
 
   std::string layer() {
-    switch (random_() % 16) {
+    switch (random_() % 18) {
+      case 16:
+      case 17:
       case 0: return "x = torch.relu(" + convolution(pick({16, 24, 48}), 3, 1, 1) + ")";
       case 1: return "x = x + " + convolution(channels_, 3, 1, 1);
       case 2: return "x = " + convolution(pick({8, 32}), pick({1, 3, 5}), pick({1, 2}), 1);
@@ -142,7 +151,7 @@ TEST(LargeKernels, AttentionKeepsItsScoresToOneSlice) {
 class Winograd : public testing::Test {
  protected:
   std::mt19937 random{3};
-  const Attributes weights{{"w", exact_values(DType::F32, {40, 32, 3, 3}, random)}};
+  const Attributes weights{{"w", arbitrary_values({40, 32, 3, 3}, random)}};
   const std::string source =
       "def forward(self, x: Tensor):\n  return torch.conv2d(x * 2, self.w, None, [1], [1]).relu().amax([1]) "
       "/ 64\n";
@@ -159,6 +168,25 @@ TEST_F(Winograd, CoversEveryRemainderOfTiles) {
       EXPECT_EQ(module.last().optimized_calls, 1);
     }
   }
+}
+
+TEST_F(Winograd, LeavesCountsExact) {
+  const Value ones = tensor_of(DType::F32, {32, 32, 3, 3}, std::vector<double>(size_t{32} * 32 * 9, 1));
+  const Value x = exact_values(DType::F32, {1, 32, 16, 16}, random);
+  EXPECT_GT(check_compiled(returning("torch.conv2d((x > 3.9).float(), self.w, None, [1], [1]) + 0"), {x, x},
+                           {{"w", ones}}),
+            0);
+}
+
+TEST_F(Winograd, ALoopSharesOneCopyOfItsFilters) {
+  const std::string loop =
+      "def forward(self, x: Tensor):\n  for _ in range(3):\n    x = torch.conv2d(x, self.w, None, [1], "
+      "[1])[:, :32].tanh()\n  return x\n";
+  TestModule module(loop, weights);
+  module.warm_up({exact_values(DType::F32, {1, 32, 16, 16}, random)});
+  EXPECT_EQ(count_of(module.graph(), "kernel=\"winograd\""), 3);
+  EXPECT_EQ(count_of(module.graph(), "Constant[value=<Tensor>]"), 2) << "the filters and the padding's zero";
+  EXPECT_THAT(module.graph(), Not(HasSubstr("for [10368]"))) << "no padded image is copied whole";
 }
 
 TEST_F(Winograd, LeavesWhatIsNotFiniteToTheInterpreter) {

@@ -85,6 +85,13 @@ TEST(Chunks, IndicesOutOfRangeBehaveAsInTheInterpreter) {
   }
 }
 
+TEST(Chunks, ASliceThatGrowsMakesNoVersionsPileUp) {
+  const auto module =
+      run_lengths("  for t in range(n):\n    y = y * 0.5 + x[0:t + 1].mean([0])\n  return y", Shape(10, 700));
+  EXPECT_LE(module->versions(), 6);
+  EXPECT_EQ(module->last().guard_failures, 0);
+}
+
 TEST(Chunks, LoopsThatWouldNoticeAreLeftAlone) {
   for (const char* body : {
            "  outs = [y]\n  for t in range(n):\n    outs.append(outs[-1] * 0.5 + x[t])\n  return outs",
