@@ -161,10 +161,17 @@ class Chunker {
 
   /// Has the block's nodes see a counter that starts at `first`.
   static void count_from(Var* first, Block& body) {
-    Var* const trip = body.parameters()[0];
-    // A block starts with the node that counts its runs.
-    const std::vector<Node*> nodes = body.nodes();
-    Builder builder(nodes.size() > 1 ? *nodes[1] : body.end());
+    // The parameters' profile nodes stay in front, where a region finds their records.
+    Var* trip = body.parameters()[0];
+    Node* position = &body.end();
+    for (Node* node : body.nodes()) {
+      if (!is_profile(*node)) {
+        position = node;
+        break;
+      }
+      if (!node->inputs().empty() && node->input() == trip) trip = node->output();
+    }
+    Builder builder(*position);
     Var* const shifted = stepped(builder, first, first, builder.constant(1));
     trip->replace_uses_with(shifted);
     shifted->node()->set_input(0, trip);
