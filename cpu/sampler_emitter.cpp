@@ -13,17 +13,21 @@ int ways_of(VectorUnit unit) { return unit.registers / 8; }
 /// is in the high half does no harm, so no round spends an instruction on packing.
 using Blocks = std::array<Lanes, 4>;
 using RoundKey = std::array<Lanes, 2>;
+using RoundKeys = std::vector<std::array<Address, 2>>;
 
 class PhiloxEmitter {
  public:
   explicit PhiloxEmitter(Emitter& emitter)
-      : emitter_(emitter), unit_(emitter.unit()), wide_(emitter, unit_.lanes(DType::I64)) {}
+      : emitter_(emitter),
+        unit_(emitter.unit()),
+        wide_(emitter, unit_.lanes(DType::I64)),
+        narrow_(emitter, unit_.lanes(DType::I32)) {}
 
   void emit() {
     const std::vector<Word> arguments = emitter_.begin(4);
     const Word& words = arguments[0];
     const Word& words_left = arguments[3];
-    const std::vector<RoundKey> keys = round_keys(wide_.ramp(arguments[1], 0, 0));
+    const RoundKeys keys = round_keys(arguments[1]);
     const Vector counter = wide_.variable(DType::I64, first_counters(arguments[2]));
 
     for (size_t side = 0; side < 2; ++side)
@@ -46,21 +50,20 @@ class PhiloxEmitter {
   }
 
  private:
-  void emit_blocks(const Word& words, const Vector& counter, const std::vector<RoundKey>& keys,
-                   int way_count) {
+  void emit_blocks(const Word& words, const Vector& counter, const RoundKeys& keys, int way_count) {
     std::vector<Blocks> ways;
     while (std::ssize(ways) < way_count) {
       const Lanes own = with(ScalarOp::Add, counter, ways.size() * wide_.lanes());
       ways.push_back({own, wide_.high_halves(own), {}, {}});
     }
-    for (const RoundKey& key : keys) {
-      const RoundKey loaded{wide_.variable(DType::I64, key[0]), wide_.variable(DType::I64, key[1])};
+    for (const auto& key : keys) {
+      const RoundKey loaded{wide_.load(key[0], DType::I64, 0, 1), wide_.load(key[1], DType::I64, 0, 1)};
       for (Blocks& blocks : ways) blocks = round(blocks, loaded);
     }
     Address next = at(words);
     for (const Blocks& blocks : ways) {
       for (const Lanes& ordered :
-           wide_.zip(DType::I64, joined(blocks[0], blocks[1]), joined(blocks[2], blocks[3]))) {
+           narrow_.unzip(narrow_.evens_of(blocks[0], blocks[1]), narrow_.evens_of(blocks[2], blocks[3]))) {
         wide_.store(next, DType::I64, 1, wide_.lanes(), ordered);
         next = displaced(next, unit_.bytes);
       }
@@ -84,15 +87,18 @@ class PhiloxEmitter {
   }
 
   /// They wait on the stack, since the blocks need the registers.
-  std::vector<RoundKey> round_keys(const Lanes& seed) {
-    std::vector<RoundKey> keys(philox::rounds);
+  RoundKeys round_keys(const Word& seed) {
+    const auto new_place = [&] { return emitter_.stack(sizeof(uint64_t), sizeof(uint64_t)); };
+    const Address high_half = new_place();
+    wide_.store(high_half, DType::I64, 1, 1, wide_.high_halves(wide_.ramp(seed, 0, 0)));
+    RoundKeys keys(philox::rounds);
     for (size_t side = 0; side < 2; ++side) {
-      const Lanes half = side == 0 ? seed : wide_.high_halves(seed);
-      for (size_t round = 0; round < keys.size(); ++round) {
-        const Address place = emitter_.stack(unit_.bytes, unit_.bytes);
-        wide_.store(place, DType::I64, 1, wide_.lanes(),
-                    with(ScalarOp::Add, half, round * philox::key_steps[side]));
-        keys[round][side] = wide_.in_memory(place, DType::I64);
+      const Word key = emitter_.word(side == 0 ? Source(seed) : Source(high_half));
+      for (auto& places : keys) {
+        places[side] = new_place();
+        emitter_.store(places[side], key);
+        // Only the low half counts.
+        emitter_.add(key, static_cast<int32_t>(philox::key_steps[side]));
       }
     }
     return keys;
@@ -116,14 +122,10 @@ class PhiloxEmitter {
     return wide_.xor_of_three(high, word, key);
   }
 
-  Lanes joined(const Lanes& low, const Lanes& high) {
-    return wide_.apply(ScalarOp::Or, DType::I64, with(ScalarOp::And, low, 0xffffffff),
-                       with(ScalarOp::ShiftLeft, high, 32));
-  }
-
   Emitter& emitter_;
   VectorUnit unit_;
   Vectors wide_;
+  Vectors narrow_;
   std::array<Lanes, 2> multipliers_;
 };
 

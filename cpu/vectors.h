@@ -56,6 +56,7 @@ class Vectors : private VectorEncoder {
   Lanes multiply_add_over(size_t spent, DType type, const Lanes& a, const Lanes& b, const Lanes& c);
   /// Within each 16 bytes: the even I32 lanes of two vectors and then their odd ones, and the reverse.
   std::array<Lanes, 2> unzip(const Lanes& a, const Lanes& b);
+  Lanes evens_of(const Lanes& a, const Lanes& b);
   std::array<Lanes, 2> zip(DType type, const Lanes& evens, const Lanes& odds);
 
   /// A whole vector of numbers that stays in memory, to be read by each instruction that uses it.

@@ -202,6 +202,10 @@ Lanes Vectors::multiply_add_over(size_t spent, DType type, const Lanes& a, const
   return total;
 }
 
+Lanes Vectors::evens_of(const Lanes& a, const Lanes& b) {
+  return lanes_ == 2 ? unzip(a, b)[0] : emit(I::kIdUzp1_v, 4, a, b);
+}
+
 std::array<Lanes, 2> Vectors::unzip(const Lanes& a, const Lanes& b) {
   if (lanes_ == 2) return zip(DType::I32, a, b);
   return {emit(I::kIdUzp1_v, 4, a, b), emit(I::kIdUzp2_v, 4, a, b)};

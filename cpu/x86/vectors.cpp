@@ -136,8 +136,12 @@ Lanes Vectors::multiply_add_over(size_t spent, DType type, const Lanes& a, const
   return result;
 }
 
+Lanes Vectors::evens_of(const Lanes& a, const Lanes& b) {
+  return emit(I::kIdVshufps, DType::I32, a, b, imm(0x88));
+}
+
 std::array<Lanes, 2> Vectors::unzip(const Lanes& a, const Lanes& b) {
-  return {emit(I::kIdVshufps, DType::I32, a, b, imm(0x88)), emit(I::kIdVshufps, DType::I32, a, b, imm(0xdd))};
+  return {evens_of(a, b), emit(I::kIdVshufps, DType::I32, a, b, imm(0xdd))};
 }
 
 std::array<Lanes, 2> Vectors::zip(DType type, const Lanes& evens, const Lanes& odds) {
