@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 Call = Callable[[], object]
 
-WARM_UP_CALLS = 16
+WARM_UP_CALLS = 32
 
 
 def seconds(call: Call, repeats: int) -> float:
