@@ -25,18 +25,6 @@ Values random_arguments(const Shape& sizes, DType dtype, std::mt19937& random) {
   return {a, b, seldom() ? random() % 4 : 2, static_cast<double>(random() % 9) / 4 - 1, seldom()};
 }
 
-/// All that a caller can see after a call: its result or error, its arguments, and the module.
-Value outcome(TestModule& module, const Values& given) {
-  const Values arguments = copy_of(given);
-  Value result;
-  try {
-    result = module.call(arguments);
-  } catch (const Error& error) {
-    result = error.what();
-  }
-  return copy_of(make_tuple_value({result, make_list(arguments), module.root()}));
-}
-
 std::vector<EngineOptions> every_tier(std::mt19937& random) {
   const std::string optional_passes[] = {"fold_weights",   "share_common_nodes", "remove_dead_code",
                                          "fold_constants", "fuse_kernels",       "pack_weights",

@@ -225,6 +225,17 @@ uint64_t check_compiled(const std::string& methods, const Values& arguments, con
   return launches;
 }
 
+Value outcome(TestModule& module, const Values& given) {
+  const Values arguments = copy_of(given);
+  Value result;
+  try {
+    result = module.call(arguments);
+  } catch (const Error& error) {
+    result = error.what();
+  }
+  return copy_of(make_tuple_value({result, make_list(arguments), module.root()}));
+}
+
 std::string returning(const std::string& expression) {
   return "def forward(self, x: Tensor, y: Tensor):\n  return " + expression + "\n";
 }

@@ -81,6 +81,10 @@ testing::AssertionResult indistinguishable(const Value& got, const Value& wanted
 uint64_t check_compiled(const std::string& methods, const Values& arguments,
                         const Attributes& attributes = {});
 
+/// All that a caller can see after a call on a copy of the arguments: its result or error, the arguments, and
+/// the module.
+Value outcome(TestModule& module, const Values& given);
+
 /// A `forward` that returns an expression of the tensors `x` and `y`.
 std::string returning(const std::string& expression);
 

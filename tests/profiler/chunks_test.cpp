@@ -13,18 +13,6 @@ EngineOptions in_small_chunks() {
   return options;
 }
 
-/// The result or the error, the arguments and the module after a call.
-Value outcome(TestModule& module, const Values& given) {
-  const Values arguments = copy_of(given);
-  Value result;
-  try {
-    result = module.call(arguments);
-  } catch (const Error& error) {
-    result = error.what();
-  }
-  return copy_of(make_tuple_value({result, make_list(arguments), module.root()}));
-}
-
 /// Calls with an `x` of [length, 6] and a `y` of [6], and compares with the interpreter.
 std::unique_ptr<TestModule> run_lengths(const std::string& body, const Shape& lengths) {
   std::mt19937 random(1);

@@ -9,18 +9,6 @@
 namespace rushlight::core {
 namespace {
 
-/// The result or the error's whole text, and the arguments afterwards.
-Value outcome(TestModule& module, const Values& given) {
-  const Values arguments = copy_of(given);
-  Value result;
-  try {
-    result = module.call(arguments);
-  } catch (const Error& error) {
-    result = error.what();
-  }
-  return make_tuple_value({result, make_list(arguments)});
-}
-
 bool has_failed(const Value& outcome) { return children_of(outcome)[0].is(Value::Tag::String); }
 
 /// One entry that reached the loop's end has taken every trip.
