@@ -1,12 +1,14 @@
 # What the library, the command and the Python package share. Each of them links it statically.
 file(GLOB sources CONFIGURE_DEPENDS instance/*.cpp)
 add_library(rushlight_instance STATIC ${sources})
-target_link_libraries(rushlight_instance PUBLIC rushlight_formats rushlight_profiler)
+rushlight_batch_sources(rushlight_instance)
+target_link_libraries(rushlight_instance PUBLIC rushlight_core)
 target_link_options(rushlight_instance INTERFACE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
 
 # The C++ and C interfaces, for both libraries.
 file(GLOB sources CONFIGURE_DEPENDS library/*.cpp c/*.cpp)
 add_library(rushlight_interfaces OBJECT ${sources})
+rushlight_batch_sources(rushlight_interfaces)
 target_link_libraries(rushlight_interfaces PUBLIC rushlight_instance)
 target_compile_definitions(rushlight_interfaces PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
 
@@ -40,6 +42,9 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
 add_executable(rushlight_command ${sources})
+rushlight_batch_sources(rushlight_command)
+# Reading arguments and printing reports need no speed, and CLI11 takes long to optimize.
+target_compile_options(rushlight_command PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(rushlight_command PRIVATE rushlight_instance CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(rushlight_command PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
 set_target_properties(rushlight_command PROPERTIES OUTPUT_NAME rushlight RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

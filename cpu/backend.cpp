@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <mutex>
 
-#include "cpu/costs.h"
-#include "cpu/kernel_emitter.h"
+#include "cpu/kernels/costs.h"
+#include "cpu/kernels/kernel_emitter.h"
+#include "cpu/kernels/sampler_emitter.h"
 #include "cpu/machine_code.h"
-#include "cpu/sampler_emitter.h"
 
 namespace rushlight::core {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/scalar/program.h"
+#include "runtime/kernel/scalar/program.h"
 
 namespace rushlight::core {
 

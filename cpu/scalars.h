@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu/emitter.h"
-#include "runtime/scalar/program.h"
+#include "runtime/kernel/scalar/program.h"
 
 namespace rushlight::core::cpu {
 

@@ -5,8 +5,8 @@
 
 #include "interpreter/liveness.h"
 #include "interpreter/native_loop.h"
+#include "operators/elementwise/copy.h"
 #include "runtime/kernel/accelerator.h"
-#include "runtime/ops/copy.h"
 
 namespace rushlight::core {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <vector>
 
+#include "runtime/facts/size_program.h"
 #include "runtime/ir/function.h"
 #include "runtime/ir/graph.h"
 #include "runtime/kernel/backend.h"
-#include "runtime/profile/size_program.h"
 
 namespace rushlight::core {
 
@@ -93,14 +93,14 @@ struct Site {
 
 /// A launch in a sweep. Its site has the addresses of the first slice.
 struct SweepStage {
-  struct Step {
+  struct Stride {
     Term bytes;
     bool is_per_thread = false;  ///< The buffer moves with the thread's number, not with the slice's.
   };
 
   const Node* node;
   Site site;
-  std::vector<Step> steps;  ///< One for each operand.
+  std::vector<Stride> steps;  ///< One for each operand.
 };
 
 struct Sweep {
@@ -119,7 +119,7 @@ struct Bytecode {
   size_t stack_size = 0;
   size_t arena_size = 0;
   size_t device_arena_size = 0;
-  /// Its operators do not go on the tape. A Handover stands for them.
+  /// Its operators do not go on the tape. A TapeFragment stands for them.
   bool is_specialized = false;
 };
 

@@ -3,17 +3,17 @@
 #include <bit>
 #include <unordered_set>
 
+#include "autograd/tape.h"
 #include "interpreter/interpret.h"
 #include "interpreter/native_loop.h"
 #include "interpreter/on_device.h"
 #include "interpreter/specialized.h"
-#include "runtime/grad/tape.h"
-#include "runtime/host/unregistered.h"
+#include "operators/unregistered.h"
+#include "runtime/facts/fact.h"
+#include "runtime/facts/record.h"
+#include "runtime/ir/operator.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/kernel/accelerator.h"
-#include "runtime/ops/operator.h"
-#include "runtime/profile/fact.h"
-#include "runtime/profile/record.h"
-#include "runtime/value/text.h"
 
 namespace rushlight::core {
 namespace {

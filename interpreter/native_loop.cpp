@@ -1,6 +1,6 @@
 #include "interpreter/native_loop.h"
 
-#include "runtime/ops/operator.h"
+#include "runtime/ir/operator.h"
 
 namespace rushlight::core {
 namespace {

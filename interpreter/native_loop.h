@@ -1,7 +1,7 @@
 #pragma once
 
 #include "interpreter/bytecode.h"
-#include "runtime/scalar/program.h"
+#include "runtime/kernel/scalar/program.h"
 
 namespace rushlight::core {
 

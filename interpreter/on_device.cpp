@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "operators/elementwise/copy.h"
 #include "runtime/kernel/accelerator.h"
-#include "runtime/ops/copy.h"
 
 namespace rushlight::core {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "interpreter/bytecode.h"
-#include "runtime/ops/operator.h"
+#include "runtime/ir/operator.h"
 
 namespace rushlight::core {
 

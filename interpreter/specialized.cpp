@@ -1,8 +1,8 @@
 #include "interpreter/specialized.h"
 
+#include "runtime/facts/fact.h"
+#include "runtime/facts/size_variables.h"
 #include "runtime/kernel/accelerator.h"
-#include "runtime/profile/fact.h"
-#include "runtime/profile/size_variables.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core {

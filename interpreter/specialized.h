@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "interpreter/machine.h"
-#include "runtime/profile/size_program.h"
+#include "runtime/facts/size_program.h"
 
 namespace rushlight::core {
 

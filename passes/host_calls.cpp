@@ -1,7 +1,7 @@
 #include "passes/host_calls.h"
 
 #include "passes/node_effects.h"
-#include "runtime/ops/operator.h"
+#include "runtime/ir/operator.h"
 
 namespace rushlight::core {
 namespace {

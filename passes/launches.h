@@ -1,7 +1,7 @@
 #pragma once
 
+#include "runtime/facts/size_variables.h"
 #include "runtime/kernel/backend.h"
-#include "runtime/profile/size_variables.h"
 
 // What the passes after lower_to_kernels share.
 

@@ -1,7 +1,7 @@
 #include "passes/node_effects.h"
 
+#include "runtime/ir/operator.h"
 #include "runtime/kernel/backend.h"
-#include "runtime/ops/operator.h"
 
 namespace rushlight::core {
 namespace {

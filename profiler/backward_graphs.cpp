@@ -1,39 +1,39 @@
 #include "profiler/backward_graphs.h"
 
 #include "interpreter/interpret.h"
-#include "runtime/ir/printer.h"
+#include "runtime/ir/text/printer.h"
 
 namespace rushlight::core {
 namespace {
 
-/// Each number of trips through a loop has a recipe of its own. Past this many, a graph is built for each
-/// use.
-constexpr size_t most_recipes = 64;
+/// Each number of trips through a loop has a backward plan of its own. Past this many, a graph is built for
+/// each use.
+constexpr size_t most_backward_plans = 64;
 /// A backward graph has no loops, and a longer one would take seconds to compile.
 constexpr size_t most_optimized_transfers = 8192;
 
 }  // namespace
 
-std::shared_ptr<const BackwardGraphs::Known> BackwardGraphs::find(const Recipe& recipe) {
+std::shared_ptr<const BackwardGraphs::Known> BackwardGraphs::find(const BackwardPlan& backward_plan) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = known_.find(recipe); found != known_.end()) return latest_ = found->second;
+  if (const auto found = known_.find(backward_plan); found != known_.end()) return latest_ = found->second;
   const Pool::Scope outlives_the_call(nullptr);
-  const bool is_kept = known_.size() < most_recipes;
+  const bool is_kept = known_.size() < most_backward_plans;
   auto made = std::make_shared<Known>();
-  if (is_kept && toolchain_.options.optimize && recipe.transfers.size() <= most_optimized_transfers) {
-    made->executor = Executor::start(make_backward_graph(recipe), toolchain_,
+  if (is_kept && toolchain_.options.optimize && backward_plan.transfers.size() <= most_optimized_transfers) {
+    made->executor = Executor::start(make_backward_graph(backward_plan), toolchain_,
                                      {fmt::format("{}/backward {}", method_, known_.size() + 1), 0, true});
   } else {
-    made->graph = make_backward_graph(recipe);
+    made->graph = make_backward_graph(backward_plan);
     made->code = compile_bytecode(*made->graph, Profiling::Off);
   }
-  if (is_kept) known_.emplace(recipe, made);
+  if (is_kept) known_.emplace(backward_plan, made);
   return latest_ = made;
 }
 
-Values BackwardGraphs::run(const Recipe& recipe, Values inputs, Context& context) {
-  const std::shared_ptr<const Known> known = find(recipe);
-  Values results(recipe.wanted.size());
+Values BackwardGraphs::run(const BackwardPlan& backward_plan, Values inputs, Context& context) {
+  const std::shared_ptr<const Known> known = find(backward_plan);
+  Values results(backward_plan.wanted.size());
   if (known->executor) {
     known->executor->call(span_of(inputs), span_of(results), context);
   } else {
@@ -53,7 +53,7 @@ std::optional<std::string> BackwardGraphs::latest_text() const {
 std::vector<const Executor*> BackwardGraphs::executors() const {
   const std::lock_guard lock(mutex_);
   std::vector<const Executor*> found;
-  for (const auto& [recipe, known] : known_) {
+  for (const auto& [backward_plan, known] : known_) {
     if (known->executor) found.push_back(known->executor.get());
   }
   return found;

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "autograd/runner.h"
 #include "profiler/executor.h"
-#include "runtime/grad/runner.h"
 
 namespace rushlight::core {
 
@@ -13,7 +13,7 @@ class BackwardGraphs {
   BackwardGraphs(const Toolchain& toolchain, std::string method)
       : toolchain_(toolchain), method_(std::move(method)) {}
 
-  Values run(const Recipe& recipe, Values inputs, Context& context);
+  Values run(const BackwardPlan& backward_plan, Values inputs, Context& context);
   /// Of the one that ran last; nothing if none has.
   std::optional<std::string> latest_text() const;
   std::vector<const Executor*> executors() const;
@@ -25,12 +25,12 @@ class BackwardGraphs {
     Bytecode code;
   };
 
-  std::shared_ptr<const Known> find(const Recipe& recipe);
+  std::shared_ptr<const Known> find(const BackwardPlan& backward_plan);
 
   const Toolchain& toolchain_;
   const std::string method_;
   mutable std::mutex mutex_;
-  std::map<Recipe, std::shared_ptr<const Known>> known_;
+  std::map<BackwardPlan, std::shared_ptr<const Known>> known_;
   std::shared_ptr<const Known> latest_;
 };
 
@@ -40,8 +40,8 @@ class CallRunner final : public Runner {
   CallRunner(BackwardGraphs& graphs, Context& context) : graphs_(graphs), context_(context) {}
 
   Value call(const Function& function, const Values& arguments) override;
-  Values run_backward(const Recipe& recipe, Values inputs) override {
-    return graphs_.run(recipe, std::move(inputs), context_);
+  Values run_backward(const BackwardPlan& backward_plan, Values inputs) override {
+    return graphs_.run(backward_plan, std::move(inputs), context_);
   }
 
  private:

@@ -2,17 +2,17 @@
 
 #include <map>
 
+#include "autograd/tape.h"
+#include "autograd/walk.h"
 #include "interpreter/interpret.h"
 #include "interpreter/native_loop.h"
 #include "profiler/backward_graphs.h"
 #include "profiler/compiler_thread.h"
 #include "profiler/hot_loop.h"
 #include "profiler/saved/transfer.h"
-#include "runtime/grad/mentions.h"
-#include "runtime/grad/tape.h"
-#include "runtime/grad/walk.h"
 #include "runtime/ir/builder.h"
-#include "runtime/ir/printer.h"
+#include "runtime/ir/gradient_queries.h"
+#include "runtime/ir/text/printer.h"
 
 namespace rushlight::core {
 namespace {
@@ -20,8 +20,8 @@ namespace {
 /// An executor of the function that is made when it is first needed.
 class LazyExecutor {
  public:
-  LazyExecutor(const Function& function, const Toolchain& toolchain, bool hands_on)
-      : position{function.schema().name + (hands_on ? " for vjp" : ""), 0, hands_on},
+  LazyExecutor(const Function& function, const Toolchain& toolchain, bool tape_escapes)
+      : position{function.schema().name + (tape_escapes ? " for vjp" : ""), 0, tape_escapes},
         function_(function),
         toolchain_(toolchain) {}
 

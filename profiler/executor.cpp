@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "passes/inline_calls.h"
-#include "passes/insert_profiling.h"
-#include "passes/specialize_gradients.h"
+#include "passes/specialize/inline_calls.h"
+#include "passes/specialize/insert_profiling.h"
+#include "passes/specialize/specialize_gradients.h"
 #include "profiler/hot_loop.h"
-#include "runtime/grad/mentions.h"
+#include "runtime/ir/gradient_queries.h"
 
 // The half of the executor that runs calls. executor_plans.cpp makes its plans.
 
@@ -197,7 +197,7 @@ void Executor::run_profiled(std::span<Value> inputs, std::span<Value> outputs, C
     run(profiling_code_, inputs, Inputs::Consume, outputs, context, {.records = false});
     return;
   }
-  CallSketch call = CallSketch::of(inputs, context);
+  InputSignature call = InputSignature::of(inputs, context);
   for (TieredLoop* loop : loops_) loop->start_run();
   const bool was_postponed = was_postponed_.exchange(false);
   run(profiling_code_, inputs, Inputs::Consume, outputs, context);

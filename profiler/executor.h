@@ -76,7 +76,7 @@ class Executor final : public Callable {
 
   mutable std::mutex mutex_;
   std::vector<std::unique_ptr<Plan>> plans_;  // Retired ones too.
-  CallSketch latest_call_;
+  InputSignature latest_call_;
 };
 
 }  // namespace rushlight::core

@@ -1,13 +1,13 @@
 #include <algorithm>
 
 #include "interpreter/native_loop.h"
+#include "passes/call_sample.h"
 #include "profiler/compiler_thread.h"
 #include "profiler/executor.h"
 #include "profiler/hot_loop.h"
 #include "profiler/planner.h"
 #include "runtime/ir/builder.h"
-#include "runtime/ops/operator.h"
-#include "runtime/profile/call_sample.h"
+#include "runtime/ir/operator.h"
 
 // The half of the executor that makes and keeps its plans.
 
@@ -89,7 +89,7 @@ const Plan* Executor::plan_if_hot(std::span<const Value> inputs, Context& contex
 
   const Pool::Scope outlives_the_call(nullptr);
   const auto job = std::make_shared<Job>(Job{CallSample::of(inputs, context),
-                                             {runs_, CallSketch::of(inputs, context), {}},
+                                             {runs_, InputSignature::of(inputs, context), {}},
                                              !was_postponed_,
                                              context.versions});
   // The order matters: a caller that comes after the count cannot find what was retired before the list.

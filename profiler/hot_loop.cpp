@@ -1,8 +1,8 @@
 #include "profiler/hot_loop.h"
 
 #include "interpreter/liveness.h"
-#include "passes/insert_profiling.h"
-#include "passes/scalar/lower_loop.h"
+#include "passes/lower/scalar/lower_loop.h"
+#include "passes/specialize/insert_profiling.h"
 #include "profiler/compiler_thread.h"
 #include "profiler/executor.h"
 #include "runtime/ir/builder.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/profile/tuning.h"
+#include "runtime/facts/tuning.h"
 
 namespace rushlight::core {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "passes/insert_profiling.h"
-#include "runtime/grad/handover.h"
+#include "autograd/tape_fragment.h"
+#include "passes/specialize/insert_profiling.h"
 #include "runtime/ir/builder.h"
-#include "runtime/ir/printer.h"
+#include "runtime/ir/text/printer.h"
 #include "runtime/kernel/accelerator.h"
 
 namespace rushlight::core {
@@ -56,12 +56,12 @@ Exit Plan::attempt(std::span<Value> inputs, std::span<Value> outputs, Context& c
                    const Supervision& supervision) const {
   if (kind == Kind::GuardedBackward) return run(code, inputs, Inputs::Keep, outputs, context);
   if (tape_mode != tape_mode_of(context)) return Exit::GuardFailed;
-  if (!handover) return run_specialized(code, inputs, outputs, context, supervision);
+  if (!fragment) return run_specialized(code, inputs, outputs, context, supervision);
   SmallVector<Value, 8> results(outputs.size() + 1);
   const Exit exit = run_specialized(code, inputs, {results.data(), results.size()}, context, supervision);
   if (exit != Exit::Returned) return exit;
   std::move(results.begin(), results.end() - 1, outputs.begin());
-  handover->play(children_of(results.back()), *context.tape);
+  fragment->play(children_of(results.back()), *context.tape);
   return exit;
 }
 

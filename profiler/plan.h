@@ -1,19 +1,19 @@
 #pragma once
 
 #include "profiler/pipeline.h"
-#include "profiler/saved/sketch.h"
-#include "runtime/profile/fact.h"
-#include "runtime/profile/record.h"
+#include "profiler/saved/signature.h"
+#include "runtime/facts/fact.h"
+#include "runtime/facts/record.h"
 
 namespace rushlight::core {
 
 class Executor;
-class Handover;
+class TapeFragment;
 
 /// What a plan was made from, as much of it as a saved profile needs.
 struct Evidence {
   uint64_t runs = 0;
-  CallSketch call;
+  InputSignature call;
   /// The profile nodes that have run, by their positions among the graph's.
   std::vector<std::pair<size_t, Observations>> sites;
 };
@@ -53,7 +53,7 @@ struct Plan {
   LocationPtr obstacle;
   Bytecode code;
   TapeMode tape_mode = TapeMode::Absent;
-  std::shared_ptr<const Handover> handover;
+  std::shared_ptr<const TapeFragment> fragment;
   bool has_varying_sizes = false;
   bool is_cut_for_sizes = false;
   std::vector<std::shared_ptr<Executor>> regions;

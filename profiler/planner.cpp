@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "passes/chunk_loop.h"
+#include "passes/call_sample.h"
 #include "passes/host_calls.h"
-#include "passes/insert_profiling.h"
-#include "passes/sizes/generalize.h"
-#include "passes/specialize_gradients.h"
-#include "runtime/grad/mentions.h"
+#include "passes/specialize/chunk_loop.h"
+#include "passes/specialize/insert_profiling.h"
+#include "passes/specialize/sizes/generalize.h"
+#include "passes/specialize/specialize_gradients.h"
 #include "runtime/ir/builder.h"
-#include "runtime/ops/operator.h"
-#include "runtime/profile/call_sample.h"
+#include "runtime/ir/gradient_queries.h"
+#include "runtime/ir/operator.h"
 
 namespace rushlight::core {
 namespace {
@@ -82,7 +82,7 @@ class Planner : PlanRequest {
   }
 
   Specialization evaluate(const Graph& source) const {
-    return partial_evaluate(source, call, position.hands_on, options_);
+    return partial_evaluate(source, call, position.tape_escapes, options_);
   }
 
   /// Null if there are none.
@@ -98,7 +98,7 @@ class Planner : PlanRequest {
 
   Specialization generalize_on(const Graph& source, bool takes_all_ints) const {
     if (options_.gpu) return {nullptr, nullptr, "kernels for a GPU have exact sizes"};
-    return generalize(source, call, position.hands_on, options_, takes_all_ints);
+    return generalize(source, call, position.tape_escapes, options_, takes_all_ints);
   }
 
   /// Null without a graph, or if a pass cannot work with sizes that vary, and then `general` says why.
@@ -119,7 +119,7 @@ class Planner : PlanRequest {
     plan->tape_mode = !call.tape              ? TapeMode::Absent
                       : call.tape->is_enabled ? TapeMode::Enabled
                                               : TapeMode::Disabled;
-    plan->handover = std::move(result.handover);
+    plan->fragment = std::move(result.fragment);
     plan->passes = std::move(log.records);
     return plan;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/cut_regions.h"
+#include "passes/specialize/cut_regions.h"
 #include "profiler/plan.h"
 
 namespace rushlight::core {

@@ -27,7 +27,7 @@ struct Position {
   std::string name;  ///< Such as "forward/region 2".
   int nesting = 0;   ///< Of regions in regions.
   /// Whether the tape, if there is one, is read after the graph has run.
-  bool hands_on = false;
+  bool tape_escapes = false;
 
   Position inner(std::string_view kind, size_t number) const {
     return {fmt::format("{}/{} {}", name, kind, number), nesting + 1, true};

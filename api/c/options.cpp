@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "api/c/boundary.h"
-#include "runtime/profile/tuning.h"
+#include "runtime/facts/tuning.h"
 #include "runtime/support/error.h"
 
 namespace rushlight::c {

@@ -4,9 +4,9 @@
 #include <charconv>
 #include <filesystem>
 
-#include "formats/npy.h"
+#include "frontend/formats/npy.h"
+#include "operators/elementwise/copy.h"
 #include "runtime/ir/nesting.h"
-#include "runtime/ops/copy.h"
 
 namespace rushlight::core {
 namespace {
@@ -98,27 +98,27 @@ class ArgumentParser {
     return dict;
   }
 
-  static Layout layout_in(std::string_view recipe) {
-    std::vector<std::string_view> pieces = split(recipe, ':');
-    if (recipe.find(':') == std::string_view::npos || pieces.size() > 3) misread(recipe);
+  static Layout layout_in(std::string_view backward_plan) {
+    std::vector<std::string_view> pieces = split(backward_plan, ':');
+    if (backward_plan.find(':') == std::string_view::npos || pieces.size() > 3) misread(backward_plan);
     pieces.resize(3);
     Shape sizes;
     for (const std::string_view piece : split(pieces[1], 'x')) {
       sizes.push_back(number_in<int64_t>(piece).value_or(-1));
-      if (sizes.back() < 0) misread(recipe);
+      if (sizes.back() < 0) misread(backward_plan);
     }
     for (const DType dtype : all_dtypes) {
       if (name_of(dtype) == (pieces[2].empty() ? "float32" : pieces[2])) {
         return Layout::contiguous(dtype, sizes);
       }
     }
-    misread(recipe);
+    misread(backward_plan);
   }
 
-  Value make_tensor(std::string_view recipe) {
-    const std::string_view law = recipe.substr(0, recipe.find(':'));
-    if (law != "zeros" && law != "ones" && law != "randn" && law != "rand") misread(recipe);
-    const Layout layout = layout_in(recipe);
+  Value make_tensor(std::string_view backward_plan) {
+    const std::string_view law = backward_plan.substr(0, backward_plan.find(':'));
+    if (law != "zeros" && law != "ones" && law != "randn" && law != "rand") misread(backward_plan);
+    const Layout layout = layout_in(backward_plan);
     const TensorRef reals = Tensor::empty(DType::F64, layout.sizes);
     const std::span<double> elements(reals->edit<double>(), reals->numel());
     if (law == "randn") {

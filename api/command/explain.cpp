@@ -5,9 +5,9 @@
 #include "api/command/commands.h"
 #include "api/command/document.h"
 #include "profiler/executor.h"
-#include "runtime/ops/operator.h"
+#include "runtime/ir/operator.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/support/system.h"
-#include "runtime/value/text.h"
 
 namespace rushlight::core {
 namespace {

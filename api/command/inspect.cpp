@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/command/commands.h"
-#include "runtime/value/text.h"
+#include "runtime/ir/text/value_text.h"
 
 namespace rushlight::core {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "api/command/arguments.h"
 #include "api/instance/call.h"
-#include "formats/load.h"
+#include "frontend/formats/load.h"
 
 namespace rushlight::core {
 

@@ -4,7 +4,7 @@
 
 #include "api/command/arguments.h"
 #include "api/command/commands.h"
-#include "runtime/profile/tuning.h"
+#include "runtime/facts/tuning.h"
 
 namespace rushlight::core {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "api/command/commands.h"
-#include "formats/npy.h"
+#include "frontend/formats/npy.h"
+#include "operators/elementwise/copy.h"
 #include "runtime/ir/nesting.h"
-#include "runtime/ops/copy.h"
-#include "runtime/value/text.h"
+#include "runtime/ir/text/value_text.h"
 
 namespace rushlight::core {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "runtime/grad/step.h"
+#include "autograd/tape_entry.h"
+#include "operators/elementwise/copy.h"
 #include "runtime/ir/coerce.h"
 #include "runtime/ir/nesting.h"
-#include "runtime/ops/copy.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/value/state.h"
-#include "runtime/value/text.h"
 
 namespace rushlight::core {
 namespace {

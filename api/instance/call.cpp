@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "api/instance/dry_run.h"
 #include "api/instance/map_leaves.h"
 #include "api/instance/pullback.h"
-#include "api/instance/rehearsal.h"
+#include "autograd/tape.h"
 #include "profiler/monitor.h"
-#include "runtime/grad/tape.h"
 #include "runtime/ir/coerce.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/value/state.h"
-#include "runtime/value/text.h"
 
 namespace rushlight::core {
 namespace {
@@ -179,7 +179,7 @@ void Call::prepare(Watcher* watcher) {
   instance_.wait_for_compiler();
   complete_and_report(watcher, [&] {
     bind_arguments();
-    rehearse(entry_.method(), {arguments_.data(), arguments_.size()}, *instance_.epoch_, instance_.context_);
+    dry_run(entry_.method(), {arguments_.data(), arguments_.size()}, *instance_.epoch_, instance_.context_);
     return Value();
   });
 }

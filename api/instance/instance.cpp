@@ -4,12 +4,12 @@
 #include <unordered_set>
 
 #include "cuda/backend.h"
-#include "formats/load.h"
+#include "frontend/formats/load.h"
 #include "interpreter/interpret.h"
 #include "profiler/saved/transfer.h"
 #include "profiler/toolchain.h"
-#include "runtime/grad/mentions.h"
 #include "runtime/ir/coerce.h"
+#include "runtime/ir/gradient_queries.h"
 #include "runtime/support/system.h"
 #include "runtime/support/workers.h"
 #include "runtime/value/state.h"

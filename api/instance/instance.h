@@ -5,9 +5,9 @@
 
 #include "api/include/rushlight/rushlight.hpp"
 #include "api/instance/attributes.h"
-#include "formats/input.h"
+#include "frontend/formats/input.h"
+#include "frontend/program/program.h"
 #include "profiler/engine.h"
-#include "runtime/script/program.h"
 
 namespace rushlight::core {
 

@@ -4,11 +4,11 @@
 #include <unordered_set>
 
 #include "api/instance/map_leaves.h"
-#include "runtime/grad/walk.h"
+#include "autograd/walk.h"
+#include "operators/elementwise/copy.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/kernel/accelerator.h"
-#include "runtime/ops/copy.h"
 #include "runtime/value/state.h"
-#include "runtime/value/text.h"
 
 namespace rushlight::core {
 namespace {
@@ -94,7 +94,7 @@ void Pullback::protect_saved(const Value& visible, Context& context) {
   for (const Output& output : outputs_) edges.push_back(output.edge);
   std::unordered_set<const Storage*> of_parameters;
   for (const auto& [name, edge] : parameters_) {
-    if (edge && edge.step->leaf != nullptr) of_parameters.insert(&edge.step->leaf->storage());
+    if (edge && edge.entry->leaf != nullptr) of_parameters.insert(&edge.entry->leaf->storage());
   }
   std::unordered_map<const Storage*, Ref<Storage>> kept;
   const auto protect = [&](Saved& saved) {
@@ -111,8 +111,8 @@ void Pullback::protect_saved(const Value& visible, Context& context) {
     saved.value = saved.value.tensor().over_copy(own);
     saved.version = own->version();
   };
-  for (Step* step : steps_behind(edges)) {
-    for (Branch& branch : step->branches) std::ranges::for_each(branch.saved, protect);
+  for (TapeEntry* entry : entries_behind(edges)) {
+    for (Branch& branch : entry->branches) std::ranges::for_each(branch.saved, protect);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/instance/instance.h"
-#include "runtime/grad/tape.h"
+#include "autograd/tape.h"
 
 namespace rushlight::core {
 

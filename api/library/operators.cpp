@@ -1,6 +1,6 @@
 #include "api/instance/map_leaves.h"
 #include "api/library/bridge.h"
-#include "runtime/host/host_operator.h"
+#include "autograd/host_operator.h"
 
 namespace rushlight {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "api/instance/map_leaves.h"
 #include "api/library/bridge.h"
-#include "runtime/ops/copy.h"
-#include "runtime/value/text.h"
+#include "operators/elementwise/copy.h"
+#include "runtime/ir/text/value_text.h"
 
 namespace rushlight {
 namespace {

@@ -2,11 +2,11 @@
 
 #include "api/include/rushlight/ir.hpp"
 #include "api/library/bridge.h"
+#include "frontend/script/library_function.h"
+#include "runtime/facts/record.h"
 #include "runtime/ir/builder.h"
-#include "runtime/ir/printer.h"
-#include "runtime/ops/operator.h"
-#include "runtime/profile/record.h"
-#include "runtime/script/library_function.h"
+#include "runtime/ir/operator.h"
+#include "runtime/ir/text/printer.h"
 #include "runtime/value/state.h"
 
 namespace rushlight::core {

@@ -3,8 +3,8 @@
 #include "api/library/bridge.h"
 #include "api/library/outputs.h"
 #include "cuda/backend.h"
-#include "runtime/ops/copy.h"
-#include "runtime/ops/views.h"
+#include "operators/elementwise/copy.h"
+#include "operators/views/views.h"
 
 namespace rushlight {
 namespace {

@@ -1,6 +1,6 @@
 #include "api/library/bridge.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/value/containers.h"
-#include "runtime/value/text.h"
 
 namespace rushlight {
 namespace {

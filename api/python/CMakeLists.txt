@@ -5,6 +5,9 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(rushlight_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+rushlight_batch_sources(rushlight_python)
+# It includes NumPy's header in a way of its own.
+set_source_files_properties(module.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(rushlight_python PRIVATE rushlight_instance Python::NumPy)
 target_compile_definitions(rushlight_python PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
 if(TARGET nanobind-static)

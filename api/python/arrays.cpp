@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "api/instance/instance.h"
-#include "runtime/ops/copy.h"
+#include "operators/elementwise/copy.h"
 
 namespace rushlight::core {
 namespace {

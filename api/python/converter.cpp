@@ -4,7 +4,7 @@
 #include "api/python/gradients.h"
 #include "cuda/backend.h"
 #include "runtime/ir/nesting.h"
-#include "runtime/value/text.h"
+#include "runtime/ir/text/value_text.h"
 
 namespace rushlight::core {
 namespace {

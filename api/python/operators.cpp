@@ -7,9 +7,9 @@
 #include "api/instance/map_leaves.h"
 #include "api/python/converter.h"
 #include "api/python/errors.h"
-#include "runtime/host/host_operator.h"
+#include "autograd/host_operator.h"
+#include "operators/elementwise/copy.h"
 #include "runtime/ir/typing.h"
-#include "runtime/ops/copy.h"
 
 namespace rushlight::core {
 namespace {

@@ -4,7 +4,7 @@
 // This must follow core.h. Debian's asmjit has no a64.h.
 #include <asmjit/arm/a64compiler.h>
 
-#include "cpu/schedule.h"
+#include "cpu/kernels/schedule.h"
 
 namespace rushlight::core::cpu {
 

@@ -7,9 +7,6 @@ namespace I = x86::Inst;
 using scalar::Action;
 using scalar::Relation;
 
-// The modes of VROUNDSD, none of which signals an inexact result.
-constexpr int downwards = 9, upwards = 10, as_the_thread_rounds = 12;
-
 }  // namespace
 
 Vector Scalars::fresh_real() { return cc_.newXmm(); }

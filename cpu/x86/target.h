@@ -2,7 +2,7 @@
 
 #include <asmjit/x86.h>
 
-#include "cpu/schedule.h"
+#include "cpu/kernels/schedule.h"
 
 namespace rushlight::core::cpu {
 
@@ -22,5 +22,12 @@ inline Address sized(Address address, int bytes) {
   address.setSize(bytes);
   return address;
 }
+
+// Rounding modes, each with the bit that keeps the inexact flag quiet.
+constexpr int to_nearest = 8;
+constexpr int downwards = 9;
+constexpr int upwards = 10;
+constexpr int towards_zero = 11;
+constexpr int as_the_thread_rounds = 12;
 
 }  // namespace rushlight::core::cpu

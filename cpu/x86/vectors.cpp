@@ -8,12 +8,6 @@ namespace {
 namespace I = x86::Inst;
 using asmjit::imm;
 
-// Rounding modes, each with the bit that keeps the inexact flag quiet.
-constexpr int to_nearest = 8;
-constexpr int downwards = 9;
-constexpr int upwards = 10;
-constexpr int towards_zero = 11;
-
 }  // namespace
 
 asmjit::InstId AvxEncoder::Forms::of(DType type) const {

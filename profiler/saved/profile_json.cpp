@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "formats/input.h"
+#include "frontend/formats/input.h"
 #include "profiler/saved/saved_profile.h"
 #include "runtime/ir/coerce.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/support/system.h"
-#include "runtime/value/text.h"
 
 // The file format, which docs/profiles.md describes. What a released version wrote must stay readable.
 
@@ -88,39 +88,40 @@ Value read_plain(const Json& json) {
   return json.get<std::string>();
 }
 
-Json write(const Sketch& sketch) {
-  Json json{{"kind", kind_names.at(static_cast<size_t>(sketch.tag))}};
-  if (!sketch.plain.is_none()) json["value"] = write_plain(sketch.plain);
-  write(sketch.layout, json);
-  if (sketch.offset != 0) json["offset"] = sketch.offset;
-  if (sketch.gradient != Tape::State::Constant)
-    json["gradient"] = sketch.gradient == Tape::State::Leaf ? "leaf" : "computed";
-  if (sketch.path) json["path"] = *sketch.path;
-  if (!sketch.type_name.empty()) json["class"] = sketch.type_name;
-  for (const Value& key : sketch.keys) json["keys"].push_back(write_plain(key));
-  for (const Sketch& item : sketch.items) json["items"].push_back(write(item));
+Json write(const ValueSignature& signature) {
+  Json json{{"kind", kind_names.at(static_cast<size_t>(signature.tag))}};
+  if (!signature.plain.is_none()) json["value"] = write_plain(signature.plain);
+  write(signature.layout, json);
+  if (signature.offset != 0) json["offset"] = signature.offset;
+  if (signature.gradient != Tape::State::Constant)
+    json["gradient"] = signature.gradient == Tape::State::Leaf ? "leaf" : "computed";
+  if (signature.path) json["path"] = *signature.path;
+  if (!signature.type_name.empty()) json["class"] = signature.type_name;
+  for (const Value& key : signature.keys) json["keys"].push_back(write_plain(key));
+  for (const ValueSignature& item : signature.items) json["items"].push_back(write(item));
   return json;
 }
 
-Sketch read_sketch(const Json& json) {
-  Sketch sketch{static_cast<Tag>(position_in(kind_names, json.at("kind")))};
-  if (json.contains("value")) sketch.plain = read_plain(json["value"]);
-  if (sketch.tag == Tag::Float && sketch.plain.is_number()) sketch.plain = sketch.plain.real();
-  if (sketch.tag == Tag::Device) {
+ValueSignature read_signature(const Json& json) {
+  ValueSignature signature{static_cast<Tag>(position_in(kind_names, json.at("kind")))};
+  if (json.contains("value")) signature.plain = read_plain(json["value"]);
+  if (signature.tag == Tag::Float && signature.plain.is_number()) signature.plain = signature.plain.real();
+  if (signature.tag == Tag::Device) {
     const std::optional<Device> device = parse_device(json.at("value").get<std::string>());
-    sketch.plain = device ? Value(*device) : Value();
+    signature.plain = device ? Value(*device) : Value();
   }
-  sketch.layout = read_layout(json);
-  sketch.offset = static_cast<int64_t>(count_in(json, "offset"));
+  signature.layout = read_layout(json);
+  signature.offset = static_cast<int64_t>(count_in(json, "offset"));
   if (json.contains("gradient"))
-    sketch.gradient = json["gradient"] == "leaf" ? Tape::State::Leaf : Tape::State::Computed;
-  if (json.contains("path")) sketch.path = json["path"].get<std::string>();
-  sketch.type_name = json.value("class", "");
-  for (const Json& key : list_in(json, "keys")) sketch.keys.push_back(read_plain(key));
-  for (const Json& item : list_in(json, "items")) sketch.items.push_back(read_sketch(item));
-  if (sketch.keys.size() != (sketch.tag == Tag::Dict || sketch.tag == Tag::Object ? sketch.items.size() : 0))
+    signature.gradient = json["gradient"] == "leaf" ? Tape::State::Leaf : Tape::State::Computed;
+  if (json.contains("path")) signature.path = json["path"].get<std::string>();
+  signature.type_name = json.value("class", "");
+  for (const Json& key : list_in(json, "keys")) signature.keys.push_back(read_plain(key));
+  for (const Json& item : list_in(json, "items")) signature.items.push_back(read_signature(item));
+  if (signature.keys.size() !=
+      (signature.tag == Tag::Dict || signature.tag == Tag::Object ? signature.items.size() : 0))
     fail("a value has not as many keys as items");
-  return sketch;
+  return signature;
 }
 
 Json write(const Observations& seen) {
@@ -158,7 +159,7 @@ Json write(const SavedVersions& versions) {
               {"tape", tape_names[static_cast<size_t>(version.call.tape_mode)]},
               {"inputs", Json::array()},
               {"sites", Json::object()}};
-    for (const Sketch& input : version.call.inputs) json["inputs"].push_back(write(input));
+    for (const ValueSignature& input : version.call.inputs) json["inputs"].push_back(write(input));
     for (const auto& [name, seen] : version.sites) json["sites"][name] = write(seen);
     for (const SavedVersions& region : version.regions) json["regions"].push_back(write(region));
     list.push_back(std::move(json));
@@ -174,7 +175,7 @@ SavedVersions read_versions(const Json& list) {
     version.profiled_runs = count_in(json, "profiled_runs");
     version.has_varying_sizes = json.at("varying_sizes");
     version.call.tape_mode = static_cast<TapeMode>(position_in(tape_names, json.at("tape")));
-    for (const Json& input : list_in(json, "inputs")) version.call.inputs.push_back(read_sketch(input));
+    for (const Json& input : list_in(json, "inputs")) version.call.inputs.push_back(read_signature(input));
     for (const auto& [name, site] : entries_of(json.at("sites"))) version.sites[name] = read_site(site);
     for (const Json& region : list_in(json, "regions")) version.regions.push_back(read_versions(region));
   }

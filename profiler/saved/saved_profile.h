@@ -1,8 +1,8 @@
 #pragma once
 
-#include "profiler/saved/sketch.h"
+#include "profiler/saved/signature.h"
 #include "profiler/saved/state_paths.h"
-#include "runtime/profile/record.h"
+#include "runtime/facts/record.h"
 
 namespace rushlight::core {
 
@@ -11,7 +11,7 @@ struct SavedVersion {
   uint64_t calls = 0;
   uint64_t profiled_runs = 0;
   bool has_varying_sizes = false;
-  CallSketch call;
+  InputSignature call;
   std::map<std::string, Observations> sites;
   /// The versions of each region that it was cut into.
   std::vector<std::vector<SavedVersion>> regions;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "passes/call_sample.h"
 #include "profiler/executor.h"
 #include "runtime/ir/hints.h"
-#include "runtime/profile/call_sample.h"
 
 namespace rushlight::core {
 namespace {

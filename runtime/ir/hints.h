@@ -3,45 +3,29 @@
 // A hints_wrapper is a call whose payload holds the body. Its hints lie on each node of the function that it
 // calls, from where they pass to the nodes and launches that are made of those.
 
-#include "runtime/ir/builder.h"
-#include "runtime/ir/function.h"
+#include "runtime/ir/graph.h"
 
 namespace rushlight::core {
 
-class Recomputed;
-
 inline constexpr std::string_view hints_wrapper_name = "prim::hints_wrapper";
 
-class Hinted final : public Payload {
+/// The payload of a hints_wrapper.
+class HintedBody : public Payload {
  public:
-  /// Refuses hints other than ints, floats, bools and strings, and parameters other than tensors and numbers.
-  /// The body has one result.
-  Hinted(std::shared_ptr<Graph> body, Node::Attributes hints);
-
-  ~Hinted() override;
-
   /// Null unless the node is a hints_wrapper.
-  static const Hinted* of(const Node& node) { return dynamic_cast<const Hinted*>(node.payload.get()); }
+  static const HintedBody* of(const Node& node) {
+    return dynamic_cast<const HintedBody*>(node.payload.get());
+  }
 
-  Graph& body() const { return *body_; }
-  /// Runs the body, and refuses one that writes to an argument or returns a view of one.
-  const Function& function() const { return function_; }
-  std::string summary() const override;
-
- private:
-  Value hints_as_pairs() const;
-  std::unique_ptr<Graph> checked_graph() const;
-  std::unique_ptr<Graph> outer_graph();
-
-  std::shared_ptr<Graph> body_;
-  Node::Attributes hints_;
-  Function checked_;
-  Function function_;
-  std::unique_ptr<Recomputed> recomputed_;
+  virtual Graph& body() const = 0;
 };
 
-/// The arguments have the types of the body's parameters.
-Node& add_hints_wrapper(Builder& builder, std::shared_ptr<Hinted> hinted, const Vars& arguments);
+/// Both are tuples of pairs, or None. The inner one wins where they share a key.
+Value merged_hints(const Value& inner, const Value& outer);
+/// Null where no pair has this key.
+const Value* find_hint_in(std::span<const Value> pairs, std::string_view key);
+/// Whether the node does any work that a hint could steer.
+bool takes_hints(const Node& node);
 
 /// All that hold for a node, innermost first, as a tuple of pairs. None if there are none.
 Value hints_of(const Node& node);

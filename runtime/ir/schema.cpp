@@ -1,6 +1,6 @@
 #include "runtime/ir/schema.h"
 
-#include "runtime/ir/notation.h"
+#include "runtime/ir/text/notation.h"
 #include "runtime/ir/typing.h"
 
 namespace rushlight::core {

@@ -1,9 +1,9 @@
 #include "runtime/ir/verifier.h"
 
 #include "runtime/ir/function.h"
-#include "runtime/ir/printer.h"
+#include "runtime/ir/operator.h"
+#include "runtime/ir/text/printer.h"
 #include "runtime/ir/typing.h"
-#include "runtime/ops/operator.h"
 
 namespace rushlight::core {
 namespace {

@@ -29,7 +29,7 @@ PortableMap::PortableMap(const Body& body) {
     const Instruction& instruction = body.instructions[index];
     const bool is_constant = instruction.op == ScalarOp::Constant;
     if (is_constant || free_slots.empty()) free_slots.push_back(slot_count_++);
-    Step step{instruction, slots[index] = free_slots.back(), nullptr};
+    Operation step{instruction, slots[index] = free_slots.back(), nullptr};
     free_slots.pop_back();
     for (int& operand : step.instruction.operands) {
       const int maker = std::exchange(operand, operand == Instruction::absent ? 0 : slots[operand]);
@@ -51,7 +51,7 @@ PortableMap::PortableMap(const Body& body) {
 
 bool PortableMap::run_chunk(std::byte* slots, std::byte* const* addresses, const Shape& strides,
                             int64_t start, size_t count) const {
-  for (const Step& step : steps_) {
+  for (const Operation& step : steps_) {
     const auto operand = [&](size_t index) { return slots + step.instruction.operands[index] * slot_bytes; };
     std::byte* result = slots + step.slot * slot_bytes;
     if (step.function != nullptr) {

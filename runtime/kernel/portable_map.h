@@ -46,7 +46,7 @@ class PortableMap {
   bool run(Shape extents, std::span<Strided> buffers) const;
 
  private:
-  struct Step {
+  struct Operation {
     Instruction instruction;  // Its operands are slots; for an access, its immediate is the buffer.
     int slot;
     LaneFunction function;
@@ -55,8 +55,8 @@ class PortableMap {
   bool run_chunk(std::byte* slots, std::byte* const* addresses, const Shape& strides, int64_t start,
                  size_t count) const;
 
-  std::vector<Step> constants_;
-  std::vector<Step> steps_;
+  std::vector<Operation> constants_;
+  std::vector<Operation> steps_;
   std::vector<DType> dtypes_;
   int slot_count_ = 0;
 };

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int64_t work_between_looks = 4 * Interruption::Large - 1;
 
-thread_local Interruption* current = nullptr;
+thread_local Interruption* watched = nullptr;
 
 }  // namespace
 
@@ -17,11 +17,11 @@ void Interruption::attend() {
   if (watcher_ != nullptr) watcher_->look();
 }
 
-Interruption::Scope::Scope(Interruption* interruption) : outer_(std::exchange(current, interruption)) {}
-Interruption::Scope::~Scope() { current = outer_; }
+Interruption::Scope::Scope(Interruption* interruption) : outer_(std::exchange(watched, interruption)) {}
+Interruption::Scope::~Scope() { watched = outer_; }
 
 void Interruption::poll_current() {
-  if (current != nullptr) current->poll(Large);
+  if (watched != nullptr) watched->poll(Large);
 }
 
 }  // namespace rushlight::core

@@ -1,10 +1,10 @@
 # These see the library as a user does. They link the formats layer only to write archives.
-rushlight_tests(api FOLDERS . LINK rushlight::rushlight rushlight_formats)
-rushlight_tests(threads FOLDERS threads LINK rushlight::rushlight rushlight_formats)
+rushlight_tests(api FOLDERS . LINK rushlight::rushlight rushlight_core)
+rushlight_tests(threads FOLDERS threads LINK rushlight::rushlight rushlight_core)
 
 # It replaces malloc, as the sanitizers do.
 if(NOT RUSHLIGHT_SANITIZE)
-  rushlight_tests(allocation FOLDERS allocation LINK rushlight::rushlight rushlight_formats)
+  rushlight_tests(allocation FOLDERS allocation LINK rushlight::rushlight rushlight_core)
 endif()
 # It builds programs with the host's own compiler.
 if(NOT RUSHLIGHT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)

@@ -2,7 +2,7 @@
 
 #include <rushlight/rushlight.hpp>
 
-#include "tests/formats/test_archive.h"
+#include "tests/frontend/formats/test_archive.h"
 
 namespace rushlight::fixtures {
 

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "runtime/ops/copy.h"
+#include "operators/elementwise/copy.h"
 #include "tests/backends/harness.h"
 #include "tests/backends/random_program.h"
 
@@ -63,12 +63,12 @@ std::string with_all_sizes_passed(std::string program) {
   return program;
 }
 
-struct Family {
+struct ProgramKind {
   bool takes_gradients = false;
   bool sizes_vary = false;
 };
 
-void check_program(int seed, Family family, Tally& tally) {
+void check_program(int seed, ProgramKind family, Tally& tally) {
   const bool takes_gradients = family.takes_gradients;
   const DType dtype = takes_gradients ? DType::F64 : DType::F32;
   std::mt19937 random(seed);
@@ -113,7 +113,7 @@ void check_program(int seed, Family family, Tally& tally) {
 }
 
 // RUSHLIGHT_FIRST_SEED and RUSHLIGHT_SEEDS choose a longer run.
-void check_programs(int usual_count, Family family) {
+void check_programs(int usual_count, ProgramKind family) {
   const int first = from_environment("RUSHLIGHT_FIRST_SEED", 0);
   const int count =
       from_environment("RUSHLIGHT_SEEDS", compiled_targets().at(0).gpu ? usual_count / 5 : usual_count);

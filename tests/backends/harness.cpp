@@ -5,10 +5,10 @@
 #include <sstream>
 
 #include "cuda/backend.h"
+#include "operators/elementwise/copy.h"
 #include "profiler/executor.h"
-#include "runtime/ops/copy.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/value/state.h"
-#include "runtime/value/text.h"
 
 namespace rushlight::core {
 namespace {

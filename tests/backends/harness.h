@@ -4,8 +4,8 @@
 
 #include <random>
 
+#include "frontend/program/program.h"
 #include "profiler/engine.h"
-#include "runtime/script/program.h"
 
 namespace rushlight::core {
 

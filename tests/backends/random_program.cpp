@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "autograd/host_operator.h"
 #include "interpreter/interpret.h"
-#include "runtime/host/host_operator.h"
-#include "runtime/ops/registry.h"
+#include "operators/registry.h"
 
 namespace rushlight::core {
 namespace {

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/ops/copy.h"
+#include "operators/elementwise/copy.h"
 #include "tests/backends/harness.h"
 
 namespace rushlight::core {

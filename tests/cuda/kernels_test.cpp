@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "cuda/ptx/kernel_emitter.h"
-#include "runtime/ops/copy.h"
+#include "operators/elementwise/copy.h"
 #include "tests/backends/harness.h"
 
 namespace rushlight::core {

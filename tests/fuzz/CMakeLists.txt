@@ -1,7 +1,7 @@
 set(targets exported ir npy pickle script)
 
 add_library(fuzz_support STATIC exercise.cpp)
-target_link_libraries(fuzz_support PUBLIC rushlight_formats rushlight_interpreter)
+target_link_libraries(fuzz_support PUBLIC rushlight_core)
 
 foreach(name IN LISTS targets)
   if(RUSHLIGHT_FUZZ)

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "interpreter/interpret.h"
-#include "runtime/ir/printer.h"
+#include "runtime/ir/text/printer.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/ir/verifier.h"
-#include "runtime/value/text.h"
 
 namespace rushlight::core {
 namespace {

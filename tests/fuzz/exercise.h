@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/script/program.h"
+#include "frontend/program/program.h"
 #include "runtime/support/context.h"
 
 namespace rushlight::core {

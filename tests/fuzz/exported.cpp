@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "formats/exported/program.h"
-#include "runtime/host/host_operator.h"
+#include "autograd/host_operator.h"
+#include "frontend/formats/exported/program.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace rushlight::core;

@@ -1,6 +1,6 @@
-#include "formats/npy.h"
+#include "frontend/formats/npy.h"
 
-#include "runtime/value/text.h"
+#include "runtime/ir/text/value_text.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace rushlight::core;

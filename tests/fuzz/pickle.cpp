@@ -4,11 +4,11 @@
 
 #include <filesystem>
 
-#include "formats/source_map.h"
-#include "formats/torch_pickle.h"
+#include "frontend/formats/source_map.h"
+#include "frontend/formats/torch_pickle.h"
 #include "interpreter/interpret.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/value/state.h"
-#include "runtime/value/text.h"
 #include "tests/fuzz/exercise.h"
 
 namespace rushlight::core {

@@ -1,6 +1,6 @@
 // Script as a user types it, or as an archive holds it if it defines the module M.
 
-#include "formats/load.h"
+#include "frontend/formats/load.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace rushlight::core;

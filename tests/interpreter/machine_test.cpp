@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
+#include "frontend/program/ir_parser.h"
+#include "frontend/program/program.h"
 #include "interpreter/bytecode.h"
 #include "interpreter/interpret.h"
 #include "interpreter/liveness.h"
-#include "runtime/ir/parser.h"
-#include "runtime/script/program.h"
-#include "runtime/value/text.h"
+#include "runtime/ir/text/value_text.h"
 
 namespace rushlight::core {
 namespace {

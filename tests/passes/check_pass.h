@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "runtime/ir/parser.h"
-#include "runtime/ir/printer.h"
+#include "frontend/program/ir_parser.h"
+#include "runtime/ir/text/printer.h"
 #include "runtime/ir/verifier.h"
 
 namespace rushlight::core {

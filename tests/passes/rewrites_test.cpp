@@ -1,9 +1,9 @@
 // The passes whose work shows in IR text that can be parsed.
 
-#include "passes/functionalize_random.h"
-#include "passes/insert_profiling.h"
-#include "passes/remove_dead_code.h"
-#include "passes/share_common_nodes.h"
+#include "passes/simplify/functionalize_random.h"
+#include "passes/simplify/remove_dead_code.h"
+#include "passes/simplify/share_common_nodes.h"
+#include "passes/specialize/insert_profiling.h"
 #include "tests/passes/check_pass.h"
 
 namespace rushlight::core {

@@ -1,7 +1,7 @@
-#include "passes/specialize_gradients.h"
+#include "passes/specialize/specialize_gradients.h"
 
-#include "passes/insert_profiling.h"
-#include "runtime/profile/record.h"
+#include "passes/specialize/insert_profiling.h"
+#include "runtime/facts/record.h"
 #include "runtime/value/containers.h"
 #include "tests/passes/check_pass.h"
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "runtime/host/host_operator.h"
-#include "runtime/ops/copy.h"
+#include "autograd/host_operator.h"
+#include "operators/elementwise/copy.h"
 #include "tests/backends/harness.h"
 
 namespace rushlight::core {

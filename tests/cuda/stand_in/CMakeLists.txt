@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 function(stand_in_library name version)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   add_library(stand_in_${name} SHARED ${sources})
+  rushlight_batch_sources(stand_in_${name})
   set_target_properties(stand_in_${name} PROPERTIES
     OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_in
     CXX_VISIBILITY_PRESET default)

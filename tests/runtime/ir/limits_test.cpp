@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "frontend/program/ir_parser.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/coerce.h"
-#include "runtime/ir/parser.h"
 #include "runtime/ir/value_walk.h"
 #include "runtime/support/interruption.h"
 #include "runtime/value/containers.h"

@@ -1,7 +1,7 @@
-#include "runtime/ir/parser.h"
-#include "runtime/ir/printer.h"
+#include "frontend/program/ir_parser.h"
+#include "runtime/ir/text/printer.h"
 #include "runtime/ir/verifier.h"
-#include "tests/runtime/script/running.h"
+#include "tests/frontend/script/running.h"
 
 namespace rushlight::core {
 namespace {

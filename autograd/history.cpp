@@ -1,0 +1,294 @@
+#include "autograd/history.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "operators/registry.h"
+
+namespace rushlight::core {
+namespace {
+
+using Kind = Branch::Kind;
+
+/// Past this many writes into one tensor, each costs a copy of its gradient instead of a search.
+constexpr size_t most_filled_patches = 512;
+
+/// In operators/gradients/view_gradients.cpp.
+struct Helpers {
+  const Function* reshaped = the_operator("rl::reshaped_gradient").body;
+  const Function* unview = the_operator("rl::unview").body;
+  const Function* add_to_part = the_operator("rl::add_to_part").body;
+  const Function* inside = the_operator("rl::gradient_inside").body;
+  const Function* outside = the_operator("rl::gradient_outside").body;
+  const Function* zero = the_operator("rl::zero_gradient").body;
+};
+
+const Helpers& helpers() {
+  static const Helpers found;
+  return found;
+}
+
+Branch branch_to(Edge target, const Function* function, const Values& values) {
+  Branch branch{std::move(target), Kind::Formula, function};
+  for (const Value& value : values) branch.saved.push_back({.value = value});
+  return branch;
+}
+
+Values place_of(const Patch& inner, const Patch& outer) {
+  return {make_int_list(outer.layout.strides), make_int_list(inner.layout.sizes),
+          make_int_list(inner.layout.strides), inner.offset - outer.offset};
+}
+
+Layout flat_layout(const Tensor& tensor) {
+  return Layout::contiguous(tensor.dtype(),
+                            {static_cast<int64_t>(tensor.storage().size()) / element_size(tensor.dtype())});
+}
+
+Reach addresses_of(const Patch& patch) {
+  const Reach reach = patch.layout.reach();
+  return {patch.offset + reach.low, patch.offset + reach.high};
+}
+
+bool lies_inside(const Patch& inner, const Patch& outer) {
+  return outer.layout.is_dense() &&
+         (inner.layout.numel() == 0 ||
+          (addresses_of(inner).low >= outer.offset && addresses_of(inner).high <= addresses_of(outer).high));
+}
+
+/// Whether it shows each element of a dense patch that it lies in, and repeats them only by broadcasting.
+bool covers(Layout inner, const Layout& outer) {
+  if (inner.numel() == 0) return false;
+  for (size_t dim = 0; dim < inner.sizes.size(); ++dim) {
+    if (inner.strides[dim] == 0) inner.sizes[dim] = 1;
+  }
+  return inner.is_dense() && inner.numel() == outer.numel();
+}
+
+/// The addresses of a patch modulo `period`, if they form one stretch that does not wrap round.
+std::optional<Reach> residues(Patch patch, int64_t period) {
+  for (int64_t& stride : patch.layout.strides) stride = stride % period == 0 ? 0 : stride;
+  patch.offset %= period;
+  const Reach reach = addresses_of(patch);
+  return reach.low >= 0 && reach.high <= period ? std::optional(reach) : std::nullopt;
+}
+
+/// Finds the cases that joining tensors makes.
+bool are_disjoint(const Patch& a, const Patch& b) {
+  Shape periods = a.layout.strides;
+  periods.push_back(std::numeric_limits<int64_t>::max());
+  return std::ranges::any_of(periods, [&](int64_t period) {
+    if (period <= 1) return false;
+    const auto first = residues(a, period);
+    const auto second = residues(b, period);
+    return first && second && (first->high <= second->low || second->high <= first->low);
+  });
+}
+
+}  // namespace
+
+bool fills_its_storage(const Tensor& tensor) {
+  return tensor.layout().is_dense() && tensor.numel() == flat_layout(tensor).numel();
+}
+
+void note_broadcast(Branch& branch, const Tensor& input, const Shape& sizes) {
+  branch.size = input.sizes() == sizes ? Value() : make_int_list(input.sizes());
+}
+
+void History::Member::release_leaf() const {
+  if (edge && edge.entry->leaf == tensor.get()) edge.entry->leaf = nullptr;
+}
+
+History::~History() {
+  for (const auto& [tensor, member] : members_) member.release_leaf();
+}
+
+void History::sweep() {
+  if (members_.size() + by_storage_.size() < next_sweep_) return;
+  std::erase_if(members_, [](const auto& entry) {
+    if (entry.first->use_count() == 1) entry.second.release_leaf();
+    return entry.first->use_count() == 1;
+  });
+  std::erase_if(by_storage_, [](const auto& entry) { return entry.first->use_count() == 1; });
+  next_sweep_ = (members_.size() + by_storage_.size()) * 5 / 4 + 8;
+}
+
+void History::begin_operator(std::string_view name) {
+  operator_name_ = name;
+  recent_.clear();
+}
+
+Ref<TapeEntry> History::new_entry() {
+  auto entry = Ref<TapeEntry>::make();
+  entry->name = operator_name_;
+  entry->order = entry_count_++;
+  return recent_.emplace_back(std::move(entry));
+}
+
+Edge History::entry_to(Branch branch, const Layout& output) {
+  const Ref<TapeEntry> entry = new_entry();
+  entry->outputs.push_back(output);
+  entry->branches.push_back(std::move(branch));
+  return {entry};
+}
+
+void History::enrol(Tensor& tensor, Family& family, Edge edge, bool is_view) {
+  Member member{TensorRef(&tensor), Ref(&family), std::move(edge), Patch::of(tensor), family.writes, is_view};
+  Member& place = members_[&tensor];
+  place.release_leaf();
+  place = std::move(member);
+  if (place.edge && tensor.is_marked) place.edge.entry->leaf = &tensor;
+}
+
+Family& History::set_apart(Tensor& tensor, Edge edge) {
+  const auto family = Ref<Family>::make();
+  enrol(tensor, *family, std::move(edge));
+  return *family;
+}
+
+Family& History::family_for(Storage& storage) {
+  return *(by_storage_[&storage] = {Ref(&storage), Ref<Family>::make()}).second;
+}
+
+Family& History::adopt_base(Tensor& base) {
+  Family& family = family_for(base.storage());
+  family.state.layout = base.layout();
+  return family;
+}
+
+bool History::is_view(const Tensor& tensor) const {
+  const auto found = members_.find(&tensor);
+  return found != members_.end() && found->second.is_view;
+}
+
+/// A view that shows all of its parent still has a gradient of its own.
+Edge History::own_edge(Edge edge, const Edge& parent, const Layout& layout) {
+  return edge && edge.entry.get() == parent.entry.get() ? entry_to({parent}, layout) : std::move(edge);
+}
+
+Edge History::leaf_of(Tensor& tensor) {
+  const auto found = members_.find(&tensor);
+  if (found != members_.end() && found->second.edge && found->second.edge.entry->leaf == &tensor &&
+      found->second.patch == Patch::of(tensor))
+    return found->second.edge;
+  const Ref<TapeEntry> leaf = new_entry();
+  leaf->kind = TapeEntry::Kind::Leaf;
+  leaf->outputs.push_back(tensor.layout());
+  set_apart(tensor, {leaf}).state.is_of_a_leaf = true;
+  return {leaf};
+}
+
+Family* History::family_of(Tensor& tensor) {
+  if (tensor.is_marked) leaf_of(tensor);
+  if (const auto member = members_.find(&tensor); member != members_.end())
+    return member->second.family.get();
+  const auto shared = by_storage_.find(&tensor.storage());
+  return shared == by_storage_.end() ? nullptr : shared->second.second.get();
+}
+
+Edge History::edge_of(Tensor& tensor) {
+  if (tensor.is_marked) return leaf_of(tensor);
+  Family* family = family_of(tensor);
+  if (family == nullptr || !is_differentiable(TensorRef(&tensor))) return {};
+  const auto found = members_.find(&tensor);
+  const bool is_current = found != members_.end() && found->second.writes == family->writes;
+  const Patch now = Patch::of(tensor);
+  if (is_current && found->second.patch == now) return found->second.edge;
+  // Either the storage has been written to, or the tensor's shape has changed in place.
+  const bool was_view = is_view(tensor);
+  const Edge& whole = family->state.edge;
+  Edge edge = is_current ? patch_of(found->second.edge, found->second.patch, now)
+              : whole    ? patch_of(whole, {*family->state.layout}, now)
+                         : Edge{};
+  if (was_view) edge = own_edge(std::move(edge), whole, now.layout);
+  enrol(tensor, *family, edge, was_view);
+  return edge;
+}
+
+Edge History::patch_of(const Edge& parent, const Patch& outer, const Patch& inner) {
+  if (!parent || inner == outer) return parent;
+  const bool is_plain = inner.layout.dtype == outer.layout.dtype && !outer.layout.may_overlap_itself();
+  if (!is_plain) return entry_to({parent, Kind::NoDerivative}, inner.layout);
+  if (!lies_inside(inner, outer)) {
+    const int64_t low = std::min(addresses_of(inner).low, addresses_of(outer).low);
+    const int64_t high = std::max(addresses_of(inner).high, addresses_of(outer).high);
+    const Patch both{Layout::contiguous(outer.layout.dtype, {high - low}), low};
+    return patch_of(entry_to(branch_to(parent, helpers().inside, place_of(outer, both)), both.layout), both,
+                    inner);
+  }
+  const bool is_whole = covers(inner.layout, outer.layout);
+  if (is_whole && inner.layout.is_contiguous() && outer.layout.is_contiguous())
+    return entry_to(branch_to(parent, helpers().reshaped, {make_int_list(outer.layout.sizes)}), inner.layout);
+  Values place = place_of(inner, outer);
+  place.insert(place.begin(), make_int_list(outer.layout.sizes));
+  if (is_whole) place.pop_back();
+  Branch branch = branch_to(parent, is_whole ? helpers().unview : helpers().add_to_part, place);
+  if (!is_whole) branch.kind = Kind::Part;
+  return entry_to(std::move(branch), inner.layout);
+}
+
+void History::record_result(Tensor& tensor, const Edge& edge) {
+  Family::State& state = set_apart(tensor, edge).state;
+  state.edge = edge;
+  state.layout = tensor.layout();
+  state.filled.reset();
+}
+
+/// A view's gradient goes to the tensor that it was made from, which may itself be asked for its gradient.
+void History::record_view(Tensor& parent, Tensor& view, const std::optional<Patch>& in_dense_parent) {
+  const Edge edge = edge_of(parent);
+  Edge own = in_dense_parent
+                 ? patch_of(edge, {Layout::contiguous(parent.dtype(), parent.sizes())}, *in_dense_parent)
+                 : patch_of(edge, Patch::of(parent), Patch::of(view));
+  enrol(view, *family_of(parent), own_edge(std::move(own), edge, view.layout()), true);
+}
+
+void History::record_write(Tensor& destination, Tensor& source) {
+  const Edge written = edge_of(source);
+  Family* family = family_of(destination);
+  if (family != nullptr && family->state.is_of_a_leaf)
+    fail("a tensor that is marked as requiring a gradient cannot be written in place, except under no_grad");
+  if (!is_differentiable(TensorRef(&destination)) || (!written && !edge_of(destination))) return;
+  if (family == nullptr) family = &family_for(destination.storage());
+  Family::State& state = family->state;
+  const Edge before = state.edge;
+  const Patch patch = Patch::of(destination);
+  const bool is_whole = fills_its_storage(destination);
+  if (!state.layout || (!before && !lies_inside(patch, {*state.layout})))
+    state.layout = is_whole ? patch.layout : flat_layout(destination);
+  const Patch base{*state.layout};
+  if (state.is_seen_as_two_dtypes || base.layout.dtype != destination.dtype() || !lies_inside(patch, base)) {
+    refuse(
+        "gradients cannot follow a write to a tensor that has grown, or is seen both as complex and as real; "
+        "clone it first");
+  }
+
+  const Values place = patch == base ? Values() : place_of(patch, base);
+  const Ref<TapeEntry> entry = new_entry();
+  entry->outputs.push_back(base.layout);
+  if (written) {
+    entry->branches.push_back(patch == base ? Branch{written} : branch_to(written, helpers().inside, place));
+    note_broadcast(entry->branches.back(), source, destination.sizes());
+  }
+  const auto misses = [&](const Patch& earlier) { return are_disjoint(earlier, patch); };
+  if (before && !is_whole) {
+    const bool hides_nothing = state.filled && std::ranges::all_of(*state.filled, misses);
+    entry->branches.push_back(hides_nothing ? Branch{before} : branch_to(before, helpers().outside, place));
+  }
+  // What has been replaced has a gradient of zero, which is not the same as none. An in-place operator's
+  // result mostly leads there already.
+  const auto leads_back = [&](const Branch& branch) {
+    return branch.target.entry.get() == before.entry.get();
+  };
+  if (before && is_whole && !(written && std::ranges::any_of(written.entry->branches, leads_back))) {
+    entry->branches.push_back(
+        branch_to(before, helpers().zero, {make_int_list(before.entry->outputs[before.output].sizes)}));
+  }
+
+  state.edge = {entry};
+  ++family->writes;
+  if (is_whole || has_stand_in_sizes || (state.filled && state.filled->size() == most_filled_patches))
+    state.filled.reset();
+  if (state.filled) state.filled->push_back(patch);
+}
+
+}  // namespace rushlight::core

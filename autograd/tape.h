@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+
+#include "autograd/history.h"
+#include "autograd/runner.h"
+#include "runtime/ir/operator.h"
+
+namespace rushlight::core {
+
+/// Gives a variable a value until the scope ends.
+template <class T>
+class Setting {
+ public:
+  Setting(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), before_(std::exchange(variable, value)) {}
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+  ~Setting() { variable_ = before_; }
+
+ private:
+  T& variable_;
+  T before_;
+};
+
+/// Records the operators of one call. It is the context's tape while it lives.
+class Tape {
+ public:
+  Tape(Context& context, Runner& given, bool redraws)
+      : runner(given), redraws_masks(redraws), context_(context), installed_(context.tape, this) {}
+
+  /// `run` applies the operator, and may replace arguments by equal values that are better known.
+  Value apply(const Operator& op, std::span<const Value> arguments, const std::function<Value()>& run);
+
+  /// Makes one entry of an operator that has run. `results` are all the tensors that it has made.
+  void record_entry(const Operator& op, std::span<const Value> arguments, std::span<const Value> results);
+
+  enum class State : char { Constant = '-', Leaf = 'l', Computed = 'c' };
+  State state_of(Tensor& tensor) {
+    return tensor.is_marked ? State::Leaf : history.edge_of(tensor) ? State::Computed : State::Constant;
+  }
+
+  /// Call it before adding entries other than through `apply`.
+  void begin_region();
+
+  Runner& runner;
+  History history;
+  /// Off under `no_grad`.
+  bool is_enabled = true;
+  /// Dropout saves its place in the random stream instead of its mask.
+  const bool redraws_masks;
+  /// The tensors other than leaves whose gradients `backward` keeps.
+  SmallVector<TensorRef, 1> retained;
+
+ private:
+  bool requires_grad(const Value& value) { return value.is_tensor() && history.edge_of(value.tensor()); }
+  Saved save(const Value& value);
+  Ref<TapeEntry> make_entry(const Operator& op, std::span<const Value> arguments,
+                            std::span<const Value> results);
+  Value record_results(const Operator& op, std::span<const Value> arguments, Value result);
+  void record_views(const Operator& op, std::span<const Value> arguments, const Value& result);
+  Value apply_composite(const Operator& op, std::span<const Value> arguments,
+                        const std::function<Value()>& run);
+  void preserve_recent_saves(const Storage& storage);
+
+  Context& context_;
+  Setting<Tape*> installed_;
+  bool is_inside_operator_ = false;
+};
+
+}  // namespace rushlight::core

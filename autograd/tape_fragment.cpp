@@ -1,0 +1,189 @@
+#include "autograd/tape_fragment.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace rushlight::core {
+namespace {
+
+bool varies(const Value& value) {
+  return value.is_tensor() || value.is(Value::Tag::Unknown) ||
+         std::ranges::any_of(children_of(value), varies);
+}
+
+/// Passes each number of a history through one function, always in the same order.
+struct Renumbering {
+  std::function<Value(const Value&)> replace;
+
+  Value apply(const Value& value) const {
+    if (value.is_scalar()) return replace(value);
+    if (!value.is(Value::Tag::List) && !value.is(Value::Tag::Tuple)) return value;
+    Values items;
+    for (const Value& item : children_of(value)) items.push_back(apply(item));
+    return value.is(Value::Tag::List) ? make_list(std::move(items))
+                                      : make_tuple_value(std::move(items), value.tuple().type());
+  }
+
+  void apply(Layout& layout) const {
+    for (Shape* numbers : {&layout.sizes, &layout.strides}) {
+      for (int64_t& number : *numbers) number = replace(number).integer();
+    }
+  }
+
+  void apply(TapeEntry& entry) const {
+    for (Layout& layout : entry.outputs) apply(layout);
+    for (Branch& branch : entry.branches) {
+      if (branch.size) branch.size = apply(*branch.size);
+      for (Saved& saved : branch.saved) saved.value = apply(saved.value);
+    }
+  }
+
+  void apply(Family::State& state) const {
+    if (state.layout) apply(*state.layout);
+  }
+};
+
+}  // namespace
+
+class TapeFragment::Capture {
+ public:
+  Capture(TapeFragment& image, History& history, Values& slots)
+      : image_(image), history_(history), slots_(slots) {}
+
+  void add(const Visible& visible) {
+    Tensor& tensor = *visible.tensor;
+    const Family* family = visible.history_changed ? history_.family_of(tensor) : nullptr;
+    if (!visible.mark_changed && !visible.grad_changed && family == nullptr) return;
+    TensorImage& image = image_.tensors_.emplace_back(TensorImage{slot_of(visible.tensor)});
+    if (visible.mark_changed) image.is_marked = tensor.is_marked;
+    if (visible.grad_changed) image.grad = slot_of(tensor.grad);
+    if (family == nullptr) return;
+    reach(image.edge = history_.edge_of(tensor));
+    image.is_view = history_.is_view(tensor);
+    const auto [known, is_new] = families_.try_emplace(family, image_.families_.size());
+    image.family = known->second;
+    if (!is_new) return;
+    image_.families_.push_back({family->state, import_slot(family->import)});
+    reach(family->state.edge);
+  }
+
+  void finish() {
+    for (size_t next = 0; next < image_.entries_.size(); ++next) {
+      for (Branch& branch : image_.entries_[next].entry->branches) add(branch);
+    }
+    std::ranges::sort(image_.entries_, {}, [](const EntryImage& image) { return image.entry->order; });
+    for (size_t position = 0; const EntryImage& image : image_.entries_) image.entry->order = position++;
+    if (history_.has_stand_in_sizes) image_.numbers_ = slot_of(list_numbers());
+  }
+
+ private:
+  /// The compiler finds which of them vary as it does for any other list.
+  Value list_numbers() {
+    Values numbers;
+    const Renumbering listing{[&](const Value& number) { return numbers.emplace_back(number); }};
+    for (const auto& [entry, import] : image_.entries_) {
+      if (import == none) listing.apply(*entry);
+    }
+    for (auto& [state, import] : image_.families_) {
+      if (import == none) listing.apply(state);
+    }
+    // Histories that differ in more than numbers must not pass for one.
+    size_t outline = 0;
+    for (const EntryImage& image : image_.entries_) {
+      for (const Branch& branch : image.entry->branches) {
+        for (const size_t part :
+             {static_cast<size_t>(branch.kind), std::hash<const Function*>()(branch.function),
+              branch.target ? branch.target.entry->order + 1 : 0})
+          outline = (outline * 31 + part) % INT32_MAX;
+      }
+    }
+    numbers.emplace_back(std::to_string(outline));
+    return make_list(std::move(numbers));
+  }
+
+  int slot_of(const Value& value) {
+    const auto [known, is_new] = numbers_.try_emplace(value.counted(), slots_.size());
+    if (is_new) slots_.push_back(value);
+    return known->second;
+  }
+
+  int import_slot(Tensor* import) { return import == nullptr ? none : slot_of(TensorRef(import)); }
+
+  void reach(const Edge& edge) {
+    if (edge && seen_.insert(edge.entry.get()).second)
+      image_.entries_.push_back({edge.entry, import_slot(edge.entry->import)});
+  }
+
+  void add(Branch& branch) {
+    reach(branch.target);
+    if (std::ranges::any_of(branch.saved, &Saved::is_overwritten)) branch.spoil(Branch::Kind::Overwritten);
+    for (Saved& saved : branch.saved) {
+      reach(saved.edge);
+      if (varies(saved.value)) saved.slot = slot_of(std::exchange(saved.value, {}));
+    }
+  }
+
+  TapeFragment& image_;
+  History& history_;
+  Values& slots_;
+  std::unordered_map<const Counted*, int> numbers_;
+  std::unordered_map<const Family*, int> families_;
+  std::unordered_set<const TapeEntry*> seen_;
+};
+
+TapeFragment::TapeFragment(Tape& tape, std::span<const Visible> visible, Values& slots)
+    : is_enabled_(tape.is_enabled) {
+  Capture capture(*this, tape.history, slots);
+  for (const Visible& one : visible) capture.add(one);
+  capture.finish();
+}
+
+void TapeFragment::play(std::span<const Value> slots, Tape& tape) const {
+  History& history = tape.history;
+  tape.begin_region();
+  SmallVector<Edge, 32> made;
+  const auto real = [&](const Edge& edge) {
+    return edge ? Edge{made[edge.entry->order].entry, made[edge.entry->order].output + edge.output} : Edge{};
+  };
+  const Value* next_number = numbers_ != none ? children_of(slots[numbers_]).data() : nullptr;
+  const Renumbering renumbering{[&](const Value& /*stand_in*/) { return *next_number++; }};
+  for (const auto& [image, import] : entries_) {
+    if (import != none) {
+      made.push_back(history.edge_of(slots[import].tensor()));
+      continue;
+    }
+    TapeEntry& entry = *made.emplace_back(Edge{history.new_entry()}).entry;
+    entry.kind = image->kind;
+    entry.name = image->name;
+    entry.outputs = image->outputs;
+    entry.branches = image->branches;
+    if (numbers_ != none) renumbering.apply(entry);
+    for (Branch& branch : entry.branches) {
+      branch.target = real(branch.target);
+      for (Saved& saved : branch.saved) {
+        saved.edge = real(saved.edge);
+        if (saved.slot != none) saved.value = slots[std::exchange(saved.slot, none)];
+        if (saved.value.is_tensor()) saved.version = saved.value.tensor().storage().version();
+      }
+    }
+  }
+
+  SmallVector<Ref<Family>, 8> families;
+  for (const auto& [state, import] : families_) {
+    families.push_back(import != none ? Ref(history.family_of(slots[import].tensor())) : Ref<Family>::make());
+    if (import != none) continue;
+    families.back()->state = state;
+    if (numbers_ != none) renumbering.apply(families.back()->state);
+    families.back()->state.edge = real(state.edge);
+  }
+  for (const TensorImage& image : tensors_) {
+    Tensor& tensor = slots[image.slot].tensor();
+    if (image.is_marked) tensor.is_marked = *image.is_marked;
+    if (image.grad != none) tensor.grad = TensorRef(&slots[image.grad].tensor());
+    if (image.family != none && families[image.family])
+      history.enrol(tensor, *families[image.family], real(image.edge), image.is_view);
+  }
+  tape.is_enabled = is_enabled_;
+}
+
+}  // namespace rushlight::core

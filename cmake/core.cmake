@@ -1,0 +1,34 @@
+# All the layers below api/, as one static library. scripts/check-layers keeps their includes pointing one way.
+include(${CMAKE_CURRENT_LIST_DIR}/embed.cmake)
+
+set(patterns runtime frontend operators autograd interpreter passes cpu cuda profiler)
+list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.cpp")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+
+# Of the folders under cpu/, only the one for the machine that will run the code is compiled (cpu/target.h).
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  list(FILTER sources EXCLUDE REGEX "/cpu/x86/[^/]*$")
+else()
+  file(GLOB arm_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpu/arm/*.cpp)
+  list(REMOVE_ITEM sources ${arm_sources})
+  # Never built. It puts the sources in compile_commands.json, where clang-tidy finds them.
+  add_library(rushlight_arm_for_lint OBJECT EXCLUDE_FROM_ALL ${arm_sources})
+  target_compile_definitions(rushlight_arm_for_lint PRIVATE RUSHLIGHT_LINT_ARM)
+  target_link_libraries(rushlight_arm_for_lint PRIVATE rushlight_core rushlight_asmjit)
+  rushlight_batch_sources(rushlight_arm_for_lint)
+endif()
+
+add_library(rushlight_core STATIC ${sources})
+target_include_directories(rushlight_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(rushlight_core
+  PUBLIC fmt::fmt Boost::headers
+  PRIVATE Eigen3::Eigen PkgConfig::minizip ZLIB::ZLIB nlohmann_json::nlohmann_json rushlight_asmjit
+          ${PTHREADPOOL_LIBRARY} ${CMAKE_DL_LIBS})
+rushlight_batch_sources(rushlight_core)
+# Eigen is slow to compile, so a change to a neighbour should not repeat that.
+set_source_files_properties(operators/reductions/gemm.cpp operators/linalg/general_spectrum.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+file(GLOB_RECURSE library CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/operators/library/*.py)
+rushlight_embed(rushlight_core embedded_operator_library ${library})
+rushlight_embed(rushlight_core embedded_derivative_table ${PROJECT_SOURCE_DIR}/autograd/derivative_table.txt)

@@ -1,0 +1,242 @@
+#include "cpu/kernels/body_emitter.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace rushlight::core::cpu {
+namespace {
+
+/// Small enough that the tables of a fused kernel stay in the first-level cache.
+constexpr int64_t table_size = 512;
+
+constexpr int64_t most_interleaved = 4;
+constexpr int64_t most_interleaved_instructions = 2048;
+constexpr int64_t shortest_interleaved_body = 12;
+
+void fill_table(const Sampler* sampler, void* table, const StreamPosition* start, int64_t first, int64_t step,
+                int64_t count) {
+  sampler->fill(table, *start, first, step, count);
+}
+
+}  // namespace
+
+BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, const Body& body)
+    : body_(body),
+      function_(function),
+      nest_(function.nest),
+      group_(group),
+      draw_group_(group == LoopNest::inner ? LoopNest::inner_draws : LoopNest::outer_draws),
+      is_invariant_(find_invariants(body)),
+      spent_operands_(find_spent_operands(body, is_invariant_)),
+      homes_(body.instructions.size()) {
+  for (const Access& access : body.accesses) walks_.push_back(nest_.add(access, group));
+  if (std::ranges::any_of(body.accesses, &Access::is_indexed))
+    spill_area_ = function.emitter.stack(IndexedAccess::spill_bytes, function.unit.bytes);
+  Vectors vectors(function.emitter, function.unit.lanes(DType::F64));
+  std::vector<Lanes> values(homes_.size());
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (is_invariant_[index]) {
+      values[index] = compute(vectors, body.instructions[index], values, std::nullopt, 1);
+      continue;
+    }
+    if (body.instructions[index].op == ScalarOp::Random) {
+      add_draw(vectors, body.instructions[index], values);
+      continue;
+    }
+    for (const int operand : body.instructions[index].operands) {
+      if (operand == Instruction::absent || !is_invariant_[operand] || homes_[operand]) continue;
+      if (body.instructions[operand].op == ScalarOp::Constant) continue;
+      homes_[operand] = function.emitter.stack(sizeof(double), sizeof(double));
+      vectors.store(*homes_[operand], body.instructions[operand].type, 1, 1, values[operand]);
+    }
+  }
+}
+
+void BodyEmitter::add_draw(Vectors& vectors, const Instruction& instruction,
+                           const std::vector<Lanes>& values) {
+  Emitter& emitter = function_.emitter;
+  const Address position = emitter.stack(sizeof(StreamPosition), alignof(StreamPosition));
+  for (size_t slot = 0; slot < 3; ++slot) {
+    vectors.store(displaced(position, slot * sizeof(uint64_t)), DType::I64, 1, 1,
+                  values[instruction.operands[slot]]);
+  }
+  const Address table = emitter.stack(table_size * element_size(instruction.type), function_.unit.bytes);
+  // Only the loop for which the table was filled moves its pointer, whichever axis that has.
+  const Shape strides(body_.accesses[instruction.immediate].strides.size(), 1);
+  draws_[&instruction] = {position, nest_.add(table, instruction.type, strides, draw_group_)};
+}
+
+void BodyEmitter::fill_tables(std::optional<size_t> axis, const Count& count) {
+  Emitter& emitter = function_.emitter;
+  for (const auto& [instruction, draw] : draws_) {
+    const int64_t stride = axis ? body_.accesses[instruction->immediate].strides[*axis] : 1;
+    emitter.call(fill_table,
+                 {Source::pointer(function_.samplers.at(instruction->type).get()),
+                  emitter.address_of(nest_.address(draw.table)), emitter.address_of(draw.position),
+                  emitter.address_of(nest_.address(walks_[instruction->immediate])),
+                  nest_.varies(stride) ? Source(nest_.place_of(stride)) : Source(stride), count.source()});
+  }
+}
+
+bool BodyEmitter::can_mask(size_t axis) const {
+  const std::vector<bool> varies = find_varying(body_, axis);
+  return std::ranges::all_of(body_.instructions, [&](const Instruction& instruction) {
+    if (!reads_memory(instruction.op) && !writes_memory(instruction.op)) return true;
+    const Access& access = body_.accesses[instruction.immediate];
+    if (access.is_indexed() && varies[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]])
+      return false;
+    const int64_t stride = access.strides[axis];
+    return Vectors::can_mask(function_.unit, access.dtype, stride) &&
+           (stride != 0 || reads_memory(instruction.op));
+  });
+}
+
+void BodyEmitter::in_parts(size_t axis, const Count& extent, int64_t part, int lanes, bool masks, int groups,
+                           const LoopNest::EmitPart& body) {
+  const Shape smaller = masks ? Shape{lanes} : Shape{lanes, 4, 1};
+  if (draws_.empty()) return nest_.in_parts(axis, extent, part, groups, body, smaller);
+  nest_.in_parts(axis, extent, table_size, groups, [&](const Count& count) {
+    fill_tables(axis, count);
+    tables_are_filled_ = true;
+    nest_.in_parts(axis, count, part, groups | draw_group_, body, smaller);
+    tables_are_filled_ = false;
+  });
+}
+
+LanePlaces BodyEmitter::places_of(size_t access, std::optional<size_t> axis) const {
+  const int64_t stride = axis ? body_.accesses[access].strides[*axis] : 0;
+  if (!axis || !nest_.varies(stride)) {
+    const int64_t bytes = stride * element_size(body_.accesses[access].dtype);
+    return {
+        [first = nest_.address(walks_[access]), bytes](int lane) { return displaced(first, lane * bytes); },
+        stride};
+  }
+  const auto address_of = [this, access, along = *axis](int lane) {
+    Address address;
+    nest_.ahead(along, lane, group_, [&] { address = nest_.address(walks_[access]); });
+    return address;
+  };
+  return {address_of, std::nullopt};
+}
+
+Lanes BodyEmitter::positions_of(Vectors& vectors, size_t access, std::optional<size_t> axis) const {
+  const Address first = nest_.address(walks_[access]);
+  const int64_t stride = axis ? body_.accesses[access].strides[*axis] : 0;
+  const Word start = first.baseReg().as<Word>();
+  if (!nest_.varies(stride)) return vectors.ramp(start, first.offset(), stride);
+  const Word zero = function_.emitter.word(0);
+  const Lanes steps = vectors.apply(ScalarOp::Multiply, DType::I64, vectors.ramp(zero, 0, 1),
+                                    vectors.load(nest_.place_of(stride), DType::I64, 0, 1));
+  return vectors.apply(ScalarOp::Add, DType::I64, vectors.ramp(start, first.offset(), 0), steps);
+}
+
+/// Any instruction that has a value of its own making.
+Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values,
+                           std::optional<size_t> axis, const Count& count) const {
+  if (instruction.op == ScalarOp::Constant) return vectors.constant(instruction.type, instruction.immediate);
+  if (instruction.op == ScalarOp::Index) return positions_of(vectors, instruction.immediate, axis);
+  if (has_access(instruction.op)) {
+    const Access& access = body_.accesses[instruction.immediate];
+    LanePlaces places = places_of(instruction.immediate, axis);
+    if (instruction.op == ScalarOp::Load) return places.load(vectors, access.dtype, count);
+    if (instruction.op == ScalarOp::Store) {
+      places.store(vectors, access.dtype, count, values[instruction.operands[0]]);
+      return {};
+    }
+    const int index = instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1];
+    const auto jump = nest_.varies(access.jump) ? std::optional(nest_.place_of(access.jump)) : std::nullopt;
+    IndexedAccess elements(function_.emitter, vectors, access, std::move(places), jump, values[index],
+                           !axis || !find_varying(body_, *axis)[index], *spill_area_);
+    if (instruction.op == ScalarOp::Gather) return elements.gather(count);
+    elements.scatter(values[instruction.operands[0]], count);
+    return {};
+  }
+  const auto operand = [&](size_t slot) {
+    return instruction.operands[slot] == Instruction::absent ? Lanes{} : values[instruction.operands[slot]];
+  };
+  return vectors.apply(instruction.op, instruction.type, body_.operand_type(instruction), operand(0),
+                       operand(1), operand(2));
+}
+
+int64_t BodyEmitter::best_interleaving(int64_t vectors) const {
+  std::vector<bool> is_live(homes_.size());
+  int64_t length = 0;
+  int64_t live = 0;
+  int64_t most_live = 1;
+  for (size_t index = is_live.size(); index-- > 0;) {
+    if (is_invariant_[index]) continue;
+    ++length;
+    for (const int operand : body_.instructions[index].operands) {
+      if (operand == Instruction::absent || is_invariant_[operand] || is_live[operand]) continue;
+      is_live[operand] = true;
+      ++live;
+    }
+    most_live = std::max(most_live, live);
+    if (is_live[index]) --live;
+  }
+  if (length < shortest_interleaved_body) return 1;
+  const int64_t fitting = std::min(
+      {(function_.unit.registers - 2) / most_live, most_interleaved_instructions / length, vectors / 2});
+  // A power of two divides the tables of draws.
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(fitting, 1, most_interleaved)));
+}
+
+void BodyEmitter::emit_instruction(Vectors& vectors, size_t index, std::vector<Lanes>& values,
+                                   std::optional<size_t> axis, const Count& count) {
+  const Instruction& instruction = body_.instructions[index];
+  if (instruction.op == ScalarOp::Random) {
+    values[index] =
+        vectors.load(nest_.address(draws_.at(&instruction).table), instruction.type, 1, vectors.lanes());
+  } else if (instruction.op == ScalarOp::Check) {
+    const Lanes& failing = values[instruction.operands[0]];
+    vectors.jump_if_any(vectors.apply(ScalarOp::And, DType::Bool, failing, vectors.first_lanes(count)),
+                        function_.failed);
+  } else if (const std::optional<size_t> spent = spent_operands_[index]) {
+    const auto [a, b, c] = instruction.operands;
+    values[index] = vectors.multiply_add_over(*spent, instruction.type, values[a], values[b], values[c]);
+  } else {
+    values[index] = compute(vectors, instruction, values, axis, count);
+  }
+}
+
+std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optional<size_t> axis,
+                                                    const Count& count, std::span<const Lanes> reduced) {
+  if (!tables_are_filled_) fill_tables(axis, count);
+  const int64_t lanes = vectors.lanes();
+  const size_t ways = (count.most + lanes - 1) / lanes;
+  std::vector<std::array<Lanes, 2>> accumulated(ways);
+  std::vector values(ways, std::vector<Lanes>(homes_.size()));
+  for (size_t index = 0; index < homes_.size(); ++index) {
+    const Instruction& instruction = body_.instructions[index];
+    const auto [a, b, c] = instruction.operands;
+    if (is_invariant_[index]) continue;
+    for (const int operand : {a, b, c}) {
+      if (operand == Instruction::absent || !is_invariant_[operand] || instruction.op == ScalarOp::Random)
+        continue;
+      const Instruction& source = body_.instructions[operand];
+      Lanes shared = homes_[operand] ? vectors.load(*homes_[operand], source.type, 0, 1)
+                                     : vectors.constant(source.type, source.immediate);
+      // An addend that is not overwritten has to be copied anyway, and may as well come from memory.
+      const bool is_copied = instruction.op == ScalarOp::Fma && operand == c && !spent_operands_[index];
+      if (ways > 1 && shared.isMem() && !is_copied) shared = vectors.variable(source.type, shared);
+      for (std::vector<Lanes>& of_way : values) of_way[operand] = shared;
+    }
+    for (size_t way = 0; way < ways; ++way) {
+      const int64_t first = static_cast<int64_t>(way) * lanes;
+      if (instruction.op == ScalarOp::Reduced) {
+        values[way][index] = reduced[way];
+      } else if (instruction.op == ScalarOp::Accumulate) {
+        accumulated[way] = {values[way][a], b == Instruction::absent ? Lanes{} : values[way][b]};
+      } else {
+        const auto emit_here = [&] {
+          emit_instruction(vectors, index, values[way], axis,
+                           count.actual ? count : Count(std::min(lanes, count.most - first)));
+        };
+        way == 0 ? emit_here() : nest_.ahead(*axis, first, group_ | draw_group_, emit_here);
+      }
+    }
+  }
+  return accumulated;
+}
+
+}  // namespace rushlight::core::cpu

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "cpu/kernels/indexed_access.h"
+#include "cpu/kernels/loop_nest.h"
+#include "runtime/kernel/sampler.h"
+
+namespace rushlight::core::cpu {
+
+using Samplers = std::map<DType, std::shared_ptr<const Sampler>>;
+
+/// The function that is being emitted for a kernel.
+struct KernelFunction {
+  Emitter& emitter;
+  VectorUnit unit;
+  LoopNest& nest;
+  Label failed;
+  const Samplers& samplers;  ///< One for each type that the kernel draws.
+};
+
+/// Emits one of a kernel's two bodies, as often as the loops need a copy of it.
+class BodyEmitter {
+ public:
+  /// Sets up the pointers and computes what no loop changes, so call it outside the loops.
+  BodyEmitter(const KernelFunction& function, LoopNest::Group group, const Body& body);
+
+  /// Whether `emit` takes a count that varies.
+  bool can_mask(size_t axis) const;
+
+  /// LoopNest::in_parts for the loop in which the body is emitted. Random numbers are made for many parts at
+  /// once. Unless `masks`, every count is fixed.
+  void in_parts(size_t axis, const Count& extent, int64_t part, int lanes, bool masks, int groups,
+                const LoopNest::EmitPart& body);
+
+  /// How many vectors to work on at once, so that one's long chain of results does not leave the processor
+  /// idle.
+  int64_t best_interleaving(int64_t vectors) const;
+
+  /// Handles `count` consecutive indices of `axis`, interleaving the instructions if that takes several
+  /// vectors. `reduced` has the result for each. Returns, for each vector, the operands of the Accumulate, if
+  /// there is one.
+  std::vector<std::array<Lanes, 2>> emit(Vectors& vectors, std::optional<size_t> axis, const Count& count,
+                                         std::span<const Lanes> reduced = {});
+
+ private:
+  /// A Random's elements wait in a short table on the stack.
+  struct Draw {
+    Address position;
+    LoopNest::Walk table;
+  };
+
+  void add_draw(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values);
+  void fill_tables(std::optional<size_t> axis, const Count& count);
+  void emit_instruction(Vectors& vectors, size_t index, std::vector<Lanes>& values,
+                        std::optional<size_t> axis, const Count& count);
+  Lanes compute(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values,
+                std::optional<size_t> axis, const Count& count) const;
+  LanePlaces places_of(size_t access, std::optional<size_t> axis) const;
+  Lanes positions_of(Vectors& vectors, size_t access, std::optional<size_t> axis) const;
+
+  const Body& body_;
+  const KernelFunction& function_;
+  LoopNest& nest_;
+  LoopNest::Group group_;
+  LoopNest::Group draw_group_;
+  std::map<const Instruction*, Draw> draws_;
+  std::optional<Address> spill_area_;
+  bool tables_are_filled_ = false;
+  std::vector<LoopNest::Walk> walks_;
+  std::vector<bool> is_invariant_;
+  std::vector<std::optional<size_t>> spent_operands_;
+  // Where each invariant value that the loops use waits to be broadcast.
+  std::vector<std::optional<Address>> homes_;
+};
+
+}  // namespace rushlight::core::cpu

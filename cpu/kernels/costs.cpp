@@ -1,0 +1,208 @@
+#include "cpu/kernels/costs.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/kernel/axes.h"
+
+// The figures are rough cycle counts, for a core that does 64 bytes of arithmetic in a cycle.
+
+namespace rushlight::core::cpu {
+namespace {
+
+constexpr double cost_of_a_lane_move = 1.2;  // Of an access that is neither dense nor broadcast.
+constexpr double cost_of_an_indexed_move = 2;
+constexpr double cost_of_folding_lanes = 12;
+constexpr double cost_of_a_single_draw = 200;
+constexpr double cost_of_a_drawn_element = 1.5;
+constexpr double cost_of_starting_a_draw = 60;
+constexpr double cost_of_entering_a_tile = 12;
+constexpr double latency_of_a_multiply_add = 4;
+constexpr int64_t most_vectors = 8;
+/// A panel whose rows are spread wider than this misses in the caches and the TLB.
+constexpr double most_bytes_under_a_panel = 128 << 10;
+constexpr double slowdown_of_a_spread_panel = 1.25;
+constexpr int64_t cache_period = 4096;
+constexpr int64_t usable_cache_ways = 6;
+constexpr double slowdown_of_crowded_rows = 1.5;
+/// Packed weights take their memory again, since the interpreter needs the originals. That is worth some
+/// time.
+constexpr double fewest_costly_weights = 128 << 10;
+constexpr double price_of_a_second_copy = 1.06;
+
+double real(int64_t number) { return static_cast<double>(number); }
+
+class Estimator {
+ public:
+  Estimator(const Kernel& kernel, std::span<const Freedom> freedoms, VectorUnit unit)
+      : kernel_(kernel),
+        freedoms_(freedoms),
+        unit_(unit),
+        per_instruction_(std::max(0.5, unit.bytes / 64.0)),
+        lanes_(lanes_of(kernel, unit)),
+        results_(iterations(0, kernel.kept)),
+        terms_(iterations(kernel.kept, kernel.extents.size())) {}
+
+  Estimate untiled() const {
+    Estimate best{.cycles =
+                      real(std::ssize(kernel_.inner.instructions) + std::ssize(kernel_.outer.instructions))};
+    for (size_t axis = 0; axis < kernel_.extents.size(); ++axis) {
+      const double per_result = axis < kernel_.kept
+                                    ? per_element(kernel_.outer, axis, lanes_)
+                                    : cost_of_folding_lanes + real(std::ssize(kernel_.outer.instructions));
+      const double cycles = results_ * (terms_ * per_element(kernel_.inner, axis, lanes_) + per_result);
+      if (!best.vector_axis || cycles <= best.cycles) best = {cycles, axis};
+    }
+    return best;
+  }
+
+  Estimate best() const {
+    if (kernel_.tiling) return tiled(*kernel_.tiling, epilogue(kernel_.tiling->axis));
+    Estimate best = untiled();
+    if (kernel_.reduction != Reduction::Dot || kernel_.inner.accesses.size() != 2 || results_ * terms_ == 0)
+      return best;
+    const int lanes = unit_.lanes(kernel_.accumulator_type());
+    for (size_t axis = 0; axis < kernel_.kept; ++axis) {
+      const bool first_moves = kernel_.inner.accesses[0].strides[axis] != 0;
+      if (first_moves == (kernel_.inner.accesses[1].strides[axis] != 0)) continue;
+      const double after = epilogue(axis);
+      const int64_t all = divide_up(kernel_.extents[axis], lanes);
+      for (int64_t vectors = std::min(all, most_vectors); vectors > 0; --vectors) {
+        if (even_share(all, vectors) != vectors) continue;
+        const int64_t width = vectors * lanes;
+        const Estimate next = tiled({first_moves ? 0U : 1U, axis, width, width}, after);
+        if (next.cycles < best.cycles) best = next;
+      }
+    }
+    return best;
+  }
+
+ private:
+  double iterations(size_t first, size_t last) const {
+    double count = 1;
+    for (size_t axis = first; axis < last; ++axis) count *= real(kernel_.extents[axis]);
+    return count;
+  }
+
+  bool is_constant(const Access& access) const {
+    return static_cast<size_t>(access.buffer) < freedoms_.size() && freedoms_[access.buffer].is_constant;
+  }
+
+  /// Or can be made so.
+  bool is_dense(const Body& body, const Access& access, size_t axis) const {
+    if (access.strides[axis] == 1) return true;
+    if (static_cast<size_t>(access.buffer) >= freedoms_.size()) return false;
+    if (is_constant(access)) return kernel_.reduction == Reduction::Dot && &body == &kernel_.inner;
+    return std::ranges::count(freedoms_[access.buffer].may_become_dense, access.strides[axis]) > 0;
+  }
+
+  double per_element(const Body& body, size_t axis, int lanes) const {
+    const bool is_indexed = std::ranges::any_of(body.accesses, &Access::is_indexed);
+    const std::vector<bool> varies = is_indexed ? find_varying(body, axis) : std::vector<bool>();
+    double singly = 0;
+    double instructions = 0;
+    for (const Instruction& instruction : body.instructions) {
+      instructions += instruction.op == ScalarOp::Constant ? 0 : 1;
+      if (!has_access(instruction.op) || instruction.op == ScalarOp::Index) continue;
+      const Access& access = body.accesses[instruction.immediate];
+      if (instruction.op == ScalarOp::Random) {
+        singly += access.strides[axis] == 1 ? cost_of_a_drawn_element : cost_of_a_single_draw;
+        continue;
+      }
+      if (access.strides[axis] != 0 && !is_dense(body, access, axis)) singly += cost_of_a_lane_move;
+      if (access.is_indexed() && varies[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]])
+        singly += cost_of_an_indexed_move;
+    }
+    // The unused lanes of the last vector count.
+    const int64_t extent = std::max<int64_t>(kernel_.extents[axis], 1);
+    return singly + instructions * per_instruction_ * real(divide_up(extent, lanes)) / real(extent);
+  }
+
+  double epilogue(size_t axis) const { return results_ * per_element(kernel_.outer, axis, lanes_); }
+
+  double one_tile(int64_t rows, int64_t vectors) const {
+    if (rows == 0 || vectors == 0) return 0;
+    const double arithmetic = real(rows * vectors) * per_instruction_;
+    // A panel streams from the second-level cache, at half the pace of arithmetic.
+    const double loads = std::max(2 * real(vectors) * per_instruction_, real(rows + vectors) / 2);
+    const double step =
+        std::max({arithmetic, loads, latency_of_a_multiply_add / real(sets_per_tile(rows, vectors))});
+    // Loads are never quite hidden.
+    return terms_ * (step + 0.15 * (real(rows) / 2 + 2 * real(vectors) * per_instruction_)) +
+           cost_of_entering_a_tile;
+  }
+
+  Estimate tiled(const Tiling& tiling, double epilogue) const {
+    const int lanes = unit_.lanes(kernel_.accumulator_type());
+    const std::optional<size_t> row_axis = choose_row_axis(kernel_, tiling);
+    const int64_t rows = row_axis ? kernel_.extents[*row_axis] : 1;
+    const int64_t columns = kernel_.extents[tiling.axis];
+    const int64_t tile_rows = rows_per_tile(rows, tiling.width / lanes, unit_);
+    const auto one_panel = [&](int64_t vectors) {
+      return real(rows / tile_rows) * one_tile(tile_rows, vectors) + one_tile(rows % tile_rows, vectors);
+    };
+    Estimate estimate{.vector_axis = tiling.axis, .tiling = tiling};
+    estimate.cycles = results_ / real(rows) / real(columns) *
+                      (real(columns / tiling.width) * one_panel(tiling.width / lanes) +
+                       one_panel(divide_up(columns % tiling.width, lanes)));
+    if (row_axis && crowds_the_cache(kernel_.inner.accesses[1 - tiling.operand], *row_axis, tile_rows))
+      estimate.cycles *= slowdown_of_crowded_rows;
+    if (!kernel_.tiling) add_copying(estimate, kernel_.inner.accesses[tiling.operand], tiling);
+    estimate.cycles +=
+        epilogue + results_ / real(columns) * real(divide_up(columns, tiling.width)) * drawing_a_row(tiling);
+    return estimate;
+  }
+
+  /// Rows that lie a multiple of a page apart share one set of the first-level cache.
+  static bool crowds_the_cache(const Access& scalars, size_t row_axis, int64_t rows) {
+    const int64_t sets =
+        cache_period / std::gcd(scalars.strides[row_axis] * element_size(scalars.dtype), cache_period);
+    return scalars.strides[row_axis] != 0 && rows > sets * usable_cache_ways;
+  }
+
+  /// What a row of a tile wastes on random numbers, which are made in whole batches.
+  double drawing_a_row(const Tiling& tiling) const {
+    const int64_t batch = int64_t{unit_.registers} / 8 * unit_.lanes(DType::I32);
+    const int64_t spare = divide_up(tiling.width, batch) * batch - tiling.width;
+    return real(std::ranges::count(kernel_.outer.instructions, ScalarOp::Random, &Instruction::op)) *
+           (cost_of_starting_a_draw + real(spare) * cost_of_a_drawn_element);
+  }
+
+  void add_copying(Estimate& estimate, const Access& operand, const Tiling& tiling) const {
+    double elements = 1;
+    for (const int64_t extent : extents_read_by(kernel_, operand)) elements *= real(extent);
+    if (is_constant(operand)) {
+      estimate.cycles *= elements >= fewest_costly_weights ? price_of_a_second_copy : 1;
+      return;
+    }
+    const bool is_ready = is_dense(kernel_.inner, operand, tiling.axis);
+    const double copying = elements * (is_ready ? 4.0 / lanes_ : cost_of_a_lane_move);
+    const double bytes_per_term =
+        real(std::max(kernel_.extents[tiling.axis], tiling.width) * element_size(operand.dtype));
+    const bool is_spread =
+        kernel_.extents[tiling.axis] > tiling.width && terms_ * bytes_per_term > most_bytes_under_a_panel;
+    const double in_place = estimate.cycles * (is_spread ? slowdown_of_a_spread_panel : 1);
+    estimate.wants_panels = is_spread && (!is_ready || estimate.cycles + copying < in_place);
+    estimate.cycles = is_ready && !estimate.wants_panels ? in_place : estimate.cycles + copying;
+  }
+
+  const Kernel& kernel_;
+  std::span<const Freedom> freedoms_;
+  VectorUnit unit_;
+  double per_instruction_;
+  int lanes_;
+  double results_;
+  double terms_;  // Of each result.
+};
+
+}  // namespace
+
+Estimate estimate(const Kernel& kernel, std::span<const Freedom> freedoms, VectorUnit unit) {
+  return Estimator(kernel, freedoms, unit).best();
+}
+
+std::optional<size_t> choose_vector_axis(const Kernel& kernel, VectorUnit unit) {
+  return Estimator(kernel, {}, unit).untiled().vector_axis;
+}
+
+}  // namespace rushlight::core::cpu

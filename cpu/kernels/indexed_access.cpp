@@ -1,0 +1,67 @@
+#include "cpu/kernels/indexed_access.h"
+
+namespace rushlight::core::cpu {
+
+Lanes LanePlaces::load(Vectors& vectors, DType dtype, const Count& count) const {
+  if (stride || count.most == 1) return vectors.load(address_of(0), dtype, stride.value_or(0), count);
+  return vectors.load_each(address_of, dtype, static_cast<int>(count.most));
+}
+
+void LanePlaces::store(Vectors& vectors, DType dtype, const Count& count, const Lanes& value) const {
+  if (stride) return vectors.store(address_of(0), dtype, *stride, count, value);
+  vectors.store_each(address_of, dtype, static_cast<int>(count.most), value);
+}
+
+IndexedAccess::IndexedAccess(Emitter& emitter, Vectors& vectors, const Access& access, LanePlaces places,
+                             const std::optional<Address>& varying_jump, const Lanes& indices,
+                             bool is_uniform, const Address& spill_area)
+    : emitter_(emitter),
+      vectors_(vectors),
+      access_(access),
+      places_(std::move(places)),
+      varying_jump_(varying_jump),
+      is_uniform_(is_uniform),
+      spill_area_(spill_area) {
+  vectors.store(spill_area, DType::I64, 1, is_uniform ? 1 : vectors.lanes(), indices);
+}
+
+Address IndexedAccess::address_of(int lane) {
+  const Address index = displaced(spill_area_, is_uniform_ ? 0 : lane * int64_t{sizeof(int64_t)});
+  // With one element to choose from, the jump may be any number.
+  const int64_t jump = varying_jump_ ? 1 : access_.limit == 1 ? 0 : access_.jump;
+  const Word distance = emitter_.product(index, jump * element_size(access_.dtype));
+  if (varying_jump_) emitter_.multiply(distance, *varying_jump_);
+  return indexed(places_.address_of(lane), distance);
+}
+
+/// Each address is worked out once, for both the load and the store of a sum.
+LanePlaces IndexedAccess::places_from(int lane) {
+  if (!places_.stride && lane == 0) return {[this](int each) { return address_of(each); }, std::nullopt};
+  return {[first = address_of(lane)](int /*lane*/) { return first; }, places_.stride.value_or(0)};
+}
+
+Lanes IndexedAccess::gather(const Count& count) {
+  if (is_uniform_) return places_from(0).load(vectors_, access_.dtype, count);
+  return vectors_.load_each([this](int lane) { return address_of(lane); }, access_.dtype,
+                            static_cast<int>(count.most));
+}
+
+void IndexedAccess::put(const LanePlaces& places, const Lanes& values, const Count& count) {
+  const Reduction how = access_.combination;
+  const Lanes combined =
+      how == Reduction::None
+          ? values
+          : vectors_.combine(how, access_.dtype, places.load(vectors_, access_.dtype, count), values);
+  places.store(vectors_, access_.dtype, count, combined);
+}
+
+void IndexedAccess::scatter(const Lanes& values, const Count& count) {
+  if (count.most == 1 || (is_uniform_ && places_.stride != 0)) return put(places_from(0), values, count);
+  const DType type = register_type(access_.dtype);
+  const Address spilled = displaced(spill_area_, spill_bytes / 2);
+  vectors_.store(spilled, type, 1, vectors_.lanes(), values);
+  for (int lane = 0; lane < count.most; ++lane)
+    put(places_from(lane), vectors_.load(displaced(spilled, lane * element_size(type)), type, 0, 1), 1);
+}
+
+}  // namespace rushlight::core::cpu

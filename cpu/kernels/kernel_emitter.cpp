@@ -1,0 +1,178 @@
+#include "cpu/kernels/kernel_emitter.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "cpu/kernels/costs.h"
+#include "cpu/kernels/tiled_dot.h"
+
+namespace rushlight::core::cpu {
+namespace {
+
+/// A short body would wait for its own accumulator, so it gets several.
+constexpr size_t longest_unrolled_body = 12;
+constexpr int64_t unrolled_vectors = 4;
+constexpr int64_t most_unrolled_terms = 9;
+constexpr size_t longest_repeated_epilogue = 64;
+
+/// The body without its last step, if that alone is wide: float32 terms are summed in float64.
+std::optional<Body> before_widening(Body body) {
+  const auto accumulate = std::ranges::find(body.instructions, ScalarOp::Accumulate, &Instruction::op);
+  if (accumulate == body.instructions.end() || accumulate->operands[1] != Instruction::absent)
+    return std::nullopt;
+  const Instruction term = body.instructions[accumulate->operands[0]];
+  if (term.op != ScalarOp::Convert || term.type != DType::F64 || body.operand_type(term) != DType::F32)
+    return std::nullopt;
+  *accumulate = {ScalarOp::Accumulate, DType::F32, term.operands};
+  prune(body);
+  return is_wide(body) ? std::nullopt : std::optional(std::move(body));
+}
+
+/// Maps, and reductions without tiles. Lanes run along one axis, kept or reduced.
+class UntiledKernel {
+ public:
+  UntiledKernel(const KernelFunction& function, const Kernel& kernel, BodyEmitter& outer)
+      : kernel_(kernel),
+        nest_(function.nest),
+        outer_(outer),
+        vectors_(function.emitter, lanes_of(kernel, function.unit)),
+        axis_(choose_vector_axis(kernel, function.unit)),
+        narrow_terms_(axis_ >= kernel.kept ? before_widening(kernel.inner) : std::nullopt),
+        terms_(function.emitter, vectors_.lanes() * (narrow_terms_ ? 2 : 1)) {
+    if (kernel.reduction != Reduction::None) type_ = kernel.accumulator_type();
+    // Not even an invariant may be read from an empty tensor.
+    if (kernel.reduction != Reduction::None && std::ranges::count(kernel.extents, 0) == 0) {
+      inner_.emplace(function, LoopNest::inner, narrow_terms_ ? *narrow_terms_ : kernel.inner);
+    }
+    for (size_t axis = 0; axis < kernel.extents.size(); ++axis) {
+      if (axis != axis_) (axis < kernel.kept ? kept_axes_ : reduced_axes_).push_back(axis);
+    }
+  }
+
+  void emit() {
+    nest_.over(kept_axes_, LoopNest::both_bodies, [&] {
+      if (!axis_) return emit_side_by_side(1);
+      if (*axis_ >= kernel_.kept) return emit_along_row();
+      const int64_t extent = kernel_.extents[*axis_];
+      const int64_t ways = ways_side_by_side(extent / vectors_.lanes());
+      const bool masks = outer_.can_mask(*axis_) && (!inner_ || inner_->can_mask(*axis_));
+      outer_.in_parts(*axis_, nest_.extent_of(*axis_), ways * vectors_.lanes(), vectors_.lanes(), masks,
+                      LoopNest::both_bodies, [&](const Count& count) { emit_side_by_side(count); });
+    });
+  }
+
+ private:
+  Vector new_total() {
+    return vectors_.variable(type_, vectors_.constant(type_, identity_bits(kernel_.reduction, type_)));
+  }
+
+  Lanes combine(const Lanes& total, const Lanes& value) {
+    return vectors_.combine(kernel_.reduction, type_, total, value);
+  }
+
+  /// Each vector goes to a total of its own. With `keep_spare_lanes`, the lanes past `count` keep their
+  /// totals.
+  void accumulate(std::span<const Vector> totals, Count count, bool keep_spare_lanes) {
+    const auto add = [&](const Vector& total, const Lanes& a, const Lanes& b) {
+      Lanes next = b.isNone() ? combine(total, a) : vectors_.apply(ScalarOp::Fma, type_, a, b, total);
+      if (keep_spare_lanes && count.most < vectors_.lanes()) {
+        next = vectors_.apply(ScalarOp::Select, type_, next, total, vectors_.first_lanes(count));
+      }
+      vectors_.assign(total, next);
+      count.most -= vectors_.lanes();
+    };
+    const Vector* total = totals.data();
+    for (const auto& [a, b] : inner_->emit(terms_, axis_, count)) {
+      if (!narrow_terms_) add(*total, a, b);
+      for (int half = 0; narrow_terms_ && half < 2 && count.most > 0; ++half)
+        add(*total, vectors_.apply(ScalarOp::Convert, type_, DType::F32, terms_.half_of(a, half)), {});
+      ++total;
+    }
+  }
+
+  bool has_short_terms() const {
+    return kernel_.inner.instructions.size() <= longest_unrolled_body &&
+           !kernel_.inner.contains(ScalarOp::Random);
+  }
+
+  int64_t ways_side_by_side(int64_t vectors) const {
+    if (kernel_.reduction == Reduction::None) return outer_.best_interleaving(vectors);
+    if (!has_short_terms() || kernel_.outer.instructions.size() > longest_repeated_epilogue) return 1;
+    return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(vectors, 1, unrolled_vectors)));
+  }
+
+  /// The loops over the reduced axes. Those of a small window are unrolled.
+  void over_terms(std::span<const size_t> axes, const LoopNest::Emit& body) {
+    if (axes.empty()) return body();
+    int64_t terms = 1;
+    for (const size_t axis : axes) terms *= std::min(kernel_.extents[axis], most_unrolled_terms + 1);
+    const auto rest = [&] { over_terms(axes.subspan(1), body); };
+    if (terms > most_unrolled_terms || !has_short_terms())
+      return nest_.over(axes.first(1), LoopNest::inner, rest);
+    for (int64_t step = 0; step < kernel_.extents[axes[0]]; ++step)
+      nest_.ahead(axes[0], step, LoopNest::inner, rest);
+  }
+
+  /// Each lane makes a result of its own.
+  void emit_side_by_side(const Count& count) {
+    std::vector<Vector> totals;
+    while (kernel_.reduction != Reduction::None && std::ssize(totals) * vectors_.lanes() < count.most)
+      totals.push_back(new_total());
+    if (inner_) over_terms(reduced_axes_, [&] { accumulate(totals, count, false); });
+    outer_.emit(vectors_, axis_, count, std::vector<Lanes>(totals.begin(), totals.end()));
+  }
+
+  /// All the lanes work on one result.
+  void emit_along_row() {
+    const int lanes = terms_.lanes();
+    const int64_t length = kernel_.extents[*axis_];
+    const bool unrolls =
+        kernel_.inner.instructions.size() <= longest_unrolled_body && length >= unrolled_vectors * lanes;
+    const int64_t ways = unrolls ? unrolled_vectors : inner_ ? inner_->best_interleaving(length / lanes) : 1;
+    std::vector<Vector> totals;
+    while (std::ssize(totals) < ways) totals.push_back(new_total());
+    if (inner_) {
+      nest_.over(reduced_axes_, LoopNest::inner, [&] {
+        inner_->in_parts(*axis_, nest_.extent_of(*axis_), ways * lanes, lanes,
+                         !narrow_terms_ && inner_->can_mask(*axis_), LoopNest::inner,
+                         [&](const Count& count) { accumulate(totals, count, true); });
+      });
+    }
+    Lanes total = totals[0];
+    for (size_t index = 1; index < totals.size(); ++index) total = combine(total, totals[index]);
+    for (int group = vectors_.lanes() / 2; group > 0; group /= 2) {
+      if (group < length) total = combine(total, vectors_.swap_groups(type_, total, group));
+    }
+    outer_.emit(vectors_, std::nullopt, 1, {&total, 1});
+  }
+
+  const Kernel& kernel_;
+  LoopNest& nest_;
+  BodyEmitter& outer_;
+  Vectors vectors_;
+  std::optional<size_t> axis_;
+  std::optional<Body> narrow_terms_;
+  Vectors terms_;  // For the inner body.
+  DType type_ = DType::F32;
+  std::optional<BodyEmitter> inner_;
+  std::vector<size_t> kept_axes_;
+  std::vector<size_t> reduced_axes_;
+};
+
+}  // namespace
+
+void emit_kernel(Emitter& emitter, const Kernel& kernel, const Samplers& samplers) {
+  LoopNest nest(emitter, kernel, emitter.begin(1)[0]);
+  const KernelFunction function{emitter, emitter.unit(), nest, emitter.label(), samplers};
+  BodyEmitter outer(function, LoopNest::outer, kernel.outer);
+  if (kernel.tiling) {
+    emit_tiled_dot(function, kernel, outer);
+  } else {
+    UntiledKernel(function, kernel, outer).emit();
+  }
+  emitter.return_value(1);
+  emitter.bind(function.failed);
+  emitter.return_value(0);
+}
+
+}  // namespace rushlight::core::cpu

@@ -1,0 +1,74 @@
+#include "cpu/kernels/schedule.h"
+
+#include <algorithm>
+
+namespace rushlight::core::cpu {
+namespace {
+
+constexpr int64_t most_rows = 14;
+constexpr int64_t wanted_accumulators = 8;
+constexpr int64_t most_sets = 4;
+
+}  // namespace
+
+std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling) {
+  std::optional<size_t> best;
+  for (size_t axis = 0; axis < kernel.kept; ++axis) {
+    const bool is_shared = kernel.inner.accesses[tiling.operand].strides[axis] == 0;
+    if (is_shared && (!best || kernel.extents[axis] >= kernel.extents[*best])) best = axis;
+  }
+  return best;
+}
+
+int64_t rows_per_tile(int64_t rows, int64_t vectors, VectorUnit unit) {
+  // Besides the accumulators, a step holds one row of the vector operand and one broadcast.
+  return even_share(rows, std::clamp<int64_t>((unit.registers - vectors - 1) / vectors, 1, most_rows));
+}
+
+int64_t sets_per_tile(int64_t rows, int64_t vectors) {
+  return std::clamp<int64_t>(wanted_accumulators / (rows * vectors), 1, most_sets);
+}
+
+std::vector<bool> find_varying(const Body& body, size_t axis) {
+  std::vector<bool> varies;
+  for (const Instruction& instruction : body.instructions) {
+    const bool moves = has_access(instruction.op) && body.accesses[instruction.immediate].strides[axis] != 0;
+    varies.push_back(moves || instruction.op == ScalarOp::Reduced ||
+                     std::ranges::any_of(instruction.operands, [&](int operand) {
+                       return operand != Instruction::absent && varies[operand];
+                     }));
+  }
+  return varies;
+}
+
+std::vector<bool> find_invariants(const Body& body) {
+  std::vector<bool> invariant;
+  for (const Instruction& instruction : body.instructions) {
+    const auto is_fixed = [&](int operand) { return operand == Instruction::absent || invariant[operand]; };
+    const bool moves =
+        has_access(instruction.op) && std::ranges::any_of(body.accesses[instruction.immediate].strides,
+                                                          [](int64_t stride) { return stride != 0; });
+    invariant.push_back(!moves && !has_effect(instruction.op) && instruction.op != ScalarOp::Reduced &&
+                        instruction.op != ScalarOp::Random &&
+                        std::ranges::all_of(instruction.operands, is_fixed));
+  }
+  return invariant;
+}
+
+bool is_wide(const Body& body) {
+  const std::vector<bool> invariant = find_invariants(body);
+  for (size_t index = 0; index < invariant.size(); ++index) {
+    const Instruction& instruction = body.instructions[index];
+    const DType operand =
+        instruction.op == ScalarOp::Random ? instruction.type : body.operand_type(instruction);
+    if (!invariant[index] && std::max(element_size(instruction.type), element_size(operand)) == 8)
+      return true;
+  }
+  return false;
+}
+
+int lanes_of(const Kernel& kernel, VectorUnit unit) {
+  return unit.lanes(is_wide(kernel.inner) || is_wide(kernel.outer) ? DType::F64 : DType::F32);
+}
+
+}  // namespace rushlight::core::cpu

@@ -1,0 +1,331 @@
+#include "cpu/kernels/tiled_dot.h"
+
+#include <algorithm>
+
+#include "runtime/kernel/axes.h"
+
+namespace rushlight::core::cpu {
+namespace {
+
+constexpr int64_t unrolled_steps = 4;
+/// A longer panel is taken in blocks, each of which stays in the second-level cache while rows pass under it.
+constexpr int64_t most_panel_bytes = 384 << 10;
+constexpr int64_t block_bytes = 96 << 10;
+/// Between blocks, the sums wait on the stack.
+constexpr int64_t most_waiting_bytes = 32 << 10;
+/// Smaller weights are likely to be in the cache.
+constexpr double fewest_prefetched_bytes = 64 << 10;
+constexpr int64_t fewest_prefetched_terms = 256;
+constexpr int64_t cache_line = 64;
+constexpr int64_t most_prefetches_in_a_row = 8;
+/// A longer epilogue is not repeated for each register of a tile.
+constexpr size_t longest_unrolled_epilogue = 4;
+/// Unless the sums are so short and so many that it takes much of the time.
+constexpr size_t longest_epilogue_of_short_sums = 12;
+constexpr int64_t most_terms_of_a_short_sum = 128;
+constexpr int64_t fewest_short_sums = 2048;
+
+/// The loops are: panels, blocks of rows, blocks of terms, tiles, terms. Unless the panels are long, a block
+/// of rows is one tile, and all terms are one block.
+class TiledDot {
+ public:
+  TiledDot(Emitter& emitter, VectorUnit unit, const Kernel& kernel, LoopNest& nest, BodyEmitter& epilogue)
+      : emitter_(emitter),
+        kernel_(kernel),
+        tiling_(*kernel.tiling),
+        type_(kernel.accumulator_type()),
+        nest_(nest),
+        epilogue_(epilogue),
+        vectors_(emitter, unit.lanes(type_)),
+        epilogue_vectors_(emitter, unit.lanes(is_wide(kernel.outer) ? DType::F64 : type_)),
+        row_axis_(choose_row_axis(kernel, tiling_)),
+        rows_(row_axis_ ? rows_per_tile(kernel.extents[*row_axis_], tiling_.width / vectors_.lanes(), unit)
+                        : 1),
+        blocks_(kernel.extents),
+        counts_(kernel.extents.size(), 1) {
+    Access panel = kernel.inner.accesses[tiling_.operand];
+    for (size_t axis = 0; axis < kernel.extents.size(); ++axis) {
+      if (axis == tiling_.axis || axis == row_axis_) continue;
+      (axis >= kernel.kept ? term_axes_ : panel.strides[axis] != 0 ? panel_axes_ : row_axes_).push_back(axis);
+    }
+    if (row_axis_) row_axes_.push_back(*row_axis_);
+    choose_blocks();
+    choose_prefetching();
+
+    // The loops only move it by whole tiles.
+    panel.strides[tiling_.axis] = tiling_.tile_stride / tiling_.width;
+    panel_ = nest.add(panel, LoopNest::inner);
+    scalars_ = nest.add(kernel.inner.accesses[1 - tiling_.operand], LoopNest::inner);
+    Shape strides(kernel.kept);
+    strides[tiling_.axis] = 1;
+    int64_t size = tiling_.width;
+    for (size_t index = row_axes_.size(); index-- > 0;) {
+      const size_t axis = row_axes_[index];
+      if (blocks_[axis] > 1) strides[axis] = std::exchange(size, size * blocks_[axis]);
+    }
+    // The epilogue reads whole vectors, wherever in the last one it starts.
+    sums_ = nest.add(emitter.stack(size * element_size(type_) + unit.bytes, unit.bytes), type_, strides,
+                     LoopNest::tile);
+  }
+
+  /// All the rows pass under one panel before the next is touched, so each is read from memory once.
+  void emit() {
+    nest_.over(panel_axes_, LoopNest::both_bodies, [&] {
+      nest_.in_parts(tiling_.axis, nest_.extent_of(tiling_.axis), tiling_.width, LoopNest::both_bodies,
+                     [&](const Count& columns) { emit_panel(columns); }, {vectors_.lanes()});
+    });
+  }
+
+ private:
+  using Accumulators = std::vector<Vector>;  // Row by row.
+
+  int64_t row_bytes() const { return tiling_.width * element_size(type_); }
+  int64_t vector_bytes() const { return vectors_.lanes() * element_size(type_); }
+  int64_t vectors_in(const Count& columns) const { return divide_up(columns.most, vectors_.lanes()); }
+
+  static int64_t product_of(const Shape& numbers, const std::vector<size_t>& axes) {
+    int64_t product = 1;
+    for (const size_t axis : axes) product *= numbers[axis];
+    return product;
+  }
+
+  int64_t tiles_in(const Shape& rows) const {
+    return row_axis_ ? product_of(rows, row_axes_) / rows[*row_axis_] * divide_up(rows[*row_axis_], rows_)
+                     : 1;
+  }
+
+  /// Takes whole axes from the innermost on, and then a part of one, for at most `room` indices in all.
+  void fit_blocks(const std::vector<size_t>& axes, int64_t room) {
+    for (size_t index = axes.size(); index-- > 0;) {
+      const size_t axis = axes[index];
+      const int64_t extent = kernel_.extents[axis];
+      const int64_t grain = axis == row_axis_ ? rows_ : index + 1 == axes.size() ? unrolled_steps : 1;
+      const int64_t most = std::max<int64_t>(room / grain, 1);
+      const bool is_whole = extent <= room && !nest_.varies(extent);
+      blocks_[axis] = is_whole ? extent : grain * even_share(divide_up(extent, grain), most);
+      room = is_whole ? room / extent : 1;
+    }
+  }
+
+  void choose_blocks() {
+    const bool terms_vary =
+        std::ranges::any_of(term_axes_, [&](size_t axis) { return nest_.varies(kernel_.extents[axis]); });
+    is_blocked_ = !terms_vary && tiles_in(kernel_.extents) > 1 &&
+                  product_of(kernel_.extents, term_axes_) * row_bytes() > most_panel_bytes;
+    if (is_blocked_) {
+      fit_blocks(term_axes_, block_bytes / row_bytes());
+      fit_blocks(row_axes_, most_waiting_bytes / row_bytes());
+    } else {
+      for (const size_t axis : row_axes_) blocks_[axis] = axis == row_axis_ ? rows_ : 1;
+    }
+  }
+
+  /// Packed weights lie in the order of their use. While tiles pass under one block, each fetches its share
+  /// of the next.
+  void choose_prefetching() {
+    // Weights that are not packed are the broadcast operand, and each tile fetches the next one's rows.
+    const Shape& strides = kernel_.inner.accesses[1 - tiling_.operand].strides;
+    prefetches_rows_ = !tiling_.padded && row_axis_ && !term_axes_.empty() && strides.back() == 1 &&
+                       kernel_.extents.back() >= fewest_prefetched_terms &&
+                       !nest_.varies(strides[*row_axis_]);
+    const int64_t tiles = tiles_in(is_blocked_ ? blocks_ : kernel_.extents);
+    const int64_t share = divide_up(row_bytes(), tiles);
+    if (tiling_.padded && tiles > 1 && share * unrolled_steps <= most_prefetches_in_a_row * cache_line &&
+        bytes_touched_by(kernel_, kernel_.inner.accesses[tiling_.operand]) >= fewest_prefetched_bytes)
+      prefetched_per_step_ = share;
+  }
+
+  void aim_prefetcher() {
+    if (prefetched_per_step_ == 0) return;
+    next_block_ = emitter_.address_of(nest_.address(panel_));
+    emitter_.add(next_block_, product_of(blocks_, term_axes_) * row_bytes());
+  }
+
+  /// The body finds the block's size along each of the axes in `counts_`.
+  void in_blocks(std::span<const size_t> axes, int groups, const LoopNest::Emit& body) {
+    if (axes.empty()) return body();
+    const size_t axis = axes[0];
+    const auto emit_block = [&](const Count& count) {
+      counts_[axis] = count;
+      in_blocks(axes.subspan(1), groups, body);
+    };
+    nest_.in_parts(axis, nest_.extent_of(axis), blocks_[axis], groups, emit_block,
+                   is_blocked_ ? Shape{} : Shape{4, 2, 1});
+  }
+
+  /// Over the present block, with `part` indices of the last axis at a time.
+  void within_block(std::span<const size_t> axes, int64_t part, int groups, const Shape& smaller,
+                    const LoopNest::EmitPart& body) {
+    if (axes.empty()) return body(1);
+    if (axes.size() == 1) return nest_.in_parts(axes[0], counts_[axes[0]], part, groups, body, smaller);
+    nest_.in_parts(axes[0], counts_[axes[0]], 1, groups,
+                   [&](const Count& /*one*/) { within_block(axes.subspan(1), part, groups, smaller, body); });
+  }
+
+  void for_each_row(int groups, const LoopNest::Emit& body) {
+    within_block(row_axes_, 1, groups, {}, [&](const Count& /*one*/) { body(); });
+  }
+
+  void emit_panel(const Count& columns) {
+    if (is_blocked_) return in_blocks(row_axes_, LoopNest::both_bodies, [&] { emit_block_of_rows(columns); });
+    aim_prefetcher();
+    in_blocks(row_axes_, LoopNest::both_bodies, [&] {
+      for (const size_t axis : term_axes_) counts_[axis] = nest_.extent_of(axis);
+      const int64_t rows = row_axis_ ? counts_[*row_axis_].most : 1;
+      const std::vector<Lanes> sums = emit_tile(rows, columns);
+      if (can_finish_in_registers(columns)) return finish_in_registers(sums, rows, columns);
+      put_aside(sums, columns);
+      finish_from_stack(columns);
+    });
+  }
+
+  void emit_block_of_rows(const Count& columns) {
+    for_each_row(LoopNest::tile, [&] {
+      put_aside(std::vector<Lanes>(vectors_in(columns), vectors_.constant(type_, 0)), columns);
+    });
+    in_blocks(term_axes_, LoopNest::inner, [&] {
+      aim_prefetcher();
+      within_block(row_axes_, rows_, LoopNest::inner | LoopNest::tile, {4, 2, 1},
+                   [&](const Count& rows) { put_aside(emit_tile(rows.most, columns), columns); });
+    });
+    finish_from_stack(columns);
+  }
+
+  Address place_of_sum(int64_t index, const Count& columns) {
+    const int64_t vectors = vectors_in(columns);
+    return displaced(nest_.address(sums_), index / vectors * row_bytes() + index % vectors * vector_bytes());
+  }
+
+  void put_aside(const std::vector<Lanes>& sums, const Count& columns) {
+    for (int64_t index = 0; index < std::ssize(sums); ++index)
+      vectors_.store(place_of_sum(index, columns), type_, 1, vectors_.lanes(), sums[index]);
+  }
+
+  std::vector<Lanes> emit_tile(int64_t rows, const Count& columns) {
+    std::vector<Accumulators> sets(sets_per_tile(rows, vectors_in(columns)));
+    for (Accumulators& set : sets) {
+      for (int64_t index = 0; index < rows * vectors_in(columns); ++index) {
+        const bool goes_on = is_blocked_ && &set == sets.data();
+        set.push_back(vectors_.variable(type_, goes_on
+                                                   ? vectors_.in_memory(place_of_sum(index, columns), type_)
+                                                   : vectors_.constant(type_, 0)));
+      }
+    }
+    within_block(term_axes_, unrolled_steps, LoopNest::inner, {1},
+                 [&](const Count& steps) { emit_steps(sets, steps.most, rows, columns); });
+    std::vector<Lanes> sums(sets[0].begin(), sets[0].end());
+    for (size_t set = 1; set < sets.size(); ++set) {
+      for (size_t index = 0; index < sums.size(); ++index)
+        sums[index] = vectors_.apply(ScalarOp::Add, type_, sums[index], sets[set][index]);
+    }
+    return sums;
+  }
+
+  void emit_steps(const std::vector<Accumulators>& sets, int64_t steps, int64_t rows, const Count& columns) {
+    if (term_axes_.empty()) return emit_step(sets[0], rows, columns);
+    int64_t prefetched = 0;
+    for (int64_t step = 0; step < steps; ++step) {
+      for (; prefetched < (step + 1) * prefetched_per_step_; prefetched += cache_line)
+        emitter_.prefetch(at(next_block_, prefetched));
+      for (int64_t row = step; prefetches_rows_ && row < rows; row += steps)
+        nest_.ahead(*row_axis_, rows + row, LoopNest::inner,
+                    [&] { emitter_.prefetch(nest_.address(scalars_)); });
+      nest_.ahead(term_axes_.back(), step, LoopNest::inner,
+                  [&] { emit_step(sets[step % sets.size()], rows, columns); });
+    }
+    if (prefetched > 0) emitter_.add(next_block_, steps * prefetched_per_step_);
+  }
+
+  void emit_step(const Accumulators& totals, int64_t rows, const Count& columns) {
+    const int lanes = vectors_.lanes();
+    std::vector<Lanes> panel;
+    const Address first = nest_.address(panel_);
+    for (int64_t column = 0; column < columns.most; column += lanes) {
+      const Address address = displaced(first, column * element_size(type_));
+      Count count = columns.actual ? columns : Count(std::min<int64_t>(lanes, columns.most - column));
+      if (tiling_.padded) count = lanes;
+      // What is used only once can be the multiply-add's memory operand.
+      panel.push_back(rows == 1 && count.most == lanes ? vectors_.in_memory(address, type_)
+                                                       : vectors_.load(address, type_, 1, count));
+    }
+    for (int64_t row = 0; row < rows; ++row) {
+      Lanes scalar;
+      nest_.ahead(row_axis_.value_or(0), row, LoopNest::inner,
+                  [&] { scalar = vectors_.load_factor(nest_.address(scalars_), type_); });
+      for (size_t index = 0; index < panel.size(); ++index)
+        vectors_.accumulate(type_, totals[row * panel.size() + index], scalar, panel[index]);
+    }
+  }
+
+  bool can_finish_in_registers(const Count& columns) const {
+    const auto is_plain = [&](const Access& access) {
+      return access.dtype == type_ &&
+             (access.strides[tiling_.axis] == 0 || access.strides[tiling_.axis] == 1);
+    };
+    const bool has_short_sums =
+        product_of(kernel_.extents, term_axes_) <= most_terms_of_a_short_sum &&
+        product_of(kernel_.extents, row_axes_) * kernel_.extents[tiling_.axis] >= fewest_short_sums;
+    return !columns.actual && !kernel_.outer.contains(ScalarOp::Random) &&
+           kernel_.outer.instructions.size() <=
+               (has_short_sums ? longest_epilogue_of_short_sums : longest_unrolled_epilogue) &&
+           epilogue_vectors_.lanes() == vectors_.lanes() &&
+           std::ranges::all_of(kernel_.outer.accesses, is_plain);
+  }
+
+  void finish_in_registers(std::span<const Lanes> sums, int64_t rows, const Count& columns) {
+    const int64_t vectors = vectors_in(columns);
+    for (int64_t row = 0; row < rows; ++row) {
+      nest_.ahead(row_axis_.value_or(0), row, LoopNest::outer, [&] {
+        epilogue_.emit(vectors_, tiling_.axis, columns, sums.subspan(row * vectors, vectors));
+      });
+    }
+  }
+
+  void finish_from_stack(const Count& columns) {
+    constexpr int groups = LoopNest::outer | LoopNest::tile;
+    const int lanes = epilogue_vectors_.lanes();
+    const auto emit_part = [&](const Count& count) {
+      std::vector<Lanes> sums;
+      for (int64_t first = 0; first < count.most; first += lanes)
+        sums.push_back(epilogue_vectors_.load(displaced(nest_.address(sums_), first * element_size(type_)),
+                                              type_, 1, lanes));
+      epilogue_.emit(epilogue_vectors_, tiling_.axis, count, sums);
+    };
+    const int64_t ways = epilogue_.best_interleaving(2 * (columns.most / lanes));
+    for_each_row(groups, [&] {
+      epilogue_.in_parts(tiling_.axis, columns, ways * lanes, lanes, epilogue_.can_mask(tiling_.axis), groups,
+                         emit_part);
+    });
+  }
+
+  Emitter& emitter_;
+  const Kernel& kernel_;
+  Tiling tiling_;
+  DType type_;
+  LoopNest& nest_;
+  BodyEmitter& epilogue_;
+  Vectors vectors_;
+  Vectors epilogue_vectors_;
+  std::optional<size_t> row_axis_;  // Along which a tile's rows lie. It is the last of `row_axes_`.
+  int64_t rows_;
+  std::vector<size_t> panel_axes_;
+  std::vector<size_t> row_axes_;
+  std::vector<size_t> term_axes_;
+  bool is_blocked_ = false;
+  Shape blocks_;  // By axis.
+  std::vector<Count> counts_;
+  int64_t prefetched_per_step_ = 0;
+  bool prefetches_rows_ = false;
+  Word next_block_;
+  LoopNest::Walk panel_{};
+  LoopNest::Walk scalars_{};
+  LoopNest::Walk sums_{};
+};
+
+}  // namespace
+
+void emit_tiled_dot(const KernelFunction& function, const Kernel& kernel, BodyEmitter& epilogue) {
+  TiledDot(function.emitter, function.unit, kernel, function.nest, epilogue).emit();
+}
+
+}  // namespace rushlight::core::cpu

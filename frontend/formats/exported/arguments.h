@@ -1,0 +1,26 @@
+#pragma once
+
+// The JSON's "arguments": each is a literal, the name of a value in the graph, or a list of these.
+
+#include "frontend/formats/exported/json.h"
+#include "runtime/ir/type.h"
+
+namespace rushlight::core::exported {
+
+struct Argument {
+  enum class Kind : uint8_t { Literal, Name, List };
+
+  Kind kind;
+  TypePtr type;
+  Value literal{};
+  std::string name{};
+  std::vector<Argument> items{};
+};
+
+/// Refuses graphs, operators and native objects, which are no values.
+Argument read_argument(const Json& json);
+std::vector<Argument> read_arguments(const Json& list);
+
+DType read_dtype(const Json& code);
+
+}  // namespace rushlight::core::exported

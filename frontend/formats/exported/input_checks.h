@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "frontend/formats/exported/arguments.h"
+#include "frontend/formats/exported/tree.h"
+
+namespace rushlight::core::exported {
+
+/// Takes a call's arguments apart, and writes the checks that they are what the graph was exported for.
+class InputChecks {
+ public:
+  /// `declared` are the graph's inputs that come from the caller.
+  InputChecks(Json program, std::vector<Argument> declared, Writer& writer);
+
+  void add_argument(const Tree& tree, Var* value, const std::string& name);
+  /// The conditions that PyTorch found besides the ranges, which are Python over the named arguments.
+  void add_guards(const Vars& arguments);
+
+  const Vars& leaves() const { return leaves_; }
+
+ private:
+  void require(Var* holds, const std::string& complaint);
+  void add_leaf(Var* value, const std::string& name);
+  void check_tensor(Var* tensor, const Json& meta, const std::string& name);
+  void check_symbolic(Var* size, const Json& symbolic, const std::string& name);
+
+  Json program_;
+  std::vector<Argument> declared_;
+  Writer& writer_;
+  Vars leaves_;
+  std::map<std::string, std::pair<Var*, std::string>> symbols_;  // Each one's value, and what gave it.
+};
+
+}  // namespace rushlight::core::exported

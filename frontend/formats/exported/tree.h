@@ -1,0 +1,26 @@
+#pragma once
+
+#include "frontend/formats/exported/json.h"
+#include "frontend/script/writer.h"
+
+namespace rushlight::core::exported {
+
+/// How flat inputs or outputs nest in tuples, lists and dicts. A class with named fields counts as a dict.
+struct Tree {
+  enum class Kind : uint8_t { Leaf, Tuple, List, Dict };
+
+  /// From the text of an `in_spec` or `out_spec`.
+  static Tree parse(std::string_view text);
+
+  size_t leaf_count() const;
+  /// These two use up one of `leaves` for each of the tree's. A list that is taken in has a fixed length, so
+  /// with `for_input` its type is a tuple's.
+  TypePtr type(std::span<const TypePtr>& leaves, bool for_input) const;
+  Var* assemble(Writer& writer, std::span<Var* const>& leaves) const;
+
+  Kind kind = Kind::Leaf;
+  std::vector<Tree> children;
+  Values keys;
+};
+
+}  // namespace rushlight::core::exported

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "frontend/formats/zip.h"
+
+// Tells files apart by their contents. What is no model fails with one line that says what it is
+// and what to do, beginning with "it".
+
+namespace rushlight::core {
+
+enum class FileKind : uint8_t { Zip, Script, Ir };
+
+FileKind recognize(const Input& input);
+
+enum class ArchiveKind : uint8_t { TorchScript, Exported };
+
+/// Makes the root folder of the model in `zip` the current one.
+ArchiveKind enter_archive(ZipReader& zip);
+
+/// The shortest folder that holds a file of this name.
+std::optional<std::string> folder_with(const ZipReader& zip, std::string_view name);
+
+/// A text file's contents without a byte order mark and carriage returns.
+std::string read_plain_text(const Input& input);
+
+}  // namespace rushlight::core

@@ -1,0 +1,172 @@
+#include "operators/elementwise/copy.h"
+
+#include <numeric>
+
+#include "operators/elementwise/elementwise.h"
+#include "operators/families.h"
+
+namespace rushlight::core {
+namespace {
+
+const PortableMap& conversion(DType to, DType from) {
+  constexpr size_t codes = 32;
+  // Never destroyed: the compiler's thread may still fold constants while the process exits.
+  static const auto& maps = *[] {
+    auto& made = *new std::vector<std::optional<PortableMap>>(codes * codes);
+    for (const DType a : all_dtypes) {
+      for (const DType b : all_dtypes) {
+        BodyBuilder builder;
+        int buffer = 0;
+        const ComplexExpr element = load_parts(builder, buffer, b);
+        store_parts(element, buffer, a);
+        made[static_cast<size_t>(a) * codes + static_cast<size_t>(b)].emplace(builder.finish());
+      }
+    }
+    return &made;
+  }();
+  return *maps[static_cast<size_t>(to) * codes + static_cast<size_t>(from)];
+}
+
+void convert_into(const Tensor& destination, const void* source, const Layout& source_layout) {
+  StridedBuffers buffers;
+  append_parts(buffers, source, source_layout.dtype, broadcast_strides(source_layout, destination.sizes()));
+  append_parts(buffers, destination.edit(), destination.dtype(), destination.strides());
+  conversion(destination.dtype(), source_layout.dtype)
+      .run(destination.sizes(), {buffers.data(), buffers.size()});
+}
+
+void leave_uninitialized(const Args& /*args*/, std::span<const TensorRef> /*results*/) {}
+
+Layouts strided_layout(const Args& args) {
+  const Layout layout{dtype_from_code(args[2].integer()), args[0].shape(), args[1].shape()};
+  if (layout.sizes.size() != layout.strides.size() || layout.reach().low < 0) {
+    fail("the strides {} do not suit the shape {}", to_string(layout.strides), to_string(layout.sizes));
+  }
+  return {layout};
+}
+
+Layouts scalar_layout(const Args& args) {
+  const DType dtype = dtype_from_code(args[1].integer());
+  if (args[0].is(Value::Tag::Complex) && args[0].complex().imag != 0 && !is_complex(dtype) &&
+      dtype != DType::Bool) {
+    fail("a complex number does not fit in {}", name_of(dtype));
+  }
+  return {Layout::contiguous(dtype, {})};
+}
+
+void fill_scalar(const Args& args, std::span<const TensorRef> results) {
+  const StoredNumber number(args[0]);
+  convert_into(*results[0], &number, {dtype_of_number(args[0]), {}, {}});
+}
+
+bool lower_scalar(const Args& args, const Layout& result, Kernel& kernel) {
+  if (!fits_in_kernels(result.dtype)) return false;
+  BodyBuilder builder;
+  kernel = finish_map(read_complex_argument(builder, args, 0, {}), result, args.values.size());
+  return true;
+}
+
+void fill_iota(const Args& /*args*/, std::span<const TensorRef> results) {
+  auto* first = results[0]->edit<int64_t>();
+  std::iota(first, first + results[0]->numel(), int64_t{0});
+}
+
+bool lower_iota(const Args& args, const Layout& result, Kernel& kernel) {
+  BodyBuilder builder;
+  kernel = finish_map(builder.index({.strides = {1}}), result, args.values.size());
+  return true;
+}
+
+/// The view in which each expanded dimension has one element again.
+Value without_repeats(const Args& args) {
+  const Tensor& tensor = args[0].tensor();
+  Shape sizes = tensor.sizes();
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    if (tensor.strides()[dim] == 0) sizes[dim] = std::min<int64_t>(sizes[dim], 1);
+  }
+  return tensor.view(sizes, tensor.strides());
+}
+
+}  // namespace
+
+void check_copy(const Layout& destination, const Layout& source) {
+  const bool has_uint64 = destination.dtype == DType::U64 || source.dtype == DType::U64;
+  if (has_uint64 && std::max(category(destination.dtype), category(source.dtype)) > 1) {
+    refuse("uint64 converts only to and from other integers");
+  }
+  if (source.sizes != destination.sizes &&
+      broadcast_sizes(destination.sizes, source.sizes) != destination.sizes) {
+    fail("{} does not broadcast to the destination's shape {}", to_string(source),
+         to_string(destination.sizes));
+  }
+  for (size_t dim = 0; dim < destination.sizes.size(); ++dim) {
+    if (destination.sizes[dim] > 1 && destination.strides[dim] == 0 && destination.numel() > 0) {
+      fail("several elements of the tensor written to share one location; clone it first");
+    }
+  }
+}
+
+void copy_elements(const Tensor& destination, const Tensor& source) {
+  destination.edit();  // Moves the bytes now, if they are shared.
+  const bool in_step = destination.data() == source.data() && destination.layout() == source.layout();
+  if (in_step) return;
+  if (destination.may_overlap(source))
+    return copy_elements(destination, *contiguous_copy(source, source.dtype()));
+  convert_into(destination, source.data(), source.layout());
+}
+
+Kernel copy_kernel(const Layout& destination, const Layout& source) {
+  if (!fits_in_kernels(destination.dtype) || !fits_in_kernels(source.dtype))
+    refuse("no kernel copies complex128 elements");
+  BodyBuilder builder;
+  return finish_map(load_packed(builder, broadcast_access(0, source, destination.sizes)), destination, 1);
+}
+
+TensorRef contiguous_copy(const Tensor& source, DType dtype) {
+  TensorRef copy = Tensor::empty(dtype, source.sizes());
+  convert_into(*copy, source.data(), source.layout());
+  return copy;
+}
+
+bool only_allocates(const Operator& op) { return op.fill == leave_uninitialized; }
+
+void declare_copy(Declarations& declarations) {
+  declarations.add("copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)", Role::Write,
+                   [](const Args& args) {
+                     check_copy(args[0].tensor().layout(), args[1].tensor().layout());
+                     copy_elements(args[0].tensor(), args[1].tensor());
+                     return args[0];
+                   });
+  declarations.compute("rl::allocate(int[] size, int[] stride, ScalarType dtype) -> Tensor", strided_layout,
+                       leave_uninitialized);
+  declarations.compute(
+      "rl::allocate_contiguous(int[] size, ScalarType dtype) -> Tensor",
+      [](const Args& args) {
+        return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), args[0].shape())};
+      },
+      leave_uninitialized);
+  declarations.compute("rl::scalar_tensor(Scalar value, ScalarType dtype) -> Tensor", scalar_layout,
+                       fill_scalar, lower_scalar);
+  declarations.compute(
+      "rl::iota(int count) -> Tensor",
+      [](const Args& args) { return Layouts{Layout::contiguous(DType::I64, {args[0].integer()})}; },
+      fill_iota, lower_iota);
+  declarations.add("rl::without_repeats(Tensor(a) self) -> Tensor(a)", Role::View, without_repeats);
+  declarations.add("rl::describe(Tensor self) -> str", Role::Pure,
+                   [](const Args& args) -> Value { return to_string(args[0].tensor().layout()); });
+  declarations.add("rl::may_overlap_itself(Tensor self) -> bool", Role::Pure,
+                   [](const Args& args) -> Value { return args[0].tensor().layout().may_overlap_itself(); });
+  // Both are dense, with one layout.
+  declarations.add_infallible(
+      "rl::has_bits_of(Tensor self, Tensor other) -> bool", Role::ReadsData, [](const Args& args) -> Value {
+        const Tensor& self = args[0].tensor();
+        const Tensor& other = args[1].tensor();
+        return self.layout() == other.layout() && self.layout().is_dense() &&
+               std::equal(self.data(), self.data() + self.numel() * element_size(self.dtype()), other.data());
+      });
+  for (const char* name : {"rl::may_overlap_itself", "rl::without_repeats", "rl::iota",
+                           "rl::allocate_contiguous", "rl::scalar_tensor"})
+    declarations.treat_sizes_alike(name);
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,155 @@
+// torchvision's operators for object detection. A box is (left, top, right, bottom).
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "operators/elementwise/copy.h"
+#include "operators/families.h"
+
+namespace rushlight::core {
+namespace {
+
+void check_rows(const Tensor& rows, int64_t width) {
+  if (rows.rank() != 2 || rows.size(1) != width || !is_floating(rows.dtype()))
+    fail("the boxes must be floating-point rows of {}, but are {}", width, to_string(rows.layout()));
+}
+
+/// Of the two boxes' union, the share that is their intersection.
+template <class T>
+T overlap_of(const T* a, const T* b) {
+  const T width = std::max<T>(0, std::min(a[2], b[2]) - std::max(a[0], b[0]));
+  const T height = std::max<T>(0, std::min(a[3], b[3]) - std::max(a[1], b[1]));
+  const T both = width * height;
+  return both / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - both);
+}
+
+/// Moves to the front those of `order` that overlap no earlier one that stays, and says how many they are.
+template <class T>
+int64_t keep_distinct(const Tensor& boxes, std::span<int64_t> order, double most_overlap) {
+  const T* corners = boxes.data<T>();
+  int64_t kept = 0;
+  for (const int64_t box : order) {
+    const auto hides = [&](int64_t better) {
+      return overlap_of(corners + 4 * better, corners + 4 * box) > most_overlap;
+    };
+    if (std::ranges::none_of(order.first(kept), hides)) order[kept++] = box;
+  }
+  return kept;
+}
+
+Value suppress_overlaps(const Args& args) {
+  const Tensor& given = args[0].tensor();
+  check_rows(given, 4);
+  if (args[1].tensor().sizes() != Shape{given.size(0)})
+    fail("each of {} boxes needs a score, but got {}", given.size(0), to_string(args[1].tensor().layout()));
+  const TensorRef boxes = contiguous_copy(given, promote(given.dtype(), DType::F32));
+  const TensorRef scores = contiguous_copy(args[1].tensor(), DType::F64);
+  const TensorRef result = Tensor::empty(DType::I64, {given.size(0)});
+  const std::span order(result->edit<int64_t>(), result->numel());
+  std::iota(order.begin(), order.end(), int64_t{0});
+  std::stable_sort(order.begin(), order.end(), [score = scores->data<double>()](int64_t a, int64_t b) {
+    return score[a] > score[b] || (std::isnan(score[a]) && !std::isnan(score[b]));
+  });
+  const auto keep = boxes->dtype() == DType::F64 ? keep_distinct<double> : keep_distinct<float>;
+  return result->view({keep(*boxes, order, args[2].real())}, {1});
+}
+
+Layouts pooled_layout(const Args& args) {
+  const Tensor& images = args[0].tensor();
+  const Tensor& regions = args[1].tensor();
+  check_rows(regions, 5);
+  if (images.rank() != 4 || images.dtype() != regions.dtype() || images.size(2) == 0 || images.size(3) == 0)
+    fail("the regions {} need a batch of images of their dtype, but got {}", to_string(regions.layout()),
+         to_string(images.layout()));
+  return {Layout::contiguous(images.dtype(),
+                             {regions.size(0), images.size(1), args[3].integer(), args[4].integer()})};
+}
+
+/// A pixel along one dimension, and its part in the mean of a bin.
+struct Tap {
+  int64_t pixel;
+  double weight;
+};
+
+/// For each bin along one dimension, the pixels on both sides of its evenly spaced samples.
+template <class T>
+std::vector<std::vector<Tap>> taps_of(T start, T length, int64_t bins, int64_t given_samples, int64_t size) {
+  constexpr int64_t most_samples = 1 << 16;
+  const T bin_length = length / static_cast<T>(bins);
+  const double wanted = given_samples > 0 ? static_cast<double>(given_samples) : std::ceil(bin_length);
+  if (!(wanted <= most_samples)) refuse("roi_align takes at most {} samples along a bin", most_samples);
+  const auto samples = static_cast<int64_t>(std::max(wanted, 0.0));
+  std::vector<std::vector<Tap>> taps(bins);
+  for (int64_t bin = 0; bin < bins; ++bin) {
+    for (int64_t sample = 0; sample < samples; ++sample) {
+      const T place = start + bin * bin_length + (sample + T{0.5}) * bin_length / samples;
+      if (!(place >= -1 && place <= size)) continue;
+      const double inside = std::clamp<double>(place, 0, static_cast<double>(size - 1));
+      const auto below = static_cast<int64_t>(inside);
+      const double past = inside - static_cast<double>(below);
+      taps[bin].push_back({below, (1 - past) / wanted});
+      taps[bin].push_back({std::min(below + 1, size - 1), past / wanted});
+    }
+  }
+  return taps;
+}
+
+template <class T>
+void align_regions_as(const Args& args, const Tensor& images, const Tensor& regions, const Tensor& result) {
+  const auto scale = static_cast<T>(args[2].real());
+  const bool is_aligned = args[6].boolean();
+  T* out = result.edit<T>();
+  for (int64_t index = 0; index < regions.size(0); ++index) {
+    const T* region = regions.data<T>() + 5 * index;
+    if (!(region[0] >= 0 && static_cast<double>(region[0]) < static_cast<double>(images.size(0))))
+      fail("IndexError: a region names image {} of {}", region[0], to_string(images.layout()));
+    const auto taps_along = [&](int64_t dim, T low, T high) {
+      const T shift = is_aligned ? 0.5 : 0;
+      const T length = (high * scale - shift) - (low * scale - shift);
+      return taps_of<T>(low * scale - shift, is_aligned ? length : std::max<T>(length, 1), result.size(dim),
+                        args[5].integer(), images.size(dim));
+    };
+    const auto rows = taps_along(2, region[2], region[4]);
+    const auto columns = taps_along(3, region[1], region[3]);
+    const Shape& strides = images.strides();
+    for (int64_t channel = 0; channel < images.size(1); ++channel) {
+      const T* plane = images.data<T>() + static_cast<int64_t>(region[0]) * strides[0] + channel * strides[1];
+      for (const std::vector<Tap>& row_taps : rows) {
+        for (const std::vector<Tap>& column_taps : columns) {
+          double mean = 0;
+          for (const Tap& row : row_taps) {
+            for (const Tap& column : column_taps)
+              mean += row.weight * column.weight * plane[row.pixel * strides[2] + column.pixel * strides[3]];
+          }
+          *out++ = static_cast<T>(mean);
+        }
+      }
+    }
+  }
+}
+
+void align_regions(const Args& args, std::span<const TensorRef> results) {
+  if (results[0]->numel() == 0) return;
+  const DType dtype = promote(results[0]->dtype(), DType::F32);
+  const bool is_wide = dtype == results[0]->dtype();
+  const TensorRef images = is_wide ? TensorRef(&args[0].tensor()) : contiguous_copy(args[0].tensor(), dtype);
+  const TensorRef means = is_wide ? results[0] : Tensor::empty(dtype, results[0]->sizes());
+  const auto align = dtype == DType::F64 ? align_regions_as<double> : align_regions_as<float>;
+  align(args, *images, *contiguous_copy(args[1].tensor(), dtype), *means);
+  if (!is_wide) copy_elements(*results[0], *means);
+}
+
+}  // namespace
+
+void declare_detection(Declarations& declarations) {
+  declarations.add("torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
+                   Role::ReadsData, suppress_overlaps);
+  declarations.compute(
+      "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, int pooled_height, int "
+      "pooled_width, "
+      "int sampling_ratio, bool aligned) -> Tensor",
+      pooled_layout, align_regions);
+}
+
+}  // namespace rushlight::core

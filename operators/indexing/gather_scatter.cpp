@@ -1,0 +1,286 @@
+// The primitives that follow indices. Every index is checked before it is used.
+
+#include <algorithm>
+#include <cstring>
+
+#include "operators/builtins/numbers.h"
+#include "operators/builtins/sequences.h"
+#include "operators/elementwise/copy.h"
+#include "operators/elementwise/elementwise.h"
+#include "operators/families.h"
+
+namespace rushlight::core {
+namespace {
+
+/// Pairs each element of an index tensor with the element of `addressed` that it names along one
+/// dimension, and with the element of `aligned` at its own position.
+class IndexWalk {
+ public:
+  IndexWalk(const Tensor& addressed, int64_t dim, const Tensor& index, const Tensor& aligned)
+      : addressed_(addressed.layout()),
+        dim_(wrap_dim(dim, addressed.rank())),
+        index_(index),
+        aligned_(aligned.layout()) {}
+
+  /// Calls `visit` with the two elements' offsets, in row-major order.
+  template <class Visit>
+  void run(Visit visit) const {
+    if (index_.numel() == 0) return;
+    const int64_t last = index_.rank() - 1;
+    const int64_t length = index_.sizes()[last];
+    const int64_t limit = addressed_.sizes[dim_];
+    const int64_t jump = addressed_.strides[dim_];
+    const Offsets step = steps_along(last);
+    const auto* places = index_.data<int64_t>();
+    for (int64_t row = 0, rows = index_.numel() / length; row < rows; ++row) {
+      const Offsets start = start_of(row);
+      for (int64_t column = 0; column < length; ++column) {
+        const int64_t place = places[start.index + column * step.index];
+        if (place < 0 || place >= limit) reject(place);
+        visit(start.addressed + column * step.addressed + place * jump,
+              start.aligned + column * step.aligned);
+      }
+    }
+  }
+
+ private:
+  struct Offsets {
+    int64_t addressed = 0, index = 0, aligned = 0;
+  };
+
+  Offsets steps_along(int64_t dim) const {
+    return {dim == dim_ ? 0 : addressed_.strides[dim], index_.strides()[dim], aligned_.strides[dim]};
+  }
+
+  Offsets start_of(int64_t row) const {
+    Offsets start;
+    for (int64_t dim = index_.rank() - 2; dim >= 0; --dim) {
+      const int64_t position = row % index_.sizes()[dim];
+      const Offsets step = steps_along(dim);
+      start = {start.addressed + position * step.addressed, start.index + position * step.index,
+               start.aligned + position * step.aligned};
+      row /= index_.sizes()[dim];
+    }
+    return start;
+  }
+
+  [[noreturn]] void reject(int64_t place) const {
+    fail("IndexError: index {} is out of range for dimension {} of {}", place, dim_, to_string(addressed_));
+  }
+
+  const Layout& addressed_;
+  int64_t dim_;
+  const Tensor& index_;
+  const Layout& aligned_;
+};
+
+void check_index_dtype(const Tensor& index) {
+  if (index.dtype() != DType::I64) fail("the index must be int64, but is {}", to_string(index.layout()));
+}
+
+/// Checks that `index` is no larger than `tensor` in any dimension but `exempt`.
+void check_index_fits(const Tensor& index, const Tensor& tensor, int64_t exempt) {
+  check_index_dtype(index);
+  bool fits = index.rank() == tensor.rank() && index.rank() > 0;
+  for (int64_t dim = 0; fits && dim < index.rank(); ++dim)
+    fits = dim == exempt || index.sizes()[dim] <= tensor.sizes()[dim];
+  if (!fits) {
+    fail(
+        "the index {} needs as many dimensions as {}, and must not be larger in those that it does not index",
+        to_string(index.layout()), to_string(tensor.layout()));
+  }
+}
+
+Layouts gather_layout(const Args& args) {
+  const Tensor& self = args[0].tensor();
+  check_index_fits(args[2].tensor(), self, wrap_dim(args[1].integer(), self.rank()));
+  return {Layout::contiguous(self.dtype(), args[2].tensor().sizes())};
+}
+
+Layouts scatter_layout(const Args& args) {
+  const Tensor& self = args[0].tensor();
+  const Tensor& source = args[3].tensor();
+  check_index_fits(args[2].tensor(), self, wrap_dim(args[1].integer(), self.rank()));
+  check_index_fits(args[2].tensor(), source, -1);
+  if (source.dtype() != self.dtype()) {
+    fail("the source {} must have the dtype of the destination {}", to_string(source.layout()),
+         to_string(self.layout()));
+  }
+  return {Layout::contiguous(self.dtype(), self.sizes())};
+}
+
+template <int64_t size, bool gathers>
+void move_elements(const IndexWalk& walk, std::byte* to, const std::byte* from) {
+  walk.run([=](int64_t addressed, int64_t aligned) {
+    std::memcpy(to + (gathers ? aligned : addressed) * size, from + (gathers ? addressed : aligned) * size,
+                size);
+  });
+}
+
+template <bool gathers>
+void move_elements(const IndexWalk& walk, const Tensor& to, const Tensor& from) {
+  switch (element_size(to.dtype())) {
+    case 1: return move_elements<1, gathers>(walk, to.edit(), from.data());
+    case 2: return move_elements<2, gathers>(walk, to.edit(), from.data());
+    case 4: return move_elements<4, gathers>(walk, to.edit(), from.data());
+    case 8: return move_elements<8, gathers>(walk, to.edit(), from.data());
+    default: return move_elements<16, gathers>(walk, to.edit(), from.data());
+  }
+}
+
+void gather(const Args& args, std::span<const TensorRef> results) {
+  const Tensor& self = args[0].tensor();
+  move_elements<true>(IndexWalk(self, args[1].integer(), args[2].tensor(), *results[0]), *results[0], self);
+}
+
+void scatter_copy(const Args& args, std::span<const TensorRef> results) {
+  const Tensor& source = args[3].tensor();
+  copy_elements(*results[0], args[0].tensor());
+  move_elements<false>(IndexWalk(*results[0], args[1].integer(), args[2].tensor(), source), *results[0],
+                       source);
+}
+
+template <class T, auto combine>
+void combine_elements(const IndexWalk& walk, const Tensor& totals, const Tensor& source) {
+  walk.run([to = totals.edit<T>(), from = source.data<T>()](int64_t addressed, int64_t aligned) {
+    to[addressed] = combine(to[addressed], from[aligned]);
+  });
+}
+
+/// Narrow dtypes are combined as float32 or int64, and rounded or wrapped once at the end.
+template <auto combine>
+void scatter_combining(const Args& args, std::span<const TensorRef> results) {
+  const Tensor& given = args[3].tensor();
+  const DType wide = is_floating(given.dtype()) ? promote(given.dtype(), DType::F32) : DType::I64;
+  const bool is_wide = wide == given.dtype();
+  const TensorRef source = is_wide ? TensorRef(&args[3].tensor()) : contiguous_copy(given, wide);
+  const TensorRef totals = is_wide ? results[0] : Tensor::empty(wide, results[0]->sizes());
+  copy_elements(*totals, args[0].tensor());
+  const IndexWalk walk(*totals, args[1].integer(), args[2].tensor(), *source);
+  switch (wide) {
+    case DType::F32: combine_elements<float, combine>(walk, *totals, *source); break;
+    case DType::F64: combine_elements<double, combine>(walk, *totals, *source); break;
+    default: combine_elements<int64_t, combine>(walk, *totals, *source);
+  }
+  if (!is_wide) copy_elements(*results[0], *totals);
+}
+
+void scatter_sum(const Args& args, std::span<const TensorRef> results) {
+  if (!is_complex(results[0]->dtype())) return scatter_combining<sum_of>(args, results);
+  for (const int part : {0, 1}) {
+    const Value parts[] = {part_of(args[0].tensor(), part), args[1], args[2],
+                           part_of(args[3].tensor(), part)};
+    const TensorRef totals = part_of(*results[0], part);
+    scatter_combining<sum_of>({args.op, parts, args.context}, {&totals, 1});
+  }
+}
+
+/// No constant, so that a GPU's code can serve every size.
+Expr size_in_kernel(BodyBuilder& builder, int64_t size, int64_t rank) {
+  return builder.index({.offset = size, .strides = Shape(rank)});
+}
+
+/// An index, after failing the kernel unless it lies in [0, limit). A GPU's kernel runs on after that, so it
+/// gets 0.
+Expr checked(Expr index, int64_t limit, int64_t rank) {
+  const Expr is_bad = (index < 0) | (index >= size_in_kernel(index.builder(), limit, rank));
+  fail_where(is_bad);
+  return select(is_bad, index.like(0), index);
+}
+
+Access indexed_along(int buffer, const Layout& layout, int64_t dim) {
+  Access access{buffer, layout.dtype, 0, layout.strides};
+  dim = wrap_dim(dim, layout.rank());
+  access.jump = std::exchange(access.strides[dim], 0);
+  access.limit = layout.sizes[dim];
+  return access;
+}
+
+bool lower_gather(const Args& args, const Layout& result, Kernel& kernel) {
+  const Access source = indexed_along(0, args[0].tensor().layout(), args[1].integer());
+  if (!source.is_indexed() || is_complex(result.dtype)) return false;
+  BodyBuilder builder;
+  const Expr index = checked(read_argument(builder, args, 2, result.sizes), source.limit, result.rank());
+  kernel = finish_map(builder.gather(source, index), result, args.values.size());
+  return true;
+}
+
+template <Reduction combination>
+bool lower_scatter(const Args& args, const Layout& result, Kernel& kernel) {
+  Access target = indexed_along(static_cast<int>(args.values.size()), result, args[1].integer());
+  target.combination = combination;
+  // Only whole registers are combined atomically.
+  const bool is_whole = result.dtype != DType::Bool && register_type(result.dtype) == result.dtype;
+  if (!target.is_indexed() || is_complex(result.dtype) || (combination != Reduction::None && !is_whole))
+    return false;
+  BodyBuilder builder;
+  const Shape& sizes = args[2].tensor().sizes();
+  const Expr index = checked(read_argument(builder, args, 2, sizes), target.limit, result.rank());
+  builder.scatter(target, builder.load({3, result.dtype, 0, args[3].tensor().strides()}), index);
+  kernel = {.extents = sizes, .kept = sizes.size(), .inner = {}, .outer = builder.finish(), .tiling = {}};
+  return true;
+}
+
+Layouts wrapped_layout(const Args& args) {
+  check_index_dtype(args[0].tensor());
+  return {Layout::contiguous(DType::I64, args[0].tensor().sizes())};
+}
+
+void wrap_indices(const Args& args, std::span<const TensorRef> results) {
+  const int64_t size = std::max<int64_t>(args[1].integer(), 0);
+  copy_elements(*results[0], args[0].tensor());
+  for (int64_t& index : std::span(results[0]->edit<int64_t>(), results[0]->numel()))
+    index = wrap_index(index, size);
+}
+
+bool lower_wrapping(const Args& args, const Layout& result, Kernel& kernel) {
+  BodyBuilder builder;
+  const int64_t size = std::max<int64_t>(args[1].integer(), 0);
+  const Expr index = read_argument(builder, args, 0, result.sizes);
+  const Expr wrapped = select(index < 0, index + size_in_kernel(builder, size, result.rank()), index);
+  kernel = finish_map(checked(wrapped, size, result.rank()), result, args.values.size());
+  return true;
+}
+
+Value nonzero(const Args& args) {
+  const TensorRef mask = contiguous_copy(args[0].tensor(), DType::Bool);
+  const std::span flags(mask->data<uint8_t>(), mask->numel());
+  const int64_t count = std::ssize(flags) - std::ranges::count(flags, 0);
+  // Each dimension's coordinates lie together, as in PyTorch.
+  TensorRef result = Tensor::empty(Layout::dense(DType::I64, {count, mask->rank()}, {0, 1}));
+  auto* row = result->edit<int64_t>();
+  for (int64_t position = 0; position < std::ssize(flags) && mask->rank() > 0; ++position) {
+    if (flags[position] == 0) continue;
+    for (int64_t dim = 0; dim < mask->rank(); ++dim)
+      row[dim * count] = position / mask->strides()[dim] % mask->sizes()[dim];
+    ++row;
+  }
+  return result;
+}
+
+}  // namespace
+
+void declare_gather_scatter(Declarations& declarations) {
+  declarations.compute("rl::gather_along(Tensor self, int dim, Tensor index) -> Tensor", gather_layout,
+                       gather, lower_gather);
+  const auto add_scatter = [&](std::string_view schema, Operator::Fill fill, Operator::Lowering lower) {
+    declarations.compute(schema, scatter_layout, fill, lower);
+  };
+  add_scatter("rl::scatter_copy(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", scatter_copy,
+              lower_scatter<Reduction::None>);
+  add_scatter("rl::scatter_sum(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", scatter_sum,
+              lower_scatter<Reduction::Sum>);
+  add_scatter("rl::scatter_prod(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
+              scatter_combining<product_of>, lower_scatter<Reduction::Product>);
+  add_scatter("rl::scatter_max(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
+              scatter_combining<larger_or_nan>, lower_scatter<Reduction::Max>);
+  add_scatter("rl::scatter_min(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
+              scatter_combining<smaller_or_nan>, lower_scatter<Reduction::Min>);
+  for (const char* name : {"rl::gather_along", "rl::scatter_copy", "rl::scatter_sum"})
+    declarations.admit_complex(name);
+  declarations.compute("rl::wrap_indices(Tensor index, int size) -> Tensor", wrapped_layout, wrap_indices,
+                       lower_wrapping);
+  declarations.add("nonzero(Tensor self) -> Tensor", Role::ReadsData, nonzero);
+}
+
+}  // namespace rushlight::core

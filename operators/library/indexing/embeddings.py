@@ -1,0 +1,153 @@
+# Table look-ups, and reductions over consecutive segments. A bag's mode is 0 for the sum, 1 the mean and 2
+# the maximum.
+
+
+def embedding(
+    weight: Tensor,
+    indices: Tensor,
+    padding_idx: int = -1,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Tensor:
+    assert weight.dim() == 2, "an embedding's weight must be a matrix, but is {}".format(describe(weight))
+    return weight.index_select(0, indices.flatten()).view(indices.size() + [weight.size(1)])
+
+
+def embedding_renorm_(self: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> Tensor:
+    chosen = wrap_indices(as_index(indices), self.size(0)).flatten()
+    rows = self.index_select(0, chosen)
+    norms = torch.linalg_vector_norm(rows, norm_type, [1], True)
+    return self.index_copy_(
+        0, chosen, torch.where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
+    )
+
+
+# Only the first result is PyTorch's. The others serve its backward pass, and vary with its build.
+def embedding_bag(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool = False,
+    mode: int = 0,
+    sparse: bool = False,
+    per_sample_weights: Optional[Tensor] = None,
+    include_last_offset: bool = False,
+    padding_idx: Optional[int] = None,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    count = offsets.numel() - int(include_last_offset)
+    if (
+        offsets.dim() != 1
+        or count < 0
+        or mode not in [0, 1, 2]
+        or (mode != 0 and per_sample_weights is not None)
+    ):
+        raise RuntimeError("embedding_bag needs a vector of offsets, and takes weights only for a sum")
+    chosen = indices.flatten()
+    rows = torch.embedding(weight, chosen)
+    if per_sample_weights is not None:
+        rows = rows * per_sample_weights.reshape([chosen.numel(), 1])
+    # What belongs to no bag goes to an extra one.
+    bags = torch.searchsorted(as_index(offsets)[1:count], iota(chosen.numel()), right=True)
+    if padding_idx is not None:
+        bags = bags.masked_fill(chosen == padding_idx % weight.size(0), count)
+    sizes = bin_totals(bags, scalar_tensor(1, torch.int64), count)
+    zeros = rows.new_zeros([count + 1, weight.size(1)])
+    if mode == 2:
+        result = zeros.index_reduce(0, bags, rows, "amax", include_self=False)[:count]
+    else:
+        result = zeros.index_add(0, bags, rows)[:count]
+    if mode == 1:
+        result = result / sizes.clamp_min(1).unsqueeze(1)
+    return result, bags, sizes, sizes
+
+
+def _embedding_bag(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool = False,
+    mode: int = 0,
+    sparse: bool = False,
+    per_sample_weights: Optional[Tensor] = None,
+    include_last_offset: bool = False,
+    padding_idx: int = -1,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    return torch.embedding_bag(
+        weight,
+        indices,
+        offsets,
+        scale_grad_by_freq,
+        mode,
+        sparse,
+        per_sample_weights,
+        include_last_offset,
+        padding_idx if padding_idx >= 0 else None,
+    )
+
+
+def _embedding_bag_forward_only(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool = False,
+    mode: int = 0,
+    sparse: bool = False,
+    per_sample_weights: Optional[Tensor] = None,
+    include_last_offset: bool = False,
+    padding_idx: int = -1,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    return torch.embedding_bag(
+        weight,
+        indices,
+        offsets,
+        scale_grad_by_freq,
+        mode,
+        sparse,
+        per_sample_weights,
+        include_last_offset,
+        padding_idx if padding_idx >= 0 else None,
+    )
+
+
+def segment_reduce(
+    data: Tensor,
+    reduce: str,
+    *,
+    lengths: Optional[Tensor] = None,
+    indices: Optional[Tensor] = None,
+    offsets: Optional[Tensor] = None,
+    axis: int = 0,
+    unsafe: bool = False,
+    initial: Optional[Scalar] = None,
+) -> Tensor:
+    check_floating(data, "segment_reduce")
+    dim = wrap_dim(data, axis)
+    if offsets is not None:
+        bounds = as_index(offsets)
+    elif lengths is not None:
+        bounds = torch.constant_pad_nd(as_index(lengths).cumsum(-1), [1, 0])
+        if not unsafe:
+            check_all(
+                (bounds[..., -1:] == data.size(dim)) & (lengths >= 0),
+                "the lengths must add up to that of the data",
+            )
+    else:
+        raise RuntimeError("segment_reduce needs lengths or offsets")
+    trailing = [1] * (data.dim() - dim - 1)
+    # The first and last segments take what lies outside the bounds.
+    segments = torch.searchsorted(bounds, iota(data.size(dim)).expand(data.size()[: dim + 1]), right=True)
+    sizes = data.size()
+    sizes[dim] = bounds.size(-1) + 1
+    start = (
+        {"max": float("-inf"), "min": float("inf"), "prod": 1.0}.get(reduce, 0.0)
+        if initial is None
+        else float(initial)
+    )
+    places = segments.view(segments.size() + trailing).expand(data.size())
+    result = scattered(
+        data.new_full(sizes, start), dim, places, data, "sum" if reduce == "mean" else reduce
+    ).slice(dim, 1, -1)
+    if reduce == "mean":
+        counts = bounds.diff().view(result.size()[: dim + 1] + trailing)
+        result = result / (counts if initial is None else counts.clamp_min(1))
+    return result.contiguous()

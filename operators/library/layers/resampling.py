@@ -1,0 +1,425 @@
+# Nearest, linear and cubic interpolation, one dimension at a time.
+
+# Input elements per output element. A factor that the caller gave wins over the ratio of the sizes.
+@internal
+def sampling_step(size: int, count: int, factor: Optional[float], align_corners: bool) -> float:
+    if align_corners:
+        return (size - 1) / (count - 1) if count > 1 else 0.0
+    if factor is not None and factor > 0:
+        return 1 / factor
+    return size / count
+
+
+@internal
+def sampled(self: Tensor, dim: int, places: Tensor) -> Tensor:
+    return self.index_select(dim, places.to(torch.int64).clamp(0, self.size(dim) - 1))
+
+
+# Keys' cubic convolution kernel, for distances up to 2.
+@internal
+def cubic_kernel(distance: Tensor, a: float) -> Tensor:
+    near = (distance * (a + 2) - (a + 3)) * distance * distance + 1
+    return torch.where(distance <= 1, near, ((distance * a - 5 * a) * distance + 8 * a) * distance - 4 * a)
+
+
+@internal
+def resampled_along(
+    self: Tensor, dim: int, count: int, factor: Optional[float], mode: str, align_corners: bool
+) -> Tensor:
+    step = sampling_step(self.size(dim), count, factor, align_corners)
+    places = iota(count).to(torch.float64 if self.dtype == torch.float64 else torch.float32)
+    if mode == "nearest" or mode == "nearest-exact":
+        return sampled(self, dim, (places if mode == "nearest" else places + 0.5) * step)
+    if mode == "linear" and count == self.size(dim):
+        return self.clone()
+    places = places * step if align_corners else (places + 0.5) * step - 0.5
+    if mode == "linear":
+        places = places.clamp_min(0)
+    below = places.floor()
+    past = along(places - below, dim, self.dim())
+    if mode == "linear":
+        return sampled(self, dim, below) * (1 - past) + sampled(self, dim, below + 1) * past
+    result = sampled(self, dim, below - 1) * cubic_kernel(past + 1, -0.75)
+    for tap in range(3):
+        result = result + sampled(self, dim, below + tap) * cubic_kernel((past - tap).abs(), -0.75)
+    return result
+
+
+# For these inputs, PyTorch's nearest sampling ignores a factor that merely keeps or doubles a size.
+@internal
+def rounds_factors(self: Tensor, sizes: List[int]) -> bool:
+    if len(sizes) == 2 and sizes[0] + sizes[1] <= 128:
+        return True
+    channels_last = torch.channels_last if len(sizes) == 2 else torch.channels_last_3d
+    return self.size(1) > 3 and self.is_contiguous(channels_last)
+
+
+@internal
+def resampled(
+    self: Tensor, sizes: List[int], factors: List[Optional[float]], mode: str, align_corners: bool
+) -> Tensor:
+    count = len(factors)
+    if self.dim() != count + 2 or len(sizes) != count or min(sizes + self.size()[2:]) <= 0:
+        raise RuntimeError(
+            "{} cannot be resampled in {} dimensions to {}".format(describe(self), count, sizes)
+        )
+    is_nearest = mode.startswith("nearest")
+    if mode.startswith("smooth") or (self.dtype == torch.uint8 and count == 2 and not is_nearest):
+        return filtered_images(self, sizes, factors, mode, align_corners)
+    result = self
+    if not is_nearest:
+        check_floating(self, "interpolation")
+        result = widened(self)
+    for axis in range(count - 1, -1, -1):
+        size = self.size(axis + 2)
+        is_plain = mode == "nearest" and sizes[axis] in [size, 2 * size] and rounds_factors(self, sizes)
+        factor = None if is_plain else factors[axis]
+        result = resampled_along(result, axis + 2, sizes[axis], factor, mode, align_corners)
+    return in_format_of(result.to(self.dtype), self)
+
+
+@internal
+def resized(
+    self: Tensor,
+    count: int,
+    sizes: Optional[List[int]],
+    factors: Optional[List[float]],
+    mode: str,
+    align_corners: bool,
+) -> Tensor:
+    given: List[Optional[float]] = []
+    if sizes is not None and factors is None:
+        for axis in range(count):
+            given.append(None)
+        return resampled(self, sizes, given, mode, align_corners)
+    if sizes is None and factors is not None:
+        for axis in range(count):
+            given.append(factors[axis])
+        scaled = [int(self.size(axis + 2) * factors[axis]) for axis in range(count)]
+        return resampled(self, scaled, given, mode, align_corners)
+    raise RuntimeError("give either an output size or scale factors")
+
+
+# What scripted code calls for F.interpolate.
+def __interpolate(
+    input: Tensor,
+    size: Optional[BroadcastingList1[int]] = None,
+    scale_factor: Optional[BroadcastingList1[float]] = None,
+    mode: str = "nearest",
+    align_corners: Optional[bool] = None,
+    recompute_scale_factor: Optional[bool] = None,
+    antialias: bool = False,
+) -> Tensor:
+    count = input.dim() - 2
+    ranks = {
+        "linear": 1,
+        "bilinear": 2,
+        "bicubic": 2,
+        "trilinear": 3,
+        "nearest": count,
+        "nearest-exact": count,
+        "area": count,
+    }
+    if count not in [1, 2, 3] or ranks.get(mode, 0) != count:
+        raise RuntimeError("{} cannot be interpolated in the mode '{}'".format(describe(input), mode))
+    factors: List[Optional[float]] = []
+    sizes: List[int] = []
+    for axis in range(count):
+        if size is not None and scale_factor is None:
+            factors.append(None)
+            sizes.append(per_axis(size, count, 1, "size")[axis])
+        elif size is None and scale_factor is not None:
+            factor = scale_factor[axis if len(scale_factor) > 1 else 0]
+            factors.append(None if recompute_scale_factor is not None and recompute_scale_factor else factor)
+            sizes.append(int(input.size(axis + 2) * factor))
+        else:
+            raise RuntimeError("give either an output size or scale factors")
+    if mode == "area":
+        return adaptive_average(input, count, sizes)
+    kind = "cubic" if mode == "bicubic" else "linear" if mode.endswith("linear") else mode
+    return resampled(
+        input,
+        sizes,
+        factors,
+        "smooth " + kind if antialias else kind,
+        align_corners is not None and align_corners,
+    )
+
+
+def __interpolate(
+    input: Tensor,
+    size: Optional[int],
+    scale_factor: Optional[BroadcastingList1[float]],
+    mode: str = "nearest",
+    align_corners: Optional[bool] = None,
+    recompute_scale_factor: Optional[bool] = None,
+    antialias: bool = False,
+) -> Tensor:
+    return torch.__interpolate(
+        input,
+        None if size is None else [size],
+        scale_factor,
+        mode,
+        align_corners,
+        recompute_scale_factor,
+        antialias,
+    )
+
+
+def __interpolate(
+    input: Tensor,
+    size: Optional[BroadcastingList1[int]],
+    scale_factor: Optional[float],
+    mode: str = "nearest",
+    align_corners: Optional[bool] = None,
+    recompute_scale_factor: Optional[bool] = None,
+    antialias: bool = False,
+) -> Tensor:
+    return torch.__interpolate(
+        input,
+        size,
+        None if scale_factor is None else [scale_factor],
+        mode,
+        align_corners,
+        recompute_scale_factor,
+        antialias,
+    )
+
+
+def __interpolate(
+    input: Tensor,
+    size: Optional[int],
+    scale_factor: Optional[float],
+    mode: str = "nearest",
+    align_corners: Optional[bool] = None,
+    recompute_scale_factor: Optional[bool] = None,
+    antialias: bool = False,
+) -> Tensor:
+    return torch.__interpolate(
+        input,
+        None if size is None else [size],
+        None if scale_factor is None else [scale_factor],
+        mode,
+        align_corners,
+        recompute_scale_factor,
+        antialias,
+    )
+
+
+def __upsample(
+    input: Tensor,
+    size: Optional[BroadcastingList1[int]] = None,
+    scale_factor: Optional[int] = None,
+    mode: str = "nearest",
+    align_corners: Optional[bool] = None,
+) -> Tensor:
+    return torch.__interpolate(
+        input, size, None if scale_factor is None else [float(scale_factor)], mode, align_corners
+    )
+
+
+def __upsample_nearest(
+    input: Tensor, size: Optional[BroadcastingList1[int]] = None, scale_factor: Optional[int] = None
+) -> Tensor:
+    return torch.__upsample(input, size, scale_factor)
+
+
+def __upsample_bilinear(
+    input: Tensor, size: Optional[BroadcastingList1[int]] = None, scale_factor: Optional[int] = None
+) -> Tensor:
+    return torch.__upsample(input, size, scale_factor, "bilinear", True)
+
+
+def upsample_nearest1d(
+    input: Tensor, output_size: Optional[List[int]], scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 1, output_size, scale_factors, "nearest", False)
+
+
+def upsample_nearest1d(
+    self: Tensor, output_size: BroadcastingList1[int], scales: Optional[float] = None
+) -> Tensor:
+    return resampled(self, output_size, [scales], "nearest", False)
+
+
+def upsample_nearest2d(
+    input: Tensor, output_size: Optional[List[int]], scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "nearest", False)
+
+
+def upsample_nearest2d(
+    self: Tensor,
+    output_size: BroadcastingList2[int],
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "nearest", False)
+
+
+def upsample_nearest3d(
+    input: Tensor, output_size: Optional[List[int]], scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 3, output_size, scale_factors, "nearest", False)
+
+
+def upsample_nearest3d(
+    self: Tensor,
+    output_size: BroadcastingList3[int],
+    scales_d: Optional[float] = None,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_d, scales_h, scales_w], "nearest", False)
+
+
+def _upsample_nearest_exact1d(
+    input: Tensor, output_size: Optional[List[int]], scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 1, output_size, scale_factors, "nearest-exact", False)
+
+
+def _upsample_nearest_exact1d(
+    self: Tensor, output_size: BroadcastingList1[int], scales: Optional[float] = None
+) -> Tensor:
+    return resampled(self, output_size, [scales], "nearest-exact", False)
+
+
+def _upsample_nearest_exact2d(
+    input: Tensor, output_size: Optional[List[int]], scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "nearest-exact", False)
+
+
+def _upsample_nearest_exact2d(
+    self: Tensor,
+    output_size: BroadcastingList2[int],
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "nearest-exact", False)
+
+
+def _upsample_nearest_exact3d(
+    input: Tensor, output_size: Optional[List[int]], scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 3, output_size, scale_factors, "nearest-exact", False)
+
+
+def _upsample_nearest_exact3d(
+    self: Tensor,
+    output_size: BroadcastingList3[int],
+    scales_d: Optional[float] = None,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_d, scales_h, scales_w], "nearest-exact", False)
+
+
+def upsample_linear1d(
+    input: Tensor, output_size: Optional[List[int]], align_corners: bool, scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 1, output_size, scale_factors, "linear", align_corners)
+
+
+def upsample_linear1d(
+    self: Tensor, output_size: BroadcastingList1[int], align_corners: bool, scales: Optional[float] = None
+) -> Tensor:
+    return resampled(self, output_size, [scales], "linear", align_corners)
+
+
+def upsample_bilinear2d(
+    input: Tensor, output_size: Optional[List[int]], align_corners: bool, scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "linear", align_corners)
+
+
+def upsample_bilinear2d(
+    self: Tensor,
+    output_size: BroadcastingList2[int],
+    align_corners: bool,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "linear", align_corners)
+
+
+def upsample_trilinear3d(
+    input: Tensor, output_size: Optional[List[int]], align_corners: bool, scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 3, output_size, scale_factors, "linear", align_corners)
+
+
+def upsample_trilinear3d(
+    self: Tensor,
+    output_size: BroadcastingList3[int],
+    align_corners: bool,
+    scales_d: Optional[float] = None,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_d, scales_h, scales_w], "linear", align_corners)
+
+
+def upsample_bicubic2d(
+    input: Tensor, output_size: Optional[List[int]], align_corners: bool, scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "cubic", align_corners)
+
+
+def upsample_bicubic2d(
+    self: Tensor,
+    output_size: BroadcastingList2[int],
+    align_corners: bool,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "cubic", align_corners)
+
+
+def _upsample_bilinear2d_aa(
+    input: Tensor, output_size: Optional[List[int]], align_corners: bool, scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "smooth linear", align_corners)
+
+
+def _upsample_bilinear2d_aa(
+    self: Tensor,
+    output_size: BroadcastingList2[int],
+    align_corners: bool,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "smooth linear", align_corners)
+
+
+def _upsample_bicubic2d_aa(
+    input: Tensor, output_size: Optional[List[int]], align_corners: bool, scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "smooth cubic", align_corners)
+
+
+def _upsample_bicubic2d_aa(
+    self: Tensor,
+    output_size: BroadcastingList2[int],
+    align_corners: bool,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "smooth cubic", align_corners)
+
+
+def _upsample_lanczos2d_aa(
+    input: Tensor, output_size: Optional[List[int]], align_corners: bool, scale_factors: Optional[List[float]]
+) -> Tensor:
+    return resized(input, 2, output_size, scale_factors, "smooth lanczos", align_corners)
+
+
+def _upsample_lanczos2d_aa(
+    self: Tensor,
+    output_size: BroadcastingList2[int],
+    align_corners: bool,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return resampled(self, output_size, [scales_h, scales_w], "smooth lanczos", align_corners)

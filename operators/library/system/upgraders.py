@@ -1,0 +1,54 @@
+@internal
+def old_div(self: Tensor, other: Tensor) -> Tensor:
+    if self.is_floating_point() or other.is_floating_point():
+        return self / other
+    return torch.div(self, other, rounding_mode="trunc")
+
+
+@internal
+def old_div(self: Tensor, other: Scalar) -> Tensor:
+    if self.is_floating_point() or isinstance(other, float):
+        return self / other
+    return torch.div(self, other, rounding_mode="trunc")
+
+
+@internal
+def old_full(
+    size: List[int],
+    fill_value: Scalar,
+    *,
+    dtype: Optional[ScalarType] = None,
+    layout: Optional[Layout] = None,
+    device: Optional[Device] = None,
+    pin_memory: Optional[bool] = None,
+) -> Tensor:
+    return torch.full(size, fill_value, dtype=torch.float32 if dtype is None else dtype, device=device)
+
+
+@internal
+def old_linspace(
+    start: Scalar,
+    end: Scalar,
+    steps: Optional[int] = None,
+    *,
+    dtype: Optional[ScalarType] = None,
+    layout: Optional[Layout] = None,
+    device: Optional[Device] = None,
+    pin_memory: Optional[bool] = None,
+) -> Tensor:
+    return torch.linspace(start, end, 100 if steps is None else steps, dtype=dtype, device=device)
+
+
+@internal
+def old_logspace(
+    start: Scalar,
+    end: Scalar,
+    steps: Optional[int] = None,
+    base: float = 10.0,
+    *,
+    dtype: Optional[ScalarType] = None,
+    layout: Optional[Layout] = None,
+    device: Optional[Device] = None,
+    pin_memory: Optional[bool] = None,
+) -> Tensor:
+    return torch.logspace(start, end, 100 if steps is None else steps, base, dtype=dtype, device=device)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "operators/linalg/matrix.h"
+
+// Householder's reflectors I - tau v v^H, in LAPACK's format: v begins with a 1 that is not stored.
+
+namespace rushlight::core::linalg {
+
+/// Finds the reflector whose adjoint takes x to a real multiple of the first axis, and gives its tau.
+/// That multiple replaces x[0], and v the rest.
+template <class T>
+T make_reflector(T* x, int64_t count);
+
+/// Multiplies `target` from the left. v has an element for each of its rows.
+template <class T>
+void reflect(const T* v, T tau, Matrix<T> target);
+
+/// Multiplies `target` by the product of `count` reflectors, which start on the diagonal of `vectors`.
+template <class T>
+void reflect_all(Matrix<T> vectors, const T* taus, int64_t count, Matrix<T> target, bool adjoint);
+
+/// Makes `target` the first columns of that product.
+template <class T>
+void expand_reflectors(Matrix<T> vectors, const T* taus, int64_t count, Matrix<T> target);
+
+}  // namespace rushlight::core::linalg

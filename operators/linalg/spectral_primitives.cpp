@@ -1,0 +1,161 @@
+// Eigenvalues, singular values and the exponential as operators. Vectors that are not asked for
+// come back as matrices without rows.
+
+#include "operators/families.h"
+#include "operators/linalg/batch.h"
+#include "operators/linalg/spectra.h"
+
+namespace rushlight::core {
+namespace {
+
+using namespace linalg;
+constexpr auto of_vectors = AnyBatch::Of::Vectors;
+
+template <class T>
+Matrix<T> finite(Matrix<T> a) {
+  const auto is_finite = [](T x) { return std::isfinite(std::real(x)) && std::isfinite(std::imag(x)); };
+  if (!std::all_of(a.first, a.column(a.columns), is_finite))
+    fail("the matrix must not hold infinities or NaNs");
+  return a;
+}
+
+Layouts spectrum_layouts(const Args& args, DType of_values, DType of_columns) {
+  const Tensor& a = square_matrices_in(args[0]);
+  return {per_matrix(a, of_values, {a.size(-1)}),
+          by_columns(a, of_columns, args[1].boolean() ? a.size(-1) : 0, a.size(-1))};
+}
+
+Layouts hermitian_layouts(const Args& args) {
+  const DType dtype = args[0].tensor().dtype();
+  return spectrum_layouts(args, part_dtype(dtype), dtype);
+}
+
+template <class T>
+void hermitian_spectrum(const Args& args, Results results) {
+  const auto a = Batch<T>::copy_of(args[0].tensor());
+  const Batch<double> values(*results[0], of_vectors);
+  const Batch<T> vectors(*results[1]);
+  for (int64_t at = 0; at < a.size(); ++at) {
+    for (int64_t j = 0; j < a[at].columns; ++j) std::fill_n(a[at].column(j), j, T{});
+    find_hermitian_spectrum(finite(a[at]), values[at].first, vectors[at]);
+  }
+  values.store(*results[0]);
+  vectors.store(*results[1]);
+}
+
+Layouts general_layouts(const Args& args) {
+  const DType dtype = complex_dtype(args[0].tensor().dtype());
+  return spectrum_layouts(args, dtype, dtype);
+}
+
+/// LAPACK's choice of phase.
+void make_largest_real(Complex* x, int64_t count) {
+  if (std::all_of(x, x + count, [](Complex z) { return z.imag() == 0; })) return;
+  Complex* largest =
+      std::max_element(x, x + count, [](Complex a, Complex b) { return std::norm(a) < std::norm(b); });
+  const Complex turn = std::conj(*largest) / std::abs(*largest);
+  for (int64_t i = 0; i < count; ++i) x[i] *= turn;
+  *largest = largest->real();
+}
+
+template <class T>
+void general_spectrum(const Args& args, Results results) {
+  const auto a = Batch<T>::copy_of(args[0].tensor());
+  const Batch<Complex> values(*results[0], of_vectors);
+  const Batch<Complex> vectors(*results[1]);
+  for (int64_t at = 0; at < a.size(); ++at) {
+    if (!find_general_spectrum(finite(a[at]), values[at].first, vectors[at]))
+      fail("the algorithm failed to converge, because the matrix is ill-conditioned");
+    for (int64_t j = 0; j < vectors[at].columns; ++j)
+      make_largest_real(vectors[at].column(j), vectors[at].rows);
+  }
+  values.store(*results[0]);
+  vectors.store(*results[1]);
+}
+
+Layouts singular_layouts(const Args& args) {
+  const Tensor& a = matrices_in(args[0]);
+  const int64_t m = a.size(-2);
+  const int64_t n = a.size(-1);
+  if (m < n) fail("it needs at least as many rows as columns, but got {}", to_string(a.layout()));
+  const bool wanted = args[1].boolean();
+  return {by_columns(a, a.dtype(), wanted ? m : 0, wanted && args[2].boolean() ? m : n),
+          per_matrix(a, part_dtype(a.dtype()), {n}), by_columns(a, a.dtype(), wanted ? n : 0, n)};
+}
+
+template <class T>
+void singular_values(const Args& args, Results results) {
+  const auto a = Batch<T>::copy_of(args[0].tensor());
+  const Batch<T> u(*results[0]);
+  const Batch<double> values(*results[1], of_vectors);
+  const Batch<T> v(*results[2]);
+  for (int64_t at = 0; at < a.size(); ++at)
+    find_singular_values(finite(a[at]), values[at].first, u[at], v[at]);
+  u.store(*results[0]);
+  values.store(*results[1]);
+  v.store(*results[2]);
+}
+
+/// product = factor a b.
+template <class T>
+void multiply(Matrix<T> a, Matrix<T> b, double factor, Matrix<T> product) {
+  std::fill(product.first, product.column(product.columns), T{});
+  for (int64_t j = 0; j < b.columns; ++j) {
+    for (int64_t k = 0; k < a.columns; ++k)
+      add_multiple(product.column(j), b(k, j) * factor, a.column(k), a.rows);
+  }
+}
+
+/// Halves the matrix until Taylor's series is short, and then squares the sum as often.
+template <class T>
+void exponentiate(Matrix<T> a, Matrix<T> sum, Matrix<T> spare) {
+  constexpr int terms = 18;  // For a norm below 1, the next is less than 1e-17.
+  double norm = 0;
+  for (int64_t j = 0; j < a.columns; ++j) {
+    double total = 0;
+    for (int64_t i = 0; i < a.rows; ++i) total += std::abs(a(i, j));
+    if (!std::isfinite(total)) return std::fill(a.first, a.column(a.columns), T{NAN});
+    norm = std::max(norm, total);
+  }
+  const int halvings = norm < 1 ? 0 : std::ilogb(norm) + 1;
+  sum.set_to_identity();
+  for (int term = terms; term > 0; --term) {
+    multiply(a, sum, std::ldexp(1.0 / term, -halvings), spare);
+    std::swap(sum, spare);
+    for (int64_t k = 0; k < a.rows; ++k) sum(k, k) += 1;
+  }
+  for (int step = 0; step < halvings; ++step) {
+    multiply(sum, sum, 1, spare);
+    std::swap(sum, spare);
+  }
+  std::copy(sum.first, sum.column(sum.columns), a.first);
+}
+
+Layouts exponential_layout(const Args& args) {
+  const Tensor& a = square_matrices_in(args[0]);
+  return {Layout::contiguous(a.dtype(), a.sizes())};
+}
+
+template <class T>
+void exponential(const Args& args, Results results) {
+  const auto a = Batch<T>::copy_of(args[0].tensor());
+  const Scratch<T> sum(a[0].rows, a[0].rows);
+  const Scratch<T> spare(a[0].rows, a[0].rows);
+  for (int64_t at = 0; at < a.size(); ++at) exponentiate<T>(a[at], sum, spare);
+  a.store(*results[0]);
+}
+
+}  // namespace
+
+void declare_spectral_primitives(Declarations& declarations) {
+  DECLARE_MATRIX_PRIMITIVE("rl::hermitian_spectrum(Tensor a, bool with_vectors) -> (Tensor, Tensor)",
+                           hermitian_layouts, hermitian_spectrum);
+  DECLARE_MATRIX_PRIMITIVE("rl::general_spectrum(Tensor a, bool with_vectors) -> (Tensor, Tensor)",
+                           general_layouts, general_spectrum);
+  DECLARE_MATRIX_PRIMITIVE(
+      "rl::singular_values(Tensor a, bool with_vectors, bool full) -> (Tensor, Tensor, Tensor)",
+      singular_layouts, singular_values);
+  DECLARE_MATRIX_PRIMITIVE("rl::matrix_exponential(Tensor a) -> Tensor", exponential_layout, exponential);
+}
+
+}  // namespace rushlight::core

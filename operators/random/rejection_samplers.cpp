@@ -1,0 +1,103 @@
+// Laws that need more words for some elements than for others. Each element gets a substream, so that the
+// generator's offset never depends on data.
+
+#include <cmath>
+#include <numbers>
+
+#include "operators/elementwise/copy.h"
+#include "operators/families.h"
+#include "runtime/kernel/philox.h"
+
+namespace rushlight::core {
+namespace {
+
+/// One element's own supply of numbers in (0, 1), which no other draw can meet.
+class Substream {
+ public:
+  Substream(uint64_t seed, uint64_t counter) : seed_(seed), counter_(counter) {}
+
+  std::array<double, 2> next_pair() {
+    const philox::Block words = philox::block(seed_, counter_, ++blocks_used_);
+    const auto unit = [](uint64_t high, uint64_t low) {
+      return (static_cast<double>((high << 32 | low) >> 12) + 0.5) * 0x1p-52;
+    };
+    return {unit(words[0], words[1]), unit(words[2], words[3])};
+  }
+
+ private:
+  uint64_t seed_;
+  uint64_t counter_;
+  uint64_t blocks_used_ = 0;
+};
+
+double poisson_by_inversion(double rate, double uniform) {
+  double count = 0;
+  for (double chance = std::exp(-rate); uniform > chance && chance > 0; chance *= rate / ++count)
+    uniform -= chance;
+  return count;
+}
+
+/// Hörmann's transformed rejection with squeeze (1993), which needs a rate of at least 10.
+double poisson_by_rejection(double rate, Substream& stream) {
+  const double b = 0.931 + 2.53 * std::sqrt(rate);
+  const double a = 0.02483 * b - 0.059;
+  while (true) {
+    const auto [first, height] = stream.next_pair();
+    const double margin = 0.5 - std::abs(first - 0.5);
+    const double count = std::floor((2 * a / margin + b) * (first - 0.5) + rate + 0.43);
+    if (margin >= 0.07 && height <= 0.9277 - 3.6224 / (b - 2)) return count;
+    if (count < 0 || (margin < 0.013 && height > margin)) continue;
+    int sign = 0;
+    const double hat = height * (1.1239 + 1.1328 / (b - 3.4)) / (a / (margin * margin) + b);
+    if (std::log(hat) <= count * std::log(rate) - rate - lgamma_r(count + 1, &sign)) return count;
+  }
+}
+
+double poisson(double rate, Substream& stream) {
+  if (!(rate >= 0 && std::isfinite(rate))) fail("the rate {} is not a finite number of at least 0", rate);
+  return rate < 10 ? poisson_by_inversion(rate, stream.next_pair()[0]) : poisson_by_rejection(rate, stream);
+}
+
+/// Marsaglia and Tsang's method (2000). It needs a shape of at least 1, so a smaller one is raised by 1,
+/// and the draw shrunk.
+double standard_gamma(double shape, Substream& stream) {
+  if (!(shape >= 0 && std::isfinite(shape)))
+    fail("the concentration {} is not a finite number of at least 0", shape);
+  const double shrinking = shape < 1 ? std::pow(stream.next_pair()[0], 1 / shape) : 1;
+  const double centre = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
+  while (true) {
+    const auto [radius, turn] = stream.next_pair();
+    const double normal = std::sqrt(-2 * std::log(radius)) * std::cos(2 * std::numbers::pi * turn);
+    const double step = normal / (3 * std::sqrt(centre));
+    if (step <= -1) continue;
+    const double growth = step * (3 + step * (3 + step));  // (1 + step)^3 - 1, without cancellation.
+    if (std::log(stream.next_pair()[0]) < normal * normal / 2 + centre * (3 * std::log1p(step) - growth))
+      return centre * (1 + growth) * shrinking;
+  }
+}
+
+Layouts drawn_like(const Args& args) {
+  return {Layout::contiguous(args[0].tensor().dtype(), args[0].tensor().sizes())};
+}
+
+template <double (*draw)(double parameter, Substream& stream)>
+void fill_draws(const Args& args, std::span<const TensorRef> results) {
+  const TensorRef elements = contiguous_copy(args[0].tensor(), DType::F64);
+  uint64_t counter = static_cast<uint64_t>(args[2].integer()) / 4;
+  for (double& element : std::span(elements->edit<double>(), elements->numel())) {
+    Substream stream(args[1].integer(), counter++);
+    element = draw(element, stream);
+  }
+  copy_elements(*results[0], *elements);
+}
+
+}  // namespace
+
+void declare_rejection_samplers(Declarations& declarations) {
+  declarations.compute("rl::draw_poisson(Tensor rates, Scalar seed, Scalar offset) -> Tensor", drawn_like,
+                       fill_draws<poisson>);
+  declarations.compute("rl::draw_gamma(Tensor shapes, Scalar seed, Scalar offset) -> Tensor", drawn_like,
+                       fill_draws<standard_gamma>);
+}
+
+}  // namespace rushlight::core

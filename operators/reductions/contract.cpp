@@ -1,0 +1,194 @@
+#include <algorithm>
+
+#include "operators/elementwise/copy.h"
+#include "operators/elementwise/elementwise.h"
+#include "operators/families.h"
+#include "operators/reductions/gemm.h"
+
+// rl::contract sums a broadcast product over its last dimensions. With the right views of the
+// operands, that is every matrix product and every convolution.
+
+namespace rushlight::core {
+namespace {
+
+/// The most elements that the interpreter gathers from one operand at a time.
+constexpr int64_t largest_gather = int64_t{1} << 20;
+
+Shape joint_sizes(const Args& args) {
+  return broadcast_sizes(args[0].tensor().sizes(), args[1].tensor().sizes());
+}
+
+Layouts contracted_layout(const Args& args) {
+  const Layout& a = args[0].tensor().layout();
+  const Layout& b = args[1].tensor().layout();
+  if (a.dtype != b.dtype)
+    fail("the operands must have one dtype, but they are {} and {}", name_of(a.dtype), name_of(b.dtype));
+  if (a.dtype == DType::Bool) fail("bool tensors have no matrix product");
+  Shape sizes = joint_sizes(args);
+  const int64_t count = args[2].integer();
+  if (count < 0 || count > static_cast<int64_t>(sizes.size()))
+    fail("{} lacks {} dimensions to sum", to_string(sizes), count);
+  Layout{a.dtype, sizes, Shape(sizes.size())}.reach();  // Fails if the work cannot even be counted.
+  sizes.resize(sizes.size() - count);
+  return {Layout::contiguous(a.dtype, sizes)};
+}
+
+TensorRef select_axes(const Tensor& tensor, const Shape& first, const Shape& second) {
+  Shape sizes;
+  Shape strides;
+  for (const Shape* axes : {&first, &second}) {
+    for (const int64_t axis : *axes) {
+      sizes.push_back(tensor.sizes()[axis]);
+      strides.push_back(tensor.strides()[axis]);
+    }
+  }
+  return tensor.view(sizes, strides);
+}
+
+/// These axes as one, if a single stride walks them in order: its size and its stride.
+std::optional<std::pair<int64_t, int64_t>> as_one_axis(const Tensor& tensor, const Shape& axes) {
+  int64_t size = 1;
+  int64_t stride = 1;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    if (size == 1) stride = tensor.strides()[*axis];
+    if (tensor.strides()[*axis] != size * stride) return std::nullopt;
+    size *= tensor.sizes()[*axis];
+  }
+  return std::pair(size, stride);
+}
+
+std::optional<MatrixRef> in_place(const Tensor& tensor, const Shape& rows, const Shape& columns) {
+  const auto down = as_one_axis(tensor, rows);
+  const auto across = as_one_axis(tensor, columns);
+  if (!down || !across || across->second != 1) return std::nullopt;
+  const int64_t row_stride = down->first == 1 ? across->first : down->second;
+  if (row_stride < across->first) return std::nullopt;
+  return MatrixRef{tensor.data(), down->first, across->first, row_stride};
+}
+
+/// `copy` keeps the elements alive if they had to be gathered.
+MatrixRef as_matrix(const Tensor& tensor, const Shape& rows, const Shape& columns, TensorRef& copy) {
+  if (const auto matrix = in_place(tensor, rows, columns)) return *matrix;
+  copy = contiguous_copy(*select_axes(tensor, rows, columns), tensor.dtype());
+  const int64_t width = select_axes(tensor, columns, {})->numel();
+  return {copy->data(), copy->numel() / width, width, width};
+}
+
+TensorRef at_index(const Tensor& tensor, int64_t axis, int64_t index) {
+  Shape sizes = tensor.sizes();
+  sizes[axis] = 1;
+  return tensor.view(sizes, tensor.strides(), index * tensor.strides()[axis]);
+}
+
+/// The axes longer than 1, by which operands vary along them.
+struct Axes {
+  Shape batch, rows, columns, summed;
+
+  Axes(const Tensor& a, const Tensor& b, int64_t kept) {
+    for (int64_t axis = 0; axis < a.rank(); ++axis) {
+      if (a.sizes()[axis] == 1) continue;
+      Shape& own = b.strides()[axis] == 0 ? rows : a.strides()[axis] == 0 ? columns : batch;
+      (axis >= kept ? summed : own).push_back(axis);
+    }
+  }
+};
+
+/// The operands have the same sizes, none of them 0.
+void multiply(const Tensor& a, const Tensor& b, const Tensor& result) {
+  const auto [batch, rows, columns, summed] = Axes(a, b, result.rank());
+  const bool b_is_ready = in_place(b, columns, summed) || in_place(b, summed, columns);
+  const bool splits_b =
+      !b_is_ready && columns.size() > 1 && select_axes(b, columns, summed)->numel() > largest_gather;
+  if (!batch.empty() || splits_b) {
+    const int64_t axis = batch.empty() ? columns[0] : batch[0];
+    for (int64_t index = 0; index < a.sizes()[axis]; ++index) {
+      multiply(*at_index(a, axis, index), *at_index(b, axis, index), *at_index(result, axis, index));
+    }
+    return;
+  }
+  TensorRef a_copy;
+  TensorRef b_copy;
+  const bool transpose_b = in_place(b, columns, summed).has_value();
+  const MatrixRef left = as_matrix(a, rows, summed, a_copy);
+  const MatrixRef right =
+      transpose_b ? as_matrix(b, columns, summed, b_copy) : as_matrix(b, summed, columns, b_copy);
+  const TensorRef target = select_axes(result, rows, columns);
+  const TensorRef product =
+      target->layout().is_contiguous() ? target : Tensor::empty(a.dtype(), target->sizes());
+  gemm(a.dtype(), product->edit(), left, right, transpose_b);
+  copy_elements(*target, *product);
+}
+
+/// `sizes` are the operands' joint sizes, none of them 0.
+void contract_real(Tensor& a, Tensor& b, const Shape& sizes, Tensor& result) {
+  const DType working = is_floating(result.dtype()) ? register_type(result.dtype()) : DType::I64;
+  const auto prepared = [&](Tensor& operand) {
+    const TensorRef converted =
+        operand.dtype() == working ? TensorRef(&operand) : contiguous_copy(operand, working);
+    return converted->view(sizes, broadcast_strides(converted->layout(), sizes));
+  };
+  const TensorRef totals =
+      result.dtype() == working ? TensorRef(&result) : Tensor::empty(working, result.sizes());
+  multiply(*prepared(a), *prepared(b), *totals);
+  copy_elements(result, *totals);
+}
+
+/// `terms` holds the four real products one after another: re re, re im, im re and im im.
+template <class T>
+void join_terms(const T* terms, int64_t count, T* parts) {
+  for (int64_t index = 0; index < count; ++index) {
+    parts[2 * index] = terms[index] - terms[3 * count + index];
+    parts[2 * index + 1] = terms[count + index] + terms[2 * count + index];
+  }
+}
+
+void contract_complex(const Tensor& a, const Tensor& b, const Shape& sizes, const Tensor& result) {
+  const DType dtype = part_dtype(result.dtype());
+  const int64_t count = result.numel();
+  const TensorRef terms = Tensor::empty(dtype, {4, count});
+  for (int term = 0; term < 4; ++term) {
+    contract_real(*part_of(a, term / 2), *part_of(b, term % 2), sizes,
+                  *terms->view(result.sizes(), result.strides(), term * count));
+  }
+  if (dtype == DType::F32) return join_terms(terms->data<float>(), count, result.edit<float>());
+  join_terms(terms->data<double>(), count, result.edit<double>());
+}
+
+void fill(const Args& args, std::span<const TensorRef> results) {
+  Tensor& result = *results[0];
+  const Shape sizes = joint_sizes(args);
+  if (std::ranges::count(sizes, 0) > 0) {
+    std::fill_n(result.edit(), result.numel() * element_size(result.dtype()), std::byte{0});
+  } else if (is_complex(result.dtype())) {
+    contract_complex(args[0].tensor(), args[1].tensor(), sizes, result);
+  } else {
+    contract_real(args[0].tensor(), args[1].tensor(), sizes, result);
+  }
+}
+
+bool lower(const Args& args, const Layout& result, Kernel& kernel) {
+  if (is_complex(result.dtype)) return false;
+  const Shape sizes = joint_sizes(args);
+  const bool is_dot = result.dtype == DType::F32 || result.dtype == DType::F64;
+  BodyBuilder inner;
+  const Expr a = read_argument(inner, args, 0, sizes);
+  const Expr b = read_argument(inner, args, 1, sizes);
+  is_dot ? apply(ScalarOp::Accumulate, a, b) : apply(ScalarOp::Accumulate, a * b);
+  BodyBuilder outer;
+  kernel = finish_map(outer.emit(ScalarOp::Reduced, register_type(result.dtype)), result, args.values.size());
+  kernel.extents = sizes;
+  kernel.reduction = is_dot ? Reduction::Dot : Reduction::Sum;
+  kernel.inner = inner.finish();
+  return true;
+}
+
+}  // namespace
+
+void declare_contract(Declarations& declarations) {
+  declarations.compute("rl::contract(Tensor a, Tensor b, int count) -> Tensor", contracted_layout, fill,
+                       lower);
+  declarations.admit_complex("rl::contract");
+  declarations.treat_sizes_alike("rl::contract");
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,241 @@
+#include "passes/lower/fuse_kernels.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <unordered_set>
+
+#include "interpreter/machine.h"
+#include "passes/node_effects.h"
+#include "runtime/facts/size_variables.h"
+#include "runtime/ir/hints.h"
+#include "runtime/ir/operator.h"
+#include "runtime/kernel/merge.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr size_t most_draws = 24;
+constexpr int64_t shortest_run_of_draws = 32;
+
+/// A node with its effects. Buffers are numbered across the whole graph, in its kernel too.
+struct Candidate {
+  Node* node;
+  Launch* launch = nullptr;
+  std::vector<Footprint> footprints{};
+  bool can_fail = false;
+  bool commits = false;  // The caller can see what it does.
+
+  bool must_keep_order_with(const Candidate& other) const {
+    if ((can_fail && other.commits) || (commits && other.can_fail)) return true;
+    return std::ranges::any_of(footprints, [&](const Footprint& mine) {
+      return std::ranges::any_of(other.footprints,
+                                 [&](const Footprint& theirs) { return mine.conflicts_with(theirs); });
+    });
+  }
+};
+
+template <class Renumber>
+void renumber_buffers(Kernel& kernel, Renumber renumber) {
+  for (Body* body : {&kernel.inner, &kernel.outer}) {
+    for (Access& access : body->accesses) {
+      if (access.buffer != Access::no_buffer) access.buffer = renumber(access.buffer);
+    }
+  }
+}
+
+std::set<int> buffers_of(const Kernel& kernel) {
+  std::set<int> buffers;
+  for (const Body* body : {&kernel.inner, &kernel.outer}) {
+    for (const Access& access : body->accesses) buffers.insert(access.buffer);
+  }
+  buffers.erase(Access::no_buffer);
+  return buffers;
+}
+
+/// Draws are made in runs along one axis. Short runs cost more than the trip through memory saves.
+bool draws_suit(const Kernel& kernel) {
+  size_t draws = 0;
+  for (const Body* body : {&kernel.inner, &kernel.outer}) {
+    for (const Instruction& instruction : body->instructions) {
+      if (instruction.op != ScalarOp::Random) continue;
+      const Shape& strides = body->accesses[instruction.immediate].strides;
+      const size_t along = std::ranges::find(strides, 1) - strides.begin();
+      const int64_t count = Layout{
+          .sizes = {kernel.extents.begin(), kernel.extents.nth(strides.size())},
+          .strides = {}}.numel();
+      const int64_t run = along < strides.size() ? kernel.extents[along] : 1;
+      if (++draws > most_draws || run < std::min(count, shortest_run_of_draws)) return false;
+    }
+  }
+  return true;
+}
+
+bool hints_let_merge(const Node& first, const Node& second) {
+  return !is_switched_off(first, "fuse") && !is_switched_off(second, "fuse");
+}
+
+/// Leaves room for the operands that packing may add, and the size table.
+bool fits(const Kernel& kernel, int64_t most_instructions) {
+  return buffers_of(kernel).size() + 3 <= most_launch_operands && draws_suit(kernel) &&
+         std::ssize(kernel.inner.instructions) + std::ssize(kernel.outer.instructions) <= most_instructions;
+}
+
+/// For a buffer that no other node uses. No load of it is left that could see a store.
+void drop_stores(Kernel& kernel, int buffer) {
+  for (Body* body : {&kernel.inner, &kernel.outer}) {
+    for (Instruction& instruction : body->instructions) {
+      if (instruction.op == ScalarOp::Store && body->accesses[instruction.immediate].buffer == buffer)
+        instruction = nothing;
+    }
+    prune(*body);
+  }
+  simplify_axes(kernel);
+}
+
+class Fuser {
+ public:
+  Fuser(Graph& graph, const Tuning& tuning) : graph_(graph), tuning_(tuning) {
+    if (const SizeVariables* sizes = SizeVariables::of(graph)) primes_ = sizes->primes();
+  }
+
+  void run() {
+    for (Node* node : graph_.nodes()) {
+      // These depend on nothing, and are put back just before their first users.
+      if (node->is(NodeKind::Allocate) || node->is(NodeKind::Constant)) continue;
+      candidates_.push_back(make_candidate(*node));
+      for (std::optional<size_t> at = candidates_.size() - 1; at && candidates_[*at].launch != nullptr;)
+        at = merge_backwards(*at);
+    }
+    for (const Candidate& candidate : candidates_) place(candidate);
+  }
+
+ private:
+  int number_of(Var* var) {
+    const auto [known, is_new] = numbers_.try_emplace(var, static_cast<int>(buffers_.size()));
+    if (is_new) {
+      std::unordered_set<const Node*> users;
+      for (const Use& use : var->uses()) users.insert(use.user);
+      buffers_.push_back(var);
+      user_counts_.push_back(users.size());
+    }
+    return known->second;
+  }
+
+  Footprint whole(Var* var, bool writes) {
+    return {number_of(var), std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max(), writes};
+  }
+
+  void add_footprints(Var* var, bool writes, std::vector<Footprint>& footprints) {
+    footprints.push_back(whole(var, writes));
+    if (var->node() == nullptr || !holds_its_inputs(*var->node())) return;
+    for (Var* held : var->node()->inputs()) add_footprints(held, writes, footprints);
+  }
+
+  Candidate make_candidate(Node& node) {
+    Candidate candidate{&node};
+    candidate.can_fail = can_fail(node);
+    if (node.is(NodeKind::Launch)) {
+      candidate.launch = &node.payload_as<Launch>();
+      renumber_buffers(candidate.launch->kernel, [&](int buffer) { return number_of(node.input(buffer)); });
+      node.set_inputs({});
+      survey_kernel(candidate);
+      return candidate;
+    }
+    candidate.commits = writes_state(node);
+    const bool calls_host = node.op != nullptr && node.op->role == Role::Host;
+    for (size_t index = 0; index < node.inputs().size(); ++index)
+      add_footprints(node.input(index), calls_host && node.op->schema.parameters[index].written,
+                     candidate.footprints);
+    for (Var* output : node.outputs()) candidate.footprints.push_back(whole(output, true));
+    return candidate;
+  }
+
+  void survey_kernel(Candidate& candidate) const {
+    candidate.footprints = footprints_of(candidate.launch->kernel, primes_);
+    candidate.can_fail = candidate.launch->kernel.can_fail();
+    candidate.commits = std::ranges::any_of(candidate.footprints, [&](const Footprint& footprint) {
+      return footprint.writes && buffers_[footprint.buffer]->is_made_by(NodeKind::Cast);
+    });
+  }
+
+  /// Merges a launch with an earlier one, and says where the result lies.
+  std::optional<size_t> merge_backwards(size_t later) {
+    bool can_rise = true;
+    for (size_t earlier = later;
+         earlier-- > 0 && later - earlier <= static_cast<size_t>(tuning_.fusion_distance);) {
+      if (!candidates_[earlier].must_keep_order_with(candidates_[later])) continue;
+      const auto blocks_sinking = [&](const Candidate& candidate) {
+        return candidate.must_keep_order_with(candidates_[earlier]);
+      };
+      const bool can_meet =
+          candidates_[earlier].launch != nullptr &&
+          (can_rise || std::none_of(&candidates_[earlier + 1], &candidates_[later], blocks_sinking));
+      if (can_meet && merge(earlier, later, can_rise)) return can_rise ? earlier : later - 1;
+      can_rise = false;
+    }
+    return std::nullopt;
+  }
+
+  bool merge(size_t earlier, size_t later, bool at_earlier) {
+    const Candidate& first = candidates_[earlier];
+    const Candidate& second = candidates_[later];
+    if (!hints_let_merge(*first.node, *second.node)) return false;
+    if ((first.can_fail || second.can_fail) && (first.commits || second.commits)) return false;
+    std::optional<Kernel> kernel = merge_kernels(first.launch->kernel, second.launch->kernel, primes_);
+    if (!kernel) return false;
+    std::set<int> shared = buffers_of(first.launch->kernel);
+    const std::set<int> of_second = buffers_of(second.launch->kernel);
+    std::erase_if(shared, [&](int buffer) { return !of_second.contains(buffer); });
+    for (const int buffer : shared) {
+      if (user_counts_[buffer] == 2 && buffers_[buffer]->is_made_by(NodeKind::Allocate))
+        drop_stores(*kernel, buffer);
+    }
+    if (!fits(*kernel, tuning_.fused_instructions)) return false;
+    for (const int buffer : shared) --user_counts_[buffer];
+    Candidate& kept = candidates_[at_earlier ? earlier : later];
+    kept.launch->label = first.launch->label + " " + second.launch->label;
+    kept.launch->kernel = std::move(*kernel);
+    set_hints(*kept.node, hints_of(find_hint(*first.node, "name").is_none() ? *second.node : *first.node));
+    survey_kernel(kept);
+    const auto dropped = candidates_.begin() + static_cast<ptrdiff_t>(at_earlier ? later : earlier);
+    dropped->node->erase();
+    candidates_.erase(dropped);
+    return true;
+  }
+
+  void restore_inputs(const Candidate& candidate) const {
+    Vars inputs;
+    renumber_buffers(candidate.launch->kernel, [&](int buffer) {
+      const auto index = std::ranges::find(inputs, buffers_[buffer]) - inputs.begin();
+      if (index == std::ssize(inputs)) inputs.push_back(buffers_[buffer]);
+      return static_cast<int>(index);
+    });
+    candidate.node->set_inputs(inputs);
+  }
+
+  void place(const Candidate& candidate) {
+    Node& node = *candidate.node;
+    if (candidate.launch != nullptr) restore_inputs(candidate);
+    for (const Var* input : node.inputs()) {
+      if (input->is_made_by(NodeKind::Allocate) && placed_.insert(input).second)
+        input->node()->move_before(graph_.end());
+    }
+    node.move_before(graph_.end());
+  }
+
+  Graph& graph_;
+  const Tuning& tuning_;  // Its limits keep compile time linear in the size of the graph.
+  Primes primes_;
+  std::vector<Candidate> candidates_;
+  Vars buffers_;
+  std::vector<size_t> user_counts_;  // How many nodes use each buffer.
+  std::unordered_map<const Var*, int> numbers_;
+  std::unordered_set<const Var*> placed_;
+};
+
+}  // namespace
+
+void fuse_kernels(Graph& graph, const Tuning& tuning) { Fuser(graph, tuning).run(); }
+
+}  // namespace rushlight::core

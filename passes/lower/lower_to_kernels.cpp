@@ -1,0 +1,221 @@
+#include "passes/lower/lower_to_kernels.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "operators/elementwise/copy.h"
+#include "passes/host_calls.h"
+#include "passes/launches.h"
+#include "passes/node_effects.h"
+#include "passes/scatter.h"
+#include "runtime/facts/size_variables.h"
+#include "runtime/ir/builder.h"
+#include "runtime/kernel/axes.h"
+
+namespace rushlight::core {
+namespace {
+
+/// Where a tensor's first element lies.
+struct Place {
+  Var* buffer;
+  int64_t offset = 0;
+};
+
+Place place_of(Var* var) {
+  if (!var->is_made_by(NodeKind::View)) return {var};
+  return {var->node()->input(), var->node()->attribute("offset").integer()};
+}
+
+bool may_meet(const Layout& a, int64_t a_offset, const Layout& b, int64_t b_offset) {
+  return a_offset + a.reach().low < b_offset + b.reach().high &&
+         b_offset + b.reach().low < a_offset + a.reach().high;
+}
+
+class Lowering {
+ public:
+  Lowering(Graph& graph, const Backend& backend)
+      : nodes_(graph.nodes()), backend_(backend), sizes_vary_(SizeVariables::of(graph) != nullptr) {
+    for (size_t index = nodes_.size(); index-- > 0;) survey(index);
+  }
+
+  void run() {
+    for (position_ = 0; position_ < nodes_.size(); ++position_) {
+      Node& node = *nodes_[position_];
+      switch (node.kind) {
+        case NodeKind::Operator: lower_operator(node); break;
+        case NodeKind::Scatter: lower_scatter(node); break;
+        case NodeKind::Own: lower_own(node); break;
+        case NodeKind::Commit:
+          if (node.input(0) != node.input(1)) copy_whole(node.input(0), node.input(1), node);
+          replace(node, node.input(0));
+          break;
+        case NodeKind::AutoFunctionalized: lower_host_call(node); break;
+        case NodeKind::Allocate: blank_.insert(node.output()); break;
+        default: break;
+      }
+    }
+  }
+
+ private:
+  /// Later nodes have been surveyed.
+  void survey(size_t index) {
+    Node& node = *nodes_[index];
+    const size_t read_until = holds_its_inputs(node) ? last_reads_[node.output()] : index;
+    for (size_t input = node.is(NodeKind::Commit) ? 1 : 0; input < node.inputs().size(); ++input) {
+      size_t& last = last_reads_[node.input(input)];
+      last = std::max(last, read_until);
+    }
+    std::optional<Kernel> kernel = kernel_of(node);
+    const std::string_view objection = kernel ? backend_.why_declined(*kernel) : "it has no kernel";
+    if (kernel && objection.empty()) {
+      kernels_.emplace(&node, std::move(*kernel));
+    } else if (node.is(NodeKind::Operator) && node.op->role == Role::Compute) {
+      node.set_attribute("declined", std::string(objection));
+    }
+    const auto accepted = kernels_.find(&node);
+    // Even a kernel that cannot fail needs memory if it is left to the interpreter.
+    const bool fails = accepted != kernels_.end() ? accepted->second.can_fail() : kernel || can_fail(node);
+    if (fails) safe_from_ = std::max(safe_from_, index + 1);
+  }
+
+  static Var* allocate(const Var& like, Node& position) {
+    return Builder(position).make(NodeKind::Allocate, {}, like.type);
+  }
+
+  /// From here on, `buffer` holds what the node made.
+  void replace(Node& node, Var* buffer) {
+    replace(*node.output(), buffer);
+    node.erase();
+  }
+
+  void replace(Var& value, Var* buffer) {
+    last_reads_[buffer] = last_reads_[&value];
+    last_reads_.erase(&value);
+    if (buffer->name.empty()) buffer->name = value.name;
+    value.replace_uses_with(buffer);
+  }
+
+  void launch(Kernel kernel, const std::vector<Place>& places, std::string label, Node& position) const {
+    const Shape kept = kernel.kept_extents();
+    if (std::ranges::count(kept, 0) > 0) return;
+    for_each_access(kernel, [&](Access& access) {
+      if (access.buffer == Access::no_buffer) return;
+      ensure(!sizes_vary_ || access.offset == 0, "stand-ins cannot be added");
+      access.offset += places[access.buffer].offset;
+    });
+    Vars buffers;
+    for (const Place& place : places) buffers.push_back(place.buffer);
+    add_launch(std::move(kernel), buffers, std::move(label), position);
+  }
+
+  void copy(Place to, const Layout& layout, Var* from, Node& position) const {
+    Kernel kernel = copy_kernel(layout, from->layout());
+    if (!backend_.accepts(kernel)) refuse("the back end declines to copy {}", to_string(layout));
+    launch(std::move(kernel), {place_of(from), to}, "copy", position);
+  }
+
+  void copy_whole(Var* to, Var* from, Node& position) const { copy({to}, to->layout(), from, position); }
+
+  void lower_operator(Node& node) {
+    auto kernel = kernels_.extract(&node);
+    if (kernel.empty()) {
+      if (node.op->role == Role::Compute) temporaries_.insert(node.outputs().begin(), node.outputs().end());
+      return;
+    }
+    std::vector<Place> places;
+    for (Var* input : node.inputs()) places.push_back(place_of(input));
+    Var* result = places.emplace_back(Place{allocate(*node.output(), node)}).buffer;
+    if (kernel.mapped().scatters()) copy_whole(result, node.input(0), node);
+    const std::string& name = node.op->schema.name;
+    launch(std::move(kernel.mapped()), places, name.substr(name.rfind(':') + 1), node);
+    temporaries_.insert(result);
+    replace(node, result);
+  }
+
+  void lower_scatter(Node& node) {
+    Var* base = node.input(0);
+    Var* source = node.input(1);
+    const Window window = Window::of(node);
+    const Place from = place_of(source);
+    const bool is_callers = base->is_made_by(NodeKind::Cast);
+    const bool is_writable = is_callers ? position_ >= safe_from_ : temporaries_.contains(base);
+    const bool reads_itself = from.buffer == base && (sizes_vary_ || may_meet(window.layout, window.offset,
+                                                                              source->layout(), from.offset));
+    Var* result = base;
+    if (!is_writable || reads_itself || last_reads_[base] > position_) {
+      result = allocate(*node.output(), node);
+      temporaries_.insert(result);
+      if (!blank_.contains(base)) copy_whole(result, base, node);
+    }
+    copy({result, window.offset}, window.layout, source, node);
+    replace(node, result);
+  }
+
+  /// Puts the call back in place. A base keeps its clone only if its old contents are still to be read, by a
+  /// later node or as another argument.
+  void lower_host_call(Node& node) {
+    const std::vector<Parameter>& parameters = node.op->schema.parameters;
+    const Shape numbers = node.attribute("bases").shape();
+    Vars bases(node.inputs().begin() + std::ssize(parameters), node.inputs().end());
+    std::vector<std::pair<Var*, size_t>> tensors;
+    rebuild_arguments(node,
+                      [&](Var* base, size_t argument) { return tensors.emplace_back(base, argument).first; });
+    Values cloned;
+    for (int64_t number = 0; number < std::ssize(bases); ++number) {
+      Var*& base = bases[number];
+      bool is_shared = false;
+      for (size_t index = 0; index < tensors.size(); ++index)
+        is_shared |= tensors[index].first == base && numbers[index] != number;
+      const bool is_blank = blank_.contains(base);
+      if (base->is_made_by(NodeKind::Cast) ||
+          (temporaries_.contains(base) && !is_shared && last_reads_[base] <= position_))
+        continue;
+      Var* old = std::exchange(base, allocate(*base, node));
+      temporaries_.insert(base);
+      if (is_blank) continue;
+      copy_whole(base, old, node);
+      cloned.emplace_back(
+          parameters[tensors[std::ranges::find(numbers, number) - numbers.begin()].second].name);
+    }
+    const int64_t* number = numbers.data();
+    const Vars arguments = rebuild_arguments(node, [&](Var* base, size_t /*argument*/) {
+      const int64_t written = *number++;
+      return written < 0 ? base : bases[written];
+    });
+    Node& call = Builder(node, node.location).apply(*node.op, arguments, {});
+    call.set_attribute("clones", make_list(std::move(cloned)));
+    for (size_t index = 0; index < node.op->schema.results.size(); ++index) {
+      temporaries_.insert(call.add_output(node.output(index)->type));
+      replace(*node.output(index), call.output(index));
+    }
+    for (size_t index = 0; index < bases.size(); ++index)
+      replace(*node.output(node.outputs().size() - bases.size() + index), bases[index]);
+    node.erase();
+  }
+
+  void lower_own(Node& node) {
+    Var* contents = node.input();
+    Var* result = contents;
+    // Only one tensor may claim a buffer, and nothing may overwrite it afterwards.
+    if (temporaries_.erase(contents) == 0) copy_whole(result = allocate(*contents, node), contents, node);
+    node.output()->replace_uses_with(result);
+    last_reads_.erase(node.output());
+    node.erase();
+  }
+
+  std::vector<Node*> nodes_;
+  const Backend& backend_;
+  bool sizes_vary_;
+  size_t position_ = 0;
+  size_t safe_from_ = 0;  // No node from this position on can fail.
+  std::unordered_map<const Var*, size_t> last_reads_;
+  std::unordered_map<const Node*, Kernel> kernels_;
+  std::unordered_set<const Var*> temporaries_;  // Buffers that belong to the region alone.
+  std::unordered_set<const Var*> blank_;        // Values whose contents do not matter.
+};
+
+}  // namespace
+
+void lower_to_kernels(Graph& graph, const Backend& backend) { Lowering(graph, backend).run(); }
+
+}  // namespace rushlight::core

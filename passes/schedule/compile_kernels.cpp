@@ -1,0 +1,28 @@
+#include "passes/schedule/compile_kernels.h"
+
+#include "runtime/support/interruption.h"
+
+namespace rushlight::core {
+
+void compile_kernels(Graph& graph, Backend& backend) {
+  for (Node* node : graph.all_nodes()) {
+    if (!node->is(NodeKind::Launch)) continue;
+    auto& launch = node->payload_as<Launch>();
+    std::vector<std::optional<int64_t>> origins(node->inputs().size());
+    launch.byte_shifts.assign(origins.size(), 0);
+    for (Body* body : {&launch.kernel.inner, &launch.kernel.outer}) {
+      for (Access& access : body->accesses) {
+        // Stand-ins cannot be subtracted.
+        if (access.buffer == Access::no_buffer || !launch.kernel.varying.slots.empty()) continue;
+        std::optional<int64_t>& origin = origins[access.buffer];
+        origin = origin.value_or(access.offset);
+        launch.byte_shifts[access.buffer] = *origin * element_size(access.dtype);
+        access.offset -= *origin;
+      }
+    }
+    Interruption::poll_current();
+    launch.code = backend.compile(launch.kernel);
+  }
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "passes/schedule/slicing/slice.h"
+
+namespace rushlight::core {
+
+/// Neighbouring launches, cut so that each slice of one needs only the same slice of those before it.
+class SweepPlan {
+ public:
+  SweepPlan(LaunchSlice first, int64_t count, const StandIns& stand_ins);
+
+  /// Adds the next launch, if it uses what the others write and can be cut to match.
+  bool extend(Node& launch);
+
+  int64_t count() const { return count_; }
+  std::span<const LaunchSlice> slices() const { return slices_; }
+
+  /// In bytes.
+  struct Traffic {
+    double handed_on = 0;  ///< From one launch to another, within one slice.
+    double shared = 0;     ///< What each slice reads again.
+  };
+  Traffic traffic();
+
+  /// Moves the launches into an rl::Sweep. A temporary that no other node uses shrinks to one slice for each
+  /// thread.
+  void carry_out(int threads);
+
+ private:
+  struct BufferUse {
+    std::vector<std::pair<LaunchSlice*, LaunchSlice::Reference>> references;
+    size_t launches = 0;
+    bool is_written = false;
+
+    bool links_launches() const { return is_written && launches > 1; }
+  };
+
+  std::vector<std::pair<Var*, BufferUse>> buffer_uses();
+  bool is_sound();
+  Var* shrink(Var& temporary, const BufferUse& use, int threads, Node& sweep) const;
+
+  std::vector<LaunchSlice> slices_;
+  int64_t count_;
+  const StandIns* stand_ins_;
+};
+
+}  // namespace rushlight::core

@@ -1,0 +1,142 @@
+#include "passes/simplify/fold_constants.h"
+
+#include <algorithm>
+
+#include "operators/elementwise/copy.h"
+#include "passes/node_effects.h"
+#include "passes/scatter.h"
+#include "runtime/facts/size_variables.h"
+#include "runtime/ir/builder.h"
+
+namespace rushlight::core {
+namespace {
+
+/// A large result is only folded if it is not much larger than what it is made from.
+constexpr int64_t most_growth = 4;
+
+int64_t stored_elements(const Value& value) {
+  if (value.is_tensor()) return value.tensor().layout().reach().high - value.tensor().layout().reach().low;
+  int64_t total = 0;
+  for (const Value& child : children_of(value)) total += stored_elements(child);
+  return total;
+}
+
+Value scatter(const Node& node, const Values& inputs) {
+  const TensorRef result = Tensor::empty(node.output()->layout());
+  std::fill_n(result->storage().edit(), result->storage().size(), std::byte{0});
+  if (inputs[0].is_tensor()) copy_elements(*result, inputs[0].tensor());
+  const Window window = Window::of(node);
+  copy_elements(*result->view(window.layout.sizes, window.layout.strides, window.offset), inputs[1].tensor());
+  return result;
+}
+
+/// The host sees where its arguments lie in their bases.
+bool is_held_for_host(const Node& node) {
+  return holds_its_inputs(node) && std::ranges::any_of(node.output()->uses(), [](const Use& use) {
+           return use.user->is(NodeKind::AutoFunctionalized) || is_held_for_host(*use.user);
+         });
+}
+
+class Folder {
+ public:
+  Folder(const Tuning& tuning, const SizeVariables* sizes) : tuning_(tuning), sizes_(sizes) {}
+
+  void run(Graph& graph) {
+    const std::vector<Node*> nodes = graph.nodes();
+    for (const Node* node : nodes) evaluate(*node);
+    for (Node* node : nodes) {
+      if (node->outputs().empty() || !known_.contains(node->output())) replace_known_inputs(*node);
+    }
+    replace_known_inputs(graph.end());
+    // Dead code stays if it can fail, but these are known not to.
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      const auto is_spent = [&](const Var* output) {
+        return known_.contains(output) && output->uses().empty();
+      };
+      if (!(*node)->outputs().empty() && std::ranges::all_of((*node)->outputs(), is_spent)) (*node)->erase();
+    }
+  }
+
+ private:
+  void replace_known_inputs(Node& node) {
+    for (size_t index = 0; index < node.inputs().size(); ++index) {
+      Var* input = node.input(index);
+      const auto known = known_.find(input);
+      if (known == known_.end() || input->constant() != nullptr) continue;
+      // Writing a constant part costs less than copying a constant whole.
+      const bool is_built_on =
+          node.is(NodeKind::Scatter) && index == 0 && input->is_made_by(NodeKind::Scatter);
+      if (is_built_on || !known->second.is_tensor()) {
+        replace_known_inputs(*input->node());
+        continue;
+      }
+      Var*& constant = constants_[input];
+      if (constant == nullptr) {
+        // Many threads will read it, and on a GPU share one copy.
+        Storage& storage = known->second.tensor().storage();
+        if (storage.is_plainly_writable()) storage.set_freeze({});
+        constant = Builder(*input->node()).constant(known->second, input->type);
+      }
+      node.set_input(index, constant);
+    }
+  }
+
+  bool varies(const Node& node) const {
+    if (sizes_ == nullptr) return false;
+    const Value* offset = node.find_attribute("offset");
+    const std::optional<Layout>& layout = node.output()->type->layout;
+    return (offset != nullptr && sizes_->varies(offset->integer())) || (layout && sizes_->varies(*layout)) ||
+           (node.is(NodeKind::Scatter) && sizes_->varies(Window::of(node).layout));
+  }
+
+  void evaluate(const Node& node) {
+    if (node.is(NodeKind::Constant)) known_[node.output()] = node.attribute("value");
+    if (node.outputs().empty() || node.is(NodeKind::Constant) || is_held_for_host(node) || varies(node))
+      return;
+    Values inputs;
+    for (const Var* input : node.inputs()) {
+      const bool is_blank_base =
+          node.is(NodeKind::Scatter) && inputs.empty() && input->is_made_by(NodeKind::Allocate);
+      if (!is_blank_base && !known_.contains(input)) return;
+      inputs.push_back(is_blank_base ? Value() : known_[input]);
+    }
+    if (const std::optional<Value> result = compute(node, inputs)) {
+      for (size_t index = 0; index < node.outputs().size(); ++index) {
+        known_[node.output(index)] = node.outputs().size() == 1 ? *result : result->tuple().items()[index];
+      }
+    }
+  }
+
+  std::optional<Value> compute(const Node& node, const Values& inputs) {
+    if (node.is(NodeKind::ListConstruct)) return make_list(inputs);
+    if (node.is(NodeKind::View)) {
+      const Layout& layout = node.output()->layout();
+      return inputs[0].tensor().view(layout.sizes, layout.strides, node.attribute("offset").integer());
+    }
+    if (!node.is(NodeKind::Scatter) && !(node.is(NodeKind::Operator) && node.op->role == Role::Compute))
+      return std::nullopt;
+    if (node.output()->layout().numel() >
+        std::max(tuning_.folded_elements, most_growth * stored_elements(make_list(inputs))))
+      return std::nullopt;
+    if (node.is(NodeKind::Scatter)) return scatter(node, inputs);
+    try {
+      return node.op->run({*node.op, span_of(inputs), context_});
+    } catch (const Error&) {
+      return std::nullopt;  // It stays, and fails when it runs.
+    }
+  }
+
+  const Tuning& tuning_;
+  const SizeVariables* sizes_;
+  Context context_;
+  std::unordered_map<const Var*, Value> known_;
+  VarMap constants_;
+};
+
+}  // namespace
+
+void fold_constants(Graph& graph, const Tuning& tuning) {
+  Folder(tuning, SizeVariables::of(graph)).run(graph);
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,140 @@
+#include "passes/simplify/functionalize.h"
+
+#include <algorithm>
+
+#include "passes/host_calls.h"
+#include "passes/scatter.h"
+#include "runtime/ir/builder.h"
+#include "runtime/ir/hints.h"
+#include "runtime/ir/operator.h"
+
+namespace rushlight::core {
+namespace {
+
+class Functionalizer {
+ public:
+  void run(Graph& graph) {
+    for (Node* node : graph.nodes()) {
+      if (node->is(NodeKind::Operator) && node->op->role == Role::Write) {
+        replace_write(*node);
+      } else if (node->is(NodeKind::Operator) && node->op->role == Role::Host) {
+        replace_host_call(*node);
+      } else if (!node->is(NodeKind::Guard)) {
+        for (size_t index = 0; index < node->inputs().size(); ++index)
+          node->set_input(index, latest(node->input(index)));
+      }
+    }
+    sink_scatters_to(commit_before(graph.end()));
+  }
+
+ private:
+  Var* latest(Var* var) const {
+    const auto found = latest_.find(var);
+    return found == latest_.end() ? var : found->second;
+  }
+
+  Var* original(Var* contents) const {
+    const auto found = originals_.find(contents);
+    return found == originals_.end() ? contents : found->second;
+  }
+
+  void set_latest(Var* base, Var* contents) {
+    latest_[base] = contents;
+    originals_[contents] = base;
+  }
+
+  std::vector<Node*> commit_before(Node& position) {
+    std::vector<Node*> commits;
+    for (Var* tensor : std::exchange(written_inputs_, {})) {
+      commits.push_back(&Builder(position).add(NodeKind::Commit, {tensor, latest(tensor)}, {tensor->type}));
+      set_latest(tensor, commits.back()->output());
+    }
+    return commits;
+  }
+
+  void replace_host_call(Node& call) {
+    const std::vector<Node*> commits = commit_before(call);
+    const std::vector<Parameter>& parameters = call.op->schema.parameters;
+    Vars under_tensors;
+    Vars written;
+    Vars inputs = rebuild_arguments(call, [&](Var* contents, size_t argument) {
+      Var* base = under_tensors.emplace_back(original(contents));
+      if (parameters[argument].written && std::ranges::count(written, base) == 0) written.push_back(base);
+      return latest(base);
+    });
+    Values names;
+    for (const Parameter& parameter : parameters) names.emplace_back(parameter.name);
+    Shape numbers;
+    for (const Var* base : under_tensors) {
+      const auto found = std::ranges::find(written, base);
+      numbers.push_back(found == written.end() ? -1 : found - written.begin());
+    }
+    call.kind = NodeKind::AutoFunctionalized;
+    call.set_attribute("arguments", make_list(std::move(names)))
+        .set_attribute("bases", make_int_list(numbers));
+    if (call.outputs().empty()) call.add_output(Type::of(TypeKind::None));
+    for (Var* base : written) {
+      inputs.push_back(latest(base));
+      set_latest(base, call.add_output(base->type));
+    }
+    call.set_inputs(inputs);
+    sink_scatters_to(commits);
+  }
+
+  void replace_write(Node& write) {
+    Var* target = write.input(0);
+    const bool is_view = target->is_made_by(NodeKind::View);
+    Var* before = is_view ? target->node()->input() : latest(target);
+    Var* base = original(before);
+    const Window window{target->layout(), is_view ? target->node()->attribute("offset").integer() : 0};
+
+    Builder builder(write, write.location);
+    // What is overwritten whole need not be computed or copied.
+    if (window.covers(base->layout())) before = builder.make(NodeKind::Allocate, {}, base->type);
+    Node& scatter = builder.add(NodeKind::Scatter, {before, latest(write.input(1))}, {base->type});
+    set_hints(scatter, hints_of(write));
+    scatter.set_attribute("offset", window.offset);
+    scatter.set_attribute("sizes", make_int_list(window.layout.sizes));
+    scatter.set_attribute("strides", make_int_list(window.layout.strides));
+    if (base->is_made_by(NodeKind::Cast) && std::ranges::count(written_inputs_, base) == 0)
+      written_inputs_.push_back(base);
+    set_latest(base, scatter.output());
+    write.erase();
+  }
+
+  /// Past the last point of failure, a partial write can go straight into the caller's tensor.
+  static void sink_scatters_to(const std::vector<Node*>& commits) {
+    for (Node* commit : commits) sink_unread_scatters(*commit, commits[0]);
+  }
+
+  static void sink_unread_scatters(const Node& commit, Node* position) {
+    const Node* reader = &commit;
+    const auto only_feeds = [](const Var* var, const Node* next) {
+      for (const Use& use : var->uses()) {
+        const bool is_dead_view = use.user->is(NodeKind::View) && use.user->output()->uses().empty();
+        if (use.user != next && !is_dead_view) return false;
+      }
+      return true;
+    };
+    for (Var* contents = commit.input(1);
+         contents->is_made_by(NodeKind::Scatter) && only_feeds(contents, reader);
+         contents = position->input(0)) {
+      Node& scatter = *contents->node();
+      for (const Use use : std::vector(contents->uses().begin(), contents->uses().end())) {
+        if (use.user != reader) use.user->erase();
+      }
+      scatter.move_before(*position);
+      reader = position = &scatter;
+    }
+  }
+
+  VarMap latest_;
+  VarMap originals_;
+  Vars written_inputs_;  // Since the last commit.
+};
+
+}  // namespace
+
+void functionalize(Graph& graph) { Functionalizer().run(graph); }
+
+}  // namespace rushlight::core

@@ -1,0 +1,91 @@
+#include "passes/simplify/share_common_nodes.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "runtime/ir/builder.h"
+#include "runtime/ir/operator.h"
+
+namespace rushlight::core {
+namespace {
+
+constexpr size_t most_repeated_steps = 8;
+
+bool is_shareable(const Node& node) {
+  if (node.is(NodeKind::Operator)) {
+    return node.op->role == Role::Compute || node.op->role == Role::Pure || node.op->role == Role::ReadsData;
+  }
+  // A list that escapes has an identity. Operators here only read theirs.
+  if (node.is(NodeKind::ListConstruct))
+    return std::ranges::all_of(node.output()->uses(),
+                               [](const Use& use) { return use.user->is(NodeKind::Operator); });
+  return node.is(NodeKind::Constant) || node.is(NodeKind::View) || node.is(NodeKind::Scatter) ||
+         node.is(NodeKind::Allocate) || node.is(NodeKind::Size);
+}
+
+bool same_attribute(const std::pair<std::string, Value>& a, const std::pair<std::string, Value>& b) {
+  if (a.first != b.first) return false;
+  if (!a.second.is(Value::Tag::List) || !b.second.is(Value::Tag::List)) return identical(a.second, b.second);
+  return std::ranges::equal(children_of(a.second), children_of(b.second), identical);
+}
+
+struct SameWork {
+  size_t operator()(const Node* node) const {
+    size_t hash = std::hash<const void*>{}(node->op) + static_cast<size_t>(node->kind);
+    for (const Var* input : node->inputs()) hash = hash * 31 + std::hash<const void*>{}(input);
+    for (const auto& [key, value] : node->attributes) {
+      for (const Value& item : value.is(Value::Tag::List) ? children_of(value) : std::span(&value, 1))
+        hash = hash * 31 + hash_of(item);
+    }
+    // Allocations and views may differ in nothing else.
+    for (const Var* output : node->outputs()) {
+      if (!output->type->layout) continue;
+      for (const int64_t size : output->layout().sizes) hash = hash * 31 + size;
+    }
+    return hash;
+  }
+
+  bool operator()(const Node* a, const Node* b) const {
+    const auto same_layout = [](const Var* x, const Var* y) { return x->type->layout == y->type->layout; };
+    return a->kind == b->kind && a->op == b->op && a->inputs() == b->inputs() &&
+           std::ranges::equal(a->attributes, b->attributes, same_attribute) &&
+           std::ranges::equal(a->outputs(), b->outputs(), same_layout);
+  }
+};
+
+/// Two tensors that only start alike, as padded ones do with their borders, are each built from the start.
+/// The shared part would have to be copied whole.
+void unshare_beginning(Node& scatter) {
+  const auto builds_on_it = [](const Use& use) { return use.user->is(NodeKind::Scatter) && use.index == 0; };
+  const Var* base = scatter.input(0);
+  if (!base->is_made_by(NodeKind::Scatter) || std::ranges::count_if(base->uses(), builds_on_it) == 1) return;
+  std::vector<const Node*> steps;
+  for (; base->is_made_by(NodeKind::Scatter) && steps.size() < most_repeated_steps;
+       base = base->node()->input(0))
+    steps.push_back(base->node());
+  if (!base->is_made_by(NodeKind::Allocate)) return;
+  Builder builder(scatter);
+  VarMap copies;
+  for (size_t index = steps.size(); index-- > 0;) builder.copy(*steps[index], copies);
+  scatter.set_input(0, copies.at(scatter.input(0)));
+}
+
+}  // namespace
+
+void share_common_nodes(Graph& graph) {
+  std::unordered_set<const Node*, SameWork, SameWork> seen;
+  for (Node* node : graph.nodes()) {
+    if (!is_shareable(*node)) continue;
+    const auto [earlier, is_new] = seen.insert(node);
+    if (is_new) continue;
+    for (size_t index = 0; index < node->outputs().size(); ++index) {
+      node->output(index)->replace_uses_with((*earlier)->output(index));
+    }
+    node->erase();
+  }
+  for (Node* node : graph.nodes()) {
+    if (node->is(NodeKind::Scatter)) unshare_beginning(*node);
+  }
+}
+
+}  // namespace rushlight::core

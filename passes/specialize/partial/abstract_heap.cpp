@@ -1,0 +1,185 @@
+#include "passes/specialize/partial/abstract_heap.h"
+
+#include "operators/elementwise/copy.h"
+#include "operators/registry.h"
+
+namespace rushlight::core::partial {
+
+using Tag = Value::Tag;
+
+AbstractHeap::Memory& AbstractHeap::memory_of(const Tensor& abstract) const {
+  return *memories_by_storage_.at(&abstract.storage());
+}
+
+bool AbstractHeap::is_external(const Value& abstract) const {
+  return abstract.is_tensor() ? static_cast<bool>(memory_of(abstract.tensor()).real)
+                              : vars_.contains(abstract.counted());
+}
+
+Value AbstractHeap::add_tensor(Var* var, TensorRef known) {
+  const TensorRef abstract = Tensor::meta(var->layout());
+  memories_by_storage_[&abstract->storage()] =
+      &memories_.emplace_back(Memory{abstract, var, std::move(known)});
+  return abstract;
+}
+
+TensorRef AbstractHeap::known_elements(const Tensor& abstract) const {
+  const Memory& memory = memory_of(abstract);
+  // A trial cannot tell whether a part depends on a size, if the elements in two places happen to be equal.
+  if (!memory.known || (trial_ != nullptr && !memory.is_whole(abstract))) return {};
+  return memory.known->view(abstract.sizes(), abstract.strides(),
+                            abstract.offset() - memory.abstract->offset());
+}
+
+void AbstractHeap::note_write(const Tensor& abstract, const TensorRef& known, const Node* writer) {
+  Memory& memory = memory_of(abstract);
+  if (memory.real && !memory.real->storage().is_plainly_writable()) {
+    throw Barrier{"it writes to a tensor that was constant so far, or is read-only",
+                  memory.real->storage().freeze() ? Obstacle::FirstWrite : Obstacle::Passing};
+  }
+  if (abstract.layout().may_overlap_itself() || memory.abstract->layout().may_overlap_itself()) {
+    throw Barrier{"it writes to a tensor whose elements may share memory"};
+  }
+  if (memory.is_assumed) throw Barrier{"it writes to a tensor whose elements a pass has assumed"};
+  if (memory.first_writer == nullptr) memory.first_writer = writer;
+  if (known && known_elements(abstract)) {
+    copy_elements(*known_elements(abstract), *known);
+  } else {
+    memory.known = {};
+  }
+}
+
+void AbstractHeap::assume_elements(const Tensor& abstract, const Tensor& expected) {
+  Memory& memory = memory_of(abstract);
+  const Layout& layout = abstract.layout();
+  if (!memory.real || memory.known || memory.first_writer != nullptr || !memory.is_whole(abstract) ||
+      !layout.is_dense() || layout != memory.real->layout() || layout.sizes != expected.sizes() ||
+      layout.dtype != expected.dtype())
+    return;
+  const TensorRef elements = Tensor::empty(layout);
+  copy_elements(*elements, expected);
+  elements->storage().set_freeze({});
+  Builder& builder = residual_.builder();
+  Var* constant = builder.constant(elements, memory.base->type);
+  const Operator& same = the_operator("rl::has_bits_of");
+  residual_.guard(builder.apply(same, {memory.base, constant}, same.schema.results).output(),
+                  Fact::equal_to(true));
+  memory.base = constant;
+  memory.is_assumed = true;
+}
+
+Var* AbstractHeap::view_of(const Tensor& abstract, NodeKind kind, Var* base) {
+  Node& view = residual_.builder().add(kind, {base}, {Type::tensor(abstract.layout())});
+  return view.set_attribute("offset", abstract.offset() - memory_of(abstract).abstract->offset()).output();
+}
+
+Var* AbstractHeap::rebuild(const Value& abstract, Var* (AbstractHeap::*item)(const Value&, int), int depth) {
+  check_nesting(depth);
+  Builder& builder = residual_.builder();
+  if (const Unknown* unknown = as_unknown(abstract)) return unknown->var;
+  if (abstract.is(Tag::Object)) throw Barrier{"it passes an object to an operator"};
+  if (!abstract.is(Tag::Tuple) && !abstract.is(Tag::List) && !abstract.is(Tag::Dict))
+    return builder.constant(residual_.concrete(abstract));
+  Vars inputs;
+  std::vector<TypePtr> types;
+  for (const Value& child : children_of(abstract)) {
+    if (abstract.is(Tag::Dict))
+      inputs.push_back((this->*item)(abstract.dict().keys()[types.size()], depth + 1));
+    types.push_back(inputs.emplace_back((this->*item)(child, depth + 1))->type);
+  }
+  const TypePtr any = Type::of(TypeKind::Any);
+  if (abstract.is(Tag::Dict)) return builder.make(NodeKind::DictConstruct, inputs, Type::dict(any, any));
+  if (abstract.is(Tag::List)) return builder.make(NodeKind::ListConstruct, inputs, Type::list(any));
+  const TypePtr& named = abstract.tuple().type();
+  if (named && named->is(TypeKind::Enum)) return builder.constant(residual_.deeply_concrete(abstract), named);
+  for (size_t index = 0; named && index < std::min(inputs.size(), named->parts.size()); ++index) {
+    inputs[index] = residual_.typed(inputs[index], named->parts[index]);
+  }
+  return builder.make(NodeKind::TupleConstruct, inputs, named ? named : Type::tuple(types));
+}
+
+Var* AbstractHeap::operand(const Value& abstract, int depth) {
+  if (!abstract.is_tensor()) return rebuild(abstract, &AbstractHeap::operand, depth);
+  const Tensor& tensor = abstract.tensor();
+  const Memory& memory = memory_of(tensor);
+  return memory.is_whole(tensor) ? memory.base : view_of(tensor, NodeKind::View, memory.base);
+}
+
+Var* AbstractHeap::escape(const Value& abstract, int depth) {
+  if (const auto known = vars_.find(abstract.counted()); known != vars_.end()) return known->second.second;
+  Builder& builder = residual_.builder();
+  const auto remember = [&](Var* var) {
+    if (abstract.counted() != nullptr) vars_[abstract.counted()] = {abstract, var};
+    return var;
+  };
+  if (abstract.is_tensor()) {
+    Memory& memory = memory_of(abstract.tensor());
+    if (memory.escaped == nullptr)
+      memory.escaped = builder.make(NodeKind::Own, {memory.base}, memory.base->type);
+    escaped_tensors_.emplace_back(&abstract.tensor());
+    const bool is_base = abstract.counted() == memory.abstract.get();
+    return remember(is_base ? memory.escaped : view_of(abstract.tensor(), NodeKind::Alias, memory.escaped));
+  }
+  if (!abstract.is(Tag::Object)) return remember(rebuild(abstract, &AbstractHeap::escape, depth));
+  check_nesting(depth);
+  const Object& object = abstract.object();
+  Var* var = remember(builder.make(NodeKind::CreateObject, {}, object.type()));
+  for (size_t slot = 0; slot < object.slots().size(); ++slot) {
+    const Type::Field& field = object.type()->fields[slot];
+    Var* value = residual_.typed(escape(object.get(slot), depth + 1), field.type);
+    builder.add(NodeKind::SetAttr, {var, value}).set_attribute("name", field.name);
+  }
+  return var;
+}
+
+const Node* AbstractHeap::find_overlapping_write() const {
+  for (const Memory& written : memories_) {
+    if (!written.real || written.first_writer == nullptr) continue;
+    for (const Memory& other : memories_) {
+      if (&other != &written && other.real && other.real->may_overlap(*written.real))
+        return written.first_writer;
+    }
+  }
+  return nullptr;
+}
+
+void AbstractHeap::commit() {
+  auto guards = std::make_shared<Guards>();
+  Vars tensors;
+  for (const Memory& memory : memories_) {
+    if (!memory.real || memory.known) continue;
+    if (memory.first_writer != nullptr) guards->written.push_back(tensors.size());
+    guards->facts.push_back(outline_of(memory.real));
+    tensors.push_back(memory.escaped);
+  }
+  if (!guards->written.empty()) residual_.builder().add(NodeKind::Guard, tensors).payload = std::move(guards);
+  write_attributes();
+}
+
+void AbstractHeap::write_attributes_early() {
+  for (const ExternalObject& object : objects_) {
+    for (size_t slot = 0; slot < object.written.size(); ++slot) {
+      const Value& held = object.abstract.object().get(slot);
+      // Once it has escaped, the region could no longer change it.
+      if (object.written[slot] && held.counted() != nullptr && !held.is(Tag::Unknown) &&
+          !held.is(Tag::String))
+        throw Barrier{"a tensor or container has been stored in an attribute before it"};
+    }
+  }
+  write_attributes();
+}
+
+void AbstractHeap::write_attributes() {
+  Builder& builder = residual_.builder();
+  for (ExternalObject& object : objects_) {
+    for (size_t slot = 0; slot < object.written.size(); ++slot) {
+      if (!object.written[slot]) continue;
+      object.written[slot] = false;
+      const Type::Field& field = object.abstract.object().type()->fields[slot];
+      Var* value = residual_.typed(escape(object.abstract.object().get(slot)), field.type);
+      builder.add(NodeKind::SetAttr, {object.var, value}).set_attribute("name", field.name);
+    }
+  }
+}
+
+}  // namespace rushlight::core::partial

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <unordered_map>
+
+#include "passes/specialize/partial/residual.h"
+#include "passes/specialize/partial/size_trial.h"
+#include "runtime/facts/record.h"
+#include "runtime/value/containers.h"
+
+namespace rushlight::core::partial {
+
+/// The values on which a graph is evaluated at compile time. They are real containers that hold meta
+/// tensors and Unknowns, so the interpreter's own operators work on them. Whatever the caller passes
+/// is copied in behind guards; whatever the caller will see is rebuilt in the residual graph.
+class AbstractHeap {
+ public:
+  /// With a trial, tensors whose sizes have varied get its layouts.
+  AbstractHeap(Residual& residual, SizeTrial* trial) : residual_(residual), trial_(trial) {}
+
+  struct Import {
+    TensorRef abstract;
+    TensorRef real;
+    Var* var;
+  };
+  /// Told of each of the caller's tensors.
+  std::function<void(const Import&)> on_import;
+
+  /// The abstract value of a caller's value, which `var` holds at run time.
+  Value import(const Value& real, Var* var, Observations seen);
+  /// The abstract value of a prim::Constant's value.
+  Value import_constant(const Value& real);
+  /// Whether this abstract value stands for something that exists outside the region.
+  bool is_external(const Value& abstract) const;
+
+  Value get_attribute(const Value& object, size_t slot, const Observations& seen);
+  void set_attribute(const Value& object, size_t slot, Value value);
+
+  /// A new tensor, whose elements `var` holds. `known` has them if they are known already.
+  Value add_tensor(Var* var, TensorRef known);
+  /// The elements, if they are known at compile time.
+  TensorRef known_elements(const Tensor& abstract) const;
+  /// Records a write by `writer`, a node of the source graph. `known` is what is written, if known.
+  void note_write(const Tensor& abstract, const TensorRef& known, const Node* writer);
+
+  /// Has operators read `expected` instead of a caller's tensor, behind a guard on its elements. Does nothing
+  /// if it is another kind of tensor, or has been written.
+  void assume_elements(const Tensor& abstract, const Tensor& expected);
+  /// The layout of the whole memory under an abstract value.
+  const TensorRef& whole_of(const Tensor& abstract) const { return memory_of(abstract).abstract; }
+
+  /// A residual value for an operator to read, or to write through.
+  Var* operand(const Value& abstract, int depth = 0);
+  /// A residual value that has the identity and aliasing that the interpreter would give it.
+  Var* escape(const Value& abstract, int depth = 0);
+
+  /// The tensors that have escaped so far, in order.
+  const std::vector<TensorRef>& escaped_tensors() const { return escaped_tensors_; }
+
+  /// The first writer of an external tensor that overlaps another in the call at hand, if any.
+  const Node* find_overlapping_write() const;
+  /// Emits the guard against such overlaps, and then the attribute writes.
+  void commit();
+  /// Emits the attribute writes so far, before something that may throw and cannot be repeated.
+  void write_attributes_early();
+
+ private:
+  /// How a caller's value was reached.
+  struct Route {
+    const Epoch* epoch = nullptr;  // If through frozen things only: a guard on this epoch covers it.
+    bool is_restless = false;
+    bool has_steady_weights = false;  // The frozen tensors in this list have always been the same ones.
+    int depth = 0;
+  };
+
+  /// One meta storage.
+  struct Memory {
+    TensorRef abstract;
+    Var* base = nullptr;     // For operators: its elements, in the abstract value's layout.
+    TensorRef known{};       // The same, at compile time.
+    TensorRef real{};        // Of an external tensor.
+    Var* escaped = nullptr;  // The run-time tensor that views must alias.
+    const Node* first_writer = nullptr;
+    bool is_assumed = false;
+
+    bool is_whole(const Tensor& view) const {
+      return view.layout() == abstract->layout() && view.offset() == abstract->offset();
+    }
+  };
+
+  struct ExternalObject {
+    Value real;
+    Value abstract;
+    Var* var;
+    std::vector<bool> loaded;
+    std::vector<bool> written;
+  };
+
+  Value import(const Value& real, Var* var, Route route);
+  Value import_tensor(Tensor& real, Var* var, bool is_weight);
+  Value import_weight(Tensor& real, Var* var);
+  Value import_container(const Value& real, Var* var, Route route);
+  Value import_object(const Value& real, Var* var, Route route);
+  Fact outline_of(const Value& real) const;
+  void write_attributes();
+  Vars unpack(const Value& real, Var* var);
+  Memory& memory_of(const Tensor& abstract) const;
+  Var* view_of(const Tensor& abstract, NodeKind kind, Var* base);
+  Var* rebuild(const Value& abstract, Var* (AbstractHeap::*item)(const Value&, int), int depth);
+
+  Residual& residual_;
+  SizeTrial* trial_;
+  std::deque<Memory> memories_;
+  std::unordered_map<const Storage*, Memory*> memories_by_storage_;
+  std::deque<ExternalObject> objects_;
+  std::unordered_map<const Counted*, ExternalObject*> objects_by_abstract_;
+  // Abstract values of the real values whose identity is certain.
+  std::unordered_map<const Counted*, Value> abstracts_;
+  // The run-time values of abstract values that have one. Holding the abstract value keeps its address
+  // unique.
+  std::unordered_map<const Counted*, std::pair<Value, Var*>> vars_;
+  std::vector<TensorRef> escaped_tensors_;
+  const Epoch* constants_epoch_ = nullptr;
+};
+
+}  // namespace rushlight::core::partial

@@ -1,0 +1,233 @@
+#include <algorithm>
+
+#include "operators/registry.h"
+#include "passes/specialize/partial/abstract_heap.h"
+
+// The half of the abstract value heap that brings the caller's values in.
+
+namespace rushlight::core::partial {
+namespace {
+
+using Tag = Value::Tag;
+
+/// Longer containers are only passed along, unless frozen: each item would cost a guard on each call.
+constexpr size_t longest_guarded_container = 256;
+
+bool is_frozen_in(const Freeze& freeze, const Epoch* epoch) { return freeze && freeze.epoch.get() == epoch; }
+
+bool is_covered(const Value& real, const Epoch* epoch) {
+  if (real.is_tensor()) return is_frozen_in(real.tensor().storage().freeze(), epoch);
+  switch (real.tag()) {
+    case Tag::List: return is_frozen_in(real.list().freeze, epoch);
+    case Tag::Dict: return is_frozen_in(real.dict().freeze, epoch);
+    case Tag::Object: return is_frozen_in(real.object().freeze, epoch);
+    default: return epoch != nullptr;
+  }
+}
+
+bool is_plain_key(const Value& key) { return key.is_number() || key.is(Tag::String); }
+
+const Operator& dict_lookup() {
+  for (const Operator* op : find_operators("aten::__getitem__")) {
+    if (op->schema.parameters[0].type->is(TypeKind::Dict)) return *op;
+  }
+  throw_internal("dicts have no lookup operator");
+}
+
+Value passed_along(Var* var) { return make_unknown(var, {}, false, false); }
+
+}  // namespace
+
+Fact AbstractHeap::outline_of(const Value& real) const {
+  Fact fact = Fact::outline_of(real);
+  fact.has_varying_sizes = trial_ != nullptr && real.is_tensor() && trial_->varies(real.tensor());
+  return fact;
+}
+
+Value AbstractHeap::import(const Value& real, Var* var, Observations seen) {
+  seen.add(real);
+  if (trial_ != nullptr) trial_->note(real, seen.history);
+  if (seen.lengths.is_restless()) return passed_along(var);
+  // A weight that was read before a cut arrives as an input.
+  if (real.is_tensor() && real.tensor().storage().freeze() && !seen.identities.varies()) {
+    return import_weight(real.tensor(), var);
+  }
+  // Sizes that have not changed take one check, and not several for each item.
+  const auto is_int = [](const Value& item) { return item.is(Tag::Int); };
+  if (real.is(Tag::List) && !seen.values.varies() && !seen.lengths.varies() &&
+      (trial_ == nullptr || seen.history.changed.empty()) &&
+      children_of(real).size() <= longest_guarded_container &&
+      std::ranges::all_of(children_of(real), is_int)) {
+    residual_.guard(var, Fact::equal_to(make_list(real.list().items())));
+    Value abstract = make_list(real.list().items());
+    vars_[abstract.counted()] = {abstract, var};
+    return abstract;
+  }
+  return import(
+      real, var,
+      Route{.is_restless = seen.values.is_restless(),
+            .has_steady_weights = real.is(Tag::List) && seen.runs > 1 && !seen.identities.varies()});
+}
+
+Value AbstractHeap::import_constant(const Value& real) {
+  if (real.is(Tag::Tuple)) {
+    Values items;
+    for (const Value& item : real.tuple().items()) items.push_back(import_constant(item));
+    return make_tuple_value(std::move(items), real.tuple().type());
+  }
+  if (!real.is_tensor()) return real;
+  Value& abstract = abstracts_[real.counted()];
+  if (!abstract.is_none()) return abstract;
+  Var* var = residual_.builder().constant(real, Type::of(TypeKind::Tensor));
+  const Freeze& freeze = real.tensor().storage().freeze();
+  if (!freeze) return abstract = import(real, var, Route{});
+  if (is_frozen_in(freeze, constants_epoch_)) return abstract = import_tensor(real.tensor(), var, true);
+  constants_epoch_ = freeze.epoch.get();
+  return abstract = import_weight(real.tensor(), var);
+}
+
+Value AbstractHeap::import_weight(Tensor& real, Var* var) {
+  Fact fact = Fact::outline_of(TensorRef(&real));
+  fact.identity = real.storage().freeze().identity;
+  fact.offset = real.offset();
+  fact.pin_epoch(real.storage().freeze());
+  residual_.guard(var, std::move(fact));
+  return import_tensor(real, var, true);
+}
+
+Value AbstractHeap::import(const Value& real, Var* var, Route route) {
+  check_nesting(++route.depth);
+  if (!is_covered(real, route.epoch)) route.epoch = nullptr;
+  const bool covered = route.epoch != nullptr;
+  switch (real.tag()) {
+    case Tag::Object: return import_object(real, var, route);
+    case Tag::Tuple:
+    case Tag::List:
+    case Tag::Dict: return import_container(real, var, route);
+    case Tag::Tensor:
+      if (!covered && route.has_steady_weights && route.depth == 2 && real.is_tensor() &&
+          real.tensor().storage().freeze())
+        return import_weight(real.tensor(), var);
+      if (!covered) residual_.guard(var, outline_of(real));
+      return real.is_tensor() ? import_tensor(real.tensor(), var, covered) : real;
+    default: break;
+  }
+  if (covered) return real;
+  if (!real.is_number() && !real.is(Tag::String)) {
+    residual_.guard(var, Fact::equal_to(real));
+    return real;
+  }
+  residual_.guard(var, Fact::outline_of(real));
+  if (trial_ != nullptr && real.is(Tag::Int)) {
+    if (const std::optional<int64_t> size = trial_->read_int(real.integer(), var)) return *size;
+    route.is_restless &= trial_->varies(real.integer());  // A list of sizes changes in some places only.
+  }
+  return make_unknown(residual_.typed(var, type_of(real)), real, true, route.is_restless);
+}
+
+Value AbstractHeap::import_tensor(Tensor& real, Var* var, bool is_weight) {
+  var = residual_.typed(var, Type::of(TypeKind::Tensor));
+  const Layout layout = trial_ != nullptr && !is_weight ? trial_->read_layout(real, var) : real.layout();
+  Node& cast = residual_.builder().add(NodeKind::Cast, {var}, {Type::tensor(layout)});
+  TensorRef known;
+  if (is_weight) {
+    known = TensorRef::make(real.storage().snapshot(), real.layout(), real.offset());
+    cast.set_attribute("frozen", known);
+  }
+  Value abstract = add_tensor(cast.output(), std::move(known));
+  Memory& memory = memory_of(abstract.tensor());
+  memory.real = TensorRef(&real);
+  memory.escaped = var;
+  if (on_import) on_import({memory.abstract, memory.real, var});
+  return abstract;
+}
+
+Vars AbstractHeap::unpack(const Value& real, Var* var) {
+  Builder& builder = residual_.builder();
+  const TypePtr any = Type::of(TypeKind::Any);
+  const std::vector<TypePtr> types(children_of(real).size(), any);
+  if (real.is(Tag::List))
+    return builder.add(NodeKind::ListUnpack, {residual_.typed(var, Type::list(any))}, types).outputs();
+  if (real.is(Tag::Tuple))
+    return builder.add(NodeKind::TupleUnpack, {residual_.typed(var, Type::tuple(types))}, types).outputs();
+  Var* dict = residual_.typed(var, Type::dict(any, any));
+  Vars items;
+  for (const Value& key : real.dict().keys()) {
+    items.push_back(builder.apply(dict_lookup(), {dict, builder.constant(key)}, {any}).output());
+  }
+  return items;
+}
+
+Value AbstractHeap::import_container(const Value& real, Var* var, Route route) {
+  const std::span<const Value> children = children_of(real);
+  if (real.is(Tag::Dict) && !std::ranges::all_of(real.dict().keys(), is_plain_key)) return passed_along(var);
+  if (route.epoch == nullptr) {
+    if (children.size() > longest_guarded_container) return passed_along(var);
+    residual_.guard(var, Fact::outline_of(real));
+  }
+  Values items;
+  for (Var* item : unpack(real, var)) items.push_back(import(children[items.size()], item, route));
+  Value abstract;
+  if (real.is(Tag::Dict)) {
+    abstract = Ref<Dict>::make();
+    for (size_t index = 0; index < items.size(); ++index)
+      abstract.dict().set(real.dict().keys()[index], items[index]);
+  } else {
+    abstract = real.is(Tag::List) ? make_list(std::move(items))
+                                  : make_tuple_value(std::move(items), real.tuple().type());
+  }
+  vars_[abstract.counted()] = {abstract, var};
+  return abstract;
+}
+
+Value AbstractHeap::import_object(const Value& real, Var* var, Route route) {
+  const Object& object = real.object();
+  if (route.epoch == nullptr) {
+    Fact fact = Fact::outline_of(real);
+    fact.identity = object.freeze.identity;
+    if (object.freeze) fact.pin_epoch(object.freeze);
+    residual_.guard(var, std::move(fact));
+  }
+  // Without an identity, two objects that are one in this call may be two in the next.
+  if (const auto known = abstracts_.find(&object); known != abstracts_.end()) return known->second;
+  const size_t slots = object.slots().size();
+  Value abstract = Ref<Object>::make(object.type(), slots);
+  if (object.freeze) abstracts_[&object] = abstract;
+  var = residual_.typed(var, object.type());
+  vars_[abstract.counted()] = {abstract, var};
+  objects_.push_back({real, abstract, var, std::vector<bool>(slots), std::vector<bool>(slots)});
+  objects_by_abstract_[abstract.counted()] = &objects_.back();
+  return abstract;
+}
+
+Value AbstractHeap::get_attribute(const Value& object, size_t slot, const Observations& seen) {
+  const auto found = objects_by_abstract_.find(object.counted());
+  if (found == objects_by_abstract_.end()) return object.object().get(slot);
+  ExternalObject& external = *found->second;
+  const Object& real = external.real.object();
+  const Value& held = real.get(slot);
+  if (!external.loaded[slot]) {
+    const Type::Field& field = real.type()->fields[slot];
+    Node& read = residual_.builder().add(NodeKind::GetAttr, {external.var}, {field.type});
+    read.set_attribute("name", field.name).output()->name = field.name;
+    const Epoch* epoch = real.is_frozen(slot) ? real.freeze.epoch.get() : nullptr;
+    object.object().set(slot, is_covered(held, epoch) ? import(held, read.output(), Route{epoch})
+                                                      : import(held, read.output(), seen));
+    external.loaded[slot] = true;
+  }
+  return object.object().get(slot);
+}
+
+void AbstractHeap::set_attribute(const Value& object, size_t slot, Value value) {
+  object.object().set(slot, std::move(value));
+  const auto found = objects_by_abstract_.find(object.counted());
+  if (found == objects_by_abstract_.end()) return;
+  ExternalObject& external = *found->second;
+  if (!external.real.object().freeze)
+    throw Barrier{"it writes to an object that was made outside the region"};
+  if (external.real.object().is_frozen(slot))
+    throw Barrier{"it writes to an attribute that was constant so far", Obstacle::FirstWrite};
+  external.loaded[slot] = external.written[slot] = true;
+}
+
+}  // namespace rushlight::core::partial

@@ -1,0 +1,130 @@
+#include "passes/specialize/partial/abstract_tape.h"
+
+#include <algorithm>
+
+#include "operators/registry.h"
+
+namespace rushlight::core::partial {
+
+AbstractTape::AbstractTape(Residual& residual, AbstractHeap& heap, Context& context, Runner& runner,
+                           const TapeSample& real, bool tape_escapes)
+    : residual_(residual),
+      heap_(heap),
+      real_(real),
+      tape_(context, runner, real.redraws_masks),
+      tape_escapes_(tape_escapes) {
+  tape_.is_enabled = real.is_enabled;
+  heap.on_import = [this](const AbstractHeap::Import& tensor) { import(tensor); };
+}
+
+void AbstractTape::import(const AbstractHeap::Import& import) {
+  if (!is_differentiable(import.real)) return;
+  Tensor& abstract = *import.abstract;
+  const Tape::State state = real_.state_of(*import.real);
+  inputs_by_abstract_[&abstract] = &inputs_.emplace_back(Input{import, state});
+  History& history = tape_.history;
+  abstract.is_marked = state == Tape::State::Leaf;
+  Edge foreign;
+  if (state == Tape::State::Computed) {
+    foreign.entry = history.new_entry();
+    foreign.entry->kind = TapeEntry::Kind::Foreign;
+    foreign.entry->outputs.push_back(abstract.layout());
+  }
+  if (!abstract.is_marked) history.set_apart(abstract, foreign);
+  Family& family = *history.family_of(abstract);
+  family.import = &abstract;
+  if (fills_its_storage(abstract)) family.state.layout = abstract.layout();
+  if (const Edge edge = history.edge_of(abstract)) edge.entry->import = &abstract;
+}
+
+AbstractTape::Input* AbstractTape::find(const Tensor& abstract) {
+  const auto found = inputs_by_abstract_.find(&abstract);
+  return found == inputs_by_abstract_.end() ? nullptr : found->second;
+}
+
+TensorRef AbstractTape::grad_of(Tensor& abstract) {
+  Input* input = find(abstract);
+  if (input == nullptr || input->grad) return abstract.grad;
+  const Operator& read = the_operator("rl::stored_grad");
+  const TensorRef& real = input->real->grad;
+  const Value grad = heap_.import(real ? Value(real) : Value(),
+                                  residual_.builder().apply(read, {input->var}, read.schema.results).output(),
+                                  Observations{});
+  return *(input->grad = abstract.grad = grad.is_none() ? TensorRef() : TensorRef(&grad.tensor()));
+}
+
+void AbstractTape::rely_on_identity(Tensor& abstract, const Node* at) {
+  Input* input = find(abstract);
+  if (input != nullptr && input->identity_matters_at == nullptr) input->identity_matters_at = at;
+}
+
+void AbstractTape::check_write(Tensor& destination) {
+  if (tape_escapes_ && tape_.is_enabled && heap_.is_external(TensorRef(&destination)) &&
+      tape_.history.edge_of(destination))
+    throw Barrier{"gradients flow through a write to a tensor that was made outside the region"};
+}
+
+const Node* AbstractTape::find_aliased_inputs() const {
+  for (const Input& input : inputs_) {
+    const auto is_same = [&](const Input& other) { return other.real.get() == input.real.get(); };
+    if (input.identity_matters_at != nullptr && std::ranges::count_if(inputs_, is_same) > 1)
+      return input.identity_matters_at;
+  }
+  return nullptr;
+}
+
+void AbstractTape::guard(std::string_view test, const Value& expected, const Vars& tensors) {
+  Builder& builder = residual_.builder();
+  Vars inputs{builder.constant(expected)};
+  inputs.insert(inputs.end(), tensors.begin(), tensors.end());
+  const Operator& op = the_operator(test);
+  residual_.guard(builder.apply(op, inputs, op.schema.results).output(), Fact::equal_to(true));
+}
+
+void AbstractTape::guard_inputs() {
+  std::string states;
+  Vars tensors;
+  Vars distinct;
+  Vars others;
+  for (const Input& input : inputs_) {
+    states += static_cast<char>(input.state);
+    tensors.push_back(input.var);
+    (input.identity_matters_at != nullptr ? distinct : others).push_back(input.var);
+  }
+  if (!tensors.empty()) guard("rl::gradient_states_are", states, tensors);
+  const size_t count = distinct.size();
+  distinct.insert(distinct.end(), others.begin(), others.end());
+  if (count > 0 && distinct.size() > 1) guard("rl::are_distinct", count, distinct);
+}
+
+std::vector<TapeFragment::Visible> AbstractTape::find_visible() {
+  std::vector<TapeFragment::Visible> visible;
+  const auto add = [&](TapeFragment::Visible tensor) {
+    if (tensor.grad_changed) heap_.escape(tensor.tensor->grad);
+    visible.push_back(std::move(tensor));
+  };
+  for (const Input& input : inputs_) {
+    Tensor& abstract = *input.abstract;
+    add({input.abstract, abstract.is_marked != (input.state == Tape::State::Leaf),
+         input.grad && input.grad->get() != abstract.grad.get(),
+         tape_escapes_ && tape_.history.family_of(abstract)->import != &abstract});
+  }
+  for (size_t next = 0; next < heap_.escaped_tensors().size(); ++next) {
+    const TensorRef tensor = heap_.escaped_tensors()[next];
+    if (find(*tensor) == nullptr)
+      add({tensor, tensor->is_marked, static_cast<bool>(tensor->grad), tape_escapes_});
+  }
+  return visible;
+}
+
+std::shared_ptr<const TapeFragment> AbstractTape::finish() {
+  guard_inputs();
+  Values slots;
+  auto fragment = std::make_shared<TapeFragment>(tape_, find_visible(), slots);
+  if (!fragment->changes_tensors() && (!tape_escapes_ || tape_.is_enabled == real_.is_enabled))
+    return nullptr;
+  residual_.graph().add_result(heap_.escape(make_tuple_value(std::move(slots))));
+  return fragment;
+}
+
+}  // namespace rushlight::core::partial

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "autograd/tape_fragment.h"
+#include "passes/call_sample.h"
+#include "passes/specialize/partial/abstract_heap.h"
+
+namespace rushlight::core::partial {
+
+/// The tape on which abstract values are recorded. It guards what it assumes of the caller's tensors, and
+/// works out what the region leaves on the caller's tape.
+class AbstractTape {
+ public:
+  /// `tape_escapes` says whether anything reads the caller's tape after the region.
+  AbstractTape(Residual& residual, AbstractHeap& heap, Context& context, Runner& runner,
+               const TapeSample& real, bool tape_escapes);
+
+  Tape& tape() { return tape_; }
+
+  // For the Runner. `at` is the source graph's own node that led here.
+  TensorRef grad_of(Tensor& abstract);
+  void rely_on_identity(Tensor& abstract, const Node* at);
+  /// After a write. The caller's history of a tensor cannot be changed from within a region.
+  void check_write(Tensor& destination);
+
+  /// The first node that tells apart two inputs which are one tensor in the call at hand, if any.
+  const Node* find_aliased_inputs() const;
+  /// Once the results have escaped. Unless it returns null, the graph has gained a result: the tape
+  /// fragment's slots.
+  std::shared_ptr<const TapeFragment> finish();
+
+ private:
+  struct Input : AbstractHeap::Import {
+    Tape::State state;
+    std::optional<TensorRef> grad{};  // Once it has been read.
+    const Node* identity_matters_at = nullptr;
+  };
+
+  void import(const AbstractHeap::Import& import);
+  Input* find(const Tensor& abstract);
+  void guard(std::string_view test, const Value& expected, const Vars& tensors);
+  void guard_inputs();
+  std::vector<TapeFragment::Visible> find_visible();
+
+  Residual& residual_;
+  AbstractHeap& heap_;
+  const TapeSample& real_;
+  Tape tape_;
+  bool tape_escapes_;
+  std::deque<Input> inputs_;
+  std::unordered_map<const Tensor*, Input*> inputs_by_abstract_;
+};
+
+}  // namespace rushlight::core::partial

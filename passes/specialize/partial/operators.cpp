@@ -1,0 +1,292 @@
+#include "passes/specialize/partial/operators.h"
+
+#include <algorithm>
+
+#include "operators/elementwise/copy.h"
+#include "operators/registry.h"
+#include "runtime/ir/hints.h"
+#include "runtime/ir/typing.h"
+
+namespace rushlight::core::partial {
+namespace {
+
+using Tag = Value::Tag;
+
+/// Traced programs do their shape arithmetic in tiny tensors, so those are computed as well.
+constexpr int64_t most_tracked_elements = 64;
+
+bool returns_number(const Operator& op) {
+  if (op.schema.results.size() != 1) return false;
+  const TypeKind kind = op.schema.results[0]->kind;
+  return kind == TypeKind::Bool || kind == TypeKind::Int || kind == TypeKind::Float ||
+         kind == TypeKind::Scalar;
+}
+
+bool holds_tensor(const Value& value) {
+  return value.is_tensor() || std::ranges::any_of(children_of(value), holds_tensor);
+}
+
+Value sample_of(const Value& value) {
+  return value.is(Tag::Unknown) ? static_cast<Unknown*>(value.counted())->sample : value;
+}
+
+Values samples_of(const Values& arguments) {
+  Values samples;
+  for (const Value& argument : arguments) samples.push_back(sample_of(argument));
+  return samples;
+}
+
+/// Stands for a number of this type whose value is not known. It is no zero, so it divides.
+Value some_number(TypeKind kind) {
+  return kind == TypeKind::Float ? Value(1.0) : kind == TypeKind::Int ? Value(1) : Value(true);
+}
+
+TypeKind element_kind(DType dtype) {
+  return is_floating(dtype) ? TypeKind::Float : dtype == DType::Bool ? TypeKind::Bool : TypeKind::Int;
+}
+
+/// For elements that may be anything. Leftovers from the heap would make two evaluations differ.
+Value zeros_of(const Layout& layout) {
+  const TensorRef tensor = Tensor::empty(layout);
+  std::fill_n(tensor->storage().edit(), tensor->storage().size(), std::byte{0});
+  return tensor;
+}
+
+bool is_generic(const Parameter& parameter) {
+  return parameter.type->is(TypeKind::Variable) || parameter.type->is(TypeKind::Any);
+}
+
+}  // namespace
+
+Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node* outermost) {
+  switch (op.role) {
+    case Role::Pure: return apply_pure(op, arguments);
+    case Role::Container: return apply_to_container(op, arguments);
+    case Role::ReadsData: return apply_reader(op, arguments);
+    case Role::Compute: return apply_compute(op, arguments);
+    case Role::Write: return apply_write(op, arguments, outermost);
+    case Role::ReadsGenerator:
+    case Role::WritesGenerator: return apply_to_generator(op, arguments);
+    case Role::Gradient:
+    case Role::View: make_concrete(arguments); return run(op, arguments);
+    case Role::Raise: throw Barrier{"it raises an error", Obstacle::Passing};
+    default: throw Barrier{op.schema.name + " has an effect"};
+  }
+}
+
+Value OperatorEvaluator::run(const Operator& op, const Values& arguments) {
+  const Args args{op, span_of(arguments), context_};
+  // The tape does its work through other operators, which are recorded.
+  if (trial_ == nullptr || op.role == Role::Gradient) return op.run(args);
+  std::vector<Pattern> patterns = trial_->patterns_of(op, args.values);
+  Value result = op.run(args);
+  trial_->record_call(op, std::move(patterns), result);
+  return result;
+}
+
+void OperatorEvaluator::note_write(Tensor& destination, const TensorRef& known, const Node* outermost) {
+  heap_.note_write(destination, known, outermost);
+  destination.storage().count_write();
+  if (trial_ == nullptr) return;
+  for (const TensorRef& tensor : {TensorRef(&destination), heap_.whole_of(destination)})
+    run(the_operator("rl::may_overlap_itself"), {tensor});
+}
+
+void OperatorEvaluator::make_concrete(Values& arguments) {
+  for (Value& argument : arguments) argument = residual_.deeply_concrete(argument);
+}
+
+void OperatorEvaluator::check_local_writes(const Operator& op, const Values& arguments) const {
+  for (size_t index = 0; index < op.schema.parameters.size(); ++index) {
+    if (op.schema.parameters[index].written && heap_.is_external(arguments[index])) {
+      throw Barrier{op.schema.name + " changes a container that was made outside the region"};
+    }
+  }
+}
+
+Node& OperatorEvaluator::emit(const Operator& op, const Values& arguments,
+                              const std::vector<TypePtr>& types) {
+  Vars inputs;
+  for (const Value& argument : arguments) {
+    Var* input = heap_.operand(argument);
+    const bool is_declared = inputs.size() < op.schema.parameters.size();
+    if (is_declared && argument.is(Tag::List))
+      input->type = without_none(op.schema.parameters[inputs.size()].type);
+    inputs.push_back(input);
+  }
+  ++residual_count_;
+  Node& node = residual_.builder().apply(op, inputs, types);
+  set_hints(node, hints);
+  return node;
+}
+
+Value OperatorEvaluator::emit_number(const Operator& op, const Values& arguments, const Value& sample,
+                                     bool is_exact, bool is_restless) {
+  Var* var = emit(op, arguments, op.schema.results).output();
+  if (var->type->is(TypeKind::Scalar)) residual_.guard(var, Fact::outline_of(sample));
+  return make_unknown(residual_.typed(var, type_of(sample)), sample, is_exact,
+                      is_restless && !sample.is(Tag::Bool));
+}
+
+Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
+  bool any_unknown = false;
+  bool all_plain = true;
+  bool is_exact = true;
+  bool is_restless = false;
+  size_t identities = 0;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const Unknown* unknown = as_unknown(arguments[index]);
+    const Value sample = sample_of(arguments[index]);
+    all_plain &= sample.is_number() || sample.is(Tag::String) || (unknown == nullptr && sample.is_none());
+    any_unknown |= unknown != nullptr;
+    is_exact &= unknown == nullptr || unknown->is_exact;
+    is_restless |= unknown != nullptr && unknown->is_restless;
+    const bool is_compared = index < op.schema.parameters.size() && is_generic(op.schema.parameters[index]);
+    const bool repeats = index > 0 && arguments[index].counted() == arguments[0].counted();
+    identities += is_compared && !repeats && heap_.is_external(arguments[index]) ? 1 : 0;
+  }
+  if (identities > 1) throw Barrier{"it may compare the identities of two inputs"};
+  if (any_unknown && all_plain && returns_number(op)) {
+    const TypeKind kind = op.schema.results[0]->kind;
+    const Values samples = samples_of(arguments);
+    const Value sample =
+        is_exact || kind == TypeKind::Scalar ? op.run({op, span_of(samples), context_}) : some_number(kind);
+    return emit_number(op, arguments, sample, is_exact, is_restless);
+  }
+  make_concrete(arguments);
+  check_local_writes(op, arguments);
+  return run(op, arguments);
+}
+
+Value OperatorEvaluator::apply_to_container(const Operator& op, Values& arguments) {
+  for (size_t index = 0; index < op.schema.parameters.size(); ++index) {
+    const Parameter& parameter = op.schema.parameters[index];
+    if (parameter.type->name == "k") {
+      arguments[index] = residual_.deeply_concrete(arguments[index]);
+      if (holds_tensor(arguments[index])) throw Barrier{"it uses a tensor as a key"};
+    } else if (!is_generic(parameter)) {
+      arguments[index] = residual_.concrete(arguments[index]);
+    }
+  }
+  check_local_writes(op, arguments);
+  return run(op, arguments);
+}
+
+std::optional<Value> OperatorEvaluator::with_elements(const Value& abstract) const {
+  if (as_unknown(abstract) != nullptr || abstract.is(Tag::Object)) return std::nullopt;
+  if (!holds_tensor(abstract)) return sample_of(abstract);
+  if (abstract.is_tensor()) {
+    TensorRef known = abstract.tensor().numel() <= most_tracked_elements
+                          ? heap_.known_elements(abstract.tensor())
+                          : TensorRef{};
+    return known ? std::optional<Value>(std::move(known)) : std::nullopt;
+  }
+  std::optional<Values> items = abstract.is(Tag::List) ? with_elements(children_of(abstract)) : std::nullopt;
+  return items ? std::optional(make_list(std::move(*items))) : std::nullopt;
+}
+
+std::optional<Values> OperatorEvaluator::with_elements(std::span<const Value> abstracts) const {
+  Values values;
+  for (const Value& abstract : abstracts) {
+    std::optional<Value> value = with_elements(abstract);
+    if (!value) return std::nullopt;
+    values.push_back(std::move(*value));
+  }
+  return values;
+}
+
+Value OperatorEvaluator::apply_reader(const Operator& op, Values& arguments) {
+  const bool writes = std::ranges::any_of(op.schema.parameters, &Parameter::written);
+  if (std::ranges::none_of(arguments, holds_tensor)) return apply_pure(op, arguments);
+  make_concrete(arguments);
+  if (const std::optional<Values> known = writes ? std::nullopt : with_elements(span_of(arguments))) {
+    Value result = run(op, *known);
+    if (!holds_tensor(result)) return result;
+  }
+  if (writes || !returns_number(op) || !arguments[0].is_tensor() ||
+      is_complex(arguments[0].tensor().dtype())) {
+    throw Barrier{"the result of " + op.schema.name + " depends on a tensor's elements"};
+  }
+  const TypeKind kind = op.schema.results[0]->kind;
+  const Value sample =
+      some_number(kind == TypeKind::Scalar ? element_kind(arguments[0].tensor().dtype()) : kind);
+  return emit_number(op, arguments, sample, false, false);
+}
+
+Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    // A kernel takes such a number as an argument, so it need not be known.
+    const bool may_vary = op.lower != nullptr && op.schema.parameters[index].type->is(TypeKind::Scalar) &&
+                          as_unknown(arguments[index]) != nullptr && sample_of(arguments[index]).is_number();
+    if (!may_vary) arguments[index] = residual_.deeply_concrete(arguments[index]);
+  }
+  const Values samples = samples_of(arguments);
+  std::vector<TypePtr> types;
+  bool is_tiny = true;
+  const Layouts layouts = result_layouts({op, span_of(samples), context_});
+  if (trial_ != nullptr) trial_->record_shape_rule(op, span_of(samples), layouts);
+  for (const Layout& layout : layouts) {
+    types.push_back(Type::tensor(layout));
+    // In a trial, only a single element is sure to be one whatever the sizes.
+    is_tiny &= trial_ != nullptr ? layout.numel() == 1 : layout.reach().high <= most_tracked_elements;
+  }
+  const std::optional<Values> inputs = is_tiny ? with_elements(span_of(arguments)) : std::nullopt;
+  const Value known = !inputs ? Value() : only_allocates(op) ? zeros_of(layouts[0]) : run(op, *inputs);
+  const Node& node = only_allocates(op) ? residual_.builder().add(NodeKind::Allocate, {}, types)
+                                        : emit(op, arguments, types);
+  Values results;
+  for (Var* output : node.outputs()) {
+    const Value& elements = known.is(Tag::Tuple) ? known.tuple().items()[results.size()] : known;
+    results.push_back(heap_.add_tensor(output, inputs ? TensorRef(&elements.tensor()) : TensorRef{}));
+  }
+  return results.size() == 1 ? results[0] : make_tuple_value(std::move(results));
+}
+
+Value OperatorEvaluator::apply_to_generator(const Operator& op, const Values& arguments) {
+  Values state;
+  for (Var* output : emit(op, arguments, op.schema.results).outputs()) {
+    state.push_back(make_unknown(output, some_number(TypeKind::Int), false, false));
+  }
+  return state.empty() ? Value() : make_tuple_value(std::move(state));
+}
+
+void OperatorEvaluator::note_host_writes(const Value& argument, bool is_written, const Node* outermost) {
+  if (as_unknown(argument) != nullptr && sample_of(argument).is_none())
+    throw Barrier{"it takes a container that is only passed along"};
+  if (argument.is_tensor() && is_written) note_write(argument.tensor(), {}, outermost);
+  if (argument.is(Tag::Object)) return;
+  for (const Value& item : children_of(argument)) note_host_writes(item, is_written, outermost);
+}
+
+Value OperatorEvaluator::call_host(const Operator& op, const Values& arguments, const Value& likes,
+                                   const Node* outermost) {
+  for (size_t index = 0; index < arguments.size(); ++index)
+    note_host_writes(arguments[index], op.schema.parameters[index].written, outermost);
+  heap_.write_attributes_early();
+  std::vector<TypePtr> types = op.schema.results;
+  const Value* like = likes.is(Tag::Tuple) ? children_of(likes).data() : &likes;
+  for (TypePtr& type : types) {
+    if (!type->is(TypeKind::Tensor)) continue;
+    type = Type::tensor(Layout::contiguous(like->tensor().dtype(), like->tensor().sizes()));
+    ++like;
+  }
+  const Node& node = emit(op, arguments, types);
+  Values results;
+  for (Var* output : node.outputs()) {
+    results.push_back(output->type->layout
+                          ? heap_.add_tensor(output, {})
+                          : make_unknown(output, some_number(output->type->kind), false, false));
+  }
+  return results.size() == 1 ? results[0] : make_tuple_value(std::move(results));
+}
+
+Value OperatorEvaluator::apply_write(const Operator& op, const Values& arguments, const Node* outermost) {
+  Tensor& destination = residual_.concrete(arguments[0]).tensor();
+  const Tensor& source = residual_.concrete(arguments[1]).tensor();
+  check_copy(destination.layout(), source.layout());
+  note_write(destination, heap_.known_elements(source), outermost);
+  emit(op, arguments, op.schema.results);
+  return arguments[0];
+}
+
+}  // namespace rushlight::core::partial

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "passes/specialize/partial/abstract_heap.h"
+#include "runtime/ir/operator.h"
+
+namespace rushlight::core::partial {
+
+/// Applies primitive operators to abstract values, each by its role: what can be done now is done, and the
+/// rest goes into the residual graph.
+class OperatorEvaluator {
+ public:
+  OperatorEvaluator(Residual& residual, AbstractHeap& heap, Context& context, SizeTrial* trial)
+      : residual_(residual), heap_(heap), context_(context), trial_(trial) {}
+
+  /// Returns what Operator::run would. `outermost` is the source graph's own node that led here.
+  /// Arguments that have to be known are replaced by their values.
+  Value apply(const Operator& op, Values& arguments, const Node* outermost);
+
+  /// Leaves a call of the host's operator for run time. `likes` are what its shape rule has made.
+  Value call_host(const Operator& op, const Values& arguments, const Value& likes, const Node* outermost);
+
+  /// Given to the operators that are left for run time.
+  Value hints;
+
+  /// How many operators have been left for run time.
+  size_t residual_count() const { return residual_count_; }
+
+ private:
+  Value apply_pure(const Operator& op, Values& arguments);
+  Value apply_to_container(const Operator& op, Values& arguments);
+  Value apply_reader(const Operator& op, Values& arguments);
+  Value apply_compute(const Operator& op, Values& arguments);
+  Value apply_to_generator(const Operator& op, const Values& arguments);
+  Value apply_write(const Operator& op, const Values& arguments, const Node* outermost);
+
+  Value run(const Operator& op, const Values& arguments);
+  void note_write(Tensor& destination, const TensorRef& known, const Node* outermost);
+  Node& emit(const Operator& op, const Values& arguments, const std::vector<TypePtr>& types);
+  Value emit_number(const Operator& op, const Values& arguments, const Value& sample, bool is_exact,
+                    bool is_restless);
+  void note_host_writes(const Value& argument, bool is_written, const Node* outermost);
+  void make_concrete(Values& arguments);
+  void check_local_writes(const Operator& op, const Values& arguments) const;
+  /// The value with real tensors for its abstract values, if all their elements are known and few.
+  std::optional<Value> with_elements(const Value& abstract) const;
+  std::optional<Values> with_elements(std::span<const Value> abstracts) const;
+
+  Residual& residual_;
+  AbstractHeap& heap_;
+  Context& context_;
+  SizeTrial* trial_;
+  size_t residual_count_ = 0;
+};
+
+}  // namespace rushlight::core::partial

@@ -1,0 +1,74 @@
+#include "passes/specialize/partial/residual.h"
+
+#include "runtime/value/containers.h"
+
+namespace rushlight::core::partial {
+
+Unknown* as_unknown(const Value& value) {
+  auto* unknown = value.is(Value::Tag::Unknown) ? static_cast<Unknown*>(value.counted()) : nullptr;
+  return unknown != nullptr && !unknown->is_pinned ? unknown : nullptr;
+}
+
+Value make_unknown(Var* var, Value sample, bool is_exact, bool is_restless) {
+  auto unknown = Ref<Unknown>::make();
+  unknown->var = var;
+  unknown->sample = std::move(sample);
+  unknown->is_exact = is_exact;
+  unknown->is_restless = is_restless;
+  return {Value::Tag::Unknown, unknown.leak()};
+}
+
+void check_nesting(int depth) {
+  constexpr int deepest = 64;
+  if (depth > deepest) throw Barrier{"containers nest too deeply"};
+}
+
+void Residual::guard(Var* var, Fact fact) {
+  auto guards = std::make_shared<Guards>();
+  fact.location = builder_.location;
+  guards->facts.push_back(std::move(fact));
+  builder_.add(NodeKind::Guard, {var}).payload = std::move(guards);
+}
+
+Var* Residual::typed(Var* var, const TypePtr& type) {
+  const bool fits = !var->type->is(TypeKind::Never) && is_subtype(*var->type, *type);
+  return fits ? var : builder_.make(NodeKind::Cast, {var}, type);
+}
+
+void Residual::pin(Unknown& unknown, const Value& value) {
+  guard(unknown.var, Fact::equal_to(value));
+  unknown.sample = value;
+  unknown.is_pinned = true;
+}
+
+Value Residual::concrete(const Value& value) {
+  if (!value.is(Value::Tag::Unknown)) return value;
+  if (Unknown* unknown = as_unknown(value)) {
+    if (!unknown->is_exact) throw Barrier{"it needs a value that is only known while the graph runs"};
+    if (unknown->is_restless) throw Barrier{"it needs a value that keeps changing", Obstacle::ChangingNumber};
+    pin(*unknown, Value(unknown->sample));
+  }
+  return static_cast<Unknown*>(value.counted())->sample;
+}
+
+Value Residual::deeply_concrete(const Value& value, int depth) {
+  check_nesting(depth);
+  if (value.is(Value::Tag::Object) || children_of(value).empty()) return concrete(value);
+  Values items;
+  bool changed = false;
+  for (const Value& child : children_of(value)) {
+    changed |= !identical(items.emplace_back(deeply_concrete(child, depth + 1)), child);
+  }
+  if (!changed) return value;
+  if (value.is(Value::Tag::Tuple)) return make_tuple_value(std::move(items), value.tuple().type());
+  // In place, so that the container keeps its identity. The guards make old and new items equal.
+  if (value.is(Value::Tag::List)) {
+    value.list().edit() = std::move(items);
+  } else {
+    for (size_t index = 0; index < items.size(); ++index)
+      value.dict().set(value.dict().keys()[index], items[index]);
+  }
+  return value;
+}
+
+}  // namespace rushlight::core::partial

@@ -1,0 +1,332 @@
+#include "passes/specialize/partial_evaluate.h"
+
+#include <algorithm>
+
+#include "autograd/host_operator.h"
+#include "autograd/tape.h"
+#include "passes/specialize/partial/abstract_tape.h"
+#include "passes/specialize/partial/operators.h"
+#include "runtime/ir/hints.h"
+
+namespace rushlight::core {
+namespace {
+
+using partial::as_unknown;
+using partial::Barrier;
+using partial::Unknown;
+using Tag = Value::Tag;
+
+constexpr int deepest_call = 100;
+constexpr size_t most_steps = 4'000'000;
+
+bool always_raises(const Block& block) {
+  return std::ranges::any_of(block.nodes(), [](const Node* node) {
+    return node->is(NodeKind::Missing) || (node->is(NodeKind::Operator) && node->op->role == Role::Raise);
+  });
+}
+
+/// The earliest place in the script that uses the value.
+LocationPtr first_mention_of(const Var& var) {
+  const auto outermost_offset = [](const Location* location) {
+    while (location->caller) location = location->caller.get();
+    return location->offset;
+  };
+  LocationPtr first;
+  for (const Use& use : var.uses()) {
+    const Node& user = *use.user;
+    const LocationPtr own = is_profile(user) ? first_mention_of(*user.output()) : user.location;
+    if (own && (!first || outermost_offset(own.get()) < outermost_offset(first.get()))) first = own;
+  }
+  return first;
+}
+
+/// Enough of a value for a type test.
+Value outline(const Value& abstract, int depth = 0) {
+  partial::check_nesting(depth);
+  if (abstract.is(Tag::Unknown)) {
+    const Value& sample = static_cast<Unknown*>(abstract.counted())->sample;
+    if (sample.is_none()) throw Barrier{"it tests the type of a value that is only passed along"};
+    return sample;
+  }
+  if (abstract.is(Tag::Object) || children_of(abstract).empty()) return abstract;
+  Values items;
+  for (const Value& child : children_of(abstract)) items.push_back(outline(child, depth + 1));
+  if (abstract.is(Tag::List)) return make_list(std::move(items));
+  if (abstract.is(Tag::Tuple)) return make_tuple_value(std::move(items), abstract.tuple().type());
+  auto dict = Ref<Dict>::make();
+  for (size_t index = 0; index < items.size(); ++index)
+    dict->set(abstract.dict().keys()[index], items[index]);
+  return dict;
+}
+
+class Evaluator final : public Runner {
+ public:
+  Evaluator(const CallSample& call, bool tape_escapes, const Tuning& tuning, partial::SizeTrial* trial)
+      : tuning_(tuning), trial_(trial) {
+    context_.accelerator = call.accelerator;
+    if (call.tape) tape_.emplace(residual_, heap_, context_, *this, *call.tape, tape_escapes);
+    if (call.tape) context_.tape->history.has_stand_in_sizes = trial != nullptr;
+  }
+
+  Specialization specialize(const Graph& graph, std::span<const Value> inputs) {
+    try {
+      evaluate_graph(graph, inputs);
+      auto fragment = tape_ ? tape_->finish() : nullptr;
+      return {residual_.finish(), first_host_call_, {}, {}, std::move(fragment)};
+    } catch (const Barrier& barrier) {
+      return {nullptr, outermost_, barrier.reason, barrier.obstacle};
+    } catch (const Error& error) {
+      return {nullptr, outermost_, error.what(), Obstacle::Passing};
+    }
+  }
+
+ private:
+  using Frame = std::unordered_map<const Var*, Value>;
+
+  void evaluate_graph(const Graph& graph, std::span<const Value> inputs) {
+    Frame frame;
+    // An int is only taken for a size if a tensor has it, which may come later.
+    for (size_t index = 0; trial_ != nullptr && index < inputs.size(); ++index) {
+      Observations seen = observations_of(*graph.parameters()[index]);
+      seen.add(inputs[index]);
+      trial_->note(inputs[index], seen.history);
+    }
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      const Var& parameter = *graph.parameters()[index];
+      residual_.builder().location = first_mention_of(parameter);
+      Var* var = residual_.graph().add_parameter(parameter.type, parameter.name);
+      if (!parameter.uses().empty())
+        frame[&parameter] = heap_.import(inputs[index], var, observations_of(parameter));
+    }
+    for (const Node* node : graph.nodes()) {
+      outermost_ = node;
+      if (trial_ != nullptr) trial_->at = node;
+      evaluate_node(*node, frame);
+    }
+    if ((outermost_ = heap_.find_overlapping_write()) != nullptr)
+      throw Barrier{"it writes to memory that two inputs share"};
+    if (tape_ && (outermost_ = tape_->find_aliased_inputs()) != nullptr)
+      throw Barrier{"its gradients depend on two inputs being one tensor"};
+    for (const Var* result : graph.results()) {
+      residual_.graph().add_result(residual_.typed(heap_.escape(frame.at(result)), result->type));
+    }
+    heap_.commit();
+  }
+
+  Values evaluate_block(const Block& block, const Values& arguments, Frame& frame) {
+    for (size_t index = 0; index < arguments.size(); ++index)
+      frame[block.parameters().at(index)] = arguments[index];
+    for (const Node* node : block.nodes()) evaluate_node(*node, frame);
+    return inputs_of(block.end(), frame);
+  }
+
+  static Values inputs_of(const Node& node, const Frame& frame) {
+    Values values;
+    for (const Var* input : node.inputs()) values.push_back(frame.at(input));
+    return values;
+  }
+
+  void evaluate_node(const Node& node, Frame& frame) {
+    if (++steps_ > most_steps) throw Barrier{"the graph is too long to evaluate"};
+    Interruption::poll_current();
+    if (depth_ == 0 && node.location) residual_.builder().location = node.location;
+    // The script of an operator runs under the hints of its call.
+    const Setting hinted(operators_.hints, hints_within(node, operators_.hints));
+    Values results = evaluate(node, inputs_of(node, frame), frame);
+    if (results.size() != node.outputs().size())
+      fail("expected {} values but got {}", node.outputs().size(), results.size());
+    for (size_t index = 0; index < results.size(); ++index)
+      frame[node.output(index)] = std::move(results[index]);
+  }
+
+  Value call(const Function& function, const Values& arguments) override {
+    if (++depth_ > deepest_call) throw Barrier{"calls nest too deeply"};
+    Frame frame;
+    Value result = evaluate_block(function.graph(), arguments, frame).at(0);
+    --depth_;
+    return result;
+  }
+
+  Values run_backward(const BackwardPlan& backward_plan, Values inputs) override {
+    Frame frame;
+    return evaluate_block(*make_backward_graph(backward_plan), inputs, frame);
+  }
+
+  TensorRef grad_of(Tensor& tensor) override {
+    rely_on_identity(tensor);
+    return tape_->grad_of(tensor);
+  }
+
+  void rely_on_identity(Tensor& tensor) override { tape_->rely_on_identity(tensor, outermost_); }
+  void need_foreign_history() override { throw Barrier{"its gradients flow through an earlier region"}; }
+
+  Value call_host(const Node& node, const Values& inputs) {
+    const Operator& op = *node.op;
+    if (!why_opaque(op).empty()) throw Barrier{why_opaque(op)};
+    if (tape_) throw Barrier{"gradients are being recorded"};
+    // Its error could not name the calls that led to it.
+    if (depth_ > 0) throw Barrier{"it lies in a call that is not inlined"};
+    if (first_host_call_ == nullptr) first_host_call_ = outermost_;
+    return operators_.call_host(op, inputs, op.body != nullptr ? call(*op.body, inputs) : Value(),
+                                outermost_);
+  }
+
+  Values apply(const Node& node, Values inputs) {
+    const Operator& op = *node.op;
+    const auto run = [&] {
+      if (op.role == Role::Host) return call_host(node, inputs);
+      return op.role == Role::Composite ? call(*op.body, inputs) : operators_.apply(op, inputs, outermost_);
+    };
+    const Value result = context_.tape != nullptr ? context_.tape->apply(op, span_of(inputs), run) : run();
+    if (context_.tape != nullptr && op.role == Role::Write) tape_->check_write(result.tensor());
+    if (node.outputs().size() > 1) return result.tuple().items();
+    return Values(node.outputs().size(), result);
+  }
+
+  /// For a value that steers the evaluation itself.
+  Value choose_by(const Value& value) {
+    Value known = residual_.deeply_concrete(value);
+    if (trial_ != nullptr) trial_->record_choice(known);
+    return known;
+  }
+
+  /// A custom pass has asked for it.
+  void assume(const Value& value, const Value& expected) {
+    Unknown* unknown = as_unknown(value);
+    if (unknown != nullptr && unknown->sample.tag() == expected.tag()) residual_.pin(*unknown, expected);
+    if (value.is_tensor() && expected.is_tensor()) heap_.assume_elements(value.tensor(), expected.tensor());
+  }
+
+  bool choose_branch(const Node& node, const Value& condition) {
+    Unknown* unknown = as_unknown(condition);
+    if (unknown == nullptr) return choose_by(condition).boolean();
+    const auto runs = [&](size_t side) {
+      return always_raises(node.block(side)) ? 0 : runs_of(node.block(side));
+    };
+    const std::optional<uint64_t> then_runs = runs(0);
+    const std::optional<uint64_t> else_runs = runs(1);
+    const bool goes_both_ways =
+        unknown->is_exact ? std::min(then_runs, else_runs) >= static_cast<uint64_t>(tuning_.live_branch_runs)
+                          : (then_runs == 0) == (else_runs == 0);
+    if (goes_both_ways) throw Barrier{"the branch goes both ways"};
+    const bool taken = unknown->is_exact ? unknown->sample.boolean() : else_runs == 0;
+    residual_.pin(*unknown, taken);
+    return taken;
+  }
+
+  Values unroll(const Node& node, const Values& inputs, Frame& frame) {
+    const Node* counted = node.input(0)->node();
+    const Obstacle length = &node == outermost_ ? Obstacle::LongLoop : Obstacle::Lasting;
+    if (is_switched_off(node, "unroll")) throw Barrier{"a hint keeps the loop from being unrolled"};
+    if (as_unknown(inputs[0]) != nullptr && counted != nullptr && is_profile(*counted) &&
+        observations_of(*counted->input()).values.varies()) {
+      throw Barrier{"the number of trips varies", length};
+    }
+    const Value hint = find_hint(node, "unroll");
+    const int64_t most_trips = choose_by(inputs[0]).integer();
+    const size_t first_operator = operators_.residual_count();
+    const size_t first_step = steps_;
+    Values state(inputs.begin() + 1, inputs.end());
+    for (int64_t trip = 0; trip < most_trips; ++trip) {
+      if (as_unknown(state[0]) != nullptr) throw Barrier{"the loop's condition is only known while it runs"};
+      if (!choose_by(state[0]).boolean()) break;
+      if (hint.is(Tag::Int) && trip >= hint.integer())
+        throw Barrier{"the loop has more trips than its hint unrolls"};
+      const bool is_long =
+          operators_.residual_count() - first_operator > static_cast<size_t>(tuning_.unrolled_operators) ||
+          steps_ - first_step > static_cast<size_t>(tuning_.unrolled_steps);
+      if (++steps_ > most_steps || (is_long && !hint.is(Tag::Int) && !hint.is(Tag::Bool))) {
+        throw Barrier{"the loop is too long to unroll", length};
+      }
+      state[0] = trip;
+      state = evaluate_block(node.block(), state, frame);
+    }
+    return {state.begin() + 1, state.end()};
+  }
+
+  static size_t slot_of(const Node& node, const Value& object) {
+    const std::optional<size_t> slot = node.input()->type->find_field(node.attribute("name").string());
+    if (!slot || *slot >= object.object().slots().size()) fail("an object lacks an attribute");
+    return *slot;
+  }
+
+  Value make_dict(const Values& entries) {
+    auto dict = Ref<Dict>::make();
+    for (size_t index = 0; index < entries.size(); index += 2) {
+      if (entries[index].is_tensor()) throw Barrier{"it uses a tensor as a key"};
+      dict->set(choose_by(entries[index]), entries[index + 1]);
+    }
+    return dict;
+  }
+
+  Value call_method(const Node& node, const Values& inputs) {
+    const Function* method =
+        residual_.concrete(inputs[0]).object().type()->find_method(node.attribute("name").string());
+    if (method == nullptr || method->schema().parameters.size() != inputs.size())
+      fail("an object lacks a method");
+    return call(*method, inputs);
+  }
+
+  Value tuple_item(const Values& inputs) {
+    const Value tuple = residual_.concrete(inputs[0]);
+    const auto size = static_cast<int64_t>(tuple.tuple().items().size());
+    const int64_t index = choose_by(inputs[1]).integer();
+    if (index < -size || index >= size) fail("a tuple index is out of range");
+    return tuple.tuple().items()[(index + size) % size];
+  }
+
+  Values evaluate(const Node& node, const Values& inputs, Frame& frame) {
+    const auto first = [&] { return residual_.concrete(inputs[0]); };
+    switch (node.kind) {
+      case NodeKind::Operator: return apply(node, inputs);
+      case NodeKind::Constant: return {heap_.import_constant(node.attribute("value"))};
+      case NodeKind::Uninitialized: return {Value()};
+      case NodeKind::Cast:
+      case NodeKind::Profile:
+      case NodeKind::ProfileValue: return inputs;
+      case NodeKind::IsInstance: return {conforms(outline(inputs[0]), *node.payload_as<TypePayload>().type)};
+      case NodeKind::If: return evaluate_block(node.block(choose_branch(node, inputs[0]) ? 0 : 1), {}, frame);
+      case NodeKind::Loop: return unroll(node, inputs, frame);
+      case NodeKind::Call: return {call(*node.callee, inputs)};
+      case NodeKind::CallMethod: return {call_method(node, inputs)};
+      case NodeKind::CreateObject:
+        return {Ref<Object>::make(node.output()->type, node.output()->type->fields.size())};
+      case NodeKind::GetAttr:
+        return {heap_.get_attribute(first(), slot_of(node, first()), observations_of(*node.output()))};
+      case NodeKind::SetAttr: heap_.set_attribute(first(), slot_of(node, first()), inputs[1]); return {};
+      case NodeKind::TupleConstruct:
+        return {make_tuple_value(inputs, node.output()->type->name.empty() ? nullptr : node.output()->type)};
+      case NodeKind::TupleUnpack:
+      case NodeKind::ListUnpack:
+        return first().is(Tag::List) ? first().list().items() : first().tuple().items();
+      case NodeKind::TupleIndex: return {tuple_item(inputs)};
+      case NodeKind::ListConstruct: return {make_list(inputs)};
+      case NodeKind::DictConstruct: return {make_dict(inputs)};
+      case NodeKind::Guard: assume(inputs[0], node.attribute("value")); return {};
+      default:
+        throw Barrier{fmt::format("it reaches {}", name_of(node.kind)),
+                      node.is(NodeKind::Missing) ? Obstacle::Passing : Obstacle::Lasting};
+    }
+  }
+
+  const Tuning& tuning_;
+  partial::SizeTrial* trial_;
+  Context context_;
+  partial::Residual residual_;
+  partial::AbstractHeap heap_{residual_, trial_};
+  partial::OperatorEvaluator operators_{residual_, heap_, context_, trial_};
+  std::optional<partial::AbstractTape> tape_;
+  const Node* outermost_ = nullptr;
+  const Node* first_host_call_ = nullptr;
+  size_t steps_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Specialization partial_evaluate(const Graph& graph, const CallSample& call, bool tape_escapes,
+                                const Tuning& tuning, partial::SizeTrial* trial) {
+  return Evaluator(call, tape_escapes, tuning, trial).specialize(graph, span_of(call.inputs));
+}
+
+}  // namespace rushlight::core

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "runtime/ir/schema.h"
+#include "runtime/support/context.h"
+#include "runtime/value/containers.h"
+
+namespace rushlight::core {
+
+class Function;
+struct Derivatives;
+struct Elementwise;
+struct Kernel;
+struct Operator;
+
+/// The arguments of one call of an operator, defaults included.
+struct Args {
+  const Operator& op;
+  std::span<const Value> values;
+  Context& context;
+
+  const Value& operator[](size_t index) const { return values[index]; }
+};
+
+/// How an operator touches the world. Passes ask for this, and keep no lists of operators.
+enum class Role : uint8_t {
+  /// Depends only on plain values, the contents of containers and tensors' layouts. Makes no tensor.
+  /// It may edit a list or dict whose parameter is marked as written.
+  Pure,
+  /// Like Pure, but only moves the values whose type in the schema is a variable: it never looks at
+  /// them, so they need not be known when it is evaluated at compile time. Dict keys (`k`) are looked at.
+  Container,
+  /// Returns its first argument or views of it, and touches no element.
+  View,
+  /// Fills new tensors, whose layouts follow from the arguments without reading an element.
+  Compute,
+  /// Has no effect, but its result's value or shape depends on tensors' elements.
+  ReadsData,
+  /// `copy_`, through which every write to a tensor's elements goes.
+  Write,
+  /// Written in script over other operators.
+  Composite,
+  /// Gives the generator's seed and offset.
+  ReadsGenerator,
+  /// Sets them.
+  WritesGenerator,
+  /// Asks or tells the gradient tape something, and does any work through the tape's Runner.
+  Gradient,
+  /// Always fails.
+  Raise,
+  /// Brought by the embedding program. It may write to arguments, and must run exactly once.
+  Host,
+  /// Anything else, such as printing or changing a tensor's shape in place. It ends a region.
+  Effect,
+};
+
+using Layouts = SmallVector<Layout, 2>;
+
+struct Operator {
+  /// Several results come back as a tuple, and none as None.
+  using Run = Value (*)(const Args& args);
+  /// Checks the arguments, raising every error that does not depend on elements. Tensors may be meta.
+  using ShapeRule = Layouts (*)(const Args& args);
+  /// Writes every element of `results`, which have the shape rule's layouts.
+  using Fill = void (*)(const Args& args, std::span<const TensorRef> results);
+  /// Describes the work as a kernel whose buffers are the arguments and then the result. A number
+  /// that only the running program knows comes as a meta tensor. False if these arguments have no kernel.
+  /// A size may stand for one that varies, so it may only become an extent, stride, jump, limit or offset.
+  using Lowering = bool (*)(const Args& args, const Layout& result, Kernel& kernel);
+
+  Schema schema;
+  Role role = Role::Effect;
+  Run run = nullptr;  ///< Null for a Composite.
+
+  // For Compute.
+  ShapeRule shape = nullptr;
+  Fill fill = nullptr;
+  Lowering lower = nullptr;
+  const Elementwise* elementwise = nullptr;
+
+  const Function* body = nullptr;  ///< A Composite's script, or the shape rule of a Host that has one.
+  bool never_fails = false;
+  mutable const Derivatives* derivatives = nullptr;  ///< Cached by `derivatives_of`.
+};
+
+/// Whether the name lies outside the namespaces that PyTorch and Rushlight keep for themselves.
+inline bool is_custom_name(std::string_view name) {
+  const size_t end = name.find("::");
+  const std::string_view space = name.substr(0, end);
+  return end != std::string_view::npos && space != "aten" && space != "prim" && space != "rl";
+}
+
+// The script compiler resolves calls to operators, and most operators are themselves script. These functions
+// break that circle: they are declared here, and operators/registry.cpp defines them.
+
+/// Every overload of a name such as "aten::add", in the order of declaration; empty if unknown.
+/// The in-place (`add_`) and `out=` forms of an operator are derived unless they are declared.
+const std::vector<const Operator*>& find_operators(std::string_view name);
+
+/// The one overload of an operator that must exist.
+const Operator& the_operator(std::string_view name);
+
+/// Whether the operator has been declared to treat all sizes alike.
+bool treats_sizes_alike(const Operator& op);
+
+/// A Compute's shape rule, after refusing the dtypes that nothing computes on.
+Layouts result_layouts(const Args& args);
+
+}  // namespace rushlight::core
