@@ -45,6 +45,10 @@ void run(Graph& graph, const Toolchain& toolchain) {
   }
 }
 
+void run_winograd(Graph& graph, const Toolchain& toolchain) {
+  if (toolchain.options.winograd != 0) use_winograd(graph, *toolchain.backend);
+}
+
 void run_slicing(Graph& graph, const Toolchain& toolchain) {
   slice_kernels(graph, *toolchain.backend, toolchain.options, toolchain.options.threads);
 }
@@ -64,7 +68,7 @@ constexpr Pass pipeline[] = {
     {"lower_to_kernels", run<lower_to_kernels>, required},
     {"remove_dead_code", run<remove_dead_code>},  // A leftover view would keep its buffer's stores alive.
     {"fuse_kernels", run<fuse_kernels>},
-    {"use_winograd", run<use_winograd>},
+    {"use_winograd", run_winograd},
     {"choose_layouts", run<choose_layouts>},
     {"pack_weights", run<pack_weights>},
     {"remove_dead_code", run<remove_dead_code>},

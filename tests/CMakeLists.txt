@@ -15,7 +15,8 @@ function(rushlight_tests name)
     if(given_ENVIRONMENT)
       set(properties PROPERTIES ENVIRONMENT ${given_ENVIRONMENT})
     endif()
-    gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_PREFIX "${given_PREFIX}" ${properties})
+    gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_PREFIX "${given_PREFIX}"
+                         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ${properties})
   endif()
 endfunction()
 

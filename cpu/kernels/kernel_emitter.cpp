@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "cpu/kernels/costs.h"
+#include "cpu/kernels/long_sums.h"
 #include "cpu/kernels/tiled_dot.h"
 
 namespace rushlight::core::cpu {
@@ -14,6 +15,11 @@ constexpr size_t longest_unrolled_body = 12;
 constexpr int64_t unrolled_vectors = 4;
 constexpr int64_t most_unrolled_terms = 9;
 constexpr size_t longest_repeated_epilogue = 64;
+
+/// PyTorch sums in a cascade, and is accurate to a few units in the last place. Longer runs of terms in one
+/// register would fall behind that.
+constexpr int64_t most_terms_in_a_register = 64;
+constexpr int64_t terms_between_totals = 32;
 
 /// The body without its last step, if that alone is wide: float32 terms are summed in float64.
 std::optional<Body> before_widening(Body body) {
@@ -32,7 +38,8 @@ std::optional<Body> before_widening(Body body) {
 class UntiledKernel {
  public:
   UntiledKernel(const KernelFunction& function, const Kernel& kernel, BodyEmitter& outer)
-      : kernel_(kernel),
+      : emitter_(function.emitter),
+        kernel_(kernel),
         nest_(function.nest),
         outer_(outer),
         vectors_(function.emitter, lanes_of(kernel, function.unit)),
@@ -88,6 +95,30 @@ class UntiledKernel {
         add(*total, vectors_.apply(ScalarOp::Convert, type_, DType::F32, terms_.half_of(a, half)), {});
       ++total;
     }
+    if (long_sums_) long_sums_->count_step(totals);
+  }
+
+  /// `terms_a_step` counts those that go to one result, each in a lane of its own.
+  bool has_long_sums(int64_t terms_a_step) const {
+    const bool adds = kernel_.reduction == Reduction::Sum || kernel_.reduction == Reduction::Dot;
+    if (!adds || !is_floating(type_) || narrow_terms_) return false;
+    double steps = 1;
+    for (size_t axis = kernel_.kept; axis < kernel_.extents.size(); ++axis) {
+      const int64_t extent = kernel_.extents[axis];
+      if (nest_.varies(extent)) return true;
+      steps *= static_cast<double>(axis == axis_ ? divide_up(extent, terms_a_step) : extent);
+    }
+    return steps > most_terms_in_a_register;
+  }
+
+  /// `loops` emits the loops over the reduced axes, and calls `accumulate` in them.
+  void reduce_into(std::span<const Vector> totals, int64_t terms_a_step, const LoopNest::Emit& loops) {
+    if (!inner_) return;
+    if (!long_sums_ && has_long_sums(terms_a_step))
+      long_sums_.emplace(emitter_, vectors_, type_, terms_between_totals);
+    if (long_sums_) long_sums_->begin();
+    loops();
+    if (long_sums_) long_sums_->finish(totals);
   }
 
   bool has_short_terms() const {
@@ -118,7 +149,7 @@ class UntiledKernel {
     std::vector<Vector> totals;
     while (kernel_.reduction != Reduction::None && std::ssize(totals) * vectors_.lanes() < count.most)
       totals.push_back(new_total());
-    if (inner_) over_terms(reduced_axes_, [&] { accumulate(totals, count, false); });
+    reduce_into(totals, 1, [&] { over_terms(reduced_axes_, [&] { accumulate(totals, count, false); }); });
     outer_.emit(vectors_, axis_, count, std::vector<Lanes>(totals.begin(), totals.end()));
   }
 
@@ -131,13 +162,13 @@ class UntiledKernel {
     const int64_t ways = unrolls ? unrolled_vectors : inner_ ? inner_->best_interleaving(length / lanes) : 1;
     std::vector<Vector> totals;
     while (std::ssize(totals) < ways) totals.push_back(new_total());
-    if (inner_) {
+    reduce_into(totals, ways * lanes, [&] {
       nest_.over(reduced_axes_, LoopNest::inner, [&] {
         inner_->in_parts(*axis_, nest_.extent_of(*axis_), ways * lanes, lanes,
                          !narrow_terms_ && inner_->can_mask(*axis_), LoopNest::inner,
                          [&](const Count& count) { accumulate(totals, count, true); });
       });
-    }
+    });
     Lanes total = totals[0];
     for (size_t index = 1; index < totals.size(); ++index) total = combine(total, totals[index]);
     for (int group = vectors_.lanes() / 2; group > 0; group /= 2) {
@@ -146,6 +177,7 @@ class UntiledKernel {
     outer_.emit(vectors_, std::nullopt, 1, {&total, 1});
   }
 
+  Emitter& emitter_;
   const Kernel& kernel_;
   LoopNest& nest_;
   BodyEmitter& outer_;
@@ -155,6 +187,7 @@ class UntiledKernel {
   Vectors terms_;  // For the inner body.
   DType type_ = DType::F32;
   std::optional<BodyEmitter> inner_;
+  std::optional<LongSums> long_sums_;
   std::vector<size_t> kept_axes_;
   std::vector<size_t> reduced_axes_;
 };

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 
+#include "cpu/kernels/long_sums.h"
 #include "runtime/kernel/axes.h"
 
 namespace rushlight::core::cpu {
 namespace {
 
 constexpr int64_t unrolled_steps = 4;
+/// A BLAS adds some hundreds of terms in a register. Much longer runs would round more than PyTorch does.
+constexpr int64_t most_terms_in_a_tile = 2048;
+constexpr int64_t steps_between_totals = 128;
+
 /// A longer panel is taken in blocks, each of which stays in the second-level cache while rows pass under it.
 constexpr int64_t most_panel_bytes = 384 << 10;
 constexpr int64_t block_bytes = 96 << 10;
@@ -118,6 +123,8 @@ class TiledDot {
     } else {
       for (const size_t axis : row_axes_) blocks_[axis] = axis == row_axis_ ? rows_ : 1;
     }
+    if (terms_vary || product_of(blocks_, term_axes_) > most_terms_in_a_tile)
+      long_sums_.emplace(emitter_, vectors_, type_, steps_between_totals);
   }
 
   /// Packed weights lie in the order of their use. While tiles pass under one block, each fetches its share
@@ -203,20 +210,27 @@ class TiledDot {
 
   std::vector<Lanes> emit_tile(int64_t rows, const Count& columns) {
     std::vector<Accumulators> sets(sets_per_tile(rows, vectors_in(columns)));
+    Accumulators all;
     for (Accumulators& set : sets) {
-      for (int64_t index = 0; index < rows * vectors_in(columns); ++index) {
-        const bool goes_on = is_blocked_ && &set == sets.data();
-        set.push_back(vectors_.variable(type_, goes_on
-                                                   ? vectors_.in_memory(place_of_sum(index, columns), type_)
-                                                   : vectors_.constant(type_, 0)));
-      }
+      while (std::ssize(set) < rows * vectors_in(columns))
+        set.push_back(all.emplace_back(vectors_.variable(type_, vectors_.constant(type_, 0))));
     }
-    within_block(term_axes_, unrolled_steps, LoopNest::inner, {1},
-                 [&](const Count& steps) { emit_steps(sets, steps.most, rows, columns); });
+    if (long_sums_) long_sums_->begin();
+    within_block(term_axes_, unrolled_steps, LoopNest::inner, {1}, [&](const Count& steps) {
+      emit_steps(sets, steps.most, rows, columns);
+      // The rest of a single axis comes only once, so it need not be counted.
+      if (long_sums_ && (steps.most == unrolled_steps || term_axes_.size() > 1)) long_sums_->count_step(all);
+    });
+    if (long_sums_) long_sums_->finish(all);
     std::vector<Lanes> sums(sets[0].begin(), sets[0].end());
     for (size_t set = 1; set < sets.size(); ++set) {
       for (size_t index = 0; index < sums.size(); ++index)
         sums[index] = vectors_.apply(ScalarOp::Add, type_, sums[index], sets[set][index]);
+    }
+    // Each block starts from zero, or its small terms would be rounded against the sum of all earlier blocks.
+    for (int64_t index = 0; is_blocked_ && index < std::ssize(sums); ++index) {
+      sums[index] = vectors_.apply(ScalarOp::Add, type_, sums[index],
+                                   vectors_.in_memory(place_of_sum(index, columns), type_));
     }
     return sums;
   }
@@ -312,6 +326,7 @@ class TiledDot {
   std::vector<size_t> row_axes_;
   std::vector<size_t> term_axes_;
   bool is_blocked_ = false;
+  std::optional<LongSums> long_sums_;
   Shape blocks_;  // By axis.
   std::vector<Count> counts_;
   int64_t prefetched_per_step_ = 0;

@@ -23,6 +23,9 @@ Code emit_map(Writer& out, const Kernel& kernel, int64_t lanes) {
   return out.finish(divide_up(counter.steps(), block_threads));
 }
 
+/// A thread that has more float32 terms than this sums them in float64, or its error would outgrow PyTorch's.
+constexpr int64_t most_narrow_terms = 64;
+
 class Reducer {
  public:
   Reducer(Writer& out, const Kernel& kernel, const Spread& spread)
@@ -63,8 +66,14 @@ class Reducer {
   }
 
   Reg own_total(const Position& position, const Reg& first_step, const Reg& flag) {
-    Reg total = out_.variable(type_, out_.constant(type_, identity_bits(kernel_.reduction, type_)));
     const Counter steps(out_, kernel_, axes_between(kernel_.kept, kernel_.extents.size()), spread_.lanes);
+    const bool adds = kernel_.reduction == Reduction::Sum || kernel_.reduction == Reduction::Dot;
+    const bool is_long = steps.steps() * spread_.lanes > most_narrow_terms * spread_.threads * spread_.parts;
+    const DType type = adds && is_long && type_ == DType::F32 ? DType::F64 : type_;
+    const auto converted = [&](const Reg& value, DType from, DType to) {
+      return from == to ? value : emit_scalar(out_, ScalarOp::Convert, to, from, value);
+    };
+    const Reg total = out_.variable(type, out_.constant(type, identity_bits(kernel_.reduction, type)));
     const BodyEmitter body(out_, kernel_.inner, flag);
     const Reg stride = out_.size(spread_.threads * spread_.parts);
     const Reg step = out_.variable(out_.index_type(), first_step);
@@ -75,15 +84,20 @@ class Reducer {
     const Lanes lanes = steps.lanes_at(position, step);
     const Reg* in_use = lanes.in_use.data();
     for (const auto& [a, b] : body.emit(lanes)) {
-      const Reg next =
-          b.empty() ? combine(total, a) : emit_scalar(out_, ScalarOp::Fma, type_, type_, a, b, total);
-      out_.assign(type_, total, in_use->empty() ? next : out_.select(type_, *in_use, next, total));
+      Reg next;
+      if (!b.empty() && type == type_) {
+        next = emit_scalar(out_, ScalarOp::Fma, type, type, a, b, total);
+      } else {
+        const Reg term = b.empty() ? a : emit_scalar(out_, ScalarOp::Multiply, type_, type_, a, b);
+        next = emit_combination(out_, kernel_.reduction, type, total, converted(term, type_, type));
+      }
+      out_.assign(type, total, in_use->empty() ? next : out_.select(type, *in_use, next, total));
       ++in_use;
     }
     out_.assign(out_.index_type(), step, out_.index("add", {step, stride}));
     out_.line("bra {}", again);
     out_.bind(done);
-    return total;
+    return converted(total, type, type_);
   }
 
   /// The value of the thread whose number in the warp differs by `flip`.

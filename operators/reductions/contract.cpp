@@ -6,13 +6,19 @@
 #include "operators/reductions/gemm.h"
 
 // rl::contract sums a broadcast product over its last dimensions. With the right views of the
-// operands, that is every matrix product and every convolution.
+// operands, that is every matrix product and every convolution. With `stays_wide`, half-precision
+// operands give their float32 sums, so that a bias or a factor can be applied before the one rounding.
 
 namespace rushlight::core {
 namespace {
 
 /// The most elements that the interpreter gathers from one operand at a time.
 constexpr int64_t largest_gather = int64_t{1} << 20;
+
+/// Longer sums are halved, so that their error grows only with the logarithm of their length. The product of
+/// two matrices sums in blocks already, but one with a vector does not.
+constexpr int64_t longest_sum_with_a_vector = 1024;
+constexpr int64_t longest_sum_of_matrices = 16384;
 
 Shape joint_sizes(const Args& args) {
   return broadcast_sizes(args[0].tensor().sizes(), args[1].tensor().sizes());
@@ -30,7 +36,7 @@ Layouts contracted_layout(const Args& args) {
     fail("{} lacks {} dimensions to sum", to_string(sizes), count);
   Layout{a.dtype, sizes, Shape(sizes.size())}.reach();  // Fails if the work cannot even be counted.
   sizes.resize(sizes.size() - count);
-  return {Layout::contiguous(a.dtype, sizes)};
+  return {Layout::contiguous(args[3].boolean() && is_half(a.dtype) ? DType::F32 : a.dtype, sizes)};
 }
 
 TensorRef select_axes(const Tensor& tensor, const Shape& first, const Shape& second) {
@@ -80,6 +86,36 @@ TensorRef at_index(const Tensor& tensor, int64_t axis, int64_t index) {
   return tensor.view(sizes, tensor.strides(), index * tensor.strides()[axis]);
 }
 
+MatrixRef rows_between(MatrixRef matrix, int64_t first, int64_t end, DType dtype) {
+  return {matrix.first + first * matrix.row_stride * element_size(dtype), end - first, matrix.columns,
+          matrix.row_stride};
+}
+
+MatrixRef columns_between(MatrixRef matrix, int64_t first, int64_t end, DType dtype) {
+  return {matrix.first + first * element_size(dtype), matrix.rows, end - first, matrix.row_stride};
+}
+
+template <class T>
+void add_elements(const Tensor& total, const Tensor& addend) {
+  std::transform(total.data<T>(), total.data<T>() + total.numel(), addend.data<T>(), total.edit<T>(),
+                 std::plus<>{});
+}
+
+void multiply_pairwise(const Tensor& product, const MatrixRef& a, const MatrixRef& b, bool transpose_b) {
+  const DType dtype = product.dtype();
+  const bool has_vector = a.rows == 1 || product.numel() == a.rows;
+  if (!is_floating(dtype) || a.columns <= (has_vector ? longest_sum_with_a_vector : longest_sum_of_matrices))
+    return gemm(dtype, product.edit(), a, b, transpose_b);
+  const auto sum_terms = [&](const Tensor& into, int64_t first, int64_t end) {
+    multiply_pairwise(into, columns_between(a, first, end, dtype),
+                      (transpose_b ? columns_between : rows_between)(b, first, end, dtype), transpose_b);
+  };
+  sum_terms(product, 0, a.columns / 2);
+  const TensorRef rest = Tensor::empty(dtype, product.sizes());
+  sum_terms(*rest, a.columns / 2, a.columns);
+  (dtype == DType::F32 ? add_elements<float> : add_elements<double>)(product, *rest);
+}
+
 /// The axes longer than 1, by which operands vary along them.
 struct Axes {
   Shape batch, rows, columns, summed;
@@ -115,7 +151,7 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& result) {
   const TensorRef target = select_axes(result, rows, columns);
   const TensorRef product =
       target->layout().is_contiguous() ? target : Tensor::empty(a.dtype(), target->sizes());
-  gemm(a.dtype(), product->edit(), left, right, transpose_b);
+  multiply_pairwise(*product, left, right, transpose_b);
   copy_elements(*target, *product);
 }
 
@@ -169,7 +205,8 @@ void fill(const Args& args, std::span<const TensorRef> results) {
 bool lower(const Args& args, const Layout& result, Kernel& kernel) {
   if (is_complex(result.dtype)) return false;
   const Shape sizes = joint_sizes(args);
-  const bool is_dot = result.dtype == DType::F32 || result.dtype == DType::F64;
+  const DType operands = args[0].tensor().dtype();
+  const bool is_dot = operands == DType::F32 || operands == DType::F64;
   BodyBuilder inner;
   const Expr a = read_argument(inner, args, 0, sizes);
   const Expr b = read_argument(inner, args, 1, sizes);
@@ -185,8 +222,8 @@ bool lower(const Args& args, const Layout& result, Kernel& kernel) {
 }  // namespace
 
 void declare_contract(Declarations& declarations) {
-  declarations.compute("rl::contract(Tensor a, Tensor b, int count) -> Tensor", contracted_layout, fill,
-                       lower);
+  declarations.compute("rl::contract(Tensor a, Tensor b, int count, bool stays_wide=False) -> Tensor",
+                       contracted_layout, fill, lower);
   declarations.admit_complex("rl::contract");
   declarations.treat_sizes_alike("rl::contract");
 }

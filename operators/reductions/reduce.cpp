@@ -14,9 +14,6 @@
 namespace rushlight::core {
 namespace {
 
-/// Longer float32 sums are kept in float64, or their error would grow past PyTorch's.
-constexpr int64_t longest_float32_sum = 4096;
-
 constexpr bool is_extreme(Reduction reduction) {
   return reduction == Reduction::Max || reduction == Reduction::Min;
 }
@@ -52,6 +49,16 @@ Total combine(Reduction reduction, Total total, std::span<const Lane> lanes) {
   }
 }
 
+/// For float64 terms, which have no wider type to be summed in. `lost` gathers what each addition rounds
+/// away.
+void add_compensated(double& total, double& lost, std::span<const double> terms) {
+  for (const double term : terms) {
+    const double before = std::exchange(total, total + term);
+    const double added = total - before;
+    lost += (before - (total - added)) + (term - added);
+  }
+}
+
 /// Reduces into one element of `totals` for each position of the first `kept` dimensions.
 template <class Total, class Lane>
 void reduce_rows(Reduction reduction, const Tensor& input, size_t kept, Total* totals) {
@@ -69,6 +76,7 @@ void reduce_rows(Reduction reduction, const Tensor& input, size_t kept, Total* t
 
   std::array<Lane, chunk> lanes;
   int64_t run = 0;
+  double lost = 0;
   for_each_position(extents, extents.size() - 1, {&buffer, 1}, {&dtype, 1}, [&](std::byte* const* addresses) {
     Total& total = totals[run / runs_per_total];
     for (int64_t start = 0; start < length; start += chunk) {
@@ -76,9 +84,18 @@ void reduce_rows(Reduction reduction, const Tensor& input, size_t kept, Total* t
       load_lanes(dtype, lanes.data(), addresses[0] + start * strides->back() * element_size(dtype),
                  strides->back(), count);
       if (is_extreme(reduction) && start == 0 && run % runs_per_total == 0) total = lanes[0];
+      if constexpr (std::is_same_v<Lane, double>) {
+        if (reduction == Reduction::Sum) {
+          add_compensated(total, lost, {lanes.data(), count});
+          continue;
+        }
+      }
       total = combine<Total, Lane>(reduction, total, {lanes.data(), count});
     }
-    ++run;
+    if (++run % runs_per_total != 0 || lost == 0) return;
+    // Beside an infinite total, it is NaN.
+    if (std::isfinite(lost)) total += static_cast<Total>(lost);
+    lost = 0;
   });
 }
 
@@ -118,11 +135,7 @@ void reduce(Reduction reduction, const Tensor& input, const Tensor& result) {
 }
 
 Kernel reduction_kernel(Reduction reduction, const Layout& input, const Layout& result) {
-  DType type = input.dtype == DType::Bool ? DType::I32 : register_type(input.dtype);
-  if (reduction == Reduction::Sum && type == DType::F32 &&
-      count_from(input.sizes, result.rank()) > longest_float32_sum) {
-    type = DType::F64;
-  }
+  const DType type = input.dtype == DType::Bool ? DType::I32 : register_type(input.dtype);
   BodyBuilder inner;
   apply(ScalarOp::Accumulate, cast(inner.load(broadcast_access(0, input, input.sizes)), type));
   BodyBuilder outer;

@@ -9,9 +9,6 @@
 namespace rushlight::core {
 namespace {
 
-/// A kernel for a usual length sums in float32. Past this, the sum needs a version that does so in float64.
-constexpr int64_t longest_float32_sum = int64_t{1} << 15;
-
 int slot_for(int64_t number, SizeVariables& sizes) {
   return sizes.varies(number) ? sizes.slot_of(sizes.meaning_of(number)) : Term::no_slot;
 }
@@ -38,10 +35,6 @@ void bind_kernel(Node& node, Var* table, SizeVariables& sizes) {
   if (kernel.varying.slots.empty()) return;
   kernel.varying.table = static_cast<int>(node.inputs().size());
   node.add_input(table);
-  if (kernel.reduction != Reduction::Sum || kernel.accumulator_type() != DType::F32) return;
-  const int64_t terms =
-      Layout{.sizes = {kernel.extents.nth(kernel.kept), kernel.extents.end()}, .strides = {}}.numel();
-  if (sizes.varies(terms)) sizes.program.require_within(slot_for(terms, sizes), 0, longest_float32_sum);
 }
 
 /// None if they are all fixed.

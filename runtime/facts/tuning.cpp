@@ -39,6 +39,8 @@ std::span<const Threshold> thresholds() {
        "The most bytes that kernels hand to each other within one slice of their work"},
       {"slice_cycles", &Tuning::slice_cycles, 1, any,
        "The least work, in estimated cycles, that is worth giving to another thread"},
+      {"winograd", &Tuning::winograd, 0, 1,
+       "With 1, 3x3 convolutions may use Winograd's method, whose errors spread over a whole tile"},
   };
   return table;
 }

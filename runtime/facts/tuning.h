@@ -23,6 +23,7 @@ struct Tuning {
   int64_t fused_instructions = 1024;
   int64_t slice_bytes = 256 << 10;
   int64_t slice_cycles = 40'000;
+  int64_t winograd = 0;
 };
 
 struct Threshold {

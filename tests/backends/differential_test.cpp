@@ -68,15 +68,15 @@ struct ProgramKind {
   bool sizes_vary = false;
 };
 
-void check_program(int seed, ProgramKind family, Tally& tally) {
-  const bool takes_gradients = family.takes_gradients;
+void check_program(int seed, ProgramKind kind, Tally& tally) {
+  const bool takes_gradients = kind.takes_gradients;
   const DType dtype = takes_gradients ? DType::F64 : DType::F32;
   std::mt19937 random(seed);
   const int64_t choices[] = {1, 2, 3, 5, 8, 16, 17, 33, 67};
-  const Shape sizes = family.sizes_vary ? Shape{2, 5} : Shape{choices[random() % 7], choices[random() % 9]};
+  const Shape sizes = kind.sizes_vary ? Shape{2, 5} : Shape{choices[random() % 7], choices[random() % 9]};
   std::string program = random_program(sizes, random, takes_gradients);
-  if (family.sizes_vary) program = with_all_sizes_passed(program);
-  const uint64_t varying_dims = family.sizes_vary ? 1 + random() % 3 : 0;
+  if (kind.sizes_vary) program = with_all_sizes_passed(program);
+  const uint64_t varying_dims = kind.sizes_vary ? 1 + random() % 3 : 0;
   const Attributes attributes{{"weight", exact_values(dtype, sizes, random)},
                               {"state", exact_values(dtype, sizes, random)},
                               {"kept", exact_values(dtype, {1}, random)},
@@ -89,10 +89,13 @@ void check_program(int seed, ProgramKind family, Tally& tally) {
       if ((varying_dims >> dim & 1) != 0)
         now[dim] += static_cast<int64_t>(random() % 40) - (call > 8 ? sizes[dim] : 0);
     }
+    // Far from the sizes that the version was compiled for. Products are square in the first dimension.
+    const bool is_large = call == 8 && seed % 6 == 1;
+    if (is_large && varying_dims == 1) now[0] = 100 + static_cast<int64_t>(random() % 200);
+    if (is_large && varying_dims > 1) now[1] = 500 + static_cast<int64_t>(random() % 2500);
     Values arguments = random_arguments(now, dtype, random);
-    if (family.sizes_vary && seed % 2 == 0) arguments[2] = random() % 6;
-    while (family.sizes_vary && arguments.size() < 7)
-      arguments.emplace_back(exact_values(dtype, now, random));
+    if (kind.sizes_vary && seed % 2 == 0) arguments[2] = random() % 6;
+    while (kind.sizes_vary && arguments.size() < 7) arguments.emplace_back(exact_values(dtype, now, random));
     calls.emplace_back(arguments, outcome(reference, arguments));
     tally.errors += children_of(calls.back().second)[0].is(Value::Tag::String) ? 1 : 0;
     ++tally.calls;
@@ -105,7 +108,7 @@ void check_program(int seed, ProgramKind family, Tally& tally) {
           << program;
     }
     ++tally.runs;
-    tally.runs_with_varying_sizes += family.sizes_vary && module.calls_with_varying_sizes() > 1 ? 1 : 0;
+    tally.runs_with_varying_sizes += kind.sizes_vary && module.calls_with_varying_sizes() > 1 ? 1 : 0;
     tally.runs_with_kernels +=
         module.counters().optimized_calls > 0 && module.counters().kernel_launches > 0 ? 1 : 0;
     tally.guard_failures += module.counters().guard_failures;
@@ -113,22 +116,22 @@ void check_program(int seed, ProgramKind family, Tally& tally) {
 }
 
 // RUSHLIGHT_FIRST_SEED and RUSHLIGHT_SEEDS choose a longer run.
-void check_programs(int usual_count, ProgramKind family) {
+void check_programs(int usual_count, ProgramKind kind) {
   const int first = from_environment("RUSHLIGHT_FIRST_SEED", 0);
   const int count =
       from_environment("RUSHLIGHT_SEEDS", compiled_targets().at(0).gpu ? usual_count / 5 : usual_count);
   Tally tally;
   for (int seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
-    check_program(seed, family, tally);
+    check_program(seed, kind, tally);
   }
-  if (family.sizes_vary) {
+  if (kind.sizes_vary) {
     EXPECT_GT(tally.runs_with_varying_sizes, tally.runs * 4 / 10);
     return;
   }
   EXPECT_GT(tally.runs_with_kernels, tally.runs * 8 / 10);
   EXPECT_GT(tally.guard_failures, tally.runs);
-  EXPECT_TRUE(tally.errors > 0 || family.takes_gradients);
+  EXPECT_TRUE(tally.errors > 0 || kind.takes_gradients);
   EXPECT_LT(tally.errors, tally.calls / 4);
 }
 

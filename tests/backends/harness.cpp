@@ -166,6 +166,14 @@ std::string TestModule::graph(std::string_view stage) {
   return engine_->method(function()).graph_text(stage);
 }
 
+std::vector<PassRecord> TestModule::passes() const {
+  std::vector<PassRecord> records;
+  engine_->method(function()).visit_executors([&](const Executor& executor) {
+    executor.visit_plans([&](const Plan& plan) { records = plan.passes; });
+  });
+  return records;
+}
+
 EngineOptions interpreted() {
   EngineOptions options;
   options.optimize = false;

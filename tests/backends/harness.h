@@ -6,6 +6,7 @@
 
 #include "frontend/program/program.h"
 #include "profiler/engine.h"
+#include "profiler/pipeline.h"
 
 namespace rushlight::core {
 
@@ -41,6 +42,8 @@ class TestModule {
   /// What the last call added to the counters.
   const Counters& last() const { return last_; }
   std::string graph(std::string_view stage = "optimized");
+  /// What each pass left of the latest version. It takes the option `explains`.
+  std::vector<PassRecord> passes() const;
 
  private:
   TestModule() = default;

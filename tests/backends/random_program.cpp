@@ -19,6 +19,8 @@ constexpr const char* hinted_body = R"(def body(u: Tensor, times: int) -> Tensor
   return v
 )";
 
+constexpr size_t highest_rank = 5;
+
 struct Variable {
   std::string name;
   Shape sizes;
@@ -148,7 +150,13 @@ class Writer {
     const int64_t dim = below(sizes.size());
     const int64_t start = below(sizes[dim]);
     const int64_t step = 1 + below(2);
-    switch (below(6)) {
+    switch (below(7)) {
+      case 6:
+        sizes[dim] = std::min(sizes[dim], sizes[dim] * 3 / 4 + 1);
+        return define(
+            fmt::format("torch.slice({0}, {1}, 0, int((torch.tensor({0}.size({1})) * 0.75).long()) + 1)",
+                        x.name, dim),
+            sizes);
       case 0:
         std::swap(sizes[dim], sizes.back());
         return define(fmt::format("{}.transpose({}, -1)", x.name, dim), sizes);
@@ -191,6 +199,58 @@ class Writer {
                                   takes_gradients_ ? "sum" : one_of({"sum", "amax", "amin"}), dim),
                       sizes);
     }
+  }
+
+  void raise_rank(const Variable& x) {
+    Shape sizes = x.sizes;
+    const int64_t dim = below(sizes.size() + 1);
+    const int64_t kind = below(3);
+    sizes.insert(sizes.nth(dim), 1 + kind);
+    if (kind == 0) return define(fmt::format("{}.unsqueeze({})", x.name, dim), sizes);
+    if (kind == 1)
+      return define(fmt::format("torch.stack([{}, {}], {})", x.name, elementwise(x), dim), sizes);
+    define(fmt::format("{0}.unsqueeze({1}).expand({0}.size()[:{1}] + [3] + {0}.size()[{1}:])", x.name, dim),
+           sizes);
+  }
+
+  /// Along the last dimension, or the last two.
+  void slide_window(const Variable& x) {
+    Shape sizes = x.sizes;
+    const int64_t rank = sizes.size() > 1 && below(2) == 0 ? 2 : 1;
+    const int64_t stride = 1 + below(3);
+    for (auto size = sizes.end() - rank; size != sizes.end(); ++size) *size = (*size - 1) / stride + 1;
+    const std::string images =
+        fmt::format("{0}.reshape([-1, 1] + {1}.size()[-{2}:])", whole(x.name), x.name, rank);
+    const std::string taps = fmt::format("(torch.arange({}) - 2).view([1, 1] + [3] * {}).to({}.dtype)",
+                                         rank == 1 ? 3 : 9, rank, whole(x.name));
+    const std::string windows = fmt::format("w{}", names_++);
+    if (takes_gradients_ || below(3) > 0) {
+      line("{0} = torch.conv{1}d({2}, {3}, None, [{4}], [1]) + 0.0", windows, rank, images, taps, stride);
+    } else {
+      line("{0} = torch.max_pool{1}d({2}, [3], [{3}], [1]) + 0.0", windows, rank, images, stride);
+    }
+    define(fmt::format("{0}.view({1}.size()[:-{2}] + {0}.size()[2:])", windows, x.name, rank), sizes);
+  }
+
+  /// The number of elements that a mask picks depends on the data.
+  void use_mask(const Variable& x) {
+    const std::string mask = fmt::format("({} > 0.3)", x.name);
+    switch (below(3)) {
+      case 0: return define(fmt::format("{}.masked_fill({}, 2)", x.name, mask), x.sizes);
+      case 1: return define(fmt::format("({}[{}] * 2).sum() + 0.0", whole(x.name), mask), {});
+      default:
+        define(x.name + " * 2", x.sizes);
+        line("{0}[{1}] = {0}[{1}] * 3", variables_.back().name, mask);
+    }
+  }
+
+  void order(const Variable& x) {
+    const int64_t dim = below(x.sizes.size());
+    if (takes_gradients_ || below(3) == 0)
+      return define(fmt::format("{}.cumsum({})", whole(x.name), dim), x.sizes);
+    define(fmt::format("torch.sort({}, stable=True, dim={}, descending={})[{}]", x.name, dim,
+                       one_of({"True", "False"}), below(2)),
+           x.sizes);
   }
 
   /// Overwriting what a gradient needs is an error, which should be rare.
@@ -238,6 +298,24 @@ class Writer {
     block(carried);
   }
 
+  /// A `while` loop, or a `for` loop that may leave early. Each trip appends to a list.
+  void collecting_loop(const Variable& x) {
+    define(x.name, x.sizes);
+    const Variable carried = variables_.back();
+    const std::string list = fmt::format("list{}", names_++);
+    line("{} = [{}]", list, carried.name);
+    below(2) == 0 ? line("while len({}) <= {}:", list, one_of({"2", "n"}))
+                  : line("for i{} in range({}):", depth_, one_of({"4", "n"}));
+    block(carried);
+    line("  {}.append({})", list, carried.name);
+    if (below(2) == 0) {
+      line("  if {}:", one_of({"flag", fmt::format("len({}) > 2", list),
+                               fmt::format("bool({}.sum() > 0.3)", whole(carried.name))}));
+      line("    break");
+    }
+    define(fmt::format("torch.stack({}){}", list, one_of({"[-1]", "[0]", ".flip([0])[0]"})), x.sizes);
+  }
+
   void hinted(const Variable& x) {
     define(fmt::format("hints_wrapper(__torch__.body, ({}, n), hints={{{}}})", x.name,
                        one_of({"'fuse': False", "'unroll': False", "'unroll': 2, 'name': 'inner'",
@@ -247,6 +325,13 @@ class Writer {
 
   void statement() {
     const Variable x = any();
+    const int64_t rare = below(24);
+    if (rare < 2 && x.sizes.size() < highest_rank && Layout::contiguous(DType::F32, x.sizes).numel() < 300)
+      return raise_rank(x);
+    if (rare == 2 && depth_ < 3) return collecting_loop(x);
+    if (rare == 3 && !x.sizes.empty()) return use_mask(x);
+    if (rare == 4 && !x.sizes.empty()) return slide_window(x);
+    if (rare == 5 && !x.sizes.empty()) return order(x);
     const int64_t kind = below(takes_gradients_ ? 15 : 12);
     if (kind == 11 && below(2) == 0) return hinted(x);
     if (kind >= 12) return gradient_statement(x);

@@ -13,6 +13,11 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
+EngineOptions with_winograd(EngineOptions options = {}) {
+  options.winograd = 1;
+  return options;
+}
+
 /// Slices even what is small.
 EngineOptions finely_sliced(EngineOptions options, int threads) {
   options.slice_bytes = 2048;
@@ -96,12 +101,12 @@ Value outcome(TestModule& module, const Value& argument) {
 TEST(LargeKernels, RandomNetworksMatchTheInterpreterOnAnyNumberOfThreads) {
   const char* const asked = std::getenv("RUSHLIGHT_SEEDS");
   const int seeds = asked != nullptr ? std::stoi(asked) : 60;
-  int with_winograd = 0, with_scratch = 0, with_varying_sweeps = 0;
+  int using_winograd = 0, with_scratch = 0, with_varying_sweeps = 0;
   for (int seed = 0; seed < seeds; ++seed) {
     std::mt19937 random(seed);
     const Network network(random);
     const std::vector<EngineOptions> targets = compiled_targets();
-    const EngineOptions& target = targets[random() % targets.size()];
+    const EngineOptions target = with_winograd(targets[random() % targets.size()]);
     TestModule reference(network.source, network.weights, interpreted());
     TestModule alone(network.source, network.weights, finely_sliced(target, 1));
     TestModule shared(network.source, network.weights, finely_sliced(target, 3));
@@ -116,11 +121,11 @@ TEST(LargeKernels, RandomNetworksMatchTheInterpreterOnAnyNumberOfThreads) {
     }
     if (shared.last().optimized_calls == 0) continue;
     const std::string graph = shared.graph();
-    with_winograd += count_of(graph, "winograd") > 0 ? 1 : 0;
+    using_winograd += count_of(graph, "winograd") > 0 ? 1 : 0;
     with_scratch += count_of(graph, "per_thread") > 0 ? 1 : 0;
     with_varying_sweeps += count_of(graph, "step_slots") > 0 ? 1 : 0;
   }
-  EXPECT_GT(with_winograd, seeds / 20);
+  EXPECT_GT(using_winograd, seeds / 20);
   EXPECT_GT(with_scratch, seeds / 4);
   EXPECT_GT(with_varying_sweeps, seeds / 10);
 }
@@ -162,7 +167,7 @@ TEST_F(Winograd, CoversEveryRemainderOfTiles) {
   for (const EngineOptions& target : compiled_targets()) {
     for (const int64_t side : {12, 13, 14, 15}) {
       const Values arguments{exact_values(DType::F32, {2, 32, side, 27 - side}, random)};
-      TestModule module(source, weights, target);
+      TestModule module(source, weights, with_winograd(target));
       EXPECT_TRUE(indistinguishable(module.warm_up(arguments), reference.call(arguments), 1e-5));
       EXPECT_THAT(module.graph(), HasSubstr("winograd"));
       EXPECT_EQ(module.last().optimized_calls, 1);
@@ -173,16 +178,31 @@ TEST_F(Winograd, CoversEveryRemainderOfTiles) {
 TEST_F(Winograd, LeavesCountsExact) {
   const Value ones = tensor_of(DType::F32, {32, 32, 3, 3}, std::vector<double>(size_t{32} * 32 * 9, 1));
   const Value x = exact_values(DType::F32, {1, 32, 16, 16}, random);
-  EXPECT_GT(check_compiled(returning("torch.conv2d((x > 3.9).float(), self.w, None, [1], [1]) + 0"), {x, x},
-                           {{"w", ones}}),
-            0);
+  const std::string counting = returning("torch.conv2d((x > 3.9).float(), self.w, None, [1], [1]) + 0");
+  TestModule module(counting, {{"w", ones}}, with_winograd());
+  EXPECT_TRUE(indistinguishable(module.warm_up({x, x}),
+                                TestModule(counting, {{"w", ones}}, interpreted()).call({x, x})));
+  EXPECT_GT(module.last().kernel_launches, 0);
+}
+
+TEST_F(Winograd, IsOffByDefaultSoThatAResultDependsOnlyOnItsWindow) {
+  const std::string plain =
+      "def forward(self, x: Tensor):\n  return torch.conv2d(x, self.w, None, [1], [1])\n";
+  const TensorRef x = tensor_of(DType::F32, {1, 32, 16, 16}, std::vector<double>(size_t{32} * 16 * 16));
+  x->edit<float>()[5 * 16 + 6] = 1e20F;
+  for (const EngineOptions& target : compiled_targets()) {
+    TestModule module(plain, weights, target);
+    const std::vector<double> results = numbers_of(module.warm_up({x}));
+    EXPECT_EQ(module.last().interpreted_ops, 0);
+    EXPECT_EQ(std::ssize(results) - std::ranges::count(results, 0.0), 40 * 3 * 3);
+  }
 }
 
 TEST_F(Winograd, ALoopSharesOneCopyOfItsFilters) {
   const std::string loop =
       "def forward(self, x: Tensor):\n  for _ in range(3):\n    x = torch.conv2d(x, self.w, None, [1], "
       "[1])[:, :32].tanh()\n  return x\n";
-  TestModule module(loop, weights);
+  TestModule module(loop, weights, with_winograd());
   module.warm_up({exact_values(DType::F32, {1, 32, 16, 16}, random)});
   EXPECT_EQ(count_of(module.graph(), "kernel=\"winograd\""), 3);
   EXPECT_EQ(count_of(module.graph(), "Constant[value=<Tensor>]"), 2) << "the filters and the padding's zero";
@@ -191,7 +211,7 @@ TEST_F(Winograd, ALoopSharesOneCopyOfItsFilters) {
 
 TEST_F(Winograd, LeavesWhatIsNotFiniteToTheInterpreter) {
   const TensorRef x = exact_values(DType::F32, {1, 32, 16, 16}, random);
-  TestModule module(source, weights);
+  TestModule module(source, weights, with_winograd());
   module.warm_up({x});
   ASSERT_THAT(module.graph(), HasSubstr("winograd"));
   for (const float odd : {INFINITY, -INFINITY, NAN}) {

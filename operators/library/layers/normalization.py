@@ -80,7 +80,7 @@ def trailing_dims(input: Tensor, sizes: List[int]) -> List[int]:
 def standardized(self: Tensor, dims: List[int], eps: float) -> Tensor:
     check_floating(self, "normalization")
     terms = widened(self)
-    deviation = terms - mean_over(terms, dims, True)
+    deviation = terms - center_of(terms, dims)
     return deviation * (mean_over(deviation * deviation, dims, True) + eps).rsqrt()
 
 
@@ -165,14 +165,14 @@ def normalized_channels(
         mean = per_channel(input, running_mean)
     else:
         raise RuntimeError("normalizing in evaluation mode needs running_mean and running_var")
-    scale = (variance + eps).rsqrt()
+    scale = (variance + eps).rsqrt().to(accumulator_for(input.dtype))
     if weight is not None:
         scale = scale * per_channel(input, weight)
     if not measures:
         # Both factors then fold into constants.
         shift = -(mean * scale) if bias is None else per_channel(input, bias) - mean * scale
         return (widened(input) * scale + shift).to(input.dtype)
-    result = (widened(input) - mean) * scale
+    result = (widened(input) - mean.to(scale.dtype)) * scale
     if bias is not None:
         result = result + per_channel(input, bias)
     return result.to(input.dtype)

@@ -69,13 +69,13 @@ def convolve(
     )
     ones = [1 for _ in range(count)]
     taps = taps.view([groups, weight.size(0) // groups] + ones + taps.size()[1:])
-    result = contract(taps, source.permute(order), count + 1).view(sizes)
+    result = contract(taps, source.permute(order), count + 1, bias is not None).view(sizes)
     if bias is not None:
         if bias.size() != [weight.size(0)]:
             raise RuntimeError(
                 "the bias {} must have one entry for each of {} filters".format(bias.size(), weight.size(0))
             )
-        result = add_to_product(result, bias.view([weight.size(0)] + ones), 1, 1)
+        result = add_to_product(result, input.dtype, bias.view([weight.size(0)] + ones), 1, 1)
     if count == 2 and torch.channels_last in [suggested_format(input), suggested_format(weight)]:
         return result.contiguous(memory_format=torch.channels_last)
     return result

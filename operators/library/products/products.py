@@ -1,4 +1,5 @@
-def matmul(self: Tensor, other: Tensor) -> Tensor:
+@internal
+def matrix_product(self: Tensor, other: Tensor, stays_wide: bool) -> Tensor:
     if self.dim() == 0 or other.dim() == 0:
         raise RuntimeError("both operands need at least one dimension")
     columns = other if other.dim() == 1 else other.transpose(-1, -2)
@@ -9,8 +10,12 @@ def matmul(self: Tensor, other: Tensor) -> Tensor:
             )
         )
     if self.dim() == 1 or other.dim() == 1:
-        return contract(self, columns, 1)
-    return contract(self.unsqueeze(-2), columns.unsqueeze(-3), 1)
+        return contract(self, columns, 1, stays_wide)
+    return contract(self.unsqueeze(-2), columns.unsqueeze(-3), 1, stays_wide)
+
+
+def matmul(self: Tensor, other: Tensor) -> Tensor:
+    return matrix_product(self, other, False)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Optional[Tensor] = None) -> Tensor:
@@ -20,32 +25,34 @@ def linear(input: Tensor, weight: Tensor, bias: Optional[Tensor] = None) -> Tens
         raise RuntimeError(
             "the input has {} features but the weight expects {}".format(input.size(-1), weight.size(-1))
         )
-    product = contract(input if weight.dim() == 1 else input.unsqueeze(-2), weight, 1)
+    product = contract(input if weight.dim() == 1 else input.unsqueeze(-2), weight, 1, bias is not None)
     if bias is None:
         return product
-    is_plain = bias.dtype == product.dtype and weight.dim() == 2 and bias.size() == [weight.size(0)]
-    return product + bias if is_plain else add_to_product(product, bias, 1, 1)
+    if bias.dtype == input.dtype and weight.dim() == 2 and bias.size() == [weight.size(0)]:
+        return product + bias if product.dtype == bias.dtype else (product + bias).to(bias.dtype)
+    return add_to_product(product, input.dtype, bias, 1, 1)
 
 
+# The product is still in the accumulator's type, so that the result is rounded to `dtype` only once.
 @internal
-def add_to_product(product: Tensor, addend: Tensor, beta: Scalar, alpha: Scalar) -> Tensor:
-    if addend.dtype != product.dtype:
-        raise RuntimeError("{} cannot be added to the product {}".format(describe(addend), describe(product)))
-    spread = addend.expand(product.size())
+def add_to_product(product: Tensor, dtype: ScalarType, addend: Tensor, beta: Scalar, alpha: Scalar) -> Tensor:
+    if addend.dtype != dtype:
+        raise RuntimeError("{} must have the dtype of the product's operands".format(describe(addend)))
+    spread = addend.to(product.dtype).expand(product.size())
     scaled = product if is_exactly(alpha, 1.0) else product * scalar_tensor(alpha, product.dtype)
     # With a beta of 0, not even a NaN in the addend shows.
     if is_exactly(beta, 0.0):
-        return tied_to(scaled, addend)
-    return scaled + (spread if is_exactly(beta, 1.0) else spread * scalar_tensor(beta, product.dtype))
+        return tied_to(scaled.to(dtype), addend)
+    return (scaled + (spread if is_exactly(beta, 1.0) else spread * scalar_tensor(beta, product.dtype))).to(dtype)
 
 
 @internal
-def matmul_of_ranks(left: Tensor, right: Tensor, left_rank: int, right_rank: int) -> Tensor:
+def matmul_of_ranks(left: Tensor, right: Tensor, left_rank: int, right_rank: int, stays_wide: bool = False) -> Tensor:
     if left.dim() != left_rank or right.dim() != right_rank:
         raise RuntimeError("the operands must have {} and {} dimensions".format(left_rank, right_rank))
     if left_rank == 3 and left.size(0) != right.size(0):
         raise RuntimeError("the operands' batch sizes differ")
-    return matmul(left, right)
+    return matrix_product(left, right, stays_wide)
 
 
 def mm(self: Tensor, mat2: Tensor) -> Tensor:
@@ -69,25 +76,26 @@ def vdot(self: Tensor, other: Tensor) -> Tensor:
 
 
 def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1) -> Tensor:
-    return add_to_product(mm(mat1, mat2), self, beta, alpha)
+    return add_to_product(matmul_of_ranks(mat1, mat2, 2, 2, True), mat1.dtype, self, beta, alpha)
 
 
 def addmv(self: Tensor, mat: Tensor, vec: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1) -> Tensor:
-    return add_to_product(mv(mat, vec), self, beta, alpha)
+    return add_to_product(matmul_of_ranks(mat, vec, 2, 1, True), mat.dtype, self, beta, alpha)
 
 
 def baddbmm(self: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1) -> Tensor:
-    return add_to_product(bmm(batch1, batch2), self, beta, alpha)
+    return add_to_product(matmul_of_ranks(batch1, batch2, 3, 3, True), batch1.dtype, self, beta, alpha)
 
 
 def addbmm(self: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1) -> Tensor:
-    return add_to_product(bmm(batch1, batch2).sum([0], dtype=batch1.dtype), self, beta, alpha)
+    products = matmul_of_ranks(batch1, batch2, 3, 3, True)
+    return add_to_product(products.sum([0], dtype=products.dtype), batch1.dtype, self, beta, alpha)
 
 
 def addr(self: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1) -> Tensor:
-    product = outer(vec1, vec2)
-    dtype = torch.promote_types(self.dtype, product.dtype)
-    return add_to_product(product.to(dtype), self.to(dtype), beta, alpha)
+    dtype = torch.promote_types(self.dtype, torch.promote_types(vec1.dtype, vec2.dtype))
+    product = outer(widened(vec1.to(dtype)), widened(vec2.to(dtype)))
+    return add_to_product(product, dtype, self.to(dtype), beta, alpha)
 
 
 def outer(self: Tensor, vec2: Tensor) -> Tensor:

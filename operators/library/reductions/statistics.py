@@ -1,13 +1,27 @@
 # Variances, norms and distances.
 
-# The variance and the mean, both in the accumulator's type and with `dims` kept.
+# The mean as the origin of deviations, with `dims` kept. It is exact where all elements are equal, since a
+# normalization would magnify the least error, and it is finite wherever they are.
+@internal
+def center_of(self: Tensor, dims: List[int]) -> Tensor:
+    if part_dtype(self.dtype) != torch.float64:
+        return mean_over(in_double_precision(self), dims, True).to(self.dtype)
+    rough = sum_over(self * (1 / max(count_over(self, dims), 1)), dims, True)
+    return torch.where(rough.isinf(), rough, rough + mean_over(self - rough, dims, True))
+
+
+@internal
+def in_double_precision(self: Tensor) -> Tensor:
+    return self.to(torch.complex128 if self.is_complex() else torch.float64)
+
+
+# The variance and the mean, with `dims` kept. They are in double precision, where the squares of narrower
+# numbers neither overflow nor vanish.
 @internal
 def moments(self: Tensor, dims: List[int], correction: float) -> Tuple[Tensor, Tensor]:
-    terms = widened(self)
-    mean = mean_over(terms, dims, True)
-    return sum_over(abs_squared(terms - mean), dims, True) / max(
-        count_over(self, dims) - correction, 0.0
-    ), mean
+    terms = in_double_precision(self)
+    mean = center_of(terms, dims) if terms.dtype == self.dtype else mean_over(terms, dims, True)
+    return sum_over(abs_squared(terms - mean), dims, True) / max(count_over(self, dims) - correction, 0.0), mean
 
 
 @internal

@@ -284,7 +284,14 @@ Value OperatorEvaluator::apply_write(const Operator& op, const Values& arguments
   Tensor& destination = residual_.concrete(arguments[0]).tensor();
   const Tensor& source = residual_.concrete(arguments[1]).tensor();
   check_copy(destination.layout(), source.layout());
-  note_write(destination, heap_.known_elements(source), outermost);
+  TensorRef elements = heap_.known_elements(source);
+  if (trial_ != nullptr && elements && heap_.known_elements(destination)) {
+    // The element may have come from a size, so the size program must repeat its conversion.
+    const bool is_single = elements->numel() == 1 && destination.numel() == 1;
+    elements = is_single ? TensorRef(&run(op, {zeros_of(destination.layout()), elements, false}).tensor())
+                         : TensorRef{};
+  }
+  note_write(destination, elements, outermost);
   emit(op, arguments, op.schema.results);
   return arguments[0];
 }
