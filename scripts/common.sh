@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 export CMAKE_GENERATOR=Ninja
+export NINJA_STATUS="[%f of %t, %e s] "
 jobs=$(nproc)
 
 # Installs whichever of these Debian packages are missing.
@@ -42,3 +43,5 @@ configure_for_development() {
 build() { cmake --build "$1" --parallel "$jobs" "${@:2}"; }
 
 run_ctest() { ctest --test-dir "$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"; }
+
+stage() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
