@@ -8,7 +8,7 @@
 namespace rushlight::c {
 namespace {
 
-// A string would be gone by the time that `atexit` handlers run, and could fail to grow.
+// A fixed array: a std::string would be destroyed before `atexit` handlers run, and could fail to allocate.
 thread_local char error_message[4096];
 thread_local uint64_t failures = 0;
 

@@ -9,12 +9,13 @@
 
 namespace rushlight::c {
 
-/// Leaves the message of the exception in flight for `rushlight_error_message`.
+/// Maps the exception being handled to a status, and stores its message for `rushlight_error_message`.
 rushlight_status status_of_exception() noexcept;
-/// How often this thread has been left a message.
+/// How many error messages have been stored on this thread.
 uint64_t failure_count() noexcept;
 
-/// Runs the work of a C function. The handles that it is to give are null unless the work sets them.
+/// Runs the body of a C function, and turns any exception into a status. Sets each of `results` to null
+/// first, so that a failure leaves no dangling handle.
 template <class Work, class... Handles>
 rushlight_status guarded(const Work& work, Handles**... results) noexcept {
   ((results != nullptr ? * results = nullptr : nullptr), ...);

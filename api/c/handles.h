@@ -1,4 +1,4 @@
-// What lies behind the opaque types of the C interface.
+// The definitions of the C interface's opaque types.
 #pragma once
 
 #include "api/c/boundary.h"
@@ -17,7 +17,7 @@ struct rushlight_recording {
 };
 
 struct rushlight_value {
-  /// From the thread's pool, so that a hot call stays off the heap.
+  /// Allocates from the thread's pool, so that a hot call stays off the heap.
   static void* operator new(size_t bytes);
   static void operator delete(void* block) noexcept;
 
@@ -38,7 +38,7 @@ inline Span<Value> span_of(const Values& values) { return {values.data(), values
 
 inline OwnedValue new_handle(Value value) { return OwnedValue(new rushlight_value{std::move(value)}); }
 
-/// The whole of a C function that gives one handle, on what `make` returns.
+/// Implements a C function that returns one new handle, which wraps the result of `make`.
 template <class Handle, class Make>
 rushlight_status give_handle(Handle** result, const Make& make) noexcept {
   const auto work = [&] {

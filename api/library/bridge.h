@@ -7,7 +7,7 @@
 
 namespace rushlight {
 
-/// Converts between the public handles and what they hide.
+/// Converts between the public handles and the core's types inside them.
 struct Bridge {
   static_assert(sizeof(core::Value) <= sizeof(Value) && alignof(Value) % alignof(core::Value) == 0);
 
@@ -33,7 +33,7 @@ struct Bridge {
   }
 };
 
-/// Throws the exception in flight again, as one of the public kinds.
+/// Rethrows the exception being handled as one of the public exception types.
 [[noreturn]] void rethrow_in_public();
 
 template <class Work>

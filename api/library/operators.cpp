@@ -5,7 +5,8 @@
 namespace rushlight {
 namespace {
 
-/// A tensor on a GPU is lent as the host's side of its storage, which goes back when the GPU next needs it.
+/// Replaces each GPU tensor by a view of its storage's copy on the host. That copy is uploaded again when the
+/// GPU next needs it.
 core::Value on_host(const core::Value& argument, bool is_written) {
   return map_leaves(argument, core::Rebuild::IfChanged, [&](const core::Value& leaf) -> core::Value {
     if (!leaf.is_tensor() || !leaf.tensor().storage().device()) return leaf;

@@ -11,8 +11,8 @@
 
 namespace rushlight::core {
 
-/// One visit of a pass to a graph. The host never sees the profile nodes: a handle is on the value before
-/// one.
+/// One run of a custom pass over a graph. Profile nodes are hidden from the host: a handle always refers to
+/// the value that goes into the profile node.
 struct PassRun {
   enum class Stage : uint8_t { Instrument, Rewrite };
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// What guards check at run time. Profiles (record.h) say what was seen; facts say what compiled code relies
+// on.
+
 #include <optional>
 #include <vector>
 
@@ -10,13 +13,13 @@ namespace rushlight::core {
 /// What a specialized graph assumes about one value. Whatever is left empty is not assumed.
 struct Fact {
   Value::Tag tag = Value::Tag::None;
-  /// Of a plain value, a string, or a list of ints.
+  /// The exact value, for a plain value, a string or a list of ints.
   std::optional<Value> constant;
-  /// Of a tensor. A tensor's fact without one means that it is undefined.
+  /// A tensor's dtype, sizes and strides. If `tag` is Tensor and this is empty, the tensor is undefined.
   std::optional<Layout> layout;
   /// Only the layout's dtype is assumed, since rl::BindSizes checks the rest.
   bool has_varying_sizes = false;
-  /// Of an object, named tuple or enum member.
+  /// The type of an object, named tuple or enum member.
   TypePtr type;
   /// The length of a list or tuple, or the keys of a dict.
   std::optional<size_t> length;
@@ -24,15 +27,16 @@ struct Fact {
   /// The Freeze identity of an object, or of a tensor's storage along with the tensor's offset in it.
   std::optional<uint64_t> identity;
   int64_t offset = 0;
-  /// The number of the epoch in which it is frozen.
+  /// The epoch in which the value must be frozen; see runtime/value/epoch.h.
   std::optional<uint64_t> epoch;
-  /// Expires when nothing can be in that epoch any more.
+  /// Expires when no instance is in that epoch any more. The guard can then never pass again.
   std::weak_ptr<const void> epoch_lifetime;
 
-  /// Of the first node that needs it.
+  /// The source location of the first node that relies on this fact.
   LocationPtr location;
 
-  /// The kind of value, with a tensor's layout and a container's length and keys, but not what they hold.
+  /// A shallow fact: the kind of value, a tensor's layout, and a container's length and keys. It assumes
+  /// nothing about elements or items.
   static Fact outline_of(const Value& value);
   static Fact equal_to(const Value& value);
   void pin_epoch(const Freeze& freeze);
@@ -42,7 +46,7 @@ struct Fact {
 
 std::string to_string(const Fact& fact);
 
-/// Why a specialized graph was left, for the log.
+/// Describes a failed guard, for the event log.
 struct GuardFailure {
   std::string value;  ///< Its name in the script, if it has one.
   std::string expected;
@@ -54,11 +58,12 @@ struct GuardFailure {
 struct Guards final : Payload {
   /// One for each input.
   std::vector<Fact> facts;
-  /// The inputs that get written, which must be plain memory that no other input's overlaps.
+  /// The indices of the inputs that the graph writes. Each must be plainly writable and overlap no other
+  /// input, because the passes assume that a write changes only the tensor that it names.
   std::vector<size_t> written;
 
   bool hold_for(std::span<const Value* const> values) const { return first_broken(values) == facts.size(); }
-  /// The number of an input that is not as assumed, or else the number of inputs.
+  /// The index of the first input that fails its check, or the number of inputs if all pass.
   size_t first_broken(std::span<const Value* const> values) const;
   GuardFailure explain_failure(const Node& node, std::span<const Value* const> values) const;
   std::string summary() const override;

@@ -1,22 +1,25 @@
 #pragma once
 
+// The data that profile nodes collect while a graph is interpreted.
+
 #include <mutex>
 
 #include "runtime/ir/graph.h"
 
 namespace rushlight::core {
 
-/// Remembers the first few different things that it is shown, by their hashes.
+/// Counts distinct values by their hashes, up to `limit`.
 class Variety {
  public:
   static constexpr size_t limit = 3;
 
-  /// As a saved profile has it: how many there were, but not which. It sees no more.
+  /// Restores a count from a saved profile, which has no hashes. Later calls of `see` are ignored.
   static Variety closed_at(size_t count);
 
   void see(size_t hash);
   size_t count() const { return seen_.size(); }
-  /// Two values are often one change of setting, or a first call that sets things up. Three are a pattern.
+  /// Whether the value changes too often to specialize on. Two distinct values are not enough to say so: they
+  /// often come from one change of a setting, or from a first call that initializes state.
   bool is_restless() const { return count() == limit; }
   bool varies() const { return count() > 1; }
 
@@ -32,13 +35,14 @@ SmallVector<const Value*, 4> sized_leaves_of(const Value& value);
 struct SizeHistory {
   Shape latest;
   Shape changed;  ///< Positions among the numbers, in order.
-  /// Those two for the last value with another count of numbers, such as state that is emptied now and then.
+  /// An earlier `latest` and `changed`, put aside when the count of numbers changed. State that is emptied
+  /// now and then gets its history back from here.
   std::vector<Shape> set_aside;
 
   void add(std::span<const Value* const> leaves);
 };
 
-/// All that one profile node has seen. Facts only ever merge towards "varies".
+/// Everything that one profile node has seen. Counts only grow, so what has varied once stays varying.
 struct Observations {
   uint64_t runs = 0;
   uint64_t nones = 0;
@@ -48,12 +52,12 @@ struct Observations {
   /// The latest tensor's layout, and how its parts have changed. `sizes` covers tensors in containers too.
   std::optional<Layout> layout;
   Variety dtypes, sizes, strides;
-  /// Of tensors' storages, in containers too; zero for all that are not frozen.
+  /// The distinct frozen storages, including those of tensors in containers. All unfrozen ones count as one.
   Variety identities;
-  /// Of numbers and strings, and of lists and tuples of them.
+  /// The distinct numbers and strings, or lists and tuples of them.
   Variety values;
   Variety lengths;
-  /// The latest of those, if it is a single one.
+  /// The latest value that was a single number or string.
   Value latest;
   SizeHistory history;
 
@@ -61,7 +65,7 @@ struct Observations {
   uint64_t present() const { return runs - nones; }
 };
 
-/// A profile node's ear for the host, which may gather facts of its own.
+/// A callback that sees each value at a profile node. Custom passes use it to gather data of their own.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -74,10 +78,10 @@ class Record final : public Payload {
   Record() = default;
   explicit Record(Observations seen) : observations_(std::move(seen)) {}
 
-  /// For a node without an input.
+  /// Counts one run of a block, for a profile node that has no input.
   void count_run();
   void observe(const Value& value);
-  /// Starts on the profile of another version. Only the history of sizes carries over.
+  /// Clears the observations, to profile for the next version. Only the history of sizes is kept.
   void restart();
   Observations observations() const;
   std::string summary() const override;
@@ -94,7 +98,8 @@ class Record final : public Payload {
 Record* record_of(const Node& node);
 /// The graph's profile nodes, in order.
 std::vector<Node*> profile_nodes_of(const Graph& graph);
-/// Gives each profile node a record of its own, holding the next of `seen`, or else what it held.
+/// Gives each profile node a new record, which no copy of the graph shares. The records start with the
+/// entries of `seen` in order, or without those, with what they held.
 void separate_records(Graph& graph, std::span<const Observations> seen = {});
 
 /// What was recorded of a value by the profile node that takes it; nothing if there is none.

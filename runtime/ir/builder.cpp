@@ -19,7 +19,7 @@ void copy_block(const Block& from, Block& to, VarMap& map) {
   to.end().set_inputs(Builder(to).copy_body(from, to.parameters(), map));
 }
 
-/// Each part of a list or dict becomes a node.
+/// The most parts of a constant list or dict, since each part becomes a node.
 constexpr uint64_t largest_constant = uint64_t{1} << 22;
 
 void check_size(const Value& value, ValueWalk& walk) {

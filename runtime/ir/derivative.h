@@ -1,5 +1,7 @@
 #pragma once
 
+// The compiled form of an operator's derivative formulas. autograd/derivative_table.txt has their source.
+
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -8,15 +10,15 @@ namespace rushlight::core {
 
 class Function;
 
-/// How an operator's gradient reaches one of its arguments.
+/// The formula for the gradient of one argument of an operator.
 struct Derivative {
-  /// What one of the function's parameters after the gradients is given. Only these values are saved.
+  /// A forward value that the formula takes after the incoming gradients. The tape saves only these.
   struct Source {
     enum class Kind : uint8_t { Result, Argument, ArgumentSize } kind;
     size_t index;
   };
 
-  /// Null if there is no derivative.
+  /// The formula as a script function, for real and for complex tensors. Null if there is no derivative.
   const Function* for_real = nullptr;
   const Function* for_complex = nullptr;
   std::vector<Source> sources;
@@ -27,9 +29,9 @@ struct Derivative {
 struct Derivatives {
   std::vector<Derivative> by_argument;
   bool has_formulas = false;
-  /// The formulas give the result's size, which has to be summed to the argument's.
+  /// The formulas give gradients of the result's size, which must be summed down to each argument's size.
   bool broadcasts = false;
-  /// The parameter `requires_grad`, of an operator that makes a tensor.
+  /// The index of the parameter `requires_grad`, if the operator is a factory that has one.
   std::optional<size_t> marking_flag;
 };
 

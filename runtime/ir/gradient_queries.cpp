@@ -16,7 +16,7 @@ bool asks_for_gradients(const Node& node) {
     if (schema.parameters[index].name == "requires_grad" && (flag == nullptr || !identical(*flag, false)))
       return true;
   }
-  // Inference code asks about the mode, and switches it off, without wanting a tape.
+  // Operators that read or set the gradient mode are not listed: inference code uses them and needs no tape.
   return std::ranges::count(std::array{"aten::grad", "aten::backward", "prim::grad", "aten::retain_grad",
                                        "aten::requires_grad_"},
                             schema.name) > 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The graph IR: SSA with nested blocks, as in TorchScript. node_kind.h lists the kinds of node.
+
 #include <list>
 #include <memory>
 #include <unordered_map>
@@ -36,7 +38,7 @@ class Var {
   bool is_made_by(NodeKind kind) const;
   /// The value of a prim::Constant; null for anything else.
   const Value* constant() const;
-  /// Of a tensor in a specialized graph.
+  /// The dtype, sizes and strides. Only for a tensor in a specialized graph.
   const Layout& layout() const;
 
   TypePtr type;
@@ -51,8 +53,8 @@ class Var {
 
 using Vars = std::vector<Var*>;
 
-/// What a node carries that is no Value: a profile record, guard facts, a kernel. Copies of the node share
-/// it.
+/// Data on a node that cannot be an attribute, such as a profile record, a guard's facts or a kernel. Copies
+/// of the node share it.
 class Payload {
  public:
   virtual ~Payload() = default;
@@ -129,7 +131,7 @@ class Node {
   Block* owner_;
   std::list<Node>::iterator place_;
   Vars inputs_;
-  std::vector<size_t> use_positions_;  // Where each input's use list mentions this node.
+  std::vector<size_t> use_positions_;  // For each input, this node's index in its use list.
   Vars outputs_;
   std::vector<std::unique_ptr<Var>> owned_outputs_;
   std::vector<std::unique_ptr<Block>> blocks_;

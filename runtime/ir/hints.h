@@ -1,7 +1,8 @@
 #pragma once
 
-// A hints_wrapper is a call whose payload holds the body. Its hints lie on each node of the function that it
-// calls, from where they pass to the nodes and launches that are made of those.
+// Hints are key-value pairs with which a model steers the compiler, such as `fuse` and `unroll`. A
+// hints_wrapper is a call whose payload holds the body. Every node of that body carries the hints as an
+// attribute, and passes copy them to the nodes and launches that they derive from it.
 
 #include "runtime/ir/graph.h"
 
@@ -20,19 +21,19 @@ class HintedBody : public Payload {
   virtual Graph& body() const = 0;
 };
 
-/// Both are tuples of pairs, or None. The inner one wins where they share a key.
+/// Merges two sets of hints, each a tuple of pairs or None. `inner` wins where they share a key.
 Value merged_hints(const Value& inner, const Value& outer);
 /// Null where no pair has this key.
 const Value* find_hint_in(std::span<const Value> pairs, std::string_view key);
 /// Whether the node does any work that a hint could steer.
 bool takes_hints(const Node& node);
 
-/// All that hold for a node, innermost first, as a tuple of pairs. None if there are none.
+/// The node's hints, innermost first, as a tuple of pairs. None if it has none.
 Value hints_of(const Node& node);
-/// The same, over those that hold around it.
+/// The node's hints merged with `around`. The node's own win.
 Value hints_within(const Node& node, const Value& around);
 void set_hints(Node& node, const Value& hints);
-/// Gives a node of an inlined body the hints that hold inside the call, under any of its own.
+/// Adds the hints of `call` to a node that was inlined from it. The node's own win.
 void inherit_hints(Node& node, const Node& call);
 
 /// None where no hint has this key.

@@ -4,8 +4,9 @@
 
 namespace rushlight::core {
 
-/// One level of a recursion that a model's text drives. All such recursions of a thread share one
-/// limit, since they share one stack.
+/// A scope guard that limits the depth of recursion over a model's text, so that a deeply nested model is
+/// refused and cannot overflow the stack. All such recursions on a thread share one counter, as they share
+/// one stack.
 class Nesting {
  public:
   static constexpr int limit = 400;

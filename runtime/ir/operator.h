@@ -1,5 +1,7 @@
 #pragma once
 
+// What an operator declares: its schema, its role, and the functions that run, shape and lower it.
+
 #include "runtime/ir/schema.h"
 #include "runtime/support/context.h"
 #include "runtime/value/containers.h"
@@ -21,7 +23,8 @@ struct Args {
   const Value& operator[](size_t index) const { return values[index]; }
 };
 
-/// How an operator touches the world. Passes ask for this, and keep no lists of operators.
+/// What an operator reads and changes. Passes decide by the role whether a node may be evaluated early,
+/// merged, moved or removed. A few also match operators by name; docs/architecture.md lists them.
 enum class Role : uint8_t {
   /// Depends only on plain values, the contents of containers and tensors' layouts. Makes no tensor.
   /// It may edit a list or dict whose parameter is marked as written.
@@ -41,13 +44,13 @@ enum class Role : uint8_t {
   Composite,
   /// Gives the generator's seed and offset.
   ReadsGenerator,
-  /// Sets them.
+  /// Sets the generator's seed and offset.
   WritesGenerator,
-  /// Asks or tells the gradient tape something, and does any work through the tape's Runner.
+  /// Reads or changes the gradient tape. Any tensor work goes through the tape's Runner.
   Gradient,
   /// Always fails.
   Raise,
-  /// Brought by the embedding program. It may write to arguments, and must run exactly once.
+  /// A custom operator that the host has registered. It may write to arguments, and must run exactly once.
   Host,
   /// Anything else, such as printing or changing a tensor's shape in place. It ends a region.
   Effect,
@@ -58,13 +61,16 @@ using Layouts = SmallVector<Layout, 2>;
 struct Operator {
   /// Several results come back as a tuple, and none as None.
   using Run = Value (*)(const Args& args);
-  /// Checks the arguments, raising every error that does not depend on elements. Tensors may be meta.
+  /// Gives the results' layouts, and raises every error that does not depend on elements. The tensors may be
+  /// meta tensors, which have a layout but no elements.
   using ShapeRule = Layouts (*)(const Args& args);
   /// Writes every element of `results`, which have the shape rule's layouts.
   using Fill = void (*)(const Args& args, std::span<const TensorRef> results);
-  /// Describes the work as a kernel whose buffers are the arguments and then the result. A number
-  /// that only the running program knows comes as a meta tensor. False if these arguments have no kernel.
-  /// A size may stand for one that varies, so it may only become an extent, stride, jump, limit or offset.
+  /// Describes the work as a kernel whose buffers are the arguments and then the result. Returns false if
+  /// these arguments have no kernel. A number that is known only at run time arrives as a meta tensor.
+  ///
+  /// Any size may be a stand-in (runtime/facts/size_variables.h), so use it only as an extent, stride, jump,
+  /// limit or offset. Anywhere else it would not be replaced by the real size.
   using Lowering = bool (*)(const Args& args, const Layout& result, Kernel& kernel);
 
   Schema schema;
@@ -99,7 +105,8 @@ const std::vector<const Operator*>& find_operators(std::string_view name);
 /// The one overload of an operator that must exist.
 const Operator& the_operator(std::string_view name);
 
-/// Whether the operator has been declared to treat all sizes alike.
+/// Whether the operator is elementwise, or has made the promise of Declarations::treat_sizes_alike. The size
+/// program may then leave out its calls.
 bool treats_sizes_alike(const Operator& op);
 
 /// A Compute's shape rule, after refusing the dtypes that nothing computes on.

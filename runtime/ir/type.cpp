@@ -14,7 +14,8 @@ constexpr int deepest_type = 64;
 constexpr int largest_type = 20000;
 constexpr size_t most_searched_fields = 64;
 
-/// Types share their parts, so a few lines of script could make one that takes forever to walk.
+/// Limits a type's depth and size. Types share their parts, so a few lines of script could otherwise make one
+/// that takes exponential time to walk.
 void check_size(const Type& type, int depth, int& size) {
   if (depth > deepest_type || ++size > largest_type) {
     refuse("a type nests more than {} levels deep or has more than {} parts", deepest_type, largest_type);

@@ -12,7 +12,7 @@ class Function;
 
 enum class TypeKind : uint8_t {
   Any,
-  Never,  ///< Of a value that is never made, such as a missing operator's result. Fits everywhere.
+  Never,  ///< The bottom type, such as of a missing operator's result. A subtype of every type.
   None,
   Bool,
   Int,
@@ -45,7 +45,7 @@ class Type {
   TypeKind kind = TypeKind::Any;
   /// A list's element; a dict's key and value; the members of a tuple or union.
   std::vector<TypePtr> parts;
-  /// Qualified, for a class, interface, enum or named tuple. Also a variable's.
+  /// The qualified name of a class, interface, enum or named tuple, or the name of a type variable.
   std::string name;
   /// A class's attributes in slot order, or a named tuple's fields.
   std::vector<Field> fields;
@@ -54,12 +54,12 @@ class Type {
   /// The Program owns these.
   std::vector<const Function*> methods;
   bool is_module = false;
-  /// Of a tensor about which everything is known.
+  /// Set for a tensor whose dtype, sizes and strides are all known.
   std::optional<Layout> layout;
-  /// Of a backward graph's input, where that is declared.
+  /// For an input of a backward graph: whether the gradient is defined, if that is known.
   std::optional<bool> is_defined;
 
-  /// For the kinds that need nothing more, Tensor included.
+  /// The type of a kind that has no parts or name, such as Int or Tensor.
   static TypePtr of(TypeKind kind);
   static TypePtr tensor(Layout layout);
   static TypePtr gradient(bool is_defined);

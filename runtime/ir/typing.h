@@ -1,5 +1,7 @@
 #pragma once
 
+// Operations on static types, for the script compiler and the verifier.
+
 #include "runtime/ir/graph.h"
 #include "runtime/ir/schema.h"
 
@@ -14,7 +16,7 @@ TypePtr without_none(const TypePtr& type);
 TypePtr join(const TypePtr& a, const TypePtr& b);
 TypePtr join(const std::vector<TypePtr>& types);
 
-/// The one value that a call yields: a tuple for several results and None for none.
+/// The type of a call's value: a tuple for several results, and None for none.
 TypePtr result_of(const Schema& schema);
 
 /// Rebuilds a type with `replace` applied to each part that has no parts itself.

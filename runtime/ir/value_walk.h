@@ -4,8 +4,8 @@
 
 namespace rushlight::core {
 
-/// The budget of one walk over a value. Containers can share their parts, so that sixty small lists
-/// unfold into 2^60 items.
+/// Limits the work of one recursive walk over a value. Containers can share their items, so a walk over sixty
+/// small lists could otherwise visit 2^60 items.
 class ValueWalk {
  public:
   /// A container costs as much as this many items.
@@ -13,7 +13,7 @@ class ValueWalk {
 
   explicit ValueWalk(uint64_t limit = uint64_t{1} << 26) : limit_(limit) {}
 
-  /// Pays for a container's items, and gives them back.
+  /// Charges a container's items to the budget and returns them. Fails once the budget is spent.
   std::span<const Value> enter(std::span<const Value> items) {
     spent_ += container_cost + items.size();
     if (spent_ > limit_) refuse("a value has more than {} parts, a shared one counted each time", limit_);

@@ -24,7 +24,7 @@ void require_arity(const Node& node, size_t inputs, size_t outputs) {
 }
 
 void require_type(const Var* var, const TypePtr& wanted) {
-  // Nothing reaches a place of type Never, so it does not matter what would flow there.
+  // A use that expects Never is unreachable, so any type is accepted there.
   if (wanted->is(TypeKind::Never) || suits(*var->type, wanted)) return;
   fail("has {} where {} is needed", ir_text_of(*var->type), ir_text_of(*wanted));
 }
@@ -249,7 +249,7 @@ class Verifier {
   }
 
   const Node* current_ = nullptr;
-  /// For each value in scope, how many entries of its use list have not been passed yet.
+  /// For each value in scope, how many of its uses the walk has not reached yet.
   std::unordered_map<const Var*, size_t> unmet_uses_;
 };
 

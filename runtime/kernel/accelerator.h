@@ -1,5 +1,7 @@
 #pragma once
 
+// The interface through which the interpreter runs kernels on a GPU. cuda/ implements it.
+
 #include "runtime/kernel/backend.h"
 #include "runtime/value/device_memory.h"
 
@@ -25,11 +27,13 @@ struct Replay final : Payload, std::enable_shared_from_this<Replay> {
   std::string details() const override;
 };
 
-/// One instance's way to a GPU. Work is queued, and only what can fail is waited for.
+/// One instance's connection to a GPU. Work is queued on a stream, and the host waits only for kernels that
+/// can fail.
 class Accelerator : public DeviceMemory {
  public:
   virtual bool can_run(const Kernel& kernel) const = 0;
-  /// With code that serves any sizes. These two return false if a Check failed.
+  /// `run` launches one kernel, with code that takes its sizes as parameters. `replay` launches a compiled
+  /// group. Both return false if a Check failed.
   virtual bool run(const Kernel& kernel, std::span<const DeviceOperand> operands) = 0;
   virtual bool replay(const Replay& launches, std::span<const DeviceOperand> operands) = 0;
 
@@ -38,7 +42,7 @@ class Accelerator : public DeviceMemory {
 
   /// Later work goes to this stream of the host's, and waits for the earlier work.
   virtual void set_stream(uintptr_t stream) = 0;
-  /// How many buffers the driver had to be asked for.
+  /// How many buffers have been allocated from the driver, as opposed to reused.
   virtual uint64_t driver_allocations() const = 0;
 };
 

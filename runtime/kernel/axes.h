@@ -1,10 +1,12 @@
 #pragma once
 
+// Helpers for inspecting and splitting the axes of a kernel's loop nest.
+
 #include "runtime/kernel/kernel.h"
 
 namespace rushlight::core {
 
-/// Those of the inner body come first.
+/// Visits every access of the kernel, the inner body's first.
 template <class KernelType, class Visit>
 void for_each_access(KernelType& kernel, Visit visit) {
   for (auto* body : {&kernel.inner, &kernel.outer}) {
@@ -12,7 +14,7 @@ void for_each_access(KernelType& kernel, Visit visit) {
   }
 }
 
-/// Makes two axes of one. The second has `inner` indices, which must divide the extent.
+/// Splits `axis` in two. The second has the extent `inner`, which must divide the old extent.
 void split_axis(Kernel& kernel, size_t axis, int64_t inner);
 
 /// The kernel's extents, with 1 for the axes along which the access does not move.
@@ -21,8 +23,8 @@ Shape extents_read_by(const Kernel& kernel, const Access& access);
 /// How many bytes the access touches at most.
 double bytes_touched_by(const Kernel& kernel, const Access& access);
 
-/// Whether the last of equal indices wins somewhere. The pieces of a split axis might be walked in another
-/// order.
+/// Whether the kernel has a scatter in which the last of several writes to one element wins. Splitting an
+/// axis of such a kernel could reorder the writes, and so change the result.
 bool scatters_in_order(const Kernel& kernel);
 
 }  // namespace rushlight::core

@@ -11,7 +11,7 @@ namespace rushlight::core {
 /// Takes the address of each buffer. Returns false if a Check failed.
 using KernelEntry = bool (*)(void* const* buffers);
 
-/// Machine code, which is freed with this.
+/// Owns a kernel's machine code.
 struct CompiledKernel {
   virtual ~CompiledKernel() = default;
   KernelEntry entry = nullptr;  ///< Null for a GPU.
@@ -23,7 +23,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// Whatever is declined stays with the interpreter. Fusing accepted kernels gives an accepted one.
+  /// The interpreter runs any operator whose kernel is declined. Fusing accepted kernels must give an
+  /// accepted one, because fusion does not ask again.
   bool accepts(const Kernel& kernel) const { return why_declined(kernel).empty(); }
   /// Empty if it is accepted.
   std::string_view why_declined(const Kernel& kernel) const;
@@ -42,11 +43,13 @@ class Backend {
   virtual bool can_compile(const Kernel& kernel) const = 0;
 };
 
-/// The payload of rl::Launch. Buffer i is the node's input i, or a slot holding it if that is a number.
+/// The payload of rl::Launch. Buffer i of the kernel is the node's input i. If that input is a number, the
+/// buffer is one word that holds it.
 struct Launch final : Payload {
   Kernel kernel;
-  std::string label;                 ///< The operators that went into it.
-  std::vector<int64_t> byte_shifts;  ///< Added to each buffer's address, so that like kernels share code.
+  std::string label;  ///< The names of the operators that were fused into it.
+  /// Added to each buffer's address, so that kernels which differ only in their offsets share code.
+  std::vector<int64_t> byte_shifts;
   std::shared_ptr<const CompiledKernel> code;
   /// Kept only while kernels are timed.
   mutable std::atomic<uint64_t> runs{0}, nanoseconds{0};

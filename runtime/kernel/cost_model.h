@@ -25,7 +25,7 @@ class CostModel {
   static constexpr double cycles_per_byte_of_memory = 1.0 / 6;
   static constexpr double cycles_per_byte_of_shared_cache = 1.0 / 24;
 
-  /// `freedoms` go by buffer, and may be left out. A kernel that has a tiling keeps it.
+  /// `freedoms` is indexed by buffer, and may be empty. A kernel that already has a tiling is priced with it.
   virtual Estimate estimate(const Kernel& kernel, std::span<const Freedom> freedoms = {}) const = 0;
 
  protected:

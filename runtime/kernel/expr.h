@@ -59,7 +59,7 @@ class BodyBuilder {
   bool is_constant(Expr value, double number);
 
   Body body_;
-  // Instructions by their hash, with open addressing: fusion rebuilds long bodies many times.
+  // A hash table of the instructions, with open addressing for speed: fusion rebuilds long bodies many times.
   std::vector<int> known_;
   std::map<uint64_t, int> last_stores_;  // By access.
 };
@@ -79,7 +79,7 @@ Expr operator<=(Expr a, Expr b);
 Expr equal(Expr a, Expr b);
 Expr not_equal(Expr a, Expr b);
 Expr operator-(Expr a);
-/// Of a Bool.
+/// Logical negation of a Bool.
 Expr operator!(Expr a);
 inline Expr operator>(Expr a, Expr b) { return b < a; }
 inline Expr operator>=(Expr a, Expr b) { return b <= a; }
@@ -97,7 +97,7 @@ inline Expr not_equal(Expr a, double b) { return not_equal(a, a.like(b)); }
 /// Rounds once for floats.
 Expr fma(Expr a, Expr b, Expr c);
 Expr select(Expr condition, Expr if_true, Expr if_false);
-/// Between a float and the integer of its size.
+/// Reinterprets a float as the integer of the same width, or the reverse.
 Expr bitcast(Expr a);
 /// The value that a tensor of `dtype` would hold, in that dtype's register type.
 Expr cast(Expr a, DType dtype);

@@ -1,5 +1,8 @@
 #pragma once
 
+// The kernel IR: a loop nest with strided accesses and at most one reduction. Operators lower to it, the
+// passes fuse and tile it, and the back ends compile it. scalar_op.h lists its instructions.
+
 #include <array>
 #include <optional>
 #include <string>
@@ -31,7 +34,8 @@ struct Access {
   DType dtype = DType::I64;
   int64_t offset = 0;
   Shape strides;
-  // For a Gather or Scatter, which adds `jump` times an index below `limit`.
+  // For a Gather or Scatter: the position grows by `jump` times an index, which must be below `limit`. A
+  // Scatter combines its value with the old element by `combination`, or with None overwrites it.
   int64_t jump = 0;
   int64_t limit = 0;
   Reduction combination = Reduction::None;
@@ -54,7 +58,7 @@ struct Instruction {
   friend auto operator<=>(const Instruction&, const Instruction&) = default;
 };
 
-/// Takes the place of an instruction that is to go, until `prune` drops it.
+/// A placeholder for a deleted instruction. It keeps the others' indices valid until `prune` drops it.
 inline constexpr Instruction nothing{.op = ScalarOp::Constant, .type = DType::Bool};
 
 /// Straight-line code for one iteration, in SSA form.
@@ -80,17 +84,19 @@ struct Tiling {
   bool padded = false;      ///< The last tile can be read to its full width.
 };
 
-/// The extents, strides, jumps and offsets of a kernel that are only known when it runs. Each is written as a
-/// stand-in: a number of about its usual size that stands for nothing else in the kernel.
+/// The extents, strides, jumps and offsets that are known only at run time. The kernel holds a stand-in for
+/// each: a number of about the usual size, which no other number in the kernel equals. Generated code loads
+/// the real value from a table wherever it meets a stand-in.
 struct VaryingNumbers {
-  int table = Access::no_buffer;               ///< The buffer of I64 that holds them.
-  std::vector<std::pair<int64_t, int>> slots;  ///< In that table, by stand-in.
+  int table = Access::no_buffer;               ///< The buffer of I64 with the real values.
+  std::vector<std::pair<int64_t, int>> slots;  ///< Each stand-in, with its index in that table.
 
   std::optional<int> slot_of(int64_t number) const;
 };
 
-/// A loop nest. The first `kept` axes run `outer`; before each run, the remaining axes run `inner`.
-/// Iterations of the kept axes are independent, so they may run in any order.
+/// A loop nest. The first `kept` axes index the results, and the rest are reduced. For each result, `inner`
+/// runs over the reduced axes and feeds the reduction, and then `outer` runs once. A kernel without a
+/// reduction is a map. Iterations of the kept axes are independent, so they may run in any order.
 struct Kernel {
   Shape extents;
   size_t kept = 0;
@@ -101,7 +107,7 @@ struct Kernel {
   VaryingNumbers varying{};
 
   bool can_fail() const { return inner.contains(ScalarOp::Check) || outer.contains(ScalarOp::Check); }
-  /// As an operator's kernel, it needs its result to start as a copy of the first argument.
+  /// If an operator's kernel scatters, its result buffer must start as a copy of the first argument.
   bool scatters() const { return inner.contains(ScalarOp::Scatter) || outer.contains(ScalarOp::Scatter); }
   Shape kept_extents() const { return {extents.begin(), extents.nth(kept)}; }
   /// The type of what the inner body accumulates.
@@ -112,13 +118,13 @@ struct Kernel {
 /// and joins neighbours that every access walks as one. Returns the new end of the range.
 size_t simplify_axes(Shape& extents, size_t first, size_t last, std::span<Shape* const> strides);
 
-/// Does that to the kept and to the reduced axes.
+/// Simplifies the kept axes and the reduced axes, separately.
 void simplify_axes(Kernel& kernel);
 
 /// Removes the instructions and accesses on which no effect depends.
 void prune(Body& body);
 
-/// Equal texts mean equal kernels.
+/// Kernels that print alike are equal, so the text can be the key of a cache.
 std::string to_string(const Kernel& kernel);
 
 }  // namespace rushlight::core

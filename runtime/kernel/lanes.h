@@ -15,7 +15,7 @@ inline constexpr size_t lane_block = 16;
 /// Applies one instruction to `count` lanes. A Bool lane is a byte. `result` overlaps no operand.
 using LaneFunction = void (*)(void* result, const void* a, const void* b, const void* c, size_t count);
 
-/// For any instruction from Add on.
+/// Defined for the arithmetic instructions: ScalarOp::Add and all that follow it.
 LaneFunction lane_function(ScalarOp op, DType operand_type, DType result_type);
 
 /// Move `count` elements, `stride` elements apart, between memory and lanes of their register type.

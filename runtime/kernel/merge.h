@@ -1,5 +1,7 @@
 #pragma once
 
+// Loop fusion of two kernels, and the dependence test that it rests on.
+
 #include "runtime/kernel/kernel.h"
 
 namespace rushlight::core {
@@ -11,21 +13,21 @@ struct Footprint {
   int64_t high;
   bool writes;
 
-  /// Whether the order of the two matters.
+  /// Whether the two overlap and at least one writes, so that they may not be reordered.
   bool conflicts_with(const Footprint& other) const {
     return buffer == other.buffer && (writes || other.writes) && low < other.high && other.low < high;
   }
 };
 
-/// In these, a multiple of one of `primes` stands for a number that varies. An access with one may touch
-/// anything.
+/// The primes of the size variables. Any multiple of one is a stand-in, and an access that has a stand-in is
+/// assumed to touch its whole buffer.
 using Primes = std::span<const int64_t>;
 
 std::vector<Footprint> footprints_of(const Kernel& kernel, Primes primes);
 
-/// One kernel that does the work of `first` and then of `second`, passing values in registers.
-/// That takes a map and another kernel which depend on each other only within single iterations.
-/// Equal buffer numbers must mean one buffer, and different ones disjoint memory.
+/// Fuses `first` and then `second` into one kernel that passes values in registers. Gives nothing unless one
+/// of them is a map, and every dependence between them stays within one iteration. Equal buffer numbers must
+/// mean the same buffer, and different numbers disjoint memory.
 std::optional<Kernel> merge_kernels(const Kernel& first, const Kernel& second, Primes primes);
 
 }  // namespace rushlight::core

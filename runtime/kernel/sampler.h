@@ -27,7 +27,7 @@ class Sampler {
   /// What turns a group of 2 or 4 words into as many words of elements, for the types that need that.
   /// It loads from buffer 0 and stores to buffer 1. Each access's stride is the size of a group.
   static const Body* transform_of(DType type);
-  /// These need no generated code.
+  /// Implementations in portable C++, for the interpreter.
   static Transform portable_transform(DType type);
   static Sampler portable(DType type);
 

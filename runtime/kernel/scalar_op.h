@@ -15,8 +15,8 @@ enum class ScalarOp : uint8_t {
   Index,     ///< The position that access `immediate` would read, as I64. It has no buffer.
   Random,    ///< The element at that position of the draw that has the I64 seed a and starts c words after
   ///< block b. The operands are the same in every iteration. Sampler says what each type means.
-  Gather,      ///< A Load from a jumps further on, for an I64 a below the access's limit.
-  Scatter,     ///< A Store of a to b jumps further on, by the access's combination.
+  Gather,      ///< A Load, displaced by a times the access's jump. a is an I64 below the access's limit.
+  Scatter,     ///< A Store of a, displaced by b times the jump. It applies the access's combination.
   Reduced,     ///< The result of the kernel's reduction.
   Store,       ///< a, through access `immediate`, whose dtype must be able to hold it.
   Check,       ///< The kernel fails if Bool a is true.

@@ -4,8 +4,8 @@
 
 namespace rushlight::core {
 
-/// Winograd's way to get `outputs` results of a filter with three taps from `outputs + 2` products: evaluate
-/// data and filter as polynomials at that many points, multiply, and interpolate.
+/// Winograd's minimal filtering: `outputs` results of a filter with three taps, from `outputs + 2` products.
+/// It evaluates data and filter as polynomials at that many points, multiplies, and interpolates.
 struct Winograd {
   static constexpr int taps = 3;
 

@@ -17,15 +17,15 @@ namespace ir {
 struct Facts {
   uint64_t runs = 0;
   uint64_t nones = 0;
-  uint64_t undefined = 0;  ///< Tensors.
+  uint64_t undefined = 0;  ///< Undefined tensors.
   uint64_t trues = 0;
-  // Each of these is there if it has always been the same.
+  // Each of these is set if it was the same in every run.
   std::optional<DType> dtype;
   std::optional<std::vector<int64_t>> sizes, strides;
   std::optional<Value> value;  ///< A number or a string.
 };
 
-/// A profile node of the host's own.
+/// A callback that sees a value in each profiled run. Attach it with Var::observe.
 class RUSHLIGHT_API Observer {
  public:
   virtual ~Observer() = default;
@@ -50,7 +50,7 @@ class RUSHLIGHT_API Var {
 
   /// In `instrument` only. False for what is never profiled: constants, modules and unused values.
   bool observe(std::shared_ptr<Observer> observer) const;
-  /// The one that this pass has given it, if any.
+  /// The observer that this pass has attached to the value, if any.
   std::shared_ptr<Observer> observer() const;
 
   /// In `rewrite` only. Compiles the version for this very number, string or tensor, behind a guard, so a
@@ -79,8 +79,8 @@ class RUSHLIGHT_API Node {
   /// How often it ran while profiled.
   uint64_t runs() const;
 
-  /// In `rewrite` only. Has an operator's result computed by a function of its inputs instead, such as
-  /// "def f(x: Tensor): return x * x". That the two agree is up to the pass.
+  /// In `rewrite` only. Replaces an operator by a script function of its inputs, such as "def f(x: Tensor):
+  /// return x * x". Nothing checks that the two give the same result.
   void replace(std::string_view script) const;
 
  private:
@@ -94,7 +94,7 @@ class RUSHLIGHT_API Node {
 /// A method with its calls inlined, or a region of one.
 class RUSHLIGHT_API Graph {
  public:
-  /// A method's first is its module.
+  /// A method's first parameter is its module.
   std::vector<Var> parameters() const;
   std::vector<Var> results() const;
   /// In order, those in branches and loops included.

@@ -49,7 +49,7 @@ class RUSHLIGHT_API Interrupted : public Error {
   using Error::Error;
 };
 
-/// Elements that lie in a row elsewhere. As a parameter it takes a braced list, a vector or an array.
+/// A view of contiguous elements, like std::span. As a parameter it takes a braced list, vector or array.
 template <class T>
 class Span {
  public:
@@ -153,7 +153,7 @@ class RUSHLIGHT_API Tensor {
   int64_t numel() const;
   bool is_contiguous() const;
 
-  /// Marks an argument for a model that takes gradients with respect to it, and expects its caller to do so.
+  /// As in PyTorch. For a model that differentiates by an argument, and expects the caller to have set this.
   void set_requires_grad(bool on = true);
 
   /// The GPU that holds the elements, if one does.
@@ -270,10 +270,10 @@ class RUSHLIGHT_API Value {
 /// or None. It must not keep an argument's tensor, or call the module that is calling it.
 using OperatorFunction = std::function<Value(Span<Value> arguments)>;
 
-/// Gives the models that are loaded from now on an operator, by a schema such as
-/// "lib::add_(Tensor(a!) total, Tensor x) -> ()". `derivative` has a script expression for the gradient of
-/// each argument that has one, by name: {{"x", "grad * 2"}}. `shape` is one for tensors with the sizes and
-/// dtypes of those that it returns: "empty_like(x)".
+/// Registers an operator for the models that are loaded from now on, by a schema such as
+/// "lib::add_(Tensor(a!) total, Tensor x) -> ()". `derivative` maps an argument's name to a script expression
+/// for its gradient: {{"x", "grad * 2"}}. `shape` is a script expression for tensors with the sizes and
+/// dtypes of the results: "empty_like(x)".
 RUSHLIGHT_API void register_operator(std::string_view schema, OperatorFunction function,
                                      const std::map<std::string, std::string>& derivative = {},
                                      std::string_view shape = {});
@@ -289,7 +289,7 @@ struct Options {
   int threads = 1;
   /// Or "cuda", "cuda:1".
   std::string device = "cpu";
-  /// Of the random stream. Without one, it comes from the system.
+  /// The seed of the random stream. Without one, it comes from the system.
   std::optional<uint64_t> seed;
   /// Or "interpreter": never profile or specialize.
   std::string tier = "auto";
@@ -302,7 +302,9 @@ struct Options {
   bool background_compile = true;
   /// The path of a saved profile, which is compiled while loading.
   std::string profile;
+  /// The names of compiler passes to leave out.
   std::vector<std::string> disable_passes;
+  /// Leaves random draws to the interpreter, with the same results.
   bool fallback_random = false;
   /// Dropout saves its place in the random stream for the backward pass, and not its mask.
   bool lowmem_dropout = true;
@@ -321,11 +323,11 @@ struct Options {
   double guard_failure_rate = 0;
   /// The paths of an event log in JSON Lines, and of a trace for Perfetto.
   std::string event_log, trace;
-  /// Runs at the end of a call, on the caller's thread, for each event since the last.
+  /// Runs at the end of a call, on the caller's thread, once for each event that it has not seen yet.
   std::function<void(const Event&)> on_event;
   /// Names generated code for Linux's perf.
   bool perf_map = false;
-  /// The host's own, from <rushlight/ir.hpp>.
+  /// Custom passes; see <rushlight/ir.hpp>.
   std::vector<std::shared_ptr<ir::Pass>> passes;
 };
 

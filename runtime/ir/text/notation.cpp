@@ -26,7 +26,7 @@ constexpr std::pair<std::string_view, TypeKind> plain_types[] = {
     {"ScalarType", TypeKind::Int},
     {"Layout", TypeKind::Int},
     {"MemoryFormat", TypeKind::Int},
-    // No value has this type. It loads, and whatever would make one is missing.
+    // Accepted so that schemas which name it can be read. No operator makes a generator.
     {"Generator", TypeKind::None}};
 
 /// Words that PyTorch's schemas give as defaults.

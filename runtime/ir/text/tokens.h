@@ -27,7 +27,7 @@ struct Token {
   Value value{};  ///< Of a number or string. 2^63, which is legal only after a minus, wraps around.
 };
 
-/// Script has lines and indentation. Schemas and IR text have neither, but `::` and `%x`.
+/// Script has significant newlines and indentation. Schemas and IR text do not, and add `::` and `%x`.
 enum class Syntax : uint8_t { Script, Ir };
 
 /// The tokens of `source.text[begin, end)`, the last of which is End.
@@ -59,8 +59,8 @@ class Tokens {
   /// Names joined by dots.
   std::string expect_dotted_name();
 
-  /// Steps through a comma-separated list, as in `while (tokens.more_before(")", first)) ...`.
-  /// Takes the comma that is due, and at the end `closer`.
+  /// Steps through a comma-separated list, as in `while (tokens.more_before(")", first)) ...`. Consumes the
+  /// comma before each item but the first, and `closer` at the end.
   bool more_before(std::string_view closer, bool& first);
   /// Drops the tokens up to the end of the source line that the next one is on.
   void skip_line();

@@ -1,5 +1,7 @@
 #pragma once
 
+// Lowers cheap operators on numbers, such as `+` and `<`, to steps of a scalar program.
+
 #include "runtime/kernel/scalar/writer.h"
 
 namespace rushlight::core {
@@ -8,10 +10,11 @@ struct Operator;
 
 namespace rushlight::core::scalar {
 
-/// Whether the operator has steps of its own for these operands.
+/// Whether `write_operator` handles the operator with these operands. If not, the code must call it.
 bool can_write(const Operator& op, std::span<const Number> operands);
 
-/// Writes those steps. They give the operator's own result, and give up where it would raise an error.
+/// Appends steps that compute exactly the operator's result. Where the operator would raise an error, they
+/// jump to `Writer::give_up`.
 Number write_operator(Writer& writer, const Operator& op, std::span<const Number> operands);
 
 /// For `is` and `is not`, their result for two Nones. Nothing for any other operator.

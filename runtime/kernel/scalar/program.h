@@ -1,6 +1,7 @@
 #pragma once
 
-// What a loop over plain numbers is lowered to: steps on registers, one number at a time.
+// The IR for loops over plain numbers: a flat list of steps on virtual registers, with labels and jumps. A
+// program exchanges values with C++ through an array of 64-bit slots.
 
 #include <vector>
 
@@ -20,7 +21,7 @@ struct Datum {
   bool is(int64_t value) const { return !is_real && is_constant() && bits == value; }
 };
 
-/// None of them holds for a NaN.
+/// Every relation is false if an operand is NaN.
 enum class Relation : uint8_t { Less, LessEqual, Equal };
 
 /// Compares two words or two reals.
@@ -32,7 +33,7 @@ struct Test {
   Test negated() const { return {relation, left, right, !is_negated}; }
 };
 
-/// Words wrap around.
+/// Arithmetic on words wraps around.
 enum class Action : uint8_t {
   Move,  ///< The bits of `a`, which may be of the other kind.
   Add,

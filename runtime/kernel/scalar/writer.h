@@ -10,7 +10,7 @@ namespace rushlight::core::scalar {
 struct Number {
   Value::Tag tag = Value::Tag::None;
   Datum datum{};
-  /// In place of the datum, for a bool that is worked out only where it is used.
+  /// For a bool, a comparison in place of the datum. It is emitted at each use, so a branch can jump on it.
   std::optional<Test> test{};
 
   static Number of(const Value& constant);
@@ -21,7 +21,7 @@ struct Number {
   Test truth() const;
 };
 
-/// Nothing unless it compares two constant words.
+/// Folds a comparison of two constant words. Nothing for any other test.
 std::optional<bool> outcome_of(const Test& test);
 
 /// Appends steps to a program.
@@ -30,7 +30,7 @@ class Writer {
   Datum fresh(bool is_real) { return {is_real, program.register_count++}; }
   int64_t new_label() { return program.label_count++; }
 
-  /// These give their result.
+  /// Each of these appends a step and returns its result.
   Datum apply(Action action, Datum a, Datum b = {});
   Datum select(const Test& test, Datum a, Datum b);
   Datum copy(Datum a, bool as_real);
@@ -44,7 +44,7 @@ class Writer {
   void jump_if(const Test& test, int64_t label) {
     add({.action = Action::JumpIf, .test = test, .number = label});
   }
-  /// Leaves the trip to the interpreter unless the test holds.
+  /// Jumps to `give_up` unless the test holds. The interpreter then runs this trip from its start.
   void require(const Test& test);
 
   Datum datum_of(const Number& number);
