@@ -76,7 +76,7 @@ class CpuBackend final : public Backend, public CostModel {
     std::shared_ptr<const MachineCode> transform;
     if (const Body* body = Sampler::transform_of(type))
       transform = assemble([&](cpu::Emitter& emitter) { cpu::emit_transform(emitter, *body); });
-    // A row of a product's tile is half a batch.
+    // Without a transform, half a batch is allowed, which is what one row of a product's tile needs.
     const Sampler sampler(type, cpu::sampler_batch(unit_) / (transform ? 1 : 2),
                           philox->as<Sampler::Generate>(),
                           transform ? transform->as<Sampler::Transform>() : nullptr);

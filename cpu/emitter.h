@@ -20,14 +20,14 @@ struct Source : asmjit::Operand {
   }
 };
 
-/// Between signed numbers.
+/// Comparisons of signed integers.
 enum class Condition : uint8_t { Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual };
 
-/// Where `pointer` points, `bytes` further on.
+/// The address `pointer + bytes`.
 Address at(const Word& pointer, int64_t bytes = 0);
-/// The same address, further on by any number that fits in 32 bits.
+/// Adds a constant, which must fit in 32 bits, to an address.
 Address displaced(Address address, int64_t bytes);
-/// The same address, further on by a register. It may have only one such index.
+/// Adds an index register to an address that has none yet.
 Address indexed(Address address, const Word& bytes);
 
 /// Emits one function: its words (64-bit integers and pointers), control flow, stack and calls. Registers
@@ -37,7 +37,7 @@ class Emitter {
   Emitter(asmjit::CodeHolder& code, VectorUnit unit) : cc_(&code), unit_(unit) {}
 
   VectorUnit unit() const { return unit_; }
-  /// For the target's own files.
+  /// Only for the code in x86/ and arm/.
   Compiler& compiler() { return cc_; }
 
   /// Starts the function, and returns its arguments.
@@ -48,7 +48,7 @@ class Emitter {
 
   /// A new register, which may be assigned again and again.
   Word word(const Source& initial);
-  /// Only for reading.
+  /// The value in a register, which may be the value's own and so must not be written.
   Word in_register(const Source& value) { return value.isReg() ? value.as<Word>() : word(value); }
   Word address_of(const Address& place);
   Word product(const Source& value, int64_t factor);
@@ -83,10 +83,10 @@ class Emitter {
   VectorUnit unit_;
 };
 
-/// For the target's own files: as the last operand of an addition, a subtraction or a comparison.
+/// For x86/ and arm/: the value in a form that an add, subtract or compare takes as its last operand.
 asmjit::Operand operand_of(Emitter& emitter, const Source& value);
 
-/// Of a function that takes this many words and returns one.
+/// The signature of a function that takes this many words and returns one.
 asmjit::FuncSignature signature_of_words(size_t arguments);
 
 }  // namespace rushlight::core::cpu

@@ -9,7 +9,7 @@ namespace rushlight::core::cpu {
 /// A virtual register, or a whole vector in memory.
 using Lanes = asmjit::Operand;
 
-/// A number of elements. Where only the running code knows it, it is in a register, and not above `most`.
+/// A number of elements: the constant `most`, or else the run-time value in `actual`, which is at most that.
 struct Count {
   Count(int64_t fixed) : most(fixed) {}
   Count(int64_t limit, const Word& held) : most(limit), actual(held) {}
@@ -20,7 +20,7 @@ struct Count {
   std::optional<Word> actual;
 };
 
-/// Gives each lane's address, and is asked in order.
+/// Gives a lane's address. It must be called for the lanes in order.
 using Addresses = std::function<Address(int lane)>;
 
 }  // namespace rushlight::core::cpu

@@ -26,7 +26,7 @@ class ProgramEmitter {
   }
 
  private:
-  /// A constant is loaded into a new one.
+  /// The datum's register. A constant is loaded into a new register.
   asmjit::Operand register_of(const Datum& datum) {
     if (datum.is_constant() && !datum.is_real) return emitter_.word(datum.bits);
     if (datum.is_constant()) {
@@ -128,7 +128,7 @@ class ScalarGenerator final : public scalar::CodeGenerator {
 
 std::unique_ptr<scalar::CodeGenerator> make_scalar_generator() {
   const std::vector<cpu::InstructionSet> sets = cpu::available_instruction_sets();
-  // Wider vectors are of no use to it.
+  // Scalar code gains nothing from wide vectors, so take the narrowest instruction set.
   return sets.empty() ? nullptr : std::make_unique<cpu::ScalarGenerator>(sets.back().unit);
 }
 

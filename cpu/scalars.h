@@ -5,7 +5,8 @@
 
 namespace rushlight::core::cpu {
 
-/// The steps of a scalar program that differ from one target to the next. A real has a vector register.
+/// Emits the steps of a scalar program that differ between x86-64 and AArch64. Floats live in vector
+/// registers.
 class Scalars {
  public:
   explicit Scalars(Emitter& emitter) : emitter_(emitter), cc_(emitter.compiler()) {}
@@ -14,7 +15,7 @@ class Scalars {
   /// Copies 64 bits between registers of either kind, or between one and memory.
   void move(const asmjit::Operand& target, const asmjit::Operand& source);
 
-  /// The result is neither of the operands.
+  /// `result` must be a different register from both operands.
   void compute(scalar::Action action, const Word& result, const Word& a, const Source& b);
   void compute(scalar::Action action, const Vector& result, const Vector& a, const Vector& b);
   void convert(const Vector& result, const Word& a);

@@ -10,8 +10,8 @@
 
 namespace rushlight::core::cpu {
 
-/// The kernel IR's instructions on a fixed number of lanes. Where 64-bit types set that number, 32-bit
-/// values fill half a register. How a Bool is held is the target's own business.
+/// Emits the kernel IR's instructions on a fixed number of lanes. Where 64-bit types set that number, 32-bit
+/// values fill half a register. Each target chooses how to represent a Bool.
 class Vectors : private VectorEncoder {
  public:
   Vectors(Emitter& emitter, int lanes) : VectorEncoder(emitter, lanes) {}
@@ -24,7 +24,7 @@ class Vectors : private VectorEncoder {
   /// True in the first `count` lanes.
   Lanes first_lanes(const Count& count);
 
-  /// Any instruction from Add on. `from` is the type of `a`.
+  /// Emits ScalarOp::Add or any instruction after it. `from` is the type of `a`.
   Lanes apply(ScalarOp op, DType type, DType from, const Lanes& a, const Lanes& b = {}, const Lanes& c = {});
   Lanes apply(ScalarOp op, DType type, const Lanes& a, const Lanes& b, const Lanes& c = {}) {
     return apply(op, type, type, a, b, c);
@@ -49,7 +49,8 @@ class Vectors : private VectorEncoder {
   void assign(const Vector& variable, const Lanes& value);
   /// total += a * b.
   void accumulate(DType type, const Vector& total, const Lanes& a, const Lanes& b);
-  /// One element for all lanes, which only `accumulate` may take, as its `a`. Some targets need no broadcast.
+  /// Loads one element for all lanes, to be used only as the `a` of `accumulate`. Some targets need no
+  /// broadcast for that.
   Lanes load_factor(const Address& element, DType type);
 
   /// An Fma that may overwrite its operand number `spent`, a register that nothing reads afterwards.
@@ -61,10 +62,11 @@ class Vectors : private VectorEncoder {
 
   /// A whole vector of numbers that stays in memory, to be read by each instruction that uses it.
   Lanes in_memory(const Address& first, DType type) const;
-  /// Touch only the first `count` elements, which are `stride` elements apart.
+  /// These touch only the first `count` elements, which are `stride` elements apart.
   Lanes load(const Address& first, DType dtype, int64_t stride, const Count& count);
   void store(const Address& first, DType dtype, int64_t stride, const Count& count, const Lanes& value);
-  /// Whether those two take a count that varies. A dense load of 32 or 64 bits always does.
+  /// Whether `load` and `store` take a count that is known only at run time. A dense load of 32-bit or 64-bit
+  /// elements always does.
   static bool can_mask(VectorUnit unit, DType dtype, int64_t stride);
 
   Lanes load_each(const Addresses& addresses, DType dtype, int count);
@@ -83,7 +85,7 @@ class Vectors : private VectorEncoder {
   std::optional<Address> call_area_;
 };
 
-/// Of the nearest F32 or F64.
+/// The bits of the F32 or F64 that is nearest to `value`.
 uint64_t float_bits(DType type, double value);
 
 /// For each Fma of a body, an operand whose register it may overwrite, if it has one.

@@ -11,7 +11,7 @@ namespace rushlight::core::cuda {
 
 class Gpu;
 
-/// Loaded PTX with one entry. Whoever has queued it must keep it until that has run.
+/// A loaded PTX module with one entry point. Whoever queues its kernel must keep it alive until that has run.
 class Module {
  public:
   Module(Gpu& gpu, const std::string& text);
@@ -57,7 +57,7 @@ class Gpu {
   size_t next_sweep_ = 0;
 };
 
-/// Makes the device's context current, and afterwards the caller's again.
+/// A scope guard that makes the device's context current, and then restores the caller's.
 class Current {
  public:
   explicit Current(const Gpu& gpu) { driver().push_context(gpu.context()); }
@@ -66,8 +66,8 @@ class Current {
   ~Current();
 };
 
-/// For destructors. After a fault on the device, or while the process exits, the driver refuses to take
-/// things back, and there is nobody to tell.
+/// Runs `work` and ignores its errors, for destructors. After a fault on the device, or while the process
+/// exits, the driver refuses to free things, and a destructor cannot report that.
 template <class Work>
 void clean_up(const Gpu& gpu, const Work& work) noexcept {
   try {

@@ -9,7 +9,8 @@
 namespace rushlight::core::cuda {
 namespace {
 
-/// Past this much idle memory, a size that none of it has is taken for a sign that sizes have moved on.
+/// With more idle memory than this, a request that no idle block fits frees them all: the sizes in use have
+/// probably changed.
 constexpr size_t most_idle_bytes = size_t{1} << 30;
 
 /// Sizes fall into classes an eighth apart, so that a block serves similar requests.
@@ -18,7 +19,7 @@ size_t block_size(size_t bytes) {
   return (std::max<size_t>(bytes, 1) + step - 1) / step * step;
 }
 
-/// The driver reads page-locked memory only when the copy's turn comes, and other memory at once.
+/// An asynchronous copy reads page-locked memory only when the stream reaches it, but other memory at once.
 bool is_page_locked(const std::byte* memory) {
   unsigned type = 0;
   return driver().get_pointer_attribute.unchecked(&type, PointerAttribute::MemoryType,
@@ -141,7 +142,8 @@ std::shared_ptr<DeviceBuffer> StreamMemory::allocate(size_t bytes) {
 }
 
 std::shared_ptr<DeviceBuffer> StreamMemory::share(const std::byte* from, size_t bytes) {
-  // A home of its own, or a weight that outlives this instance would keep all its idle memory.
+  // The buffer gets a StreamMemory of its own. Otherwise a weight that outlives this instance would keep all
+  // the instance's idle memory alive.
   auto buffer =
       std::make_shared<Buffer>(std::make_shared<StreamMemory>(gpu_),
                                take_from_driver(std::max<size_t>(bytes, 1)), bytes, Buffer::Fate::Freed);

@@ -8,9 +8,8 @@
 
 namespace rushlight::core::cuda {
 
-/// A stream, with the memory that its work uses. A released block is handed out again at once, since
-/// whatever gets it is queued behind whatever used it. Buffers keep this alive, and any thread may release
-/// them.
+/// A stream and its caching allocator. A released block can be reused at once, because the stream orders the
+/// new user's work after the old one's. Buffers keep this object alive, and any thread may release them.
 class StreamMemory : public std::enable_shared_from_this<StreamMemory> {
  public:
   explicit StreamMemory(Gpu& gpu) : gpu_(gpu) {}

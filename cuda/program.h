@@ -6,11 +6,12 @@
 
 namespace rushlight::core::cuda {
 
-/// A first stage's results, and copies of the two operands of cuBLAS.
+/// The scratch buffers: one for a first stage's results, and two for copies of cuBLAS's operands.
 inline constexpr size_t scratch_count = 3;
 using ScratchSizes = std::array<size_t, scratch_count>;
 
-/// The memory in which a program's stages pass things on. Programs that run one after another may share it.
+/// The memory for intermediate results between a program's stages. Programs that run one after another may
+/// share it.
 class Scratch {
  public:
   Scratch() = default;
@@ -25,8 +26,8 @@ class Scratch {
 struct Bindings {
   /// An address for each buffer, the address of one marked by `indirect`, or a number that goes by value.
   std::vector<uint64_t> words;
-  /// Of the word that a failing kernel sets, and on which the kernels after it give up. Zero if nothing can
-  /// fail.
+  /// The address of the failure flag. A failing kernel sets it, and later kernels then return early. Zero if
+  /// nothing can fail.
   Address flag = 0;
   Stream stream = nullptr;
   const Blas* blas = nullptr;
@@ -36,8 +37,8 @@ struct Bindings {
 /// Marks the address of a slot that will hold the buffer's address. No real address is negative.
 constexpr uint64_t indirect(Address slot) { return -slot; }
 
-/// All that one kernel becomes: mostly a single launch, or else a first stage that leaves sums in scratch
-/// memory and a second that finishes them.
+/// The GPU code for one kernel. Usually that is a single launch. Otherwise a first stage leaves sums in
+/// scratch memory, and a second finishes them.
 class Program final : public CompiledKernel {
  public:
   /// The PTX of each stage is added to `listing`, if there is one.
@@ -59,7 +60,7 @@ class Program final : public CompiledKernel {
     void enqueue(const Bindings& bindings) const;
   };
 
-  /// cuBLAS cannot follow a slot, so an operand that is given by one is first copied to a known place.
+  /// cuBLAS cannot take an `indirect` address, so such an operand is first copied to scratch memory.
   struct GemmOperand {
     Access access;
     size_t bytes = 0;

@@ -74,7 +74,7 @@ void Recording::capture(std::vector<Bindings>& bindings) {
 }
 
 Recording::~Recording() {
-  // The modules may go with this.
+  // Destroying the programs may unload their modules, so queued launches must finish first.
   clean_up(memory_.gpu(), [&] { driver().synchronize(memory_.stream()); });
   clean_up(memory_.gpu(), [&] { driver().destroy_graph_exec(graph_); });
 }

@@ -63,7 +63,7 @@ Spread choose_spread(const Kernel& kernel) {
   const int64_t steps = count_along(kernel, axes_between(kernel.kept, kernel.extents.size()));
   if (steps < warp_threads / 2) return {};
   Spread spread;
-  // With few results, threads that share one are worth more than reads that lie together.
+  // With few results, sharing each among several threads gains more than coalesced reads do.
   if (!reads_along_results(kernel) || results * steps < wanted_threads * fewest_steps_per_part / 8) {
     spread.threads =
         steps >= 8 * block_threads && results * warp_threads < wanted_threads ? block_threads : warp_threads;
@@ -93,7 +93,7 @@ bool runs_in_tiles(const Kernel& kernel) {
   const int64_t depth = count_along(kernel, product.summed);
   const int64_t tiles =
       count_along(kernel, product.batches) * divide_up(rows, tile_size) * divide_up(columns, tile_size);
-  // A few long sums are better shared out.
+  // A product with few results and long sums runs faster untiled, where threads share each sum.
   return std::min(rows, columns) >= tile_size / 4 && depth >= tile_depth / 2 &&
          depth <= tiles * 32 * tile_depth;
 }

@@ -20,11 +20,12 @@ constexpr int64_t divide_up(int64_t count, int64_t group) { return (count + grou
 /// Whether `vector_lanes` neighbours along `axis` always start a block of the draw that this access counts.
 bool draws_in_whole_blocks(const Access& access, size_t axis);
 
-/// For a kernel without tiles. Each result is made by `threads` threads, in `parts` separate shares.
+/// How an untiled kernel is spread over threads. Each result is computed in `parts` partial results, each by
+/// `threads` threads.
 struct Spread {
   int64_t threads = 1;
   int64_t parts = 1;
-  /// Along the last axis: a kept one in a map, and else a reduced one.
+  /// Elements per thread along the last axis, which is a kept one in a map and else a reduced one.
   int64_t lanes = 1;
 };
 

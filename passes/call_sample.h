@@ -7,7 +7,7 @@
 
 namespace rushlight::core {
 
-/// What the compiler asks of a call's tape.
+/// A snapshot of the parts of a call's tape that the compiler reads.
 struct TapeSample {
   bool is_enabled = true;
   bool redraws_masks = true;
@@ -19,8 +19,8 @@ struct TapeSample {
   }
 };
 
-/// The call for which a version is compiled. It shares nothing that the call can change, so the compiler may
-/// study it on another thread. Only its frozen tensors have elements.
+/// A copy of the call for which a version is compiled. It shares nothing mutable with the real call, so the
+/// compiler may read it on another thread. Only its frozen tensors have elements.
 struct CallSample {
   Values inputs;
   std::shared_ptr<Accelerator> accelerator;

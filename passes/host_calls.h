@@ -1,4 +1,4 @@
-// What the passes share about calls of the host's operators.
+// Helpers for calls of custom operators (Role::Host), which must run exactly once.
 #pragma once
 
 #include <functional>
@@ -8,21 +8,22 @@
 
 namespace rushlight::core {
 
-/// Gets the value under each tensor, in order, and the number of the argument that holds it.
+/// Called in order for each tensor in the arguments, with the base that it is a view of and the index of its
+/// argument. Returns the base to use instead.
 using VisitBase = std::function<Var*(Var* base, size_t argument)>;
 
-/// Builds the node's arguments anew before it, with their views and containers, over the bases that
-/// `replace` gives.
+/// Rebuilds the call's arguments just before it, with the same views and containers, over the bases that
+/// `replace` returns.
 Vars rebuild_arguments(Node& call, const VisitBase& replace);
 
-/// The region could fail after a host's operator has run, and would then run it again.
+/// Thrown if a region could fail after a custom operator has run. The fallback would run the operator again.
 class HostCallAtRisk : public Error {
  public:
   using Error::Error;
 };
 
-/// Throws that unless all that can fail lies before the first rl::auto_functionalized. Run after
-/// hoist_guards.
+/// Throws HostCallAtRisk unless every node that can fail comes before the first rl::auto_functionalized. Run
+/// after hoist_guards.
 void check_host_calls(Graph& graph);
 
 }  // namespace rushlight::core

@@ -3,20 +3,20 @@
 #include "runtime/facts/size_variables.h"
 #include "runtime/kernel/backend.h"
 
-// What the passes after lower_to_kernels share.
+// Helpers for the passes after lower_to_kernels, which work on rl::Launch nodes and their buffers.
 
 namespace rushlight::core {
 
 inline Kernel& kernel_in(const Node& launch) { return launch.payload_as<Launch>().kernel; }
 
-/// Whether it is allocated by the graph and only launches use it, so that its layout is the compiler's
-/// affair.
+/// Whether the graph allocates the buffer and only launches use it. Passes may then change its layout.
 bool is_temporary(const Var& buffer);
 
 /// The nodes that use it, each once.
 std::vector<Node*> users_of(const Var& buffer);
 
-/// Whether the launch writes one of the caller's tensors. Nothing may fail from there on.
+/// Whether the launch writes one of the caller's tensors. Nothing after it may fail, because the fallback
+/// would start over from changed inputs.
 bool commits(const Node& launch);
 
 /// Inserts a launch before `position`, whose location and hints it gets. Its inputs are those of `buffers`
@@ -26,7 +26,7 @@ Node& add_launch(Kernel kernel, const Vars& buffers, std::string label, Node& po
 /// Inserts the allocation of a flat temporary.
 Var* add_temporary(DType dtype, int64_t elements, Node& position);
 
-/// Tells a graph's stand-ins from its plain numbers.
+/// Tells which numbers in a graph are stand-ins for varying sizes; see runtime/facts/size_variables.h.
 class StandIns {
  public:
   explicit StandIns(const Graph& graph) : sizes_(SizeVariables::of(graph)) {}
@@ -36,14 +36,15 @@ class StandIns {
   bool varies(const Shape& numbers) const;
   /// Whether the elements that the access touches depend on the sizes.
   bool varies(const Kernel& kernel, const Access& access) const;
-  /// The factor of a number that does not vary.
+  /// The constant factor of a number: 4 for a stand-in for 4 * n, and a plain number itself.
   int64_t fixed_part(int64_t number) const { return any() ? sizes_->meaning_of(number).coefficient : number; }
 
  private:
   const SizeVariables* sizes_;
 };
 
-/// For each input of a launch: a constant is free to be packed, unless the part that is read varies.
+/// How each input of a launch may be rearranged. A constant may be packed, unless the part of it that is read
+/// depends on a varying size.
 std::vector<Freedom> freedoms_of(const Node& launch, const StandIns& stand_ins);
 
 }  // namespace rushlight::core

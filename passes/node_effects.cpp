@@ -6,7 +6,7 @@
 namespace rushlight::core {
 namespace {
 
-/// What a lowering may look at: a constant number, or else only a layout.
+/// The argument that an operator's lowering gets for `var`: a constant, a size's stand-in, or a meta tensor.
 Value stand_in(const Var& var, const Parameter& parameter) {
   if (var.is_made_by(NodeKind::Size) && !parameter.type->is(TypeKind::Scalar))
     return var.node()->attribute("stand_in");

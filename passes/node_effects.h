@@ -18,7 +18,8 @@ bool can_fail(const Node& node);
 /// Whether the node sets an attribute or the generator, or calls the host.
 bool writes_state(const Node& node);
 
-/// Whether the node passes its inputs on by reference, so that its users read them too.
+/// Whether the node's output refers to its inputs, as a view or a list does. A use of the output is then a
+/// use of the inputs too.
 bool holds_its_inputs(const Node& node);
 
 }  // namespace rushlight::core

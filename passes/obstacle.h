@@ -4,11 +4,11 @@
 
 namespace rushlight::core {
 
-/// The kinds of thing that end a partial evaluation.
+/// Why a partial evaluation stopped. The planner decides from it whether to retry later or to cut the graph.
 enum class Obstacle : uint8_t {
   Lasting,
-  Passing,         ///< It may belong to this call alone, which is likely to fail.
-  FirstWrite,      ///< To a constant. The first call of every cold clone meets it again.
+  Passing,         ///< Such as an error, which the next call may not raise.
+  FirstWrite,      ///< A write to something frozen. The first call of every new clone meets it again.
   ChangingNumber,  ///< It would have to assume a number that is new in every call.
   LongLoop,        ///< The barrier is a loop with too many trips, or with a number that changes.
 };

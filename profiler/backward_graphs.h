@@ -14,7 +14,7 @@ class BackwardGraphs {
       : toolchain_(toolchain), method_(std::move(method)) {}
 
   Values run(const BackwardPlan& backward_plan, Values inputs, Context& context);
-  /// Of the one that ran last; nothing if none has.
+  /// The IR text of the backward graph that ran last; nothing if none has.
   std::optional<std::string> latest_text() const;
   std::vector<const Executor*> executors() const;
 
@@ -34,7 +34,7 @@ class BackwardGraphs {
   std::shared_ptr<const Known> latest_;
 };
 
-/// Serves the tape of a running call.
+/// Runs functions and backward graphs for the tape of a running call.
 class CallRunner final : public Runner {
  public:
   CallRunner(BackwardGraphs& graphs, Context& context) : graphs_(graphs), context_(context) {}

@@ -21,7 +21,7 @@ struct Queue {
   std::mutex mutex;
   std::condition_variable job_ended;
   std::list<Job> jobs;
-  const void* running = nullptr;  // The owner of the job that has left the list.
+  const void* running = nullptr;  // The owner of the job that is running.
   Interruption interruption;
   std::thread thread;
   bool is_working = false;
@@ -78,7 +78,8 @@ Queue& queue() {
   // Never destroyed: a host's threads may still run models while the process exits.
   static Queue* const only = [] {
     std::atexit(close);
-    // A child has no thread to finish a job, or to release the locks that it holds.
+    // A forked child has no compiler thread to finish a job or release its locks, so a fork waits until the
+    // thread has ended.
     around_forks([] { come_to_rest().release(); }, [] { queue().mutex.unlock(); });
     return new Queue;
   }();

@@ -21,11 +21,11 @@ class Method {
  public:
   virtual ~Method() = default;
 
-  /// Takes one argument for each parameter, the module first, already checked against the schema;
-  /// may move from them. The caller opens a Pool::Scope on the context's pool. Keeps all the counters.
+  /// Takes one argument for each parameter, the module first, already checked against the schema, and may
+  /// move from them. The caller opens a Pool::Scope on the context's pool. Updates the context's counters.
   virtual Value call(std::span<Value> arguments, Context& context) = 0;
 
-  /// Does now what the first call would begin with: compiling the script and inlining it.
+  /// Compiles and inlines the script now, so that the first call need not.
   virtual void get_ready(const Value& root) = 0;
 
   /// Gives the context a tape while `work` runs. A call from there leaves its history on that tape.
@@ -36,12 +36,12 @@ class Method {
   /// IR text at the stage "source", "profiled", "optimized" or "backward", or the kernels' "assembly". Fails
   /// for another stage, and for one that the method has not reached.
   virtual std::string graph_text(std::string_view stage) const = 0;
-  /// Each executor that it has, before those of its regions and loops.
+  /// Visits the method's executors, each before those of its regions and loops.
   virtual void visit_executors(const std::function<void(const Executor&)>& visit) const = 0;
 
   /// Adds its versions to the profile.
   virtual void save(SavedProfile& profile, const StatePaths& paths) const = 0;
-  /// Compiles those that the profile has for it. Before its first call only.
+  /// Compiles the versions that the profile has for this method. Only before its first call.
   virtual void restore(const SavedProfile& profile, const ProfileTarget& target) = 0;
 };
 
@@ -52,7 +52,7 @@ class Engine {
   explicit Engine(EngineOptions options);
   ~Engine();
 
-  /// Takes a lock, so callers keep the result. It lives as long as the engine.
+  /// Takes a lock, so callers should cache the result, which lives as long as the engine.
   Method& method(const Function& function);
   const Toolchain& toolchain() const;
 

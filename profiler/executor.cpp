@@ -13,7 +13,7 @@
 namespace rushlight::core {
 namespace {
 
-/// Enough to see both sides of a branch that has kept surprising a version.
+/// Profiled runs after a guess at a branch has kept failing: enough to see both sides.
 constexpr uint64_t runs_to_reconsider = 16;
 /// A guess that is wrong less often than once in this many calls costs less than a cut.
 constexpr uint64_t calls_per_tolerable_miss = 8;
@@ -89,7 +89,7 @@ void Executor::call(std::span<Value> inputs, std::span<Value> outputs, Context& 
   // Nothing has been written, so the interpreter starts over and raises the error in the right state.
   if (exit == Exit::KernelFailed) return run_profiled(inputs, outputs, context, false);
   const Plan* plan = last_resort_;
-  // Regions count their own.
+  // A cut graph's regions count their own guard failures.
   if (exit == Exit::GuardFailed && (plan == nullptr || plan->regions.empty()))
     ++context.counters.guard_failures;
   if (plan != nullptr) {
@@ -100,7 +100,7 @@ void Executor::call(std::span<Value> inputs, std::span<Value> outputs, Context& 
   }
 }
 
-/// Nothing if there is no version.
+/// Tries each version until one passes its guards, dormant ones last. Nothing if there is no version.
 std::optional<Exit> Executor::try_versions(std::span<Value> inputs, std::span<Value> outputs,
                                            Context& context) {
   std::optional<Exit> exit;
@@ -168,7 +168,8 @@ void Executor::note_miss(const Plan& plan, bool was_late, const GuardFailure* fa
   plan.late_misses.add();
   if (plan.late_misses < most_late_misses_ || plan.late_misses * calls_per_tolerable_miss < plan.calls)
     return;
-  // A version for the other side would hide that side from the new profile.
+  // Retire every version. One that serves the other side of the branch would keep those calls out of the new
+  // profile.
   for (const Plan* version : versions_) {
     if (version != nullptr && version->kind == Plan::Kind::Specialized)
       retire(*version, "a guess at a branch keeps failing");

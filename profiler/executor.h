@@ -7,9 +7,9 @@ namespace rushlight::core {
 struct CallSample;
 class TieredLoop;
 
-/// Runs one graph. It tries its versions, which are guarded plans. A call that none of them takes runs by the
-/// last resort, an unguarded plan, if there is one. If not it is profiled, which soon leads to another plan.
-/// Any number of threads may call it.
+/// Runs one graph in the best tier that it has. A call first tries the versions, which are guarded plans. If
+/// none accepts it, it runs the last resort, an unguarded plan. If there is no last resort either, the call
+/// is interpreted and profiled, and enough such calls lead to a new plan. Any number of threads may call it.
 class Executor final : public Callable {
  public:
   /// The graph holds its profile nodes, which have seen `runs` runs.
@@ -30,7 +30,7 @@ class Executor final : public Callable {
   bool has_plan() const;
   /// The versions in order, and then the last resort.
   void visit_plans(const std::function<void(const Plan&)>& visit) const;
-  /// Of the profiled runs that have not led to a plan yet.
+  /// The profile of the runs that have not led to a plan yet, if there are any.
   std::optional<Evidence> pending_evidence() const;
   /// The plans' graphs.
   std::string details() const override;
@@ -60,7 +60,8 @@ class Executor final : public Callable {
 
   std::vector<std::atomic<const Plan*>> versions_;  // With gaps where one was retired.
   std::atomic<const Plan*> last_resort_{nullptr};
-  // Counts the plans, so that a call which missed while one was published asks for no other.
+  // Counts the published plans. A call that missed while a plan was being published sees it change, and does
+  // not ask for another plan.
   std::atomic<uint64_t> generation_{0};
   // A retired plan may be freed once no other call is in this executor.
   std::atomic<int> callers_{0};
@@ -69,7 +70,8 @@ class Executor final : public Callable {
   std::atomic<uint64_t> runs_needed_;
   std::atomic<bool> profile_is_spent_{false};
   std::atomic<bool> is_compiling_{false};
-  // The last attempt met an obstacle that may pass, and no call has failed since to explain it.
+  // The last compilation was put off because its call seemed about to fail, and no call has failed since. The
+  // next one is then not put off for that reason.
   std::atomic<bool> was_postponed_{false};
   std::atomic<int> postponements_{0};
   std::atomic<uint64_t> most_late_misses_;

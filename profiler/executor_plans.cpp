@@ -14,9 +14,10 @@
 namespace rushlight::core {
 namespace {
 
-/// A caller that waits for the compiler wants no more profiled runs than it takes to see a value change.
+/// When the caller waits for the compiler, profile only as many runs as it takes to see a value change.
 constexpr uint64_t most_awaited_runs = 2;
-/// A host that makes a new clone for each call would be waited for without end.
+/// Limits how often compilation is put off for a first write. A host that makes a new clone for each call
+/// would otherwise put it off for ever.
 constexpr int most_postponements = 64;
 
 std::vector<std::pair<size_t, Observations>> sites_of(const Graph& graph) {
@@ -72,7 +73,7 @@ struct Executor::Job {
   std::vector<std::unique_ptr<Plan>> retired{};  // To be freed along with the job.
 };
 
-/// Null unless it has made a plan on this thread.
+/// Starts a compilation once enough runs are profiled. Returns the plan only if it was made on this thread.
 const Plan* Executor::plan_if_hot(std::span<const Value> inputs, Context& context, uint64_t generation) {
   const uint64_t needed =
       std::min<uint64_t>(runs_needed_, context.waits_for_compiler ? most_awaited_runs : UINT64_MAX);
@@ -92,7 +93,8 @@ const Plan* Executor::plan_if_hot(std::span<const Value> inputs, Context& contex
                                              {runs_, InputSignature::of(inputs, context), {}},
                                              !was_postponed_,
                                              context.versions});
-  // The order matters: a caller that comes after the count cannot find what was retired before the list.
+  // Read the live plans before `callers_`. If this is then the only caller, no other holds a plan that is
+  // missing from the list, and a later caller cannot find one, so those plans can be freed.
   if (const std::vector<const Plan*> live = live_plans(); callers_ == 1) {
     for (std::unique_ptr<Plan>& plan : plans_) {
       if (std::ranges::count(live, plan.get()) == 0) job->retired.push_back(std::move(plan));

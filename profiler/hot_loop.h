@@ -6,8 +6,8 @@ namespace rushlight::core {
 
 class Executor;
 
-/// Once one profiled run has taken many trips, compiles a loop over plain numbers as a whole. For any trip
-/// that is left, gives the body an executor of its own.
+/// Speeds up a loop in the middle of a profiled run, once the run has taken many trips of it. A loop over
+/// plain numbers is compiled whole. For any other trip, the body gets an executor of its own.
 class TieredLoop final : public HotLoop {
  public:
   TieredLoop(const Block& body, const Toolchain& toolchain, Position position);
@@ -20,9 +20,9 @@ class TieredLoop final : public HotLoop {
   void call(std::span<Value> inputs, std::span<Value> outputs, Context& context) override;
   std::string summary() const override;
 
-  /// Null until it has been hot.
+  /// The body's executor. Null until the loop has been hot.
   const Executor* executor() const { return published_.load(); }
-  /// The same, and unless it could be lowered.
+  /// The whole loop as native code. Null until the loop has been hot, and if it could not be lowered.
   const NativeLoop* native() const { return published_native_.load(); }
 
  private:

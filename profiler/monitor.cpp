@@ -116,7 +116,7 @@ void Monitor::add_to_trace(const std::string& entry) {
   has_mail_ = true;
 }
 
-/// The closing brackets move along, so the file is whole between calls.
+/// Overwrites the closing brackets and appends them again, so that the file is valid JSON between calls.
 void Monitor::write_trace() {
   if (unwritten_trace_.empty()) return;
   std::fseek(trace_.get(), -std::ssize(trace_end), SEEK_END);
@@ -126,7 +126,8 @@ void Monitor::write_trace() {
 void Monitor::deliver_mail() {
   std::unique_lock lock(mutex_);
   write_trace();
-  // Another thread, or an outer call on this one, takes the rest along. Waiting for it could deadlock.
+  // If another thread, or an outer call on this one, is delivering already, it will deliver these events too.
+  // Waiting for it could deadlock.
   while (!is_delivering_ && !mail_.empty()) {
     const auto [kind, line] = std::move(mail_.front());
     mail_.pop_front();

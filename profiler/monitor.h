@@ -15,8 +15,8 @@ inline double microseconds_in(Clock::duration time) {
   return std::chrono::duration<double, std::micro>(time).count();
 }
 
-/// Tells the outside what one model's executors do: the event log, its callback, the trace and the perf map.
-/// Any thread may use it.
+/// Reports what one model's executors do, to the event log, its callback, the trace and the perf map. Any
+/// thread may use it.
 class Monitor final : public KernelClock {
  public:
   using Field = std::pair<std::string_view, std::variant<uint64_t, Clock::duration, std::string>>;
@@ -25,14 +25,14 @@ class Monitor final : public KernelClock {
   explicit Monitor(const EngineOptions& options);
   ~Monitor();
 
-  /// Whether anything takes events.
+  /// Whether events have a consumer. If not, callers can skip building them.
   bool listens() const { return listens_; }
   bool traces() const { return trace_ != nullptr; }
   /// Null unless kernels are timed.
   KernelClock* clock() { return times_kernels_ ? this : nullptr; }
 
   void log(std::string_view kind, std::initializer_list<Field> fields);
-  /// A stretch of this thread's time in the trace.
+  /// Adds an interval on this thread to the trace.
   void span(std::string_view category, std::string_view name, Time start, Time end);
   void count(const Node& launch, Time start, Time end) override;
   void name_code(std::string_view region, std::string_view label, const CompiledKernel& code);

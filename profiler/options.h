@@ -11,7 +11,8 @@ namespace rushlight::core {
 
 class Block;
 
-/// A pass of the host's, which works on graphs with their profile nodes. It raises Errors.
+/// A pass that the host provides. It works on graphs that still have their profile nodes, and may throw
+/// Error.
 struct CustomPass {
   std::string name;
   /// Sees each method's graph once, before it runs, and may add observers to its records.
@@ -27,7 +28,7 @@ struct EngineOptions : Tuning {
   bool in_background = false;
   /// The GPU to compile for. Contexts must then have an accelerator for it.
   std::optional<int> gpu;
-  /// "auto", "avx512" or "avx2".
+  /// "auto", "avx512", "avx2" or "neon".
   std::string isa = "auto";
   /// How many threads share a large kernel, the caller's included.
   int threads = 1;

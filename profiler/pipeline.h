@@ -7,7 +7,7 @@ namespace rushlight::core {
 struct PassRecord {
   std::string name;
   Clock::duration time;
-  std::string text;  ///< The graph that it left.
+  std::string text;  ///< The graph after the pass.
 };
 
 /// Times the steps of one compilation, for the trace and for explanations.

@@ -17,7 +17,8 @@ Exit run_specialized(const Bytecode& code, std::span<Value> inputs, std::span<Va
   try {
     return run(code, inputs, Inputs::Keep, outputs, context, supervision);
   } catch (const OutOfMemory&) {
-    // Without its arena it never started. Later it may have written, so nothing can start over.
+    // If the arena could not be allocated, nothing has run, and the interpreter can take over. After that the
+    // graph may have written something, so the call cannot start over.
     if (context.arena.size() >= code.arena_size) throw;
     return Exit::KernelFailed;
   } catch (const DeviceError&) {

@@ -10,7 +10,7 @@ namespace rushlight::core {
 class Executor;
 class TapeFragment;
 
-/// What a plan was made from, as much of it as a saved profile needs.
+/// The profile that a plan was compiled from, as much of it as a saved profile needs.
 struct Evidence {
   uint64_t runs = 0;
   InputSignature call;
@@ -30,15 +30,16 @@ struct Plan {
   Plan(Kind given, std::unique_ptr<Graph> made, std::string why = {});
 
   bool is_guarded() const { return kind == Kind::Specialized || kind == Kind::GuardedBackward; }
-  /// Its constants have changed in every instance, so its guards cannot pass.
+  /// Whether the plan's constants have changed in every instance, so that its guards can never pass again.
   bool is_stale() const;
-  /// Guarded plans only. Unless it returns, it has changed nothing.
+  /// Runs a guarded plan. Any result but Exit::Returned means that nothing has changed, so the caller may
+  /// start over with another plan.
   Exit attempt(std::span<Value> inputs, std::span<Value> outputs, Context& context,
                const Supervision& supervision) const;
 
   /// The nodes that check its assumptions.
   std::vector<const Node*> guards() const;
-  /// With the place in the script of each.
+  /// The plan's launches, each with its source location.
   std::vector<std::pair<const Launch*, LocationPtr>> launches() const;
   /// The operators that no kernel was made for. Each has the attribute `declined`, with the reason.
   std::vector<const Node*> declined() const;
@@ -58,12 +59,13 @@ struct Plan {
   bool is_cut_for_sizes = false;
   std::vector<std::shared_ptr<Executor>> regions;
 
-  uint64_t number = 0;  ///< Among all that its executor has had, from 1.
+  uint64_t number = 0;  ///< Counts from 1 over all the plans that its executor has had.
   Clock::duration compile_time{};
   std::vector<PassRecord> passes;
   Evidence evidence;
 
-  /// Clones may lose a count now and then, which is cheaper than a locked instruction.
+  /// A counter without an atomic increment. Concurrent clones may lose a count now and then, which is
+  /// harmless and cheaper than a locked instruction.
   class Tally {
    public:
     operator uint64_t() const { return count_.load(std::memory_order_relaxed); }
@@ -74,7 +76,7 @@ struct Plan {
     mutable std::atomic<uint64_t> count_{0};
   };
   Tally calls, misses, misses_in_a_row;
-  Tally late_misses;  ///< After some of its work was done.
+  Tally late_misses;  ///< Guard failures after some of the plan's work was done.
   /// Only for explanations, and under its executor's lock.
   mutable std::optional<GuardFailure> latest_failure;
 

@@ -51,7 +51,7 @@ class Planner : PlanRequest {
       if (std::unique_ptr<Plan> plan = compile_unless_declined(general, log)) return plan;
     }
     Specialization exact = evaluate(source);
-    // An obstacle must be found in the graph that will be cut.
+    // The barrier must be a node of the original graph, since that is the one to be cut.
     if (!exact.graph && rewritten) exact = evaluate(graph);
     if (!exact.graph) {
       if (exact.obstacle == Obstacle::FirstWrite && may_await_thaw) return nullptr;
@@ -64,7 +64,8 @@ class Planner : PlanRequest {
       }
       return cut(exact.barrier, exact.reason, exact.obstacle);
     }
-    // Exact versions would only pile up. What lies on either side of the barrier can take any sizes.
+    // Sizes change all the time, so exact versions would only pile up. Cut at the node that depends on a
+    // size: the regions on either side can then take any sizes.
     if (general.barrier != nullptr && !rewritten && changes == SizeChanges::Constant) {
       std::unique_ptr<Plan> plan =
           cut(general.barrier, general.reason,
@@ -85,7 +86,7 @@ class Planner : PlanRequest {
     return partial_evaluate(source, call, position.tape_escapes, options_);
   }
 
-  /// Null if there are none.
+  /// A copy of the graph, rewritten by the custom passes. Null if there are no such passes.
   std::unique_ptr<Graph> apply_custom_passes(PassLog& log) const {
     if (options_.custom_passes.empty()) return nullptr;
     std::unique_ptr<Graph> rewritten = copy();
@@ -101,7 +102,7 @@ class Planner : PlanRequest {
     return generalize(source, call, position.tape_escapes, options_, takes_all_ints);
   }
 
-  /// Null without a graph, or if a pass cannot work with sizes that vary, and then `general` says why.
+  /// Null if `general` has no graph, or if a pass refuses varying sizes. `general.reason` then says why.
   std::unique_ptr<Plan> compile_unless_declined(Specialization& general, PassLog log) const {
     if (!general.graph) return nullptr;
     try {
@@ -126,7 +127,7 @@ class Planner : PlanRequest {
 
   std::unique_ptr<Graph> copy() const {
     std::unique_ptr<Graph> copied = copy_graph(graph);
-    // Hot loops belong to the profiled runs.
+    // Each loop's TieredLoop belongs to the profiled graph, so the copy must not share it.
     for (Node* node : copied->all_nodes()) {
       if (node->is(NodeKind::Loop)) node->payload.reset();
     }
@@ -139,7 +140,7 @@ class Planner : PlanRequest {
     return std::make_unique<Plan>(Plan::Kind::Plain, std::move(copied), std::move(reason));
   }
 
-  /// Null unless this is a backward graph whose profile has something to offer.
+  /// Null unless this is a backward graph whose profile gives specialize_gradients something to guard.
   std::unique_ptr<Plan> guard_gradients() const {
     if (position.nesting > 0 || !is_backward_graph(graph)) return nullptr;
     std::unique_ptr<Graph> guarded = copy();
@@ -155,7 +156,7 @@ class Planner : PlanRequest {
     std::unique_ptr<Graph> pieces = copy();
     const std::vector<Node*> originals = graph.nodes();
     Node& copied = *pieces->nodes().at(std::ranges::find(originals, barrier) - originals.begin());
-    // The tape and a GPU would have to be told of the chunks' windows.
+    // Neither the tape nor a GPU knows about the windows through which a chunk sees its tensors.
     if (obstacle == Obstacle::LongLoop && !call.tape && !options_.gpu)
       chunk_loop(copied, options_.chunk_trips);
     cut_regions(*pieces, copied, runs, make_region);

@@ -12,9 +12,10 @@ struct PlanRequest {
   uint64_t runs;
   const CallSample& call;
   RegionMaker make_region;
-  int64_t versions;  ///< That the executor has already.
-  /// Whether an obstacle that may belong to this call alone is worth waiting out.
+  int64_t versions;  ///< How many the executor has already.
+  /// Whether to put compilation off after an Obstacle::Passing.
   bool may_wait;
+  /// The same after an Obstacle::FirstWrite.
   bool may_await_thaw;
   /// Unless this is given, the profile decides.
   std::optional<bool> has_varying_sizes;

@@ -17,15 +17,16 @@ struct Toolchain {
 
   const EngineOptions options;
   const std::unique_ptr<Backend> backend;                         ///< Null where no code can be generated.
-  const std::unique_ptr<scalar::CodeGenerator> scalar_generator;  ///< The same, or if its pass is disabled.
+  const std::unique_ptr<scalar::CodeGenerator> scalar_generator;  ///< Null also if its pass is disabled.
+  /// Fails guards on purpose, for the option `guard_failure_rate`.
   const std::unique_ptr<Sabotage> sabotage;
   mutable Monitor monitor;
 };
 
-/// Where an executor stands in its model.
+/// Identifies an executor within its model.
 struct Position {
   std::string name;  ///< Such as "forward/region 2".
-  int nesting = 0;   ///< Of regions in regions.
+  int nesting = 0;   ///< How many regions and loops enclose it.
   /// Whether the tape, if there is one, is read after the graph has run.
   bool tape_escapes = false;
 

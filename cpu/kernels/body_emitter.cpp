@@ -130,7 +130,7 @@ Lanes BodyEmitter::positions_of(Vectors& vectors, size_t access, std::optional<s
   return vectors.apply(ScalarOp::Add, DType::I64, vectors.ramp(start, first.offset(), 0), steps);
 }
 
-/// Any instruction that has a value of its own making.
+/// Emits an instruction that produces a value.
 Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values,
                            std::optional<size_t> axis, const Count& count) const {
   if (instruction.op == ScalarOp::Constant) return vectors.constant(instruction.type, instruction.immediate);

@@ -11,7 +11,7 @@ namespace rushlight::core::cpu {
 
 using Samplers = std::map<DType, std::shared_ptr<const Sampler>>;
 
-/// The function that is being emitted for a kernel.
+/// The state that all the emitters of one kernel's function share.
 struct KernelFunction {
   Emitter& emitter;
   VectorUnit unit;
@@ -26,26 +26,25 @@ class BodyEmitter {
   /// Sets up the pointers and computes what no loop changes, so call it outside the loops.
   BodyEmitter(const KernelFunction& function, LoopNest::Group group, const Body& body);
 
-  /// Whether `emit` takes a count that varies.
+  /// Whether `emit` can take a count that is known only at run time, which needs masked loads and stores.
   bool can_mask(size_t axis) const;
 
-  /// LoopNest::in_parts for the loop in which the body is emitted. Random numbers are made for many parts at
-  /// once. Unless `masks`, every count is fixed.
+  /// Like LoopNest::in_parts, for the loop that holds this body. It also generates random numbers, for many
+  /// parts at once. Unless `masks` is set, every part's count is a constant.
   void in_parts(size_t axis, const Count& extent, int64_t part, int lanes, bool masks, int groups,
                 const LoopNest::EmitPart& body);
 
-  /// How many vectors to work on at once, so that one's long chain of results does not leave the processor
-  /// idle.
+  /// How many vectors to interleave, so that independent chains of instructions hide each other's latency.
   int64_t best_interleaving(int64_t vectors) const;
 
-  /// Handles `count` consecutive indices of `axis`, interleaving the instructions if that takes several
-  /// vectors. `reduced` has the result for each. Returns, for each vector, the operands of the Accumulate, if
-  /// there is one.
+  /// Emits the body for `count` consecutive indices of `axis`, interleaving the instructions if that takes
+  /// several vectors. `reduced` has the reduction's result for each vector. Returns, for each vector, the
+  /// operands of the Accumulate, if there is one.
   std::vector<std::array<Lanes, 2>> emit(Vectors& vectors, std::optional<size_t> axis, const Count& count,
                                          std::span<const Lanes> reduced = {});
 
  private:
-  /// A Random's elements wait in a short table on the stack.
+  /// The state of one ScalarOp::Random, whose elements are generated ahead into a table on the stack.
   struct Draw {
     Address position;
     LoopNest::Walk table;
@@ -71,7 +70,7 @@ class BodyEmitter {
   std::vector<LoopNest::Walk> walks_;
   std::vector<bool> is_invariant_;
   std::vector<std::optional<size_t>> spent_operands_;
-  // Where each invariant value that the loops use waits to be broadcast.
+  // The stack slot of each loop-invariant value, from which the loops broadcast it.
   std::vector<std::optional<Address>> homes_;
 };
 

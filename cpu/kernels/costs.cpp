@@ -25,8 +25,8 @@ constexpr double slowdown_of_a_spread_panel = 1.25;
 constexpr int64_t cache_period = 4096;
 constexpr int64_t usable_cache_ways = 6;
 constexpr double slowdown_of_crowded_rows = 1.5;
-/// Packed weights take their memory again, since the interpreter needs the originals. That is worth some
-/// time.
+/// A packed weight is a second copy, since the interpreter needs the original. So a large one is packed only
+/// if that is faster by this factor.
 constexpr double fewest_costly_weights = 128 << 10;
 constexpr double price_of_a_second_copy = 1.06;
 
@@ -88,7 +88,7 @@ class Estimator {
     return static_cast<size_t>(access.buffer) < freedoms_.size() && freedoms_[access.buffer].is_constant;
   }
 
-  /// Or can be made so.
+  /// Whether the access has stride 1 along the axis, or its buffer may be rearranged so that it has.
   bool is_dense(const Body& body, const Access& access, size_t axis) const {
     if (access.strides[axis] == 1) return true;
     if (static_cast<size_t>(access.buffer) >= freedoms_.size()) return false;
@@ -153,7 +153,8 @@ class Estimator {
     return estimate;
   }
 
-  /// Rows that lie a multiple of a page apart share one set of the first-level cache.
+  /// Whether a tile's rows would evict each other. Rows that lie a multiple of a page apart share one set of
+  /// the first-level cache.
   static bool crowds_the_cache(const Access& scalars, size_t row_axis, int64_t rows) {
     const int64_t sets =
         cache_period / std::gcd(scalars.strides[row_axis] * element_size(scalars.dtype), cache_period);

@@ -4,7 +4,7 @@
 
 namespace rushlight::core::cpu {
 
-/// Where the lanes of one vector find their elements.
+/// The addresses of the elements in one vector's lanes.
 struct LanePlaces {
   Addresses address_of;
   std::optional<int64_t> stride;  ///< From one lane to the next, unless that varies.
@@ -16,8 +16,8 @@ struct LanePlaces {
 /// One Gather or Scatter, for one vector. Its indices have been checked.
 class IndexedAccess {
  public:
-  /// `places` are for index 0. `varying_jump` holds the access's jump, if that varies. `is_uniform` says that
-  /// all lanes have one index.
+  /// `places` are the addresses for index 0. `varying_jump` holds the access's jump, if that is known only at
+  /// run time. `is_uniform` says that all lanes have the same index.
   IndexedAccess(Emitter& emitter, Vectors& vectors, const Access& access, LanePlaces places,
                 const std::optional<Address>& varying_jump, const Lanes& indices, bool is_uniform,
                 const Address& spill_area);

@@ -10,7 +10,7 @@
 namespace rushlight::core::cpu {
 namespace {
 
-/// A short body would wait for its own accumulator, so it gets several.
+/// A short body would be limited by the latency of one accumulator, so it is unrolled over several.
 constexpr size_t longest_unrolled_body = 12;
 constexpr int64_t unrolled_vectors = 4;
 constexpr int64_t most_unrolled_terms = 9;
@@ -21,7 +21,8 @@ constexpr size_t longest_repeated_epilogue = 64;
 constexpr int64_t most_terms_in_a_register = 64;
 constexpr int64_t terms_between_totals = 32;
 
-/// The body without its last step, if that alone is wide: float32 terms are summed in float64.
+/// If the body only widens a float32 term to accumulate it in float64, gives the body without that
+/// conversion, which can run on twice as many lanes.
 std::optional<Body> before_widening(Body body) {
   const auto accumulate = std::ranges::find(body.instructions, ScalarOp::Accumulate, &Instruction::op);
   if (accumulate == body.instructions.end() || accumulate->operands[1] != Instruction::absent)
@@ -98,7 +99,8 @@ class UntiledKernel {
     if (long_sums_) long_sums_->count_step(totals);
   }
 
-  /// `terms_a_step` counts those that go to one result, each in a lane of its own.
+  /// Whether the sum needs LongSums. `terms_a_step` is how many terms of one result a step adds, each in its
+  /// own lane.
   bool has_long_sums(int64_t terms_a_step) const {
     const bool adds = kernel_.reduction == Reduction::Sum || kernel_.reduction == Reduction::Dot;
     if (!adds || !is_floating(type_) || narrow_terms_) return false;
@@ -144,7 +146,7 @@ class UntiledKernel {
       nest_.ahead(axes[0], step, LoopNest::inner, rest);
   }
 
-  /// Each lane makes a result of its own.
+  /// Vectorizes along a kept axis: each lane computes a result of its own.
   void emit_side_by_side(const Count& count) {
     std::vector<Vector> totals;
     while (kernel_.reduction != Reduction::None && std::ssize(totals) * vectors_.lanes() < count.most)
@@ -153,7 +155,7 @@ class UntiledKernel {
     outer_.emit(vectors_, axis_, count, std::vector<Lanes>(totals.begin(), totals.end()));
   }
 
-  /// All the lanes work on one result.
+  /// Vectorizes along a reduced axis: all the lanes work on one result.
   void emit_along_row() {
     const int lanes = terms_.lanes();
     const int64_t length = kernel_.extents[*axis_];

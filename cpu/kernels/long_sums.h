@@ -6,15 +6,15 @@
 
 namespace rushlight::core::cpu {
 
-/// Keeps the error of floating-point sums from growing with their length. Every `period` steps, the registers
-/// that accumulate are emptied into compensated (Kahan) totals on the stack. A sum that turns out to be
-/// shorter than that pays only for the counting.
+/// Keeps the error of floating-point sums from growing with their length. Every `period` steps, the
+/// accumulator registers are added to compensated (Kahan) totals on the stack, and cleared. A sum with fewer
+/// steps pays only for the counter.
 class LongSums {
  public:
   LongSums(Emitter& emitter, Vectors& vectors, DType type, int64_t period);
 
-  /// Emit these before the loops over the terms, after each step in them, and after them. The last leaves the
-  /// whole sums in the registers.
+  /// Call `begin` before the loops over the terms, `count_step` after each step in them, and `finish` after
+  /// them. `finish` leaves the whole sums in the registers.
   void begin();
   void count_step(std::span<const Vector> sums);
   void finish(std::span<const Vector> sums);

@@ -6,11 +6,11 @@
 
 namespace rushlight::core::cpu {
 
-/// Emits loops, and keeps a pointer for each access in step with them. Each loop puts its pointers back
-/// afterwards, and a fixed position costs only a displacement, unless the stride varies.
+/// Emits loops, and advances a pointer for each access along with them. Each loop restores its pointers when
+/// it ends. An unrolled step costs only a displacement in the address, unless the stride varies.
 class LoopNest {
  public:
-  /// Names one access.
+  /// A handle on one access: an index into the pointers, and a displacement from that pointer.
   struct Walk {
     size_t pointer;
     int64_t displacement;
@@ -27,7 +27,7 @@ class LoopNest {
   LoopNest(Emitter& emitter, const Kernel& kernel, const Word& buffers);
 
   bool varies(int64_t number) const { return kernel_.varying.slot_of(number).has_value(); }
-  /// Where the number that a stand-in stands for lies.
+  /// The address, in the size table, of a stand-in's real value.
   Address place_of(int64_t stand_in) const;
   Count extent_of(size_t axis);
 
@@ -39,8 +39,9 @@ class LoopNest {
 
   /// Emits the body as if the index of `axis` were `steps` higher.
   void ahead(size_t axis, int64_t steps, int groups, const Emit& body);
-  /// Covers `extent` indices of `axis` in parts of `part`, and then the rest. Of an extent that varies, the
-  /// rest is covered in the `smaller` parts in turn. Unless they end in 1, the last count varies too.
+  /// Emits a loop over `extent` indices of `axis`, `part` at a time, and then the remainder. If the extent
+  /// varies, the remainder is covered by each of the `smaller` part sizes in turn. Unless those end in 1, the
+  /// last part's count is known only at run time.
   void in_parts(size_t axis, const Count& extent, int64_t part, int groups, const EmitPart& body,
                 const Shape& smaller = {});
   /// One loop for each of these axes, the first outermost.

@@ -86,7 +86,7 @@ class PhiloxEmitter {
     return wide_.apply(ScalarOp::Add, DType::I64, wide_.ramp(block, offset, 0), halves);
   }
 
-  /// They wait on the stack, since the blocks need the registers.
+  /// The round keys are kept on the stack, since the blocks need the registers.
   RoundKeys round_keys(const Word& seed) {
     const auto new_place = [&] { return emitter_.stack(sizeof(uint64_t), sizeof(uint64_t)); };
     const Address high_half = new_place();
@@ -165,7 +165,7 @@ void transform_groups(Vectors& vectors, const Body& body, std::vector<std::vecto
   std::vector values(ways.size(), std::vector<Lanes>(body.instructions.size()));
   for (size_t index = 0; index < body.instructions.size(); ++index) {
     const Instruction& next = body.instructions[index];
-    // Loaded once for all the ways, or the loads would set the pace.
+    // Constants are loaded once for all the interleaved copies, or the loads would be the bottleneck.
     for (const int operand : next.operands) {
       if (operand == Instruction::absent || !is_constant[operand]) continue;
       const Instruction& constant = body.instructions[operand];

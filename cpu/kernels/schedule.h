@@ -2,8 +2,8 @@
 
 #include "runtime/kernel/kernel.h"
 
-// The shape of a kernel's loops, as both the cost model and the emitters have to know it. It depends only on
-// the width and number of the registers.
+// Choices about a kernel's loops on which the cost model and the emitters must agree. They depend only on the
+// width and number of the vector registers.
 
 namespace rushlight::core::cpu {
 
@@ -38,7 +38,7 @@ std::vector<bool> find_invariants(const Body& body);
 /// Whether any value that varies has 64 bits, which halves the number of lanes.
 bool is_wide(const Body& body);
 
-/// Of an untiled kernel's vectors.
+/// The number of lanes in an untiled kernel's vectors.
 int lanes_of(const Kernel& kernel, VectorUnit unit);
 
 }  // namespace rushlight::core::cpu

@@ -13,10 +13,11 @@ constexpr int64_t unrolled_steps = 4;
 constexpr int64_t most_terms_in_a_tile = 2048;
 constexpr int64_t steps_between_totals = 128;
 
-/// A longer panel is taken in blocks, each of which stays in the second-level cache while rows pass under it.
+/// A larger panel is split into blocks, each of which stays in the second-level cache while it is multiplied
+/// with many rows.
 constexpr int64_t most_panel_bytes = 384 << 10;
 constexpr int64_t block_bytes = 96 << 10;
-/// Between blocks, the sums wait on the stack.
+/// The most stack space for the partial sums that are kept from one block to the next.
 constexpr int64_t most_waiting_bytes = 32 << 10;
 /// Smaller weights are likely to be in the cache.
 constexpr double fewest_prefetched_bytes = 64 << 10;
@@ -25,13 +26,14 @@ constexpr int64_t cache_line = 64;
 constexpr int64_t most_prefetches_in_a_row = 8;
 /// A longer epilogue is not repeated for each register of a tile.
 constexpr size_t longest_unrolled_epilogue = 4;
-/// Unless the sums are so short and so many that it takes much of the time.
+/// With many short sums the epilogue takes much of the time, so a longer one is unrolled too.
 constexpr size_t longest_epilogue_of_short_sums = 12;
 constexpr int64_t most_terms_of_a_short_sum = 128;
 constexpr int64_t fewest_short_sums = 2048;
 
-/// The loops are: panels, blocks of rows, blocks of terms, tiles, terms. Unless the panels are long, a block
-/// of rows is one tile, and all terms are one block.
+/// A panel is the part of the vector operand that one column of tiles reads. The loops are, from the outside
+/// in: panels, blocks of rows, blocks of terms, tiles, terms. Unless the panels are large, a block of rows is
+/// one tile, and all terms are one block.
 class TiledDot {
  public:
   TiledDot(Emitter& emitter, VectorUnit unit, const Kernel& kernel, LoopNest& nest, BodyEmitter& epilogue)
@@ -73,7 +75,7 @@ class TiledDot {
                      LoopNest::tile);
   }
 
-  /// All the rows pass under one panel before the next is touched, so each is read from memory once.
+  /// Finishes all rows with one panel before it starts the next, so each panel is read from memory once.
   void emit() {
     nest_.over(panel_axes_, LoopNest::both_bodies, [&] {
       nest_.in_parts(tiling_.axis, nest_.extent_of(tiling_.axis), tiling_.width, LoopNest::both_bodies,
@@ -127,8 +129,8 @@ class TiledDot {
       long_sums_.emplace(emitter_, vectors_, type_, steps_between_totals);
   }
 
-  /// Packed weights lie in the order of their use. While tiles pass under one block, each fetches its share
-  /// of the next.
+  /// Packed weights lie in the order of their use. Each tile that works on one block prefetches its share of
+  /// the next block.
   void choose_prefetching() {
     // Weights that are not packed are the broadcast operand, and each tile fetches the next one's rows.
     const Shape& strides = kernel_.inner.accesses[1 - tiling_.operand].strides;

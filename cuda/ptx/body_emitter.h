@@ -4,8 +4,8 @@
 
 namespace rushlight::core::cuda::ptx {
 
-/// Starts a kernel and returns the failure flag's address. One that cannot fail itself, and so may be
-/// writing what the caller sees, leaves at once if an earlier one has failed.
+/// Starts a kernel and returns the failure flag's address. A kernel that cannot fail may write the caller's
+/// tensors, so it returns at once if an earlier kernel has set the flag.
 Reg emit_prologue(Writer& out, bool can_fail);
 
 /// Emits one of a kernel's two bodies.

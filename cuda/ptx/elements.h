@@ -4,13 +4,13 @@
 
 namespace rushlight::core::cuda::ptx {
 
-/// The elements that one access reaches.
+/// Emits the address arithmetic, loads and stores of one access.
 class Elements {
  public:
   /// Reads the parameters, so call it outside any loop.
   Elements(Writer& out, const Access& access);
 
-  /// From the access's offset, in elements, as an index. Axes that are not set count as 0.
+  /// The distance in elements from the access's offset, in the index type. Axes that are not set count as 0.
   Reg distance(const Position& position) const;
   /// For an access without a buffer: the position that it would read, as I64.
   Reg number(const Position& position) const;

@@ -8,7 +8,7 @@ namespace rushlight::core::cuda::ptx {
 
 bool can_emit(ScalarOp op);
 
-/// For emit_inline, computed in float64. For SinWhere and CosWhere it is the function of a large argument.
+/// The function as a float64 body for emit_inline. For SinWhere and CosWhere it serves only large arguments.
 const Body& library_function(ScalarOp op, DType type);
 
 }  // namespace rushlight::core::cuda::ptx

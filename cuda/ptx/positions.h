@@ -10,7 +10,7 @@ using Position = std::vector<Reg>;
 
 /// The iterations that one thread handles side by side.
 struct Lanes {
-  /// A spare lane repeats an iteration that exists, so it can load without care.
+  /// A spare lane, past the end of an axis, repeats a valid iteration, so its loads need no predicate.
   std::vector<Position> positions;
   /// A predicate for each, false for a spare lane. Empty where a lane is never spare.
   std::vector<Reg> in_use;
@@ -25,7 +25,7 @@ class Counter {
   Counter(Writer& out, const Kernel& kernel, Axes axes, int64_t lanes = 1);
 
   int64_t steps() const { return steps_; }
-  /// The same, as an index.
+  /// `steps()` in the index type.
   const Reg& limit() const { return limit_; }
 
   /// `position`, with these axes set for the given step.
@@ -42,7 +42,7 @@ class Counter {
   Reg last_index_;  // Empty if the lanes divide the last extent.
 };
 
-/// I32 where that holds every count and distance in the kernel.
+/// I32 if every count and distance in the kernel fits in it, and else I64.
 DType index_type_for(const Kernel& kernel);
 
 }  // namespace rushlight::core::cuda::ptx

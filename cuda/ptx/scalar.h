@@ -5,7 +5,7 @@
 
 namespace rushlight::core::cuda::ptx {
 
-/// Any instruction from Add on. `from` is the type of `a`.
+/// Emits ScalarOp::Add or any instruction after it. `from` is the type of `a`.
 Reg emit_scalar(Writer& out, ScalarOp op, DType type, DType from, const Reg& a, const Reg& b = {},
                 const Reg& c = {});
 

@@ -20,7 +20,7 @@ Reg as_word(Writer& out, const Reg& index) {
   return out.index_type() == DType::I32 ? index : out.make(DType::I32, "cvt.u32.u64", {index});
 }
 
-/// One operand's way through shared memory, where its tile has a line for each step of the sum.
+/// Stages one operand in shared memory, where its tile has a line for each step of the sum.
 class OperandTile {
  public:
   /// `first` is the tile's first row or column, and `place` the first that this thread multiplies.

@@ -91,8 +91,8 @@ void Writer::bind(const std::string& label) {
 }
 
 Reg Writer::parameter(Parameter parameter) {
-  // A launch has room for few, so a buffer's is shared. Sizes that happen to be equal must not change the
-  // text.
+  // A launch takes few parameters, so all uses of a buffer share one. Sizes never do: the text must not
+  // depend on which of them happen to be equal.
   const auto is_same = [&](const Parameter& known) {
     return known.kind == parameter.kind && known.value == parameter.value &&
            known.kind != Parameter::Kind::Size;

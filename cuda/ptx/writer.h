@@ -21,7 +21,7 @@ struct Options {
   std::vector<int> by_value;
 };
 
-/// Each has 64 bits.
+/// One 64-bit parameter of a PTX kernel.
 struct Parameter {
   enum class Kind : uint8_t { Flag, Buffer, Size };
   Kind kind;
@@ -55,7 +55,8 @@ class Writer {
 
   /// F16 gives a 16-bit register.
   Reg fresh(DType type);
-  /// The result of an instruction that depends on its operands alone. A repeat is not written again.
+  /// Emits a pure instruction and returns its result. An identical one since the last label or assignment is
+  /// reused.
   Reg make(DType type, std::string_view opcode, std::initializer_list<std::string_view> operands);
   /// The same, with the suffix of `type` after the opcode.
   Reg typed(DType type, std::string_view opcode, std::initializer_list<std::string_view> operands);

@@ -4,8 +4,8 @@
 
 namespace rushlight::core {
 
-/// Gives machine code to each loop that `lower_loop` takes, inner ones included. For a graph that has kept
-/// its loops and its profile, and that no other pass changes afterwards.
+/// Compiles each loop that `lower_loop` accepts, inner ones included. The graph must still have its loops and
+/// its profile, and no pass may change it afterwards.
 void compile_scalar_loops(Graph& graph, scalar::CodeGenerator& generator);
 
 }  // namespace rushlight::core

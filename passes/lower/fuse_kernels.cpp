@@ -24,7 +24,7 @@ struct Candidate {
   Launch* launch = nullptr;
   std::vector<Footprint> footprints{};
   bool can_fail = false;
-  bool commits = false;  // The caller can see what it does.
+  bool commits = false;  // It changes something that the caller can see.
 
   bool must_keep_order_with(const Candidate& other) const {
     if ((can_fail && other.commits) || (commits && other.can_fail)) return true;
@@ -53,7 +53,8 @@ std::set<int> buffers_of(const Kernel& kernel) {
   return buffers;
 }
 
-/// Draws are made in runs along one axis. Short runs cost more than the trip through memory saves.
+/// Random numbers are generated in runs along one axis. If the runs are short, fusing a draw costs more than
+/// storing it and loading it again.
 bool draws_suit(const Kernel& kernel) {
   size_t draws = 0;
   for (const Body* body : {&kernel.inner, &kernel.outer}) {
@@ -81,7 +82,8 @@ bool fits(const Kernel& kernel, int64_t most_instructions) {
          std::ssize(kernel.inner.instructions) + std::ssize(kernel.outer.instructions) <= most_instructions;
 }
 
-/// For a buffer that no other node uses. No load of it is left that could see a store.
+/// Removes the stores to a buffer that no other node uses. The kernel's own loads of the stored values have
+/// been forwarded already.
 void drop_stores(Kernel& kernel, int buffer) {
   for (Body* body : {&kernel.inner, &kernel.outer}) {
     for (Instruction& instruction : body->instructions) {
@@ -159,7 +161,7 @@ class Fuser {
     });
   }
 
-  /// Merges a launch with an earlier one, and says where the result lies.
+  /// Merges a launch with an earlier one if it can, and returns the index of the merged launch.
   std::optional<size_t> merge_backwards(size_t later) {
     bool can_rise = true;
     for (size_t earlier = later;

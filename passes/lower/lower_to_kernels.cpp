@@ -57,7 +57,7 @@ class Lowering {
   }
 
  private:
-  /// Later nodes have been surveyed.
+  /// One step of a backward scan, which finds each value's last read and the last node that can fail.
   void survey(size_t index) {
     Node& node = *nodes_[index];
     const size_t read_until = holds_its_inputs(node) ? last_reads_[node.output()] : index;
@@ -73,7 +73,8 @@ class Lowering {
       node.set_attribute("declined", std::string(objection));
     }
     const auto accepted = kernels_.find(&node);
-    // Even a kernel that cannot fail needs memory if it is left to the interpreter.
+    // An operator that is left to the interpreter allocates its result, so it can fail even if its kernel
+    // could not.
     const bool fails = accepted != kernels_.end() ? accepted->second.can_fail() : kernel || can_fail(node);
     if (fails) safe_from_ = std::max(safe_from_, index + 1);
   }
@@ -151,8 +152,8 @@ class Lowering {
     replace(node, result);
   }
 
-  /// Puts the call back in place. A base keeps its clone only if its old contents are still to be read, by a
-  /// later node or as another argument.
+  /// Turns an rl::auto_functionalized back into a call that writes in place. A written base is still cloned
+  /// only if a later node or another argument reads its old contents.
   void lower_host_call(Node& node) {
     const std::vector<Parameter>& parameters = node.op->schema.parameters;
     const Shape numbers = node.attribute("bases").shape();

@@ -16,12 +16,12 @@ namespace {
 using winograd::Axis;
 using winograd::Convolution;
 
-/// It rounds more, and its filters take more memory, so it has to gain clearly.
+/// Winograd's method rounds more, and its filters take more memory, so it has to be clearly faster.
 constexpr double least_speed_up = 1.3;
 /// Keeps the rows of a product from falling into one set of the cache.
 constexpr int64_t gap_between_tiles = 16;
 
-/// Tiles along one side that all have as many pixels.
+/// A run of tiles along one side of the image that all have the same number of pixels.
 struct Band {
   int64_t first_tile;
   int64_t tiles;
@@ -52,7 +52,7 @@ class Rewrite {
 
   Winograd method() const { return winograd_; }
 
-  /// Of the buffer that holds [tile, point, `depth`].
+  /// The size of a buffer laid out as [tile, point, `depth`].
   int64_t elements_for(const Axis& depth) const { return tile_count() * tile_stride(depth); }
 
  private:
@@ -200,7 +200,7 @@ class Rewriter {
   }
 
  private:
-  /// With each temporary laid out as it should be, and the filters coming from memory.
+  /// Estimates the kernel, assuming the best layout for each temporary, and filters that come from memory.
   double cycles_of(const Kernel& kernel, const Node& launch) const {
     if (!backend_.accepts(kernel)) return INFINITY;
     std::vector<Freedom> freedoms = freedoms_of(launch, stand_ins_);
@@ -232,7 +232,7 @@ class Rewriter {
     launch.erase();
   }
 
-  /// They are large, so they are made in the order of the product's tiles, and need no packing.
+  /// Transformed filters are large, so they are written directly in packed order, which saves a second copy.
   void supply_filters(Node& product, const Convolution& convolution, Winograd method) {
     Kernel& kernel = kernel_in(product);
     Access& access = kernel.inner.accesses[1];
@@ -271,7 +271,7 @@ class Rewriter {
 
 void use_winograd(Graph& graph, const Backend& backend) {
   const StandIns stand_ins(graph);
-  // The offsets of a tile's pixels are sums, which could be taken for stand-ins.
+  // Sizes must be exact: the offsets of a tile's pixels are sums, which could be mistaken for stand-ins.
   if (backend.cost_model() == nullptr || stand_ins.any()) return;
   Rewriter rewriter(backend, stand_ins);
   for (Node* node : graph.nodes()) {

@@ -37,7 +37,7 @@ void bind_kernel(Node& node, Var* table, SizeVariables& sizes) {
   node.add_input(table);
 }
 
-/// None if they are all fixed.
+/// The attribute `slots` for a tensor; None if none of its numbers varies.
 Value slots_for(const Var& var, SizeVariables& sizes) {
   if (!var.type->layout) return {};
   const Value* offset = var.node()->find_attribute("offset");

@@ -4,9 +4,10 @@
 
 namespace rushlight::core {
 
-/// Tells each kernel, view and allocation where in the size table it finds the numbers for its stand-ins. A
-/// node gets the attribute `slots`: one for each size and stride and then one for its offset, or -1. A call
-/// of the host gets such a list for each result. Run once the kernels are final.
+/// Tells each kernel, view and allocation which slots of the size table hold the real values of its
+/// stand-ins. A view or allocation gets the attribute `slots`, with an entry for each size, each stride and
+/// the offset, which is -1 for a fixed number. A call of a custom operator gets such a list for each result.
+/// Run once the kernels are final.
 void bind_sizes(Graph& graph);
 
 }  // namespace rushlight::core

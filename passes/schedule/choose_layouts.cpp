@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t shortest_moved_dimension = 4;
 constexpr int64_t fewest_elements = 64;
-/// A buffer that very many launches use is a table of results, and would make this pass quadratic.
+/// Buffers with more users keep their layout. They collect many results, and would make this pass quadratic.
 constexpr size_t most_users = 32;
 /// Estimates that lie closer than this are a tie, which the present layout wins.
 constexpr double least_gain = 0.02;
@@ -87,7 +87,8 @@ class Move {
   const StandIns& stand_ins_;
 };
 
-/// Settles one temporary after another. Those still open are taken to be laid out as each kernel would like.
+/// Chooses layouts greedily, one temporary at a time. The estimates assume that each undecided temporary has
+/// the layout that suits the kernel best.
 class Chooser {
  public:
   Chooser(const Graph& graph, const CostModel& costs) : costs_(costs), stand_ins_(graph) {}
@@ -125,7 +126,7 @@ class Chooser {
     return costs_.estimate(kernel, freedoms);
   }
 
-  /// The strides of the dimensions along which the buffer's users would like their vectors.
+  /// The strides of the dimensions along which the buffer's users would prefer to vectorize.
   std::set<int64_t> wishes_for(const Var& buffer, const std::vector<Node*>& users) const {
     const Shape& possible = open_.at(&buffer);
     std::set<int64_t> wishes;

@@ -4,8 +4,9 @@
 
 namespace rushlight::core {
 
-/// Makes another dimension of a temporary the innermost where the kernels that use it then cost less, as
-/// channels do between convolutions. Run after fuse_kernels and before pack_weights.
+/// Chooses which dimension of each temporary is the innermost, by the estimated cost of the kernels that use
+/// it. Between convolutions, for example, that is often the channels. Run after fuse_kernels and before
+/// pack_weights.
 void choose_layouts(Graph& graph, const Backend& backend);
 
 }  // namespace rushlight::core

@@ -8,7 +8,7 @@
 namespace rushlight::core {
 namespace {
 
-/// Whether a launch may run after this node instead of before it.
+/// Whether a launch that comes before this node may be moved after it.
 bool lets_launches_pass(const Node& node) {
   if (node.is(NodeKind::Operator)) return node.op->role == Role::Pure || node.op->role == Role::Container;
   return !writes_state(node);

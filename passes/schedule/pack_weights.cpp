@@ -118,7 +118,7 @@ class Packer {
         copy_elements(*target->view(to.sizes, to.strides, to_offset),
                       *packing.weight->view(from.sizes, from.strides, from_offset));
       }
-      // One that the compiler has made can go before the next is copied.
+      // Releasing the source now frees a folded constant before the next one is copied.
       packing.weight = TensorRef();
       packing.packed->node()->set_attribute(
           "value", Tensor::over(Storage::share(next, bytes_of(packing), block), layout, 0));

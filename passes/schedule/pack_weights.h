@@ -4,9 +4,10 @@
 
 namespace rushlight::core {
 
-/// Tiles each product as the back end prefers. A constant operand is packed now, in the order in which
-/// the tiles read it; another that is not dense along the vector axis gets a copy that is.
-/// Run after fuse_kernels, since a tiled kernel's axes are fixed.
+/// Gives each product the register tiling that the back end prefers. A constant vector operand is packed at
+/// compile time, in the order in which the tiles read it. Any other that is not dense along the vector axis
+/// is copied at run time into a buffer that is. Run after fuse_kernels, since a tiled kernel's axes are
+/// fixed.
 void pack_weights(Graph& graph, const Backend& backend);
 
 }  // namespace rushlight::core

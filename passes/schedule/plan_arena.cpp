@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t alignment = Pool::buffer_alignment;
 
-/// The launches of a sweep take turns, so all their buffers are in use throughout.
+/// The buffers that a node uses. A sweep's launches alternate, so all their buffers are live throughout it.
 Vars inputs_at(const Node& node) {
   if (!node.is(NodeKind::Sweep)) return node.inputs();
   Vars inputs;
@@ -20,7 +20,7 @@ Vars inputs_at(const Node& node) {
   return inputs;
 }
 
-/// Best fit, and the lowest of equal gaps, which keeps reusing addresses while they are still in the cache.
+/// A best-fit allocator of offsets. Among equal gaps it takes the lowest, which is likely to be in the cache.
 class Occupancy {
  public:
   int64_t take(int64_t bytes) {
@@ -62,17 +62,18 @@ class Occupancy {
   std::set<std::pair<int64_t, int64_t>> gaps_by_size_;
 };
 
-/// The part of the arena for tensors whose bytes are multiples of one product of sizes. It counts in those.
+/// The part of the arena for the tensors whose byte counts are multiples of one product of varying sizes. Its
+/// offsets are in units of that product, so one plan holds for all sizes.
 struct Section {
   Occupancy occupancy;
   int64_t size = 0;
   std::vector<std::pair<Node*, int64_t>> starts;
 };
 
-/// That product, and whether it must be rounded up to keep the tensors aligned.
+/// A section's unit: the variables in the product, and whether it must be rounded up for alignment.
 using Unit = std::pair<std::vector<size_t>, bool>;
 
-/// Nothing if the tensor has gaps whose size varies.
+/// The tensor's unit, and how many of them it needs. Nothing if its layout varies and is not dense.
 std::optional<std::pair<Unit, int64_t>> room_for(const Layout& layout, const SizeVariables* sizes) {
   const bool varies = sizes != nullptr && sizes->varies(layout);
   if (varies && !layout.is_dense()) return std::nullopt;

@@ -17,7 +17,7 @@ constexpr int64_t fewest_even_slices = 4;
 constexpr int64_t widest_step = 64;
 /// Less work than this many times `slice_cycles` does not pay for waking a thread.
 constexpr double fewest_shares = 4;
-/// As fractions of `slice_cycles`.
+/// The overheads of starting a slice and of synchronizing the threads, as fractions of `slice_cycles`.
 constexpr double cost_of_a_slice = 0.002;
 constexpr double cost_of_a_meeting = 0.05;
 /// One plan serves all numbers of threads. This much weight goes to the time of one slice, which is the least
@@ -67,7 +67,8 @@ class Slicer {
     bool is_worth_sharing;
   };
 
-  /// Splits off what keeps the launch's tiles, or its longest axis, from being cut into equal slices.
+  /// Moves a remainder into a launch of its own, so that the launch's tiles, or its longest axis, divide into
+  /// equal slices.
   bool even_out(Node& launch) const {
     const Kernel& kernel = kernel_in(launch);
     if (kernel.kept == 0 || !has_room(launch)) return false;
@@ -94,7 +95,7 @@ class Slicer {
     return cycles >= slice_cycles_ || bytes >= slice_bytes_;
   }
 
-  /// Each access may come to need an input of its own, and the size table needs one.
+  /// Whether the launch stays within the limit on operands if each access, and the size table, gets its own.
   static bool has_room(const Node& launch) {
     std::vector<std::pair<int, Shape>> kinds;
     for_each_access(kernel_in(launch), [&](const Access& access) {

@@ -30,7 +30,8 @@ Value scatter(const Node& node, const Values& inputs) {
   return result;
 }
 
-/// The host sees where its arguments lie in their bases.
+/// Whether the node is a view or container that a custom operator gets. It must not be folded, since the
+/// operator sees how its arguments lie in their bases.
 bool is_held_for_host(const Node& node) {
   return holds_its_inputs(node) && std::ranges::any_of(node.output()->uses(), [](const Use& use) {
            return use.user->is(NodeKind::AutoFunctionalized) || is_held_for_host(*use.user);
@@ -48,7 +49,7 @@ class Folder {
       if (node->outputs().empty() || !known_.contains(node->output())) replace_known_inputs(*node);
     }
     replace_known_inputs(graph.end());
-    // Dead code stays if it can fail, but these are known not to.
+    // remove_dead_code keeps any node that might fail. These have just run without failing, so they can go.
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
       const auto is_spent = [&](const Var* output) {
         return known_.contains(output) && output->uses().empty();
@@ -72,7 +73,7 @@ class Folder {
       }
       Var*& constant = constants_[input];
       if (constant == nullptr) {
-        // Many threads will read it, and on a GPU share one copy.
+        // Freeze the constant: many threads will read it, and on a GPU they share one copy.
         Storage& storage = known->second.tensor().storage();
         if (storage.is_plainly_writable()) storage.set_freeze({});
         constant = Builder(*input->node()).constant(known->second, input->type);

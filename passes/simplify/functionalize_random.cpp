@@ -26,7 +26,7 @@ void functionalize_random(Graph& graph) {
   Vars state;
   Node* last_write = nullptr;
   for (Node* node : graph.nodes()) {
-    // The host's operator may throw.
+    // A custom operator may throw, so the generator must be up to date before it runs.
     if (node->is(NodeKind::AutoFunctionalized) && last_write != nullptr)
       std::exchange(last_write, nullptr)->move_before(*node);
     if (!node->is(NodeKind::Operator)) continue;

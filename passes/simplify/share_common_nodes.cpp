@@ -15,7 +15,7 @@ bool is_shareable(const Node& node) {
   if (node.is(NodeKind::Operator)) {
     return node.op->role == Role::Compute || node.op->role == Role::Pure || node.op->role == Role::ReadsData;
   }
-  // A list that escapes has an identity. Operators here only read theirs.
+  // A list that escapes has an identity. One that only operators use has none, since they only read it.
   if (node.is(NodeKind::ListConstruct))
     return std::ranges::all_of(node.output()->uses(),
                                [](const Use& use) { return use.user->is(NodeKind::Operator); });
@@ -53,8 +53,8 @@ struct SameWork {
   }
 };
 
-/// Two tensors that only start alike, as padded ones do with their borders, are each built from the start.
-/// The shared part would have to be copied whole.
+/// Undoes the sharing of a common prefix between two chains of scatters, such as the borders of two padded
+/// tensors. Writing the prefix twice costs less than copying the whole shared tensor.
 void unshare_beginning(Node& scatter) {
   const auto builds_on_it = [](const Use& use) { return use.user->is(NodeKind::Scatter) && use.index == 0; };
   const Var* base = scatter.input(0);

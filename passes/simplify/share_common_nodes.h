@@ -4,8 +4,9 @@
 
 namespace rushlight::core {
 
-/// Common subexpression elimination. Run after functionalize: a tensor is then only its contents, and
-/// whatever has an identity that could be seen (rl::Own, rl::Alias, containers, objects) is never merged.
+/// Common subexpression elimination. Run after functionalize, when tensors are pure values. Nodes whose
+/// identity a program could observe (rl::Own, rl::Alias, objects and containers that escape) are never
+/// merged.
 void share_common_nodes(Graph& graph);
 
 }  // namespace rushlight::core

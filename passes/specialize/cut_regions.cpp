@@ -161,7 +161,8 @@ class Cutter {
   }
 
   const Node* barrier_;
-  // What kept one of them out of a region is likely to meet the next, in a region nested ever deeper.
+  // Whether to cut at every custom operator. What stopped one is likely to stop the next, and cutting them
+  // one at a time would nest regions ever deeper.
   bool cuts_host_calls_;
   const RegionMaker& make_region_;
 };

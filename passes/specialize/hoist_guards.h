@@ -9,7 +9,7 @@ namespace rushlight::core {
 /// no guard stands between kernels that could be fused. Run after functionalize.
 void hoist_guards(Graph& graph);
 
-/// The same for only the reads of the caller's values and the guards on those. It may run at any time.
+/// Hoists only the reads of the caller's values, and the guards on those. It may run at any time.
 void hoist_reads(Graph& graph);
 
 }  // namespace rushlight::core

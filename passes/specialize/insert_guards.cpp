@@ -9,7 +9,7 @@
 namespace rushlight::core {
 namespace {
 
-/// Layouts on the caller's tensors served the earlier passes. Launches do not need them.
+/// Removes the casts that gave the caller's tensors their layouts. Only the earlier passes needed them.
 void drop_layout_casts(Graph& graph) {
   for (Node* node : graph.nodes()) {
     if (!node->is(NodeKind::Cast) || !node->input()->type->is(TypeKind::Tensor) ||
@@ -20,7 +20,7 @@ void drop_layout_casts(Graph& graph) {
   }
 }
 
-/// Many guards as one.
+/// Collects guards into the one prim::TypeCheck at the graph's entry.
 struct EntryCheck {
   std::shared_ptr<Guards> guards = std::make_shared<Guards>();
   Vars values;

@@ -40,7 +40,7 @@ LocationPtr first_mention_of(const Var& var) {
   return first;
 }
 
-/// Enough of a value for a type test.
+/// A concrete value with the same type as the abstract one, for a type test.
 Value outline(const Value& abstract, int depth = 0) {
   partial::check_nesting(depth);
   if (abstract.is(Tag::Unknown)) {
@@ -164,7 +164,7 @@ class Evaluator final : public Runner {
     const Operator& op = *node.op;
     if (!why_opaque(op).empty()) throw Barrier{why_opaque(op)};
     if (tape_) throw Barrier{"gradients are being recorded"};
-    // Its error could not name the calls that led to it.
+    // An error from the custom operator would lack the stack of calls that led to it.
     if (depth_ > 0) throw Barrier{"it lies in a call that is not inlined"};
     if (first_host_call_ == nullptr) first_host_call_ = outermost_;
     return operators_.call_host(op, inputs, op.body != nullptr ? call(*op.body, inputs) : Value(),
@@ -183,14 +183,14 @@ class Evaluator final : public Runner {
     return Values(node.outputs().size(), result);
   }
 
-  /// For a value that steers the evaluation itself.
+  /// Makes concrete a value on which control flow depends. A size trial records it, since it must not vary.
   Value choose_by(const Value& value) {
     Value known = residual_.deeply_concrete(value);
     if (trial_ != nullptr) trial_->record_choice(known);
     return known;
   }
 
-  /// A custom pass has asked for it.
+  /// Specializes on `expected`, behind a guard, as a custom pass has asked with Var::assume.
   void assume(const Value& value, const Value& expected) {
     Unknown* unknown = as_unknown(value);
     if (unknown != nullptr && unknown->sample.tag() == expected.tag()) residual_.pin(*unknown, expected);

@@ -11,7 +11,7 @@
 namespace rushlight::core {
 namespace {
 
-/// A size is Zero if it is None.
+/// What is known of a gradient or an optional size. For a size, Zero means None.
 enum class State : uint8_t { Unknown, Zero, NonZero };
 using States = std::unordered_map<const Var*, State>;
 
@@ -36,7 +36,7 @@ Var* apply(Builder& builder, std::string_view name, const Vars& inputs, TypeKind
   return builder.apply(**std::ranges::find_if(overloads, fits), inputs, {Type::of(result)}).output();
 }
 
-/// What the profile nodes on one input have seen, wherever they stand, and what the graph asks of it.
+/// How often one input was absent or present, over all its profile nodes, and how the graph uses it.
 struct Sightings {
   uint64_t absent = 0;
   uint64_t present = 0;
@@ -101,7 +101,7 @@ class Simplifier {
       return State::Unknown;
     if (is_named(maker, "prim::AutogradAdd") || is_named(maker, "aten::_grad_sum_to_size"))
       return State::Unknown;
-    // Any other work with one result fails on an undefined tensor, and makes none.
+    // These operators fail on an undefined tensor and never return one, so their result is defined.
     const Role role = maker->op->role;
     return role == Role::Compute || role == Role::View || role == Role::Composite || role == Role::Write
                ? State::NonZero
@@ -132,7 +132,7 @@ class Simplifier {
     states_[node.output()] = state_of(node.input(0));
   }
 
-  /// Of the block that is sure to run.
+  /// The index of the branch's block that is sure to run, if that is known.
   std::optional<size_t> known_side(const Node& branch) const {
     const Node* test = origin_of(branch.input())->node();
     if (!is_named(test, "prim::AutogradAnyNonZero")) return std::nullopt;

@@ -5,8 +5,8 @@
 namespace rushlight::core {
 
 /// Simplifies a backward graph by what is known of its inputs: which gradients are zero, which are not, and
-/// which sizes are None. What the types declare needs no check. What only the profile says goes behind a
-/// guard, whose else-branch is the fallback; that prim::If is returned, and null if there is none.
+/// which sizes are None. What the types declare needs no check. What only the profile shows is checked by a
+/// prim::If, whose else-branch is the fallback. Returns that prim::If, or null if none was needed.
 Node* specialize_gradients(Graph& graph);
 
 }  // namespace rushlight::core

@@ -18,7 +18,7 @@ auto* find_alike(Versions& versions, const SavedVersion& version) {
   return found != versions.end() ? &*found : nullptr;
 }
 
-/// What has happened stays possible, however little it weighs.
+/// Adds a weighted count. A count above zero never rounds to zero, so a path that has run stays known.
 void add_weighted(uint64_t& total, uint64_t count, double weight) {
   const double sum =
       static_cast<double>(total) + std::max(std::round(static_cast<double>(count) * weight), 1.0);

@@ -27,18 +27,18 @@ struct SavedProfile {
   /// Fails, naming the file, if it is damaged, or no profile, or of a later format.
   static SavedProfile parse(std::string_view text, std::string_view file_name);
   static SavedProfile read(const std::string& path);
-  /// All of it or nothing.
+  /// Replaces the file atomically.
   void write(const std::string& path) const;
 
   /// Adds the counts of another for the same model, times `weight`.
   void merge(const SavedProfile& other, double weight);
-  /// For people.
+  /// A readable summary, for `rushlight profile show`.
   std::string show(bool with_sites) const;
   /// Empty if they are the same.
   std::string diff(const SavedProfile& other) const;
 };
 
-/// The varieties of a site, by their names in a file.
+/// The counts of distinct values in Observations, with their keys in a file.
 inline constexpr std::pair<const char*, Variety Observations::*> varieties_by_name[] = {
     {"dtypes", &Observations::dtypes},   {"sizes", &Observations::sizes},
     {"strides", &Observations::strides}, {"storages", &Observations::identities},

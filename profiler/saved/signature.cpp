@@ -13,7 +13,7 @@ namespace {
 using Tag = Value::Tag;
 
 constexpr int deepest_signature = 32;
-/// One more than the compiler looks into.
+/// One more item than partial evaluation looks into, so that a longer list still counts as too long.
 constexpr size_t longest_list_in_signature = 257;
 
 bool is_plain_key(const Value& key) { return key.is_number() || key.is(Tag::String); }
@@ -147,7 +147,8 @@ struct Rebuilder {
     for (size_t index = 0; index < signature.items.size(); ++index) {
       const std::optional<size_t> slot = own.object().type()->find_field(signature.keys[index].string());
       const Value held = rebuild(signature.items[index]);
-      // No frozen object is ever assigned, so none comes to hold itself.
+      // Frozen slots and frozen objects are skipped, so that an edited profile cannot make an object hold
+      // itself.
       if (slot && !own.object().is_frozen(*slot) && !(signature.items[index].path && held.is(Tag::Object)))
         own.object().initialize(*slot, held);
     }

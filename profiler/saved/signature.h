@@ -1,5 +1,8 @@
 #pragma once
 
+// Input signatures: descriptions of a call's inputs that a saved profile can hold, and from which a version
+// can be compiled without the call.
+
 #include <functional>
 #include <optional>
 #include <vector>
@@ -26,10 +29,10 @@ struct ValueSignature {
   std::optional<Layout> layout{};
   int64_t offset = 0;
   Tape::State gradient = Tape::State::Constant;
-  /// Something frozen goes by its identity while the process runs, and by its path in a file.
+  /// A frozen value is named by its identity in a running process, and by its path in a file.
   uint64_t identity = 0;
   std::optional<std::string> path{};
-  /// Of an object or a named tuple.
+  /// The class of an object or a named tuple.
   std::string type_name{};
   /// A dict's keys or an object's attributes. A frozen object has only those that lead to something assigned.
   Values keys{};
@@ -44,13 +47,14 @@ struct InputSignature {
 
   static InputSignature of(std::span<const Value> inputs, Context& context);
 
-  /// Gives paths for identities, and leaves out the values that may be the user's data, unless they are among
-  /// `assumed`: floats, strings, and the numbers in lists that are no tensor's size.
+  /// A copy that is fit for a file. Paths replace identities. Values that may be the user's data are left
+  /// out, unless they are among `assumed`: floats, strings, and the numbers in lists that are no tensor's
+  /// size.
   InputSignature for_saving(const StatePaths& paths, std::span<const Value> assumed) const;
 
-  /// A call like this one of the module `root`. All that is frozen in it is the module's own, so whatever the
-  /// signature claims, code compiled for the sample is right behind its guards. Fails if the signature makes
-  /// no sense.
+  /// Builds a sample call with this signature for the module `root`. Every frozen value in it comes from the
+  /// module and none from the signature, so code compiled for it is correct behind its guards even if the
+  /// profile is wrong. Fails if the signature is malformed.
   CallSample sample(const Value& root, const std::function<TypePtr(std::string_view)>& find_class,
                     Context& context, bool redraws_masks) const;
 };

@@ -22,11 +22,11 @@ class StatePaths {
 
   /// None if there is nothing there.
   Value find(const std::string& path) const;
-  /// Of the frozen thing with this identity.
+  /// The path of the frozen value with this identity.
   std::optional<std::string> path_of(uint64_t identity) const;
 
   const Thaws& thaws() const { return thaws_; }
-  /// Thaws those parts here too, and passes over paths that lead nowhere. No value changes.
+  /// Thaws the same parts in this module, and skips paths that it lacks. No value changes.
   void thaw(const Thaws& thaws) const;
 
  private:

@@ -70,7 +70,8 @@ std::vector<Value> assumed_values(const Plan& plan) {
   return values;
 }
 
-/// A value that was new in each profiled run would have been new in the call that was compiled for, too.
+/// If a value differed in every profiled run, assumes that it differed in the compiled call too, so that the
+/// restored version does not specialize on it.
 Observations as_when_compiled(Observations seen) {
   for (const auto& [name, variety] : varieties_by_name) {
     if ((seen.*variety).varies() && (seen.*variety).count() >= seen.runs)
@@ -128,7 +129,7 @@ void restore_versions(Executor& executor, const SavedVersions& versions, const P
       restore_versions(*plan->regions[index], version.regions[index], target);
   }
   if (executor.position().nesting > 0 || versions.empty()) return;
-  // The first call finds the state as it was loaded, which no later one may.
+  // The first call sees the state as it was loaded, which may differ from what every saved version saw.
   SavedVersion opening = versions[0];
   if (opening.call.inputs.empty() || opening.call.inputs[0].items.empty()) return;
   opening.call.inputs[0] = {.tag = Value::Tag::Object, .path = ""};

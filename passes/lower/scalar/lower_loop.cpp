@@ -15,12 +15,12 @@ using Kind = Term::Kind;
 using Request = NativeLoop::Request;
 using Steps = std::vector<Step>;
 
-/// With their profile nodes. The time to allocate registers grows faster than this.
+/// The limit on a loop's nodes, profile nodes included. Register allocation takes more than linear time.
 constexpr size_t most_nodes = 4096;
 /// Lowering recurses, perhaps on a thread of the host's with a small stack.
 constexpr int deepest_nesting = 64;
 constexpr int64_t trips_between_polls = 1024;
-/// A block that must give up may run once in this many trips.
+/// A loop is compiled only if it gives up, to the interpreter, at most once in this many trips.
 constexpr uint64_t trips_per_tolerable_exit = 4;
 /// Running both sides of a branch costs less than a wrong prediction, up to this many steps.
 constexpr size_t most_speculated_steps = 12;
@@ -80,7 +80,7 @@ class Lowering {
   }
 
  private:
-  /// A block that has been lowered apart. It has no results if it always gives up.
+  /// One side of a branch, lowered to steps of its own. It has no results if it always gives up.
   struct Side {
     Steps steps;
     std::optional<Terms> results;
@@ -89,7 +89,7 @@ class Lowering {
   Steps& steps() { return writer_.program.steps; }
   void append(const Steps& more) { steps().insert(steps().end(), more.begin(), more.end()); }
 
-  /// What is no number must stay as it is on every trip that the code completes.
+  /// A carried value that is not a number must be unchanged by every trip that the code completes.
   Term import_carried(const Var& parameter, const Var& initial) {
     NativeLoop::Place& place = loop_->carried.emplace_back(terms_.place_for(parameter));
     Term term = terms_.load(place);
@@ -221,8 +221,8 @@ class Lowering {
     return {std::exchange(steps(), std::move(outer)), std::move(results)};
   }
 
-  /// Whether it has a result that no register can hold where the other side has none, like a `return` of a
-  /// tuple. The interpreter takes that last trip.
+  /// Whether `side` yields something other than a number where `other` yields nothing, as an early `return`
+  /// of a tuple does. No register can hold that, so the interpreter runs that last trip.
   static bool returns_early(const Side& side, const Side& other) {
     const auto can_join = [](const Term& own, const Term& others) {
       return own.is(Kind::Number) || own.is(Kind::None) || !others.is(Kind::None);
@@ -244,7 +244,8 @@ class Lowering {
     return yes.results ? yes.results : no.results;
   }
 
-  /// One for each result that is a number. Any other must be the same on both sides.
+  /// A variable for each result of a branch that is a number. Any other result must be the same on both
+  /// sides.
   std::optional<Terms> variables_for(const Terms& yes, const Terms& no) {
     Terms variables = yes;
     for (size_t index = 0; index < yes.size(); ++index) {

@@ -4,8 +4,8 @@
 
 namespace rushlight::core::scalar {
 
-/// Null unless the loop changes only numbers, and all that it often runs is free of effects and of work on
-/// tensors. Its code gives up on reaching anything else.
+/// Lowers a prim::Loop to a scalar program. Null unless the loop changes only numbers, and its frequent paths
+/// have no effects and no tensor work. On any other path, the code hands that trip back to the interpreter.
 std::shared_ptr<NativeLoop> lower_loop(const Node& loop);
 
 }  // namespace rushlight::core::scalar

@@ -23,7 +23,7 @@ Tag tag_of(const Type& type) {
   return type.is(TypeKind::Int) ? Tag::Int : type.is(TypeKind::Float) ? Tag::Float : Tag::None;
 }
 
-/// The variables whose value this one may take over unchanged.
+/// The values that may flow unchanged into this one, through a branch, a loop or a profile node.
 Vars sources_of(const Var& var) {
   const auto position_in = [&](const Vars& vars) { return std::ranges::find(vars, &var) - vars.begin(); };
   const Node* node = var.node();

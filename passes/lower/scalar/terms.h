@@ -5,17 +5,17 @@
 
 namespace rushlight::core::scalar {
 
-/// What stands for one of the graph's values while its loop is lowered.
+/// The compile-time representation of one of the graph's values, while its loop is lowered.
 struct Term {
   enum class Kind : uint8_t {
     Number,
     None,
-    Opaque,  ///< It lies at `place`.
-    Tuple,   ///< That is never made.
+    Opaque,  ///< Not a number. The code only refers to it by `place`.
+    Tuple,   ///< Exists only as `items`, and is never built at run time.
   };
   Kind kind = Kind::None;
   Number number{};
-  /// A word that is 0 while a number is None. A value that no path should read is None too.
+  /// For an optional number, a word that is 0 when it is None. An uninitialized value counts as None.
   std::optional<Datum> presence{};
   NativeLoop::Place place{};
   std::vector<Term> items{};
@@ -37,20 +37,20 @@ class TermWriter {
   /// A new place for whatever the variable may hold.
   NativeLoop::Place place_for(const Var& var);
   Term load(const NativeLoop::Place& place);
-  /// The term has the place's form. Only a number needs storing.
+  /// The term must have the kind that the place holds. Only a number needs an instruction.
   void store(const NativeLoop::Place& place, const Term& term);
-  /// Leaves any term but a tuple where a request can read it.
+  /// Puts a term where a NativeLoop::Request can read it, and returns that place. Not for tuples.
   NativeLoop::Place hand_over(const Term& term);
 
   /// Gives up if the number is None.
   const Number& present(const Term& term);
   /// New registers for a number, which may be assigned again and again.
   Term variable(Value::Tag tag, bool may_be_none);
-  /// Anything but a number is its own variable, which only it fits.
+  /// A new variable for a number. Any other term is returned as it is, and no different term fits it.
   Term variable_like(const Term& term);
   Term variable_for(const Var& var, const Term& initial);
   static bool fits(const Term& term, const Term& variable);
-  /// The term in the variable's form, with a bool worked out.
+  /// Converts the term to the variable's representation. A pending comparison becomes 0 or 1.
   Term shaped_like(const Term& term, const Term& variable);
   void assign(const Term& variable, const Term& term);
 

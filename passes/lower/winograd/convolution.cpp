@@ -13,8 +13,8 @@ constexpr int64_t fewest_channels = 16;
 constexpr size_t longest_epilogue = 64;
 constexpr size_t most_values_of_a_designed_filter = 256;
 
-/// Such as ones, or a stencil. Models count with those, and compare the counts, so their sums must stay
-/// exact.
+/// Whether the filters look hand-made, such as all ones or a stencil. Models count things with such filters
+/// and compare the counts, so the sums must stay exact.
 bool is_designed(const Tensor& constant, const Convolution& convolution) {
   const auto [dtype, sizes, strides] = convolution.filter_layout();
   std::unordered_set<float> values;

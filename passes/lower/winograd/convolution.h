@@ -4,7 +4,7 @@
 
 namespace rushlight::core::winograd {
 
-/// One axis of the convolution, or none: it then has one index.
+/// One axis of the convolution's kernel. An axis that the kernel lacks has no number and the extent 1.
 struct Axis {
   std::optional<size_t> number;
   int64_t extent = 1;
@@ -22,8 +22,8 @@ struct Convolution {
   Layout filter_layout() const;
 };
 
-/// Nothing for any other launch, or one with too few channels, too long an epilogue or filters that are not
-/// learned.
+/// Matches such a convolution. Nothing for any other launch, or for one with too few channels, too long an
+/// epilogue, or filters that look hand-made (`is_designed`).
 std::optional<Convolution> recognize(const Node& launch);
 
 }  // namespace rushlight::core::winograd

@@ -12,14 +12,14 @@ struct LaunchSlice {
     Access* access;
     int64_t step;  ///< In elements, from one slice to the next.
     bool writes;
-    bool is_in_panels;  ///< Its strides do not tell where its elements lie.
+    bool is_in_panels;  ///< It is packed in tiles, so its strides do not give its addresses.
   };
 
-  /// One slice has `run` neighbouring indices of `axis`. If `count` runs do not cover it, it has every
-  /// `count`th run. Nothing if the launch cannot be cut like that.
+  /// Splits a launch into `count` slices along `axis`. Runs of `run` neighbouring indices are dealt to the
+  /// slices in turn. Nothing if the launch cannot be split like that.
   static std::optional<LaunchSlice> of(Node& launch, size_t axis, int64_t run, int64_t count);
 
-  /// They point into `kernel`, in the order of for_each_access.
+  /// The references point into `kernel`, in the order of for_each_access.
   std::vector<Reference> references();
 
   Node* launch;
@@ -27,12 +27,13 @@ struct LaunchSlice {
   Shape steps;
 };
 
-/// Moves the indices of `axis` from `first` on into a new launch, which follows this one. Null if the new
-/// numbers would not be plain.
+/// Moves the indices of `axis` from `first` on into a new launch, which follows this one. Null if an extent
+/// or offset of the result would be, or look like, a stand-in.
 Node* split_off_rest(Node& launch, size_t axis, int64_t first, const StandIns& stand_ins);
 
-/// Whether the reference stays within one of the `count` cells, each `step` long, that repeat over its
-/// buffer. Two slices then never meet there.
+/// Views the buffer as repeating groups of `count` cells, each `step` long, with one cell for each slice.
+/// Returns whether the reference touches only its own slice's cells, so that no two slices touch the same
+/// element.
 bool stays_within_slice(const Kernel& kernel, const LaunchSlice::Reference& reference, int64_t count,
                         const StandIns& stand_ins);
 

@@ -28,7 +28,8 @@ void install(LaunchSlice& slice, const VarMap& scratch, Node& sweep) {
     Access& access = *reference.access;
     if (reference.buffer == nullptr && reference.step == 0) continue;
     if (reference.buffer == nullptr) {
-      // Positions are counted as the addresses of bytes.
+      // An access without a buffer gets a byte buffer at address 0, so that its position moves from slice to
+      // slice as an address does.
       if (origin == nullptr) origin = Builder(sweep).constant({});
       access.dtype = DType::U8;
     }
@@ -138,7 +139,7 @@ SweepPlan::Traffic SweepPlan::traffic() {
   return traffic;
 }
 
-/// Null if it has to stay whole.
+/// Allocates a replacement for the temporary with one slice for each thread. Null if it must stay whole.
 Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, Node& sweep) const {
   if (!use.links_launches() || !is_temporary(temporary) || users_of(temporary).size() != use.launches)
     return nullptr;

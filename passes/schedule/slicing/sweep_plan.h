@@ -4,7 +4,8 @@
 
 namespace rushlight::core {
 
-/// Neighbouring launches, cut so that each slice of one needs only the same slice of those before it.
+/// A candidate rl::Sweep: neighbouring launches, split so that each slice of one needs only the same slice of
+/// those before it.
 class SweepPlan {
  public:
   SweepPlan(LaunchSlice first, int64_t count, const StandIns& stand_ins);
