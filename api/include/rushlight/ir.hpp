@@ -79,8 +79,8 @@ class RUSHLIGHT_API Node {
   /// How often it ran while profiled.
   uint64_t runs() const;
 
-  /// In `rewrite` only. Replaces an operator by a script function of its inputs, such as "def f(x: Tensor):
-  /// return x * x". Nothing checks that the two give the same result.
+  /// In `rewrite` only. Replaces an operator by a script function of its inputs. For example:
+  /// "def f(x: Tensor): return x * x". Nothing checks that the two give the same result.
   void replace(std::string_view script) const;
 
  private:
