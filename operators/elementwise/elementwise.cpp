@@ -4,6 +4,8 @@
 #include <bit>
 #include <deque>
 
+#include "operators/elementwise/bounds.h"
+
 namespace rushlight::core {
 
 struct Elementwise::Compiled {
@@ -23,7 +25,8 @@ bool is_number(const Args& args, size_t index) {
   return !args.op.schema.parameters[index].type->is(TypeKind::Tensor);
 }
 
-bool is_value(char role) { return role == 'v' || role == 's'; }
+bool is_bound(char role) { return role == 'l' || role == 'u'; }
+bool is_value(char role) { return role == 'v' || role == 's' || is_bound(role); }
 
 bool is_single_element(const Value& operand) { return operand.is_tensor() && operand.tensor().numel() == 1; }
 
@@ -43,6 +46,7 @@ void check_operand(const Args& args, size_t index, DType common) {
   if (role == 'a' && is_floating(dtype) && category(common) < category(dtype)) {
     fail("{} cannot be a float when the operands are {}", name, name_of(common));
   }
+  if (is_bound(role) && !args[index].is_tensor()) check_bound(name, args[index], role == 'l', common);
   if (is_value(role) && dtype == DType::Bool && args.op.elementwise->promotion == Promotion::Numbers) {
     fail("{} cannot be bool; convert it, or use a logical operator", name);
   }
@@ -83,7 +87,12 @@ Expr convert_operand(ComplexExpr operand, const Args& args, size_t index, DType 
   const Elementwise& function = *args.op.elementwise;
   if (function.roles[index] == 'm' || function.promotion == Promotion::Logical)
     return cast(operand, DType::Bool).re;
-  const Expr value = operand.re;
+  Expr value = operand.re;
+  if (const char role = function.roles[index]; is_bound(role) && is_number(args, index)) {
+    // A number that is known has been checked already.
+    if (args[index].is_tensor()) check_bound(value, role == 'l', working);
+    value = saturated_bound(value, role == 'l', working);
+  }
   if (working == DType::Bool) return cast(cast(value, working), DType::I32);
   if (is_half(working) && keeps_float32_precision(args, index)) return cast(value, DType::F32);
   return dtype_of(args[index]) == working ? value : cast(value, working);

@@ -37,6 +37,8 @@ struct Elementwise {
   /// A letter for each argument:
   ///   v  a value, which takes part in promotion
   ///   s  the same, but a single element scales half-precision operands at float32's precision
+  ///   l  a value that is a lower bound. A number below the dtype's range saturates, and one above it fails
+  ///   u  the same for an upper bound
   ///   c  a coefficient, which is only converted
   ///   a  the same, but it may not be a float if the values are not
   ///   m  a bool mask

@@ -16,6 +16,7 @@ namespace cm = complex_math;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr bool gives_real = true;
 constexpr std::string_view zero_divisor = "integer division by zero";
+constexpr std::string_view bad_bound = "a bound is outside the range of the tensor's dtype";
 
 bool is_float(Expr x) { return is_floating(x.type()); }
 
@@ -47,6 +48,7 @@ Expr rounding(Operands x) {
 
 Expr sqrt(Expr x) { return apply(ScalarOp::Sqrt, x); }
 Expr clamp(Expr x, double low, double high) { return minimum(maximum(x, x.like(low)), x.like(high)); }
+Expr clamp_between(Operands x) { return minimum(maximum(x[0], x[1]), x[2]); }
 Expr is_infinite(Expr x) {
   return is_float(x) ? equal(abs(x), infinity) : x.builder().constant(DType::Bool, 0);
 }
@@ -185,10 +187,10 @@ const Pointwise table[] = {
 
     {"maximum", two_tensors, {"vv", Any, of_two<maximum>}},
     {"minimum", two_tensors, {"vv", Any, of_two<minimum>}},
-    {"clamp_min", "Tensor self, Either min", {"vv", Any, of_two<maximum>}},
-    {"clamp_max", "Tensor self, Either max", {"vv", Any, of_two<minimum>}},
-    {"rl::clamp_between", "Tensor self, Either min, Either max",
-     {"vvv", Any, [](Operands x) { return minimum(maximum(x[0], x[1]), x[2]); }}},
+    {"clamp_min", "Tensor self, Either min", {"vl", Any, of_two<maximum>, {}, bad_bound}},
+    {"clamp_max", "Tensor self, Either max", {"vu", Any, of_two<minimum>, {}, bad_bound}},
+    {"rl::clamp_between", "Tensor self, Tensor min, Tensor max", {"vvv", Any, clamp_between}},
+    {"rl::clamp_between", "Tensor self, Scalar min, Scalar max", {"vlu", Any, clamp_between, {}, bad_bound}},
     {"fmax", two_tensors, {"vv", Any, [](Operands x) { return select(is_nan(x[1]), x[0], apply(ScalarOp::Max, x[0], x[1])); }}},
     {"fmin", two_tensors, {"vv", Any, [](Operands x) { return select(is_nan(x[1]), x[0], apply(ScalarOp::Min, x[0], x[1])); }}},
     {"where", "Tensor condition, Either self, Either other", {"mvv", Any, [](Operands x) { return select(x[0], x[1], x[2]); },
@@ -257,8 +259,6 @@ const Pointwise table[] = {
 
     {"relu", one, {"v", Numbers, [](Operands x) { return maximum(x[0], x[0].like(0)); }}},
     {"relu6", one, {"v", Numbers, [](Operands x) { return clamp(x[0], 0, 6); }}},
-    {"hardtanh", "Tensor self, Scalar min_val=-1, Scalar max_val=1",
-     {"vcc", Numbers, [](Operands x) { return minimum(maximum(x[0], x[1]), x[2]); }}},
     {"threshold", "Tensor self, Scalar threshold, Scalar value",
      {"vcc", Numbers, [](Operands x) { return select(x[0] <= x[1], x[2], x[0]); }}},
     {"leaky_relu", "Tensor self, Scalar negative_slope=0.01",

@@ -43,13 +43,19 @@ constexpr std::string_view expressions[] = {
     "torch.special.ndtr(x) + torch.special.ndtri(y) + torch.special.log_ndtr(x)", "x.lgamma() + y.digamma()",
     "torch.special.zeta(3, x + 1)", "torch.igamma(torch.full_like(x, 2), x) * torch.igammac(torch.full_like(x, 3), y)",
     "x.i0() + torch.special.i0e(y) + torch.special.i1(x) + torch.special.i1e(y)",
+    "torch.special.bessel_j0(x) + torch.special.bessel_j1(y) + torch.special.bessel_y0(x + 1) + torch.special.bessel_y1(y + 1)",
+    "torch.special.modified_bessel_k0(x) + torch.special.modified_bessel_k1(y + 1)", "x.logit() + torch.sinc(x - y) + torch.sinc(y / 10)",
 
     "torch.relu(x - y) + torch.relu6(x * 12) + torch.hardtanh(y * 2)", "torch.threshold(x, 0.5, 2) + torch.leaky_relu(x - y, 0.1)",
     "torch.elu(x - y, 2, 3, 4)", "x.sigmoid() + torch.log_sigmoid(y)", "torch.hardsigmoid(x * 5) + torch.hardswish(y * 5)",
     "torch.silu(x) + torch.mish(y) + torch.softplus(x, 2, 1)", "torch.hardshrink(x) + torch.softshrink(y)", "torch.gelu(x)",
+    "torch.prelu(x - y, y[0])",
+
+    "torch.binary_cross_entropy_with_logits(x, y, None, y[0], 0)", "torch.binary_cross_entropy(x, y, None, 0)",
+    "torch.smooth_l1_loss(x, y, 0, 0.2) + torch.huber_loss(x, y, 0, 0.3)", "torch.cosine_similarity(x, y)", "torch.cdist(x, y, math.inf)",
 
     "x.sum([0]) * y.prod(1)", "x.amax([0]) * y.amin([1])", "x.max() * y.median()", "x.max(0)[0]", "x @ y + x[0] @ y",
-    "x.softmax(0) + y.log_softmax(1)", "torch.linalg.vector_norm(x * y, math.inf, [1])", "x.norm() + y.std() + torch.linalg.vector_norm(x, 0.5)",
+    "x.softmax(0) + y.log_softmax(1) + x.logsumexp([0])", "torch.linalg.vector_norm(x * y, math.inf, [1])", "x.norm() + y.std() + torch.linalg.vector_norm(x, 0.5)",
     "x.cumsum(0) * y.cumprod(1) + x.logcumsumexp(0)", "torch.addmm(x, x, y, beta=0)", "(x + 0.5).flatten().cumprod(0)",
     "torch.ctc_loss((x * y).log_softmax(1), torch.tensor([1, 2]), [3], [2])",
 
@@ -80,7 +86,7 @@ constexpr std::string_view expressions[] = {
 // clang-format on
 
 /// These follow PyTorch and not calculus. tests/python/test_gradients.py checks them.
-const std::set<std::string> conventions{"normal mean", "normal std", "rl::rounded_straight_through self"};
+const std::set<std::string> conventions{"normal mean", "normal std"};
 
 /// `loss` is not linear, so the second order goes through each formula's dependence on its gradient.
 constexpr std::string_view script = R"(

@@ -123,7 +123,7 @@ def test_dropout_saves_only_its_place_in_the_stream(size, tier):
 
 
 def test_mistakes_are_named():
-    module = load("def f(x, n): return x.sum(), x.argmax(), torch.special.airy_ai(x)")
+    module = load("def f(x, n): return x.sum(), x.argmax(), torch.igamma(x, x.detach())")
     whole = np.arange(2)
     with pytest.raises(rushlight.Error, match="argument 1 of forward is int64"):
         module.vjp(X, whole, inputs=[1])
@@ -138,7 +138,7 @@ def test_mistakes_are_named():
         ((None,), "3 outputs, but 1 gradients"),
         ((X, None, None), r"float64\[\], but its gradient is float64\[2, 3\]"),
         ((None, np.float64(1), None), "from aten::argmax is int64"),
-        ((None, None, X), "aten::special_airy_ai, which has no derivative"),
+        ((None, None, X), "aten::igamma, which has no derivative"),
     ]:
         with pytest.raises(rushlight.Error, match=message):
             backward(*gradients)

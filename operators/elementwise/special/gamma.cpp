@@ -14,7 +14,6 @@ constexpr double bernoulli[] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
 
 /// For q > 0, by the Euler-Maclaurin formula.
 double zeta_of_positive(double s, double q) {
-  if (std::isinf(q)) return 0;
   double sum = 0;
   // The remainder's series falls quickly once q is past this. For a large s, the terms vanish first.
   for (; q < 12 + s; q += 1) {
@@ -75,9 +74,11 @@ double tail_by_expansion(double a, double x, bool upper) {
 }
 
 double incomplete_gamma(double a, double x, bool upper) {
-  if (!(a >= 0 && x >= 0) || (a == 0 && x == 0) || (std::isinf(a) && std::isinf(x))) return NAN;
+  if (a < 0 || x < 0 || (a == 0 && !(x > 0)) || (std::isinf(a) && std::isinf(x))) return NAN;
+  // As in PyTorch, these limits hold even if the other argument is NaN.
   if (x == 0 || std::isinf(a)) return upper ? 1 : 0;
-  if (std::isinf(x) || std::isinf(1 / a)) return upper ? 0 : 1;
+  if (std::isinf(x) || (std::isinf(1 / a) && x > 0)) return upper ? 0 : 1;
+  if (std::isnan(a) || std::isnan(x)) return NAN;
   if (a > 1e5) return tail_by_expansion(a, x, upper);
   const bool finds_upper = x > a + 1;
   const double tail = finds_upper ? upper_by_fraction(a, x) : std::fmin(lower_by_series(a, x), 1);
@@ -104,6 +105,8 @@ double digamma(double x) {
 double zeta(double s, double q) {
   if (s == 1) return HUGE_VAL;
   if (s < 1 || std::isnan(q)) return NAN;
+  // PyTorch does not take these limits.
+  if (q == HUGE_VAL || (s == HUGE_VAL && q > 1)) return NAN;
   if (q > 0) return zeta_of_positive(s, q);
   if (q == std::floor(q)) return HUGE_VAL;
   if (s != std::floor(s)) return NAN;

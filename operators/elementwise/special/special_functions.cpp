@@ -82,6 +82,11 @@ template <int order>
 double scaled_k(double x) {
   return scaled_bessel_k(order, x);
 }
+/// The C library gives the limit at infinity, where PyTorch gives NaN.
+template <double (*function)(double)>
+double of_finite(double x) {
+  return std::isinf(x) ? NAN : function(x);
+}
 double spherical_j0(double x) { return std::isinf(x) ? 0 : x == 0 ? 1 : std::sin(x) / x; }
 
 template <Chebyshev kind, bool shifted>
@@ -124,10 +129,10 @@ void declare_special_functions(Declarations& declarations) {
       unary<erfcx>("special_erfcx"),
       unary<log_ndtr>("special_log_ndtr"),
       unary<ndtri>("special_ndtri"),
-      unary<::j0>("special_bessel_j0"),
-      unary<::j1>("special_bessel_j1"),
-      unary<::y0>("special_bessel_y0"),
-      unary<::y1>("special_bessel_y1"),
+      unary<of_finite<::j0>>("special_bessel_j0"),
+      unary<of_finite<::j1>>("special_bessel_j1"),
+      unary<of_finite<::y0>>("special_bessel_y0"),
+      unary<of_finite<::y1>>("special_bessel_y1"),
       unary<modified_i<0>>("i0 special_i0 special_modified_bessel_i0"),
       unary<modified_i<1>>("special_i1 special_modified_bessel_i1"),
       unary<scaled_i<0>>("special_i0e"),

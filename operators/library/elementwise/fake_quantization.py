@@ -1,10 +1,5 @@
 # Rounding floats to the values that a quantized tensor could hold, as quantization-aware training does.
 
-# Gradients pass as if nothing were rounded.
-@internal
-def rounded_straight_through(self: Tensor) -> Tensor:
-    return self.round()
-
 
 def fake_quantize_per_tensor_affine(
     self: Tensor, scale: Tensor, zero_point: Tensor, quant_min: int, quant_max: int
@@ -13,7 +8,10 @@ def fake_quantize_per_tensor_affine(
     assert quant_min <= quant_max, "quant_min {} exceeds quant_max {}".format(quant_min, quant_max)
     step = (scale.view([]) if scale.numel() == 1 else scale).detach()
     zero = zero_point.view(step.size()).detach()
-    levels = (rounded_straight_through(widened(self) * step.reciprocal()) + zero).clamp(quant_min, quant_max)
+    steps = widened(self) * step.reciprocal()
+    levels = straight_through(steps.detach().round(), steps) + zero
+    # Unlike clamp, this passes the gradient on at the first and last levels, and gives NaN the first.
+    levels = where(levels >= quant_min, where(levels <= quant_max, levels, quant_max), quant_min)
     return ((levels - zero) * step).to(self.dtype)
 
 

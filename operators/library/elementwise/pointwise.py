@@ -137,6 +137,13 @@ def clip(self: Tensor, min: Optional[Tensor] = None, max: Optional[Tensor] = Non
     return clamp(self, min, max)
 
 
+def hardtanh(self: Tensor, min_val: Scalar = -1, max_val: Scalar = 1) -> Tensor:
+    if is_inexact(self):
+        return clamp_between(self, min_val, max_val)
+    assert self.dtype != torch.bool, "hardtanh does not take bool tensors"
+    return clamp_between(self, int(min_val), int(max_val))
+
+
 def max(self: Tensor, other: Tensor) -> Tensor:
     return maximum(self, other)
 
@@ -173,12 +180,17 @@ def celu(self: Tensor, alpha: Scalar = 1.0) -> Tensor:
     return elu(self, alpha, 1, 1.0 / float(alpha))
 
 
+@internal
+def leaky(self: Tensor, slope: Tensor) -> Tensor:
+    return where(self > 0, self, self * slope)
+
+
 def prelu(self: Tensor, weight: Tensor) -> Tensor:
     channels = self.size(1) if self.dim() > 1 else 1
     if weight.dim() > 1 or weight.dtype != self.dtype or (weight.numel() != 1 and weight.numel() != channels):
         raise RuntimeError("the weight must have the input's dtype, and one slope or one for each channel")
     shape = [weight.numel() if dim == 1 else 1 for dim in range(self.dim())]
-    return where(self > 0, self, self * weight.reshape(shape))
+    return leaky(self, weight.reshape(shape))
 
 
 def glu(self: Tensor, dim: int = -1) -> Tensor:

@@ -33,7 +33,7 @@ def polygamma(n: int, self: Tensor) -> Tensor:
     # Reflected in the operand's own precision, so that the poles come out finite as they do in PyTorch.
     x = widened(self.to(dtype))
     reflects = x < 0.5
-    series = torch.special_zeta(2, torch.where(reflects, 1 - x, x))
+    series = unless(x.isinf(), torch.special_zeta(2, torch.where(reflects, 1 - x, x)))
     return torch.where(
         reflects, 9.869604401089358 / (x * 3.141592653589793).sin().square() - series, series
     ).to(dtype)

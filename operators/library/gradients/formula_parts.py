@@ -1,4 +1,4 @@
-# The script that the formulas of autograd/table.cpp call.
+# The script that the formulas of autograd/derivative_table.txt call.
 
 
 @internal
@@ -18,6 +18,17 @@ def with_zero_slope(value: Tensor, input: Tensor) -> Tensor:
     return value.clone()
 
 
+# The value, which passes its gradient to the input as if it were the input.
+@internal
+def straight_through(value: Tensor, input: Tensor) -> Tensor:
+    return value.clone()
+
+
+@internal
+def is_same_number(a: Tensor, b: Tensor) -> Tensor:
+    return (a == b) | (a.isnan() & b.isnan())
+
+
 # The one value is among the tensor's elements. All that equal it share its gradient.
 @internal
 def found_in(self: Tensor, value: Tensor) -> Tensor:
@@ -26,7 +37,7 @@ def found_in(self: Tensor, value: Tensor) -> Tensor:
 
 @internal
 def shared_among_equals(grad: Tensor, self: Tensor, value: Tensor) -> Tensor:
-    is_equal = (self == value) | (self.isnan() & value.isnan())
+    is_equal = is_same_number(self, value)
     return only(is_equal, grad / is_equal.sum())
 
 
@@ -148,11 +159,13 @@ def linked_sums(terms: Tensor, links: Tensor) -> Tensor:
 # Without dividing, so that zeros do no harm.
 @internal
 def running_product_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
-    if self.dim() == 0 or self.numel() == 0:
+    if self.dim() == 0 or self.numel() == 0 or self.size(dim) == 1:
         return grad
     rows = self.transpose(dim, -1)
     before = running_product(cat([ones_like(rows[..., :1]), rows[..., :-1]], -1), -1)
-    return (linked_sums(grad.transpose(dim, -1), rows[..., 1:]) * before).transpose(dim, -1)
+    return as_if_divided_by(rows, linked_sums(grad.transpose(dim, -1), rows[..., 1:]) * before).transpose(
+        dim, -1
+    )
 
 
 @internal
@@ -160,7 +173,8 @@ def running_log_sum_gradient(grad: Tensor, self: Tensor, result: Tensor, dim: in
     if self.dim() == 0 or self.numel() == 0:
         return grad
     totals = result.transpose(dim, -1)
-    sums = linked_sums(grad.transpose(dim, -1), path_share(totals[..., :-1], totals[..., 1:]))
+    links = unless(totals[..., 1:] == math.inf, path_share(totals[..., :-1], totals[..., 1:]))
+    sums = linked_sums(grad.transpose(dim, -1), links)
     return sums.transpose(dim, -1) * path_share(self, result)
 
 
@@ -175,8 +189,8 @@ def gathered_for(size: List[int], grad: Tensor, dim: int, index: Tensor) -> Tens
 
 @internal
 def share_of_ties(grad: Tensor, self: Tensor, dim: int, index: Tensor, src: Tensor, result: Tensor) -> Tensor:
-    wins = src == gathered_for(src.size(), result, dim, index)
-    return grad / scatter_sum((self == result).to(grad.dtype), dim, index, wins.to(grad.dtype))
+    wins = is_same_number(src, gathered_for(src.size(), result, dim, index))
+    return grad / scatter_sum(is_same_number(self, result).to(grad.dtype), dim, index, wins.to(grad.dtype))
 
 
 @internal

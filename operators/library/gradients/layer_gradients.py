@@ -2,11 +2,11 @@
 
 
 def threshold_backward(grad_output: Tensor, self: Tensor, threshold: Scalar) -> Tensor:
-    return unless(self <= threshold, grad_output)
+    return tied_to(unless(self <= threshold, grad_output), self)
 
 
 def hardtanh_backward(grad_output: Tensor, self: Tensor, min_val: Scalar, max_val: Scalar) -> Tensor:
-    return unless((self <= min_val) | (self >= max_val), grad_output)
+    return tied_to(unless((self <= min_val) | (self >= max_val), grad_output), self)
 
 
 def sigmoid_backward(grad_output: Tensor, output: Tensor) -> Tensor:

@@ -22,6 +22,21 @@ def embedding_renorm_(self: Tensor, indices: Tensor, max_norm: float, norm_type:
     )
 
 
+# As in PyTorch, the first of equal elements takes the gradient, and NaN counts only in a bag's first row.
+@internal
+def bag_maxima(rows: Tensor, bags: Tensor, count: int) -> Tensor:
+    places = iota(rows.size(0))
+    none = places.new_full([count + 1, rows.size(1)], rows.size(0))
+    is_later = none[:, 0].index_reduce(0, bags, places, "amin").index_select(0, bags) != places
+    scores = rows.detach().masked_fill(rows.isnan() & is_later.unsqueeze(1), -math.inf)
+    maxima = scores.new_zeros(none.size()).index_reduce(0, bags, scores, "amax", include_self=False)
+    if not is_recorded(rows):
+        return maxima
+    wins = is_same_number(scores, maxima.index_select(0, bags))
+    winners = none.index_reduce(0, bags, where(wins, places.unsqueeze(1), rows.size(0)), "amin")
+    return torch.constant_pad_nd(rows, [0, 0, 0, 1]).gather(0, winners)
+
+
 # Only the first result is PyTorch's. The others serve its backward pass, and vary with its build.
 def embedding_bag(
     weight: Tensor,
@@ -43,7 +58,7 @@ def embedding_bag(
     ):
         raise RuntimeError("embedding_bag needs a vector of offsets, and takes weights only for a sum")
     chosen = indices.flatten()
-    rows = torch.embedding(weight, chosen)
+    rows = torch.embedding(weight, chosen, -1, scale_grad_by_freq)
     if per_sample_weights is not None:
         rows = rows * per_sample_weights.reshape([chosen.numel(), 1])
     # What belongs to no bag goes to an extra one.
@@ -53,7 +68,7 @@ def embedding_bag(
     sizes = bin_totals(bags, scalar_tensor(1, torch.int64), count)
     zeros = rows.new_zeros([count + 1, weight.size(1)])
     if mode == 2:
-        result = zeros.index_reduce(0, bags, rows, "amax", include_self=False)[:count]
+        result = bag_maxima(rows, bags, count)[:count]
     else:
         result = zeros.index_add(0, bags, rows)[:count]
     if mode == 1:
@@ -144,9 +159,15 @@ def segment_reduce(
         else float(initial)
     )
     places = segments.view(segments.size() + trailing).expand(data.size())
-    result = scattered(
-        data.new_full(sizes, start), dim, places, data, "sum" if reduce == "mean" else reduce
-    ).slice(dim, 1, -1)
+    base = data.new_full(sizes, start)
+    if is_recorded(data) and reduce in ["max", "min"]:
+        # The initial value takes no share of the gradient at a tie.
+        extremes = scattered(base, dim, places, data.detach(), reduce).gather(dim, places)
+        is_reached = (
+            scattered(torch.zeros_like(base), dim, places, (data == extremes).to(data.dtype), "sum") > 0
+        )
+        base = base.masked_fill(is_reached, -math.inf if reduce == "max" else math.inf)
+    result = scattered(base, dim, places, data, "sum" if reduce == "mean" else reduce).slice(dim, 1, -1)
     if reduce == "mean":
         counts = bounds.diff().view(result.size()[: dim + 1] + trailing)
         result = result / (counts if initial is None else counts.clamp_min(1))

@@ -106,10 +106,13 @@ def scatter_reduce(
         if reduce == "sum" or reduce == "mean" or reduce == "prod":
             base = self.scatter(dim, index, int(reduce == "prod"))
         elif is_recorded(src):
-            # But it would take a share of the gradient.
+            # But it would take a share of the gradient. In PyTorch, an element that is left out does so
+            # if it happens to equal the result.
             base = self.scatter(
                 dim, index, float("-inf") if reduce == "amax" or reduce == "max" else float("inf")
             )
+            extremes = scattered(base.detach(), dim, index, src.detach(), reduce)
+            base = where((self == extremes) & (self != base), extremes, base)
         else:
             base = self.scatter(dim, index, src)
     if reduce != "mean":

@@ -110,6 +110,12 @@ def cross_entropy_loss(
     return loss * (1 - label_smoothing) + uniform * (label_smoothing / self.size(dim))
 
 
+# Unlike clamping, this drops NaN, as PyTorch's losses over margins do.
+@internal
+def positive_part(x: Tensor) -> Tensor:
+    return only(x > 0, x)
+
+
 def multi_margin_loss(
     self: Tensor,
     target: Tensor,
@@ -124,10 +130,8 @@ def multi_margin_loss(
             "multi_margin_loss needs p = 1 or 2 and a class for each row of {}".format(describe(self))
         )
     classes = target.reshape([scores.size(0), 1])
-    hinges = (
-        (margin - scores.gather(1, classes) + scores)
-        .clamp_min(0)
-        .masked_fill(iota(scores.size(1)) == classes, 0)
+    hinges = positive_part(margin - scores.gather(1, classes) + scores).masked_fill(
+        iota(scores.size(1)) == classes, 0
     )
     losses = (hinges if p == 1 else hinges * hinges).sum([1]) / scores.size(1)
     if weight is not None:
@@ -146,7 +150,7 @@ def multilabel_margin_loss_forward(self: Tensor, target: Tensor, reduction: int)
     is_listed = running_min(labels, 1) >= 0
     classes = labels.masked_fill(is_listed.logical_not(), 0)
     is_target = torch.zeros_like(is_listed).scatter_reduce(1, classes, is_listed, "amax")
-    hinges = (1 - scores.gather(1, classes).unsqueeze(2) + scores.unsqueeze(1)).clamp_min(0)
+    hinges = positive_part(1 - scores.gather(1, classes).unsqueeze(2) + scores.unsqueeze(1))
     losses = torch.where(is_listed.unsqueeze(2) & is_target.logical_not().unsqueeze(1), hinges, 0).sum(
         [1, 2]
     ) / scores.size(1)

@@ -7,7 +7,8 @@ def grid_positions(coordinates: Tensor, size: int, align_corners: bool) -> Tenso
     return (coordinates + 1) * ((size - 1 + 2 * margin) / 2) - margin
 
 
-# The padding modes are 0 for zeros, 1 for the border and 2 for reflection.
+# The padding modes are 0 for zeros, 1 for the border and 2 for reflection. The last two give a position
+# on the border no gradient.
 @internal
 def brought_inside(positions: Tensor, size: int, padding_mode: int, align_corners: bool) -> Tensor:
     margin = 0.0 if align_corners else 0.5
@@ -15,7 +16,8 @@ def brought_inside(positions: Tensor, size: int, padding_mode: int, align_corner
     if padding_mode == 2 and span > 0:
         mirrored = span - ((positions + margin).remainder(2 * span) - span).abs() - margin
         # Reflecting a position that lies inside would only round it.
-        return torch.where(positions.clamp(0, size - 1) == positions, positions, mirrored.clamp(0, size - 1))
+        is_inside = (positions > 0) & (positions < size - 1)
+        return torch.where(is_inside, positions, mirrored.clamp(0, size - 1))
     return positions if padding_mode == 0 else positions.clamp(0, size - 1)
 
 
@@ -31,20 +33,19 @@ def pixels_at(input: Tensor, positions: List[Tensor]) -> Tensor:
     return torch.where(is_inside, input.flatten(2).gather(2, numbers.expand([-1, input.size(1), -1])), 0)
 
 
-# The four by four pixels around each position are padded one by one.
+# The pixels around each position, four along each dimension, are padded one by one.
 @internal
 def cubic_samples(input: Tensor, positions: List[Tensor], padding_mode: int, align_corners: bool) -> Tensor:
-    taps = (iota(4) - 1).view([4, 1])
+    count = len(positions)
     places: List[Tensor] = []
-    weights: List[Tensor] = []
-    for axis in range(2):
-        around = positions[axis].floor() + taps
-        weights.append(cubic_kernel((positions[axis] - around).abs(), -0.75).unsqueeze(2 - axis))
-        places.append(
-            brought_inside(around, input.size(axis + 2), padding_mode, align_corners).unsqueeze(2 - axis)
-        )
+    weights = scalar_tensor(1, positions[0].dtype)
+    for axis in range(count):
+        position = positions[axis].unflatten(1, [1] * count)
+        around = position.floor() + along(iota(4) - 1, axis + 1, count + 2)
+        weights = weights * cubic_kernel((position - around).abs(), -0.75)
+        places.append(brought_inside(around, input.size(axis + 2), padding_mode, align_corners))
     pixels = pixels_at(input, [place.flatten(1).unsqueeze(1) for place in torch.broadcast_tensors(places)])
-    return (pixels.unflatten(2, [16, -1]) * (weights[0] * weights[1]).flatten(1, 2).unsqueeze(1)).sum([2])
+    return (pixels.unflatten(2, [1 << 2 * count, -1]) * weights.flatten(1, count).unsqueeze(1)).sum([2])
 
 
 # The interpolation modes are 0 for linear, 1 for nearest and 2 for cubic.
@@ -58,7 +59,6 @@ def grid_sampler(
         count,
     ]:
         raise RuntimeError("the grid {} does not suit the input {}".format(describe(grid), describe(input)))
-    assert interpolation_mode < 2 or count == 2, "bicubic grid sampling needs two spatial dimensions"
     sizes = input.size()[:2] + grid.size()[1:-1]
     # The grid names the last dimension first.
     points = widened(grid).flatten(1, -2).unsqueeze(1).unbind(-1)

@@ -22,18 +22,34 @@ def l1_loss(self: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
     return reduced_loss((self - target).abs(), reduction)
 
 
+@internal
+def smooth_errors(self: Tensor, target: Tensor, beta: float) -> Tensor:
+    error = (self - target).abs()
+    return torch.where(error < beta, error * error * 0.5 / beta, error - 0.5 * beta)
+
+
 def smooth_l1_loss(self: Tensor, target: Tensor, reduction: int = 1, beta: float = 1.0) -> Tensor:
     assert beta >= 0, "smooth_l1_loss: beta must not be negative, but is {}".format(beta)
+    return reduced_loss(smooth_errors(self, target, beta), reduction)
+
+
+@internal
+def huber_errors(self: Tensor, target: Tensor, delta: float) -> Tensor:
     error = (self - target).abs()
-    return reduced_loss(torch.where(error < beta, error * error * 0.5 / beta, error - 0.5 * beta), reduction)
+    return torch.where(error < delta, error * error * 0.5, (error - 0.5 * delta) * delta)
 
 
 def huber_loss(self: Tensor, target: Tensor, reduction: int = 1, delta: float = 1.0) -> Tensor:
     assert delta > 0, "huber_loss: delta must be positive, but is {}".format(delta)
-    error = (self - target).abs()
-    return reduced_loss(
-        torch.where(error < delta, error * error * 0.5, (error - 0.5 * delta) * delta), reduction
-    )
+    return reduced_loss(huber_errors(self, target, delta), reduction)
+
+
+@internal
+def logit_losses(self: Tensor, target: Tensor, pos_weight: Optional[Tensor]) -> Tensor:
+    log_chance = torch.log_sigmoid(self)
+    if pos_weight is not None:
+        log_chance = log_chance * ((pos_weight - 1) * target + 1)
+    return (1 - target) * self - log_chance
 
 
 def binary_cross_entropy_with_logits(
@@ -43,10 +59,12 @@ def binary_cross_entropy_with_logits(
     pos_weight: Optional[Tensor] = None,
     reduction: int = 1,
 ) -> Tensor:
-    log_sigmoid = self.clamp_max(0) - (-self.abs()).exp().log1p()
-    if pos_weight is not None:
-        log_sigmoid = log_sigmoid * ((pos_weight - 1) * target + 1)
-    return reduced_loss(weighted((1 - target) * self - log_sigmoid, weight), reduction)
+    return reduced_loss(weighted(logit_losses(self, target, pos_weight), weight), reduction)
+
+
+@internal
+def chance_losses(self: Tensor, target: Tensor) -> Tensor:
+    return (target - 1) * (-self).log1p().clamp_min(-100) - target * self.log().clamp_min(-100)
 
 
 def binary_cross_entropy(
@@ -59,8 +77,7 @@ def binary_cross_entropy(
         (self >= 0) & (self <= 1) & (truth >= 0) & (truth <= 1),
         "the input and the target must lie between 0 and 1",
     )
-    losses = (truth - 1) * (-self).log1p().clamp_min(-100) - truth * self.log().clamp_min(-100)
-    return reduced_loss(weighted(losses, weight), reduction)
+    return reduced_loss(weighted(chance_losses(self, truth), weight), reduction)
 
 
 def kl_div(self: Tensor, target: Tensor, reduction: int = 1, *, log_target: bool = False) -> Tensor:

@@ -16,7 +16,7 @@ def native_layer_norm(
     input: Tensor, normalized_shape: List[int], weight: Optional[Tensor], bias: Optional[Tensor], eps: float
 ) -> Tuple[Tensor, Tensor, Tensor]:
     mean, scale = saved_statistics(input, weight, trailing_dims(input, normalized_shape), eps)
-    return torch.layer_norm(input, normalized_shape, weight, bias, eps), mean, scale
+    return torch.layer_norm(input, normalized_shape, weight, bias, eps), mean.detach(), scale.detach()
 
 
 def native_group_norm(
@@ -48,7 +48,7 @@ def native_batch_norm(
     if not training:
         return result, input.new_empty([0]), input.new_empty([0])
     mean, scale = saved_statistics(input, weight, [0] + [dim for dim in range(2, input.dim())], eps)
-    return result, mean.flatten(), scale.flatten()
+    return result, mean.detach().flatten(), scale.detach().flatten()
 
 
 def _native_batch_norm_legit(
@@ -137,4 +137,4 @@ def _batch_norm_no_update(
 
 
 def _weight_norm_interface(v: Tensor, g: Tensor, dim: int = 0) -> Tuple[Tensor, Tensor]:
-    return torch._weight_norm(v, g, dim), torch.norm_except_dim(widened(v), 2, dim).view(g.size())
+    return torch._weight_norm(v, g, dim), torch.norm_except_dim(widened(v.detach()), 2, dim).view(g.size())

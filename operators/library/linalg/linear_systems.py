@@ -214,7 +214,8 @@ def det(self: Tensor) -> Tensor:
 def _linalg_slogdet(A: Tensor) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
     factors, pivots, _ = factor_lu(A)
     diagonal = signed_diagonal(factors, pivots)
-    return reduce_prod(diagonal.sgn(), 1), reduce_sum(diagonal.abs().log(), 1), factors, pivots
+    signs = diagonal.sgn() if A.is_complex() else diagonal.detach().sign()
+    return reduce_prod(signs, 1), reduce_sum(diagonal.abs().log(), 1), factors, pivots
 
 
 def linalg_slogdet(A: Tensor) -> Tuple[Tensor, Tensor]:
@@ -228,7 +229,7 @@ def slogdet(self: Tensor) -> Tuple[Tensor, Tensor]:
 
 def logdet(self: Tensor) -> Tensor:
     sign, logarithm = torch.linalg_slogdet(self)
-    return sign.log() + logarithm
+    return sign.log() + logarithm if self.is_complex() else where(sign == -1, math.nan, logarithm)
 
 
 def linalg_cholesky_ex(

@@ -78,7 +78,7 @@ def _scaled_dot_product_flash_attention_for_cpu(
     result = torch.scaled_dot_product_attention(
         query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=True
     )
-    totals = attention_scores(query, key, attn_mask, is_causal, scale, True).logsumexp([-1])
+    totals = attention_scores(query, key, attn_mask, is_causal, scale, True).detach().logsumexp([-1])
     # Decomposed graphs go on to view the result, so it must have the query's strides.
     return laid_out_like(result, query), totals.masked_fill(totals == float("-inf"), 0)
 

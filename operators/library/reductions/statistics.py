@@ -168,28 +168,27 @@ def root_of(powers: Tensor, exponent: float) -> Tensor:
     return powers.pow(exponent)
 
 
-# Unlike the plain extremes, it passes no gradient on where it is NaN.
+# For any order but 0, with `dims` kept.
 @internal
-def extreme_of(magnitudes: Tensor, dims: List[int], largest: bool) -> Tensor:
-    return extreme_over(magnitudes, dims, True, largest)
+def norm_of(terms: Tensor, order: float, dims: List[int]) -> Tensor:
+    # A single element needs no powers, which could overflow.
+    if count_over(terms, dims) == 1 or order == 1.0:
+        return sum_over(terms.abs(), dims, True)
+    if order == 2.0:
+        return sum_over(abs_squared(terms), dims, True).sqrt()
+    if torch.isinf(order):
+        return extreme_over(terms.abs(), dims, True, order > 0)
+    return sum_over(terms.abs().pow(order), dims, True).pow(1 / order)
 
 
 @internal
 def norm_over(terms: Tensor, order: float, dims: List[int], keepdim: bool) -> Tensor:
     if order < 0 and count_over(terms, dims) == 0:
         raise RuntimeError("the empty {} has no norm of order {}".format(describe(terms), order))
-    # A single element needs no powers, which could overflow.
-    if count_over(terms, dims) == 1 and order != 0.0 or order == 1.0:
-        return sum_over(terms.abs(), dims, keepdim)
-    if order == 2.0:
-        return root_of(sum_over(abs_squared(terms), dims, keepdim), 0.5)
     if order == 0.0:
         return sum_over((terms != 0).to(part_dtype(terms.dtype)), dims, keepdim)
-    if torch.isinf(order):
-        extremes = extreme_of(terms.abs(), dims, order > 0)
-        return extremes if keepdim else extremes.squeeze(dims)
-    powers = terms.abs().pow(order) if order > 1 else root_of(terms.abs(), order)
-    return root_of(sum_over(powers, dims, keepdim), 1 / order)
+    norms = norm_of(terms, order, dims)
+    return norms if keepdim else norms.squeeze(dims)
 
 
 def linalg_vector_norm(
@@ -310,11 +309,31 @@ def pairwise_distance(
     return torch.linalg_vector_norm(x1 - x2 + eps, p, [-1], keepdim)
 
 
+# PyTorch's gradient takes no notice of the floor.
+@internal
+def floored_norm(x: Tensor, dim: int, floor: float) -> Tensor:
+    norm = torch.linalg_vector_norm(x, 2, [dim], True)
+    return straight_through(norm.clamp_min(floor), norm) if is_recorded(x) else norm.clamp_min(floor)
+
+
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08) -> Tensor:
     dtype = torch.result_type(x1, x2)
     pair = torch.broadcast_tensors([x1.to(dtype), x2.to(dtype)])
-    units = [x / torch.linalg_vector_norm(x, 2, [dim], True).clamp_min(eps) for x in pair]
+    units = [x / floored_norm(x, dim, eps) for x in pair]
     return (units[0] * units[1]).sum([dim])
+
+
+# Unlike the norm, it gives each of several equal gaps the whole gradient.
+@internal
+def largest_gap(gaps: Tensor) -> Tensor:
+    return gaps.abs().amax([-1])
+
+
+@internal
+def distances(gaps: Tensor, p: float) -> Tensor:
+    if p == 0.0 or gaps.size(-1) == 0:
+        return gaps.abs().ceil().clamp_max(1).sum([-1])
+    return largest_gap(gaps) if torch.isinf(p) else torch.linalg_vector_norm(gaps, p, [-1])
 
 
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: Optional[int] = None) -> Tensor:
@@ -324,8 +343,9 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: Optional[int] = 
                 p, describe(x1), describe(x2)
             )
         )
-    differences = x1.unsqueeze(-2) - x2.unsqueeze(-3)
-    return torch.linalg_vector_norm(differences, p, [-1]) if x1.size(-1) > 0 else differences.sum([-1])
+    gaps = x1.unsqueeze(-2) - x2.unsqueeze(-3)
+    # PyTorch passes over NaN in this one case.
+    return distances(unless(gaps.isnan(), gaps) if torch.isinf(p) else gaps, p)
 
 
 def _cdist_forward(x1: Tensor, x2: Tensor, p: float, compute_mode: Optional[int]) -> Tensor:
@@ -337,9 +357,15 @@ def _euclidean_dist(x1: Tensor, x2: Tensor) -> Tensor:
 
 
 def pdist(self: Tensor, p: float = 2.0) -> Tensor:
-    assert self.dim() == 2, "pdist needs a matrix, but got {}".format(describe(self))
+    assert self.dim() == 2 and p >= 0, "pdist needs a matrix and p >= 0, but got {} and {}".format(
+        describe(self), p
+    )
     pairs = torch.triu_indices(self.size(0), self.size(0), 1)
-    return torch.cdist(self, self, p).take(pairs[0] * self.size(0) + pairs[1])
+    gaps = self.unsqueeze(1) - self
+    if is_recorded(self):
+        # The gap between an infinity and itself is NaN, which would spoil the gradient.
+        gaps = unless(torch.eye(self.size(0), dtype=torch.bool).unsqueeze(2), gaps)
+    return distances(gaps, p).take(pairs[0] * self.size(0) + pairs[1])
 
 
 def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
@@ -361,4 +387,7 @@ def renorm(self: Tensor, p: Scalar, dim: int, maxnorm: Scalar) -> Tensor:
     dims = chosen_dims(self, None)
     dims.remove(wrap_dim(self, dim))
     norms = norm_over(widened(self), float(p), dims, True)
+    if is_recorded(self):
+        # A norm that is NaN must not spoil the gradient of the slice that it leaves alone.
+        norms = norm_over(only(norms > maxnorm, widened(self)), float(p), dims, True)
     return (self * torch.where(norms > maxnorm, maxnorm / (norms + 1e-7), 1)).to(self.dtype).contiguous()

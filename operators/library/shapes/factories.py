@@ -200,15 +200,15 @@ def new_ones(
 
 
 def fill(self: Tensor, value: Scalar) -> Tensor:
-    return torch.empty_like(self).fill_(value)
+    return tied_to(torch.empty_like(self).fill_(value), self)
 
 
 def fill(self: Tensor, value: Tensor) -> Tensor:
-    return torch.empty_like(self).fill_(value)
+    return tied_to(torch.empty_like(self).fill_(value), self)
 
 
 def zero(self: Tensor) -> Tensor:
-    return torch.zeros_like(self)
+    return tied_to(torch.zeros_like(self), self)
 
 
 def zero_(self: Tensor) -> Tensor:
