@@ -55,6 +55,13 @@ std::unique_ptr<Graph> graph_storing(const Operator& op, const Schema& schema, s
   Vars inputs = graph->parameters();
   inputs.resize(op.schema.parameters.size());
   Builder builder(*graph);
+  // A factory computes in the dtype of its `out`, so that nothing is rounded on the way there.
+  for (size_t index = 0; index < inputs.size() && !takes_tensor(&op); ++index) {
+    if (schema.parameters[index].name != "dtype") continue;
+    const Operator& choose = the_operator("rl::dtype_for_out");
+    inputs[index] =
+        builder.apply(choose, {inputs[index], graph->parameters()[target]}, choose.schema.results).output();
+  }
   Var* value = builder.apply(op, inputs, op.schema.results).output();
   graph->add_result(
       builder.apply(the_operator(store), {graph->parameters()[target], value}, op.schema.results).output());
@@ -109,8 +116,8 @@ class Registry final : public Declarations {
   bool treats_sizes_alike(const Operator& op) const { return treating_sizes_alike_.contains(op.schema.name); }
 
  private:
-  /// Declares each `def` as an `aten` operator, an `rl` one under `@internal`, or a `prim` one under `@prim`.
-  /// A def starts at the left margin, and reaches to the next one that does.
+  /// Declares each `def` as an `aten` operator, an `rl` one under `@internal`, or one in the namespace that
+  /// `@prim` or `@prims` names. A def starts at the left margin, and reaches to the next one that does.
   void declare_script(std::string_view file_name, std::string_view text) {
     constexpr std::string_view keyword = "def ";
     ScriptFile* file = &files_.emplace_back(ScriptFile{file_name, text, nullptr});
@@ -122,6 +129,7 @@ class Registry final : public Declarations {
       const std::string_view before = text.substr(0, line);
       const char* space = before.ends_with("@internal\n") ? "rl"
                           : before.ends_with("@prim\n")   ? "prim"
+                          : before.ends_with("@prims\n")  ? "prims"
                                                           : "aten";
       declare(fmt::format("{}::{}", space, name), {.text = def, .file = file});
       line = next;

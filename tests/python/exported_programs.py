@@ -1,8 +1,11 @@
 """Programs in the JSON of torch.export, written out here so that the tests need no PyTorch."""
 
+import io
 import json
+import zipfile
+from dataclasses import dataclass
 
-FLOAT32 = 7
+INT64, FLOAT32, BOOL = 5, 7, 12
 ROWS = "Symbol('s0', positive=True, integer=True)"
 
 
@@ -36,9 +39,9 @@ def size(value):
     return {"as_int": value} if isinstance(value, int) else {"as_expr": {"expr_str": value}}
 
 
-def meta(sizes=(2, 3), strides=(3, 1), offset=0, requires_grad=False):
+def meta(sizes=(2, 3), strides=(3, 1), offset=0, requires_grad=False, dtype=FLOAT32):
     return {
-        "dtype": FLOAT32,
+        "dtype": dtype,
         "sizes": [size(one) for one in sizes],
         "strides": [size(one) for one in strides],
         "storage_offset": size(offset),
@@ -60,8 +63,19 @@ def body(inputs, nodes, outputs):
     return {"as_graph": {"name": "body", "graph": graph(inputs, nodes, outputs)}}
 
 
+@dataclass
+class Named:
+    """A named tuple or a dataclass in a signature."""
+
+    type: str
+    context: str
+    children: list
+
+
 def tree(shape):
-    """Anything but a tuple, list or dict is a leaf."""
+    """Anything but a Named, tuple, list or dict is a leaf."""
+    if isinstance(shape, Named):
+        return tree(shape.children) | {"type": shape.type, "context": shape.context}
     if not isinstance(shape, tuple | list | dict):
         return {"type": None, "context": None, "children_spec": []}
     is_dict = isinstance(shape, dict)
@@ -73,11 +87,21 @@ def tree(shape):
 
 
 def program(
-    inputs, nodes, outputs, *, state=None, mutations=None, tensors=None, takes=None, gives=None, guards=()
+    inputs,
+    nodes,
+    outputs,
+    *,
+    state=None,
+    mutations=None,
+    tensors=None,
+    takes=None,
+    gives=None,
+    guards=(),
+    names=("x", "y", "z"),
 ):
     """`state` gives kinds by name, and `mutations` new values by the name of a buffer or input."""
     state, mutations = state or {}, mutations or {}
-    names = [value for value in [*state, *inputs, *mutations.values()] if isinstance(value, str)]
+    values = [value for value in [*state, *inputs, *mutations.values()] if isinstance(value, str)]
     input_specs = [{kind: {f"{kind}_name": f"inner.{name}"}} for name, kind in state.items()]
     output_specs = [
         {"buffer_mutation": {"buffer_name": f"inner.{name}"}}
@@ -87,8 +111,8 @@ def program(
     ]
     call = {
         "in_spec": json.dumps([1, tree(takes or ((0,) * len(inputs), {}))]),
-        "out_spec": json.dumps([1, tree(gives or (0,) * len(outputs))]),
-        "forward_arg_names": ["x", "y", "z"],
+        "out_spec": json.dumps([1, tree((0,) * len(outputs) if gives is None else gives)]),
+        "forward_arg_names": list(names),
     }
     return {
         "graph_module": {
@@ -96,18 +120,28 @@ def program(
                 [*state, *inputs],
                 nodes,
                 [*mutations.values(), *outputs],
-                dict.fromkeys(names, meta()) | (tensors or {}),
+                dict.fromkeys(values, meta()) | (tensors or {}),
             ),
             "signature": {
                 "input_specs": input_specs + [{"user_input": {}}] * len(inputs),
                 "output_specs": output_specs + [{"user_output": {}}] * len(outputs),
             },
             "module_call_graph": [{"fqn": "", "signature": call}],
+            "treespec_namedtuple_fields": {"m.Pair": {"field_names": ["first", "second"]}},
         },
         "range_constraints": {"s0": {"min_val": 2, "max_val": 8}},
         "schema_version": {"major": 8, "minor": 20},
         "guards_code": list(guards),
     }
+
+
+def archive_of(exported):
+    """The file of a program that has no state."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("model/archive_format", "pt2")
+        archive.writestr("model/models/model.json", json.dumps(exported))
+    return file.getvalue()
 
 
 ADD = {"as_operator": "torch.ops.exported.add_.default"}
@@ -164,7 +198,7 @@ PROGRAMS = {
         ],
         ["out"],
         tensors={"x": meta([ROWS, 3]), "y": meta([f"Mul(Integer(2), {ROWS})"], [1])},
-        guards=["L['x'].size()[0] != 5"],
+        guards=["L['x'].size()[0] != 5", "math.trunc(0.5*torch.sym_float(L['flat_args'][1].size()[0])) >= 1"],
     ),
     "control": program(
         ["x"],

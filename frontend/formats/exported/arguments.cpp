@@ -37,7 +37,7 @@ Value read_device(const Json& json) {
   const std::optional<Json> index = json.find("index");
   const std::string name = json["type"].text() + (index ? fmt::format(":{}", index->integer()) : "");
   const std::optional<Device> device = parse_device(name);
-  if (!device) refuse("the device {:?} is not supported; export the model on the CPU", name);
+  if (!device) refuse("the device {:?} is unknown; export the model on the CPU", name);
   return *device;
 }
 
@@ -74,10 +74,12 @@ Argument read_tagged(std::string_view tag, const Json& json) {
   if (tag == "as_optional_tensor" || (tag.starts_with("as_sym_") && look_up(leaf_tags, tag) != nullptr)) {
     const auto [inner_tag, inner] = json.choice();
     if (inner_tag == "as_name") return {Argument::Kind::Name, type_of_tag(tag), {}, inner.text()};
-    if (inner_tag == "as_tensor") return read_tagged(inner_tag, inner);
+    if (inner_tag == "as_tensor" || inner_tag == "as_int") return read_tagged(inner_tag, inner);
     const Value literal = read_literal(inner_tag, inner);
     return {Argument::Kind::Literal, type_of(literal), literal};
   }
+  if (tag == "as_int" && json.is_wide_integer())
+    return {Argument::Kind::WideInteger, type_of_tag(tag), json.real(), {}, {}, json.unsigned_integer()};
   const Value literal = read_literal(tag, json);
   return {Argument::Kind::Literal, type_of(literal), literal};
 }

@@ -8,13 +8,14 @@
 namespace rushlight::core::exported {
 
 struct Argument {
-  enum class Kind : uint8_t { Literal, Name, List };
+  enum class Kind : uint8_t { Literal, Name, List, WideInteger };
 
   Kind kind;
   TypePtr type;
-  Value literal{};
+  Value literal{};  ///< For an integer that no int can hold, the nearest float.
   std::string name{};
   std::vector<Argument> items{};
+  std::optional<uint64_t> bits{};  ///< Of such an integer, if 64 are enough.
 };
 
 /// Refuses graphs, operators and native objects, which are no values.

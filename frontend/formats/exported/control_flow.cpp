@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/formats/exported/relax_views.h"
 #include "frontend/formats/exported/translator.h"
 #include "frontend/script/hints_wrapper.h"
 #include "runtime/ir/typing.h"
@@ -125,6 +126,7 @@ Vars Translator::hints_wrapper(const Given& given) {
   for (const Var* argument : arguments) body->add_parameter(argument->type);
   Writer inner(*body, Dialect::Archive);
   body->add_result(inner.make_tuple(inline_graph(given[0], inner, body->parameters())));
+  relax_views(*body);
   return results_of(
       add_hints_wrapper(writer_.builder, std::make_shared<Hinted>(body, std::move(hints)), arguments)
           .output());

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "frontend/script/compile.h"
 #include "runtime/ir/text/notation.h"
 #include "runtime/ir/text/value_text.h"
 #include "runtime/ir/typing.h"
@@ -48,32 +47,6 @@ std::optional<Linear> read_linear(const std::string& text) {
   return read_linear(parse_expression(source), globals);
 }
 
-void replace_all(std::string& text, const std::string& old, const std::string& replacement) {
-  for (size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + replacement.size()))
-    text.replace(at, old.size(), replacement);
-}
-
-/// A function of the arguments, which a guard reaches through Python's locals.
-std::unique_ptr<Graph> compile_guard(std::string code, const Vars& arguments) {
-  Schema schema{.name = "guard", .parameters = {}, .results = {Type::of(TypeKind::Bool)}};
-  std::string parameters;
-  for (const Var* argument : arguments) {
-    const std::string own = fmt::format("argument{}", schema.parameters.size());
-    replace_all(code, fmt::format("L['{}']", argument->name), own);
-    replace_all(code, fmt::format("L['kwargs']['{}']", argument->name), own);
-    if (argument->name.starts_with("args_"))
-      replace_all(code, fmt::format("L['args'][{}]", argument->name.substr(5)), own);
-    schema.parameters.push_back({own, argument->type});
-    parameters += own + ", ";
-  }
-  replace_all(code, "torch.sym_float(", "float(");
-  replace_all(code, "torch.sym_", "");
-  const auto source = std::make_shared<Source>(
-      Source{"a guard", fmt::format("def guard({}):\n  return bool({})\n", parameters, code), {}});
-  Globals globals(Dialect::Typed);
-  return compile_def(parse_statements(*source, 0, source->text.size()).at(0), schema, source, globals);
-}
-
 }  // namespace
 
 InputChecks::InputChecks(Json program, std::vector<Argument> declared, Writer& writer)
@@ -88,6 +61,11 @@ void InputChecks::require(Var* holds, const std::string& complaint) {
 }
 
 void InputChecks::add_argument(const Tree& tree, Var* value, const std::string& name) {
+  arguments_.emplace_back(name, ArgumentPart{&tree, leaves_.size()});
+  add_part(tree, value, name);
+}
+
+void InputChecks::add_part(const Tree& tree, Var* value, const std::string& name) {
   std::vector<TypePtr> types;
   for (const Argument& leaf : std::span(declared_).subspan(leaves_.size(), tree.leaf_count()))
     types.push_back(leaf.type);
@@ -110,7 +88,7 @@ void InputChecks::add_argument(const Tree& tree, Var* value, const std::string& 
     Var* child = tree.kind == Tree::Kind::Dict
                      ? writer_.call("aten::__getitem__", {value, writer_.constant(key)})
                      : writer_.tuple_item(value, writer_.constant(key));
-    add_argument(tree.children[index], child, fmt::format("{}[{}]", name, literal_text_of(key)));
+    add_part(tree.children[index], child, fmt::format("{}[{}]", name, literal_text_of(key)));
   }
 }
 
@@ -122,6 +100,8 @@ void InputChecks::add_leaf(Var* value, const std::string& name) {
     return check_tensor(value, graph["tensor_values"][declared.name], name);
   if (declared.kind == Argument::Kind::Name && declared.type->is(TypeKind::Int))
     return check_symbolic(value, graph["sym_int_values"][declared.name], name);
+  if (declared.kind == Argument::Kind::WideInteger)
+    return require(writer_.constant(false), fmt::format("{} was exported with more than 64 bits", name));
   if (declared.kind != Argument::Kind::Literal || declared.literal.is_none()) return;
   Var* exported = writer_.constant(declared.literal);
   const bool is_nan = declared.type->is(TypeKind::Float) && std::isnan(declared.literal.real());
@@ -162,7 +142,7 @@ void InputChecks::check_symbolic(Var* size, const Json& symbolic, const std::str
   const std::optional<Json> range = program_["range_constraints"].find(form->symbol);
   const auto bound = [&](const char* key, int64_t otherwise) {
     const std::optional<Json> given = range ? range->find(key) : std::nullopt;
-    return writer_.constant(given ? given->integer() : otherwise);
+    return writer_.constant(given && !given->is_wide_integer() ? given->integer() : otherwise);
   };
   Var* symbol =
       writer_.call("rl::solve_exported_size",
@@ -174,18 +154,18 @@ void InputChecks::check_symbolic(Var* size, const Json& symbolic, const std::str
                {symbol, known->second.first, writer_.constant(name), writer_.constant(known->second.second)});
 }
 
-void InputChecks::add_guards(const Vars& arguments) {
+void InputChecks::add_guards() {
   const std::optional<Json> guards = program_.find("guards_code");
   for (const Json& guard : guards ? guards->items() : std::vector<Json>()) {
     std::unique_ptr<Graph> graph;
     try {
-      graph = compile_guard(guard.text(), arguments);
-    } catch (const Error&) {
-      writer_.missing(fmt::format("the exported guard {:?}", guard.text()));
+      graph = compile_guard(guard.text(), arguments_, types_of(leaves_));
+    } catch (const Error& error) {
+      writer_.missing(fmt::format("the exported guard {:?} ({})", guard.text(), error.what()));
       continue;
     }
     VarMap map;
-    require(writer_.builder.copy_body(*graph, arguments, map).at(0),
+    require(writer_.builder.copy_body(*graph, leaves_, map).at(0),
             fmt::format("the export holds only where {}", guard.text()));
   }
 }

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "frontend/formats/exported/arguments.h"
-#include "frontend/formats/exported/tree.h"
+#include "frontend/formats/exported/guards.h"
 
 namespace rushlight::core::exported {
 
@@ -13,14 +13,16 @@ class InputChecks {
   /// `declared` are the graph's inputs that come from the caller.
   InputChecks(Json program, std::vector<Argument> declared, Writer& writer);
 
+  /// `tree` must outlive these checks.
   void add_argument(const Tree& tree, Var* value, const std::string& name);
-  /// The conditions that PyTorch found besides the ranges, which are Python over the named arguments.
-  void add_guards(const Vars& arguments);
+  /// The conditions that PyTorch found besides the ranges. Call it after the last argument.
+  void add_guards();
 
   const Vars& leaves() const { return leaves_; }
 
  private:
   void require(Var* holds, const std::string& complaint);
+  void add_part(const Tree& tree, Var* value, const std::string& name);
   void add_leaf(Var* value, const std::string& name);
   void check_tensor(Var* tensor, const Json& meta, const std::string& name);
   void check_symbolic(Var* size, const Json& symbolic, const std::string& name);
@@ -28,6 +30,7 @@ class InputChecks {
   Json program_;
   std::vector<Argument> declared_;
   Writer& writer_;
+  NamedArguments arguments_;
   Vars leaves_;
   std::map<std::string, std::pair<Var*, std::string>> symbols_;  // Each one's value, and what gave it.
 };

@@ -23,8 +23,30 @@ bool Json::is_null() const { return part_->is_null(); }
 bool Json::is_array() const { return part_->is_array(); }
 bool Json::is_text() const { return part_->is_string(); }
 bool Json::boolean() const { return expect(part_->is_boolean(), "a bool").get<bool>(); }
-int64_t Json::integer() const { return expect(part_->is_number_integer(), "an integer").get<int64_t>(); }
 const std::string& Json::text() const { return expect(is_text(), "text").get_ref<const std::string&>(); }
+
+bool Json::is_wide_integer() const {
+  // The parser makes a float of an integer that needs more than 64 bits.
+  if (part_->is_number_float()) return std::fabs(real()) >= 0x1p63;
+  return unsigned_integer() > uint64_t{INT64_MAX};
+}
+
+int64_t Json::integer() const {
+  if (is_wide_integer()) refuse("its integer {} does not fit in 64 bits", part_->dump());
+  return expect(part_->is_number_integer(), "an integer").get<int64_t>();
+}
+
+std::optional<uint64_t> Json::unsigned_integer() const {
+  return part_->is_number_unsigned() ? std::optional(part_->get<uint64_t>()) : std::nullopt;
+}
+
+std::optional<Value> Json::plain_value() const {
+  if (is_null()) return Value();
+  if (is_text()) return text();
+  if (part_->is_boolean()) return boolean();
+  if (part_->is_number_float()) return real();
+  return part_->is_number() && !is_wide_integer() ? std::optional<Value>(integer()) : std::nullopt;
+}
 
 double Json::real() const {
   if (is_text() && text() == "NaN") return std::nan("");

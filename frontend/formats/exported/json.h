@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/value/value.h"
+
 namespace rushlight::core::exported {
 
 /// A part of a JSON document, which it keeps alive. Asking for what it is not raises an Error.
@@ -18,11 +20,17 @@ class Json {
   bool is_null() const;
   bool is_array() const;
   bool is_text() const;
+  /// Whether it is a number that no int can hold.
+  bool is_wide_integer() const;
   bool boolean() const;
   int64_t integer() const;
+  /// Nothing unless it is an integer from 0 to 2^64 - 1.
+  std::optional<uint64_t> unsigned_integer() const;
   /// Infinities and NaN are spelt out as text.
   double real() const;
   const std::string& text() const;
+  /// Nothing for a list, an object or an integer that no int can hold.
+  std::optional<Value> plain_value() const;
 
   std::vector<Json> items() const;
   std::vector<Entry> entries() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/formats/exported/input_checks.h"
+#include "frontend/formats/exported/relax_views.h"
 #include "frontend/formats/exported/translator.h"
 #include "frontend/program/program_impl.h"
 #include "frontend/script/compile.h"
@@ -69,6 +70,7 @@ class Signature {
     }
     std::span<Var* const> rest = results;
     graph->add_result(result_tree_.assemble(writer, rest));
+    relax_views(*graph);
     remove_scaffolding(*graph);
     if (const std::string fault = find_fault(*graph); !fault.empty())
       fail("the exported graph is faulty: {}", fault);
@@ -100,8 +102,9 @@ class Signature {
   }
 
   void read_trees(const Json& call) {
-    result_tree_ = Tree::parse(call["out_spec"].text());
-    const Tree whole = Tree::parse(call["in_spec"].text());
+    const std::optional<Json> named_tuples = program_["graph_module"].find("treespec_namedtuple_fields");
+    result_tree_ = Tree::parse(call["out_spec"].text(), named_tuples);
+    const Tree whole = Tree::parse(call["in_spec"].text(), named_tuples);
     if (whole.children.size() != 2 || whole.leaf_count() != user_inputs_.size())
       fail("its signature does not fit its graph");
     const std::optional<Json> listed = call.find("forward_arg_names");
@@ -146,7 +149,7 @@ class Signature {
     InputChecks checks(program_, user_inputs_, writer);
     for (size_t index = 0; index < arguments.size(); ++index)
       checks.add_argument(argument_trees_[index], arguments[index], argument_names_[index]);
-    checks.add_guards(arguments);
+    checks.add_guards();
     if (checks.leaves().size() + fields_.size() + token_count_ != inputs_.size())
       fail("its signature does not fit its graph");
     Vars inputs(token_count_, writer.uninitialized(Type::of(TypeKind::Tensor)));
@@ -178,7 +181,7 @@ class Signature {
 
 Model model_from_program(const Json& program, const TensorFinder& find_tensor) {
   if (const int64_t major = program["schema_version"]["major"].integer(); major != schema_version)
-    refuse("its schema has version {}, and only {} is known; export it with PyTorch 2.8 to 2.14", major,
+    refuse("its schema has version {}, and only {} is known; export it with PyTorch 2.8 to 2.15", major,
            schema_version);
   const auto type = std::make_shared<Type>();
   Model model;

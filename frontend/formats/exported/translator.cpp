@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/formats/exported/python_numbers.h"
 #include "runtime/ir/nesting.h"
 #include "runtime/ir/operator.h"
 #include "runtime/ir/text/printer.h"
@@ -13,23 +14,11 @@ namespace {
 constexpr std::string_view operator_prefix = "torch.ops.";
 constexpr std::string_view higher_order_prefix = "torch.ops.higher_order.";
 
-/// Python's functions of symbolic numbers whose operators have other names.
-constexpr std::pair<std::string_view, std::string_view> renamed_functions[] = {
-    {"_operator.truediv", "aten::div"},
-    {"_operator.mod", "aten::remainder"},
-    {"_operator.and_", "aten::__and__"},
-    {"_operator.or_", "aten::__or__"},
-    {"_operator.xor", "aten::__xor__"},
-    {"_operator.lshift", "aten::__lshift__"},
-    {"_operator.rshift", "aten::__rshift__"},
-    {"torch.sym_not", "aten::__not__"},
-    {"torch.sym_max", "prim::max"},
-    {"torch.sym_min", "prim::min"},
-    {"torch.sym_float", "aten::Float"},
-    {"torch.sym_int", "aten::Int"},
-    {"math.trunc", "aten::Int"},
-    {"torch._sym_sqrt", "aten::sqrt"},
-    {"torch.sym_sqrt", "aten::sqrt"}};
+/// These wrap an unsigned number around to an integer tensor's dtype. Most others raise.
+constexpr std::string_view wrapping_operators[] = {
+    "add",        "sub",         "rsub",    "mul",    "div",     "floor_divide", "remainder", "fmod",
+    "eq",         "ne",          "lt",      "le",     "gt",      "ge",           "isin",      "bitwise_and",
+    "bitwise_or", "bitwise_xor", "__and__", "__or__", "__xor__", "__iand__",     "__ior__",   "__ixor__"};
 
 /// The last place that a Python traceback names.
 std::string innermost_line(std::string_view trace) {
@@ -102,6 +91,8 @@ Vars Translator::run(const Vars& inputs) {
 
 Var* Translator::value_of(const Argument& argument) {
   if (argument.kind == Argument::Kind::Literal) return writer_.constant(argument.literal);
+  if (argument.kind == Argument::Kind::WideInteger)
+    return writer_.missing(fmt::format("an int as large as {} in this place", argument.literal.real()));
   if (argument.kind == Argument::Kind::Name) {
     const auto found = values_.find(argument.name);
     if (found == values_.end()) fail("the graph uses {:?} before it makes it", argument.name);
@@ -173,7 +164,7 @@ void Translator::translate(const Json& node) {
   } else if (target.starts_with(operator_prefix)) {
     bind(outputs, call_operator(target, given, outputs));
   } else {
-    bind(outputs, {call_python(target, leaves_of(given.positional))});
+    bind(outputs, {call_number_function(target, given, outputs)});
   }
 }
 
@@ -203,34 +194,67 @@ Vars Translator::call_operator(const std::string& target, const Given& given,
                                const std::vector<Argument>& outputs) {
   // It repeats what the checks of the arguments imply, and names the device of the export.
   if (target == "torch.ops.aten._assert_tensor_metadata.default") return {};
-  // Whether a view is possible depends on strides, which need not be those of the export.
-  const std::string name = target == "torch.ops.aten.view.default" ? "aten::reshape" : operator_name(target);
-  Arguments arguments;
-  for (const Json& argument : given.positional) arguments.positional.push_back(value_of(argument));
-  for (const auto& [keyword, argument] : given.named)
-    arguments.named.emplace_back(keyword, value_of(argument));
   std::vector<std::string_view> names;
   for (const Json& input : nodes_[position_]["inputs"].items()) names.emplace_back(input["name"].text());
   names.erase(names.begin(), names.end() - std::ssize(given.positional) - std::ssize(given.named));
+  const std::string name = operator_name(target);
+  const auto operand = [&](const Json& json, std::string_view parameter) {
+    const Argument argument = read_argument(json);
+    if (argument.kind != Argument::Kind::WideInteger) return value_of(argument);
+    return wide_operand(argument, name, parameter, computed_dtypes(given, outputs));
+  };
+  Arguments arguments;
+  for (const Json& argument : given.positional)
+    arguments.positional.push_back(operand(argument, names[arguments.positional.size()]));
+  for (const auto& [keyword, argument] : given.named)
+    arguments.named.emplace_back(keyword, operand(argument, keyword));
   return results_of(call_named(name, arguments, names, {}, outputs));
 }
 
-Var* Translator::call_python(std::string_view target, const Vars& inputs) {
-  if (target == "_operator.pos" && inputs.size() == 1) return inputs[0];
-  if (target == "torch.sym_ite" && inputs.size() == 3)
-    return writer_.tuple_item(writer_.make_tuple({inputs[2], inputs[1]}),
-                              writer_.call("aten::Int", {inputs[0]}));
-  if (target == "torch.sym_sum") {
-    Var* total = writer_.constant(0);
-    for (Var* term : inputs) total = writer_.call("aten::add", {total, term});
-    return total;
+std::vector<DType> Translator::computed_dtypes(const Given& given,
+                                               const std::vector<Argument>& outputs) const {
+  std::vector<DType> dtypes;
+  const auto add = [&](const Argument& value) {
+    if (value.kind == Argument::Kind::Name && value.type->is(TypeKind::Tensor))
+      dtypes.push_back(read_dtype(graph_["tensor_values"][value.name]["dtype"]));
+  };
+  std::ranges::for_each(outputs, add);
+  // A comparison computes in its operands' dtype.
+  if (dtypes.empty() || dtypes[0] == DType::Bool) {
+    for (const Json& operand : given.positional) add(read_argument(operand));
   }
-  for (const auto& [function, name] : renamed_functions) {
-    if (target == function) return writer_.call(name, Arguments{inputs});
+  return dtypes;
+}
+
+Var* Translator::wide_operand(const Argument& number, std::string_view name, std::string_view parameter,
+                              const std::vector<DType>& dtypes) {
+  if (std::ranges::any_of(dtypes, [](DType dtype) { return category(dtype) >= category(DType::F32); }))
+    return writer_.constant(number.literal);
+  if (!number.bits || !name.starts_with("aten::")) return value_of(number);
+  name.remove_prefix(name.rfind(':') + 1);
+  if (name.ends_with('_') && !name.ends_with("__")) name.remove_suffix(1);
+  if (parameter == "max" && (name.starts_with("clamp") || name == "clip")) return writer_.constant(INT64_MAX);
+  const bool wraps = parameter != "alpha" && std::ranges::count(wrapping_operators, name) > 0;
+  return wraps || std::ranges::count(dtypes, DType::U64) > 0 ? writer_.constant(*number.bits)
+                                                             : value_of(number);
+}
+
+Var* Translator::call_number_function(std::string_view target, const Given& given,
+                                      const std::vector<Argument>& outputs) {
+  Vars inputs;
+  for (const Json& json : given.positional) {
+    const Argument argument = read_argument(json);
+    if (argument.kind == Argument::Kind::WideInteger && only_needs_magnitudes(target)) {
+      inputs.push_back(writer_.constant(argument.literal));
+    } else {
+      std::ranges::copy(leaves_of({&json, 1}), std::back_inserter(inputs));
+    }
   }
-  const auto [module, function] = split_path(target);
-  if (module != "_operator" && module != "math") return writer_.missing(std::string(target), inputs);
-  return writer_.call(fmt::format("aten::{}", function), Arguments{inputs});
+  // An int to a negative power is a float.
+  if (target == "_operator.pow" && !inputs.empty() && !outputs.empty() &&
+      outputs[0].type->is(TypeKind::Float))
+    inputs[0] = writer_.call("aten::Float", {inputs[0]});
+  return call_python(writer_, target, inputs);
 }
 
 Vars inline_graph(const Json& argument, Writer& writer, const Vars& inputs) {

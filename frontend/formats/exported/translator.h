@@ -34,7 +34,12 @@ class Translator {
   void bind(const std::vector<Argument>& outputs, const Vars& values);
   void translate(const Json& node);
   Vars call_operator(const std::string& target, const Given& given, const std::vector<Argument>& outputs);
-  Var* call_python(std::string_view target, const Vars& inputs);
+  std::vector<DType> computed_dtypes(const Given& given, const std::vector<Argument>& outputs) const;
+  /// What an integer that no int can hold means to an operator that computes in these dtypes.
+  Var* wide_operand(const Argument& number, std::string_view name, std::string_view parameter,
+                    const std::vector<DType>& dtypes);
+  Var* call_number_function(std::string_view target, const Given& given,
+                            const std::vector<Argument>& outputs);
   Vars results_of(Var* value);
   static std::string operator_name(std::string_view target);
   /// `written` lists the arguments that are known to be.

@@ -9,9 +9,11 @@ namespace rushlight::core::exported {
 struct Tree {
   enum class Kind : uint8_t { Leaf, Tuple, List, Dict };
 
-  /// From the text of an `in_spec` or `out_spec`.
-  static Tree parse(std::string_view text);
+  /// From the text of an `in_spec` or `out_spec`, and the program's table of named tuples.
+  static Tree parse(std::string_view text, const std::optional<Json>& named_tuples);
 
+  /// Of the child that has this key, field name or index.
+  std::optional<size_t> position_of(const Value& key) const;
   size_t leaf_count() const;
   /// These two use up one of `leaves` for each of the tree's. A list that is taken in has a fixed length, so
   /// with `for_input` its type is a tuple's.
@@ -20,7 +22,7 @@ struct Tree {
 
   Kind kind = Kind::Leaf;
   std::vector<Tree> children;
-  Values keys;
+  Values keys;  ///< A dict's keys, or a named tuple's fields.
 };
 
 }  // namespace rushlight::core::exported

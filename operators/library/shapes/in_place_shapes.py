@@ -14,6 +14,11 @@ def resize_as_(self: Tensor, the_template: Tensor, *, memory_format: Optional[Me
 
 
 @internal
+def dtype_for_out(dtype: Optional[ScalarType], out: Tensor) -> ScalarType:
+    return out.dtype if dtype is None else dtype
+
+
+@internal
 def assign_out(out: Tensor, value: Tensor) -> Tensor:
     if out.size() != value.size():
         resize_strided(out, value.size(), strides_like(value, None))

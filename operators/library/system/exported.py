@@ -65,6 +65,38 @@ def _trilinear(
 
 
 @internal
+def checked_quotient(a: float, b: float) -> float:
+    if b == 0.0:
+        raise ZeroDivisionError("{} is divided by zero".format(a))
+    return a / b
+
+
+@internal
+def python_round(a: float) -> int:
+    return int(round(a))
+
+
+@internal
+def python_round(a: float, digits: int) -> float:
+    return round_to_decimals(a, digits)
+
+
+# 1 if a tensor with these sizes, followed by these strides, covers a stretch of memory exactly once.
+@internal
+def dense_indicator(layout: List[int]) -> int:
+    rank = len(layout) // 2
+    for dim in range(rank):
+        below = 1
+        for other in range(rank):
+            gap = layout[rank + dim] - layout[rank + other]
+            if gap > 0 or gap == 0 and other < dim:
+                below *= layout[other]
+        if layout[dim] != 1 and layout[rank + dim] != below and (rank > 1 or layout[dim] > 1):
+            return 0
+    return 1
+
+
+@internal
 def check_exported_tensor(
     self: Tensor, name: str, dtype: ScalarType, sizes: List[int], exported: str
 ) -> None:
