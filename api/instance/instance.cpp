@@ -19,7 +19,8 @@ namespace {
 
 std::optional<int> gpu_of(const Options& options) {
   const std::optional<Device> device = parse_device(options.device);
-  if (!device) refuse("the device '{}' is not supported; use 'cpu', 'cuda' or 'cuda:N'", options.device);
+  if (!device || (device->kind != Device::Kind::Cpu && device->kind != Device::Kind::Cuda))
+    refuse("the device '{}' is not supported; use 'cpu', 'cuda' or 'cuda:N'", options.device);
   if (device->kind == Device::Kind::Cpu) return std::nullopt;
   return std::max<int>(device->index, 0);
 }

@@ -170,11 +170,7 @@ Var* Emitter::emit_binary(std::string_view symbol, Var* left, Var* right) {
     for (Var* item : unpack_tuple(right)) items.push_back(item);
     return make_tuple(items);
   }
-  if (symbol == "%" && has_kind(left, TypeKind::String)) {
-    Vars inputs = has_kind(right, TypeKind::Tuple) ? unpack_tuple(right) : Vars{right};
-    inputs.insert(inputs.begin(), left);
-    return call("aten::percentFormat", Arguments{inputs});
-  }
+  if (symbol == "%" && has_kind(left, TypeKind::String)) return call("aten::percentFormat", {left, right});
   if (is_number(left) && has_kind(right, TypeKind::Tensor)) {
     return op.exchanged.empty() ? emit_reflected(op.name, left, right) : call(op.exchanged, {right, left});
   }

@@ -11,8 +11,7 @@ namespace {
 Value device_named(std::string_view name) {
   const std::optional<Device> device = parse_device(name);
   if (device) return *device;
-  if (name.starts_with("cpu") || name.starts_with("cuda")) fail("'{}' does not name a device", name);
-  refuse("the device type '{}' is not supported; use cpu or cuda", name);
+  fail("'{}' does not name a device; give a type such as cpu or cuda, and perhaps ':' and an index", name);
 }
 
 /// The GPU's number, or -1 for the CPU.

@@ -120,34 +120,54 @@ Value expand_tabs(const Args& args) {
   return expanded;
 }
 
+/// TorchScript prints a number as the nearest float32.
+float single_precision(const Value& number) {
+  return number.is(Value::Tag::Int) ? static_cast<float>(number.integer())
+                                    : static_cast<float>(number.real());
+}
+
+std::string character_of(const Value& value) {
+  if (value.is_number()) return {static_cast<char>(value.integer())};
+  if (value.string().size() != 1) fail("'%c' takes an int or one character, but got {}", describe(value));
+  return value.string();
+}
+
 std::string converted(char conversion, const Value& value) {
   switch (conversion) {
     case 's': return to_text(value);
     case 'd':
     case 'i':
       return std::to_string(value.is(Value::Tag::Float) ? truncate_to_int(value.real()) : value.integer());
-    case 'c': return value.is_number() ? std::string(1, static_cast<char>(value.integer())) : value.string();
-    case 'e': return fmt::format("{:e}", value.real());
-    case 'E': return fmt::format("{:E}", value.real());
+    case 'c': return character_of(value);
+    case 'e': return fmt::format("{:e}", single_precision(value));
+    case 'E': return fmt::format("{:E}", single_precision(value));
     case 'f':
-    case 'F': return fmt::format("{:f}", value.real());
+    case 'F': return fmt::format("{:f}", single_precision(value));
     default: fail("'%' must be followed by one of s, d, i, c, e, E, f, F and %");
   }
+}
+
+/// A lone tuple stands for its items. An enum member only looks like one.
+std::span<const Value> values_to_format(std::span<const Value> given) {
+  if (given.size() != 1 || !given[0].is(Value::Tag::Tuple)) return given;
+  const TypePtr& type = given[0].tuple().type();
+  return type && type->is(TypeKind::Enum) ? given : children_of(given[0]);
 }
 
 Value percent_format(const Args& args) {
   std::string_view rest = args[0].string();
   std::string text;
-  size_t next = 1;
+  const std::span<const Value> values = values_to_format(args.values.subspan(1));
+  size_t next = 0;
   for (size_t mark = rest.find('%'); mark != std::string::npos; mark = rest.find('%')) {
     if (mark + 1 == rest.size()) fail("the format string {} ends in '%'", describe(args[0]));
     const char conversion = rest[mark + 1];
-    if (conversion != '%' && next == args.values.size())
+    if (conversion != '%' && next == values.size())
       fail("too few arguments for the format string {}", describe(args[0]));
-    text.append(rest.substr(0, mark)).append(conversion == '%' ? "%" : converted(conversion, args[next++]));
+    text.append(rest.substr(0, mark)).append(conversion == '%' ? "%" : converted(conversion, values[next++]));
     rest.remove_prefix(mark + 2);
   }
-  if (next != args.values.size()) fail("too many arguments for the format string {}", describe(args[0]));
+  if (next != values.size()) fail("too many arguments for the format string {}", describe(args[0]));
   return text.append(rest);
 }
 

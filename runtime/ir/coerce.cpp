@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "runtime/ir/device_types.h"
 #include "runtime/ir/value_walk.h"
 #include "runtime/value/containers.h"
 
@@ -97,8 +98,9 @@ Fitted coerce(const Value& value, const TypePtr& type, ValueWalk& walk) {
 
 std::optional<Device> parse_device(std::string_view text) {
   const std::string_view kind = text.substr(0, text.find(':'));
-  if (kind != "cpu" && kind != "cuda") return {};
-  Device device{kind == "cpu" ? Device::Kind::Cpu : Device::Kind::Cuda, -1};
+  const auto* known = std::ranges::find(device_types, kind);
+  if (known == std::end(device_types)) return {};
+  Device device{static_cast<Device::Kind>(known - device_types), -1};
   if (kind.size() == text.size()) return device;
   const char* end = text.data() + text.size();
   const auto parsed = std::from_chars(text.data() + kind.size() + 1, end, device.index);

@@ -1,7 +1,6 @@
 #include "runtime/ir/typing.h"
 
-#include <charconv>
-
+#include "runtime/ir/coerce.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core {
@@ -10,16 +9,7 @@ namespace {
 bool is_plain_tuple(const Type& type) { return type.is(TypeKind::Tuple) && type.name.empty(); }
 
 Value device_named(std::string_view name) {
-  if (name == "cpu") return Device{Device::Kind::Cpu, -1};
-  if (name == "cuda") return Device{Device::Kind::Cuda, -1};
-  for (const auto& [prefix, kind] :
-       {std::pair{std::string_view("cpu:"), Device::Kind::Cpu}, {"cuda:", Device::Kind::Cuda}}) {
-    if (!name.starts_with(prefix)) continue;
-    int8_t index = -1;
-    const char* end = name.data() + name.size();
-    if (std::from_chars(name.data() + prefix.size(), end, index).ptr == end && index >= 0)
-      return Device{kind, index};
-  }
+  if (const std::optional<Device> device = parse_device(name)) return *device;
   refuse("the device '{}' is not supported", name);
 }
 

@@ -19,7 +19,7 @@ class Dict;
 class Object;
 
 struct Device {
-  enum class Kind : uint8_t { Cpu, Cuda } kind;
+  enum class Kind : uint8_t { Cpu, Cuda } kind;  ///< Or a later one of runtime/ir/device_types.h.
   int8_t index;  ///< -1 where none is given.
 };
 

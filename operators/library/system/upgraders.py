@@ -1,3 +1,6 @@
+# What operators meant in older archives. frontend/script/upgraders.cpp says until which version.
+
+
 @internal
 def old_div(self: Tensor, other: Tensor) -> Tensor:
     if self.is_floating_point() or other.is_floating_point():
@@ -10,6 +13,13 @@ def old_div(self: Tensor, other: Scalar) -> Tensor:
     if self.is_floating_point() or isinstance(other, float):
         return self / other
     return torch.div(self, other, rounding_mode="trunc")
+
+
+@internal
+def old_div(self: Tensor, other: Tensor, *, out: Tensor) -> Tensor:
+    if self.is_floating_point() or other.is_floating_point() or out.is_floating_point():
+        return torch.div(self, other, out=out)
+    return torch.div(self, other, rounding_mode="trunc", out=out)
 
 
 @internal

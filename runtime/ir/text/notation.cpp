@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime/ir/nesting.h"
+#include "runtime/ir/text/value_text.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core {
@@ -247,11 +248,7 @@ std::string literal_text_of(const Value& value) {
       return fmt::format("{}{}{}j", literal_text_of(real), std::signbit(imag) ? '-' : '+',
                          literal_text_of(std::fabs(imag)));
     }
-    case Value::Tag::Device: {
-      const Device device = value.device();
-      const std::string kind = device.kind == Device::Kind::Cpu ? "cpu" : "cuda";
-      return quoted(device.index < 0 ? kind : fmt::format("{}:{}", kind, device.index));
-    }
+    case Value::Tag::Device: return quoted(to_text(value));
     case Value::Tag::String: return quoted(value.string());
     case Value::Tag::Tuple:
       return fmt::format("({}{})", items_text_of(value), children_of(value).size() == 1 ? "," : "");

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "runtime/ir/device_types.h"
 #include "runtime/ir/type.h"
 #include "runtime/value/containers.h"
 
@@ -32,7 +33,7 @@ std::string complex_text(ComplexNumber number, std::string (*part_text)(double))
 }
 
 std::string device_text(Device device) {
-  const std::string type = device.kind == Device::Kind::Cpu ? "cpu" : "cuda";
+  const std::string type(name_of(device.kind));
   return device.index < 0 ? type : fmt::format("{}:{}", type, device.index);
 }
 
