@@ -112,6 +112,8 @@ bool find_by_dlpack(nb::handle object, Memory& memory) {
   memory.first = const_cast<void*>(imported.data());
   memory.layout.dtype = dtype_of(imported.dtype());
   memory.writable = !Imported::ReadOnly;
+  if (memory.first == nullptr && imported.size() > 0)
+    fail("a tensor has no memory; pass one that holds its elements");
   if (reinterpret_cast<uintptr_t>(memory.first) % element_size(part_dtype(memory.layout.dtype)) != 0) {
     fail("a tensor is unaligned; pass a copy");
   }
@@ -122,6 +124,50 @@ bool find_by_dlpack(nb::handle object, Memory& memory) {
   memory.keeper = nb::capsule(new Imported(std::move(imported)),
                               [](void* kept) noexcept { delete static_cast<Imported*>(kept); });
   return true;
+}
+
+bool find_exported(nb::handle object, Memory& memory, const Instance& instance) {
+  const nb::object ready = ready_for(instance, object);
+  return find_by_dlpack<nb::ndarray<>>(ready, memory) || find_by_dlpack<nb::ndarray<nb::ro>>(ready, memory);
+}
+
+bool answers_true(nb::handle object, const char* method) {
+  return nb::hasattr(object, method) && object.attr(method)().is(Py_True);
+}
+
+/// A torch tensor may stand for the conjugates or negatives of what its memory holds, or for zeros without
+/// any memory. DLPack has no way to say so.
+bool is_lazy_tensor(nb::handle object) {
+  return nb::hasattr(object, "is_neg") &&
+         (answers_true(object, "is_neg") || answers_true(object, "is_conj") ||
+          answers_true(object, "_is_zerotensor"));
+}
+
+bool find_in_lazy_tensor(nb::handle tensor, Memory& memory, const Instance& instance) {
+  nb::object copy = tensor.attr("detach")().attr("clone")();
+  if (!find_exported(copy, memory, instance)) return false;
+  memory.keeper = std::move(copy);
+  const bool is_zero = answers_true(tensor, "_is_zerotensor");
+  if (!is_zero) {
+    const nb::object storage = tensor.attr("untyped_storage")();
+    const auto begin = nb::cast<uintptr_t>(storage.attr("data_ptr")());
+    memory.shared_with_others = {begin, begin + nb::cast<uintptr_t>(storage.attr("nbytes")())};
+    memory.copied_from = nb::borrow(tensor);
+  }
+  // PyTorch never writes to a zero tensor. On a GPU, its copy back would not wait for our stream.
+  memory.writable = !is_zero && !memory.is_on_gpu;
+  return true;
+}
+
+/// Nothing where DLPack must serve instead. An array on a GPU may have the protocol only to raise in it.
+nb::object buffer_of(nb::handle object) {
+  if (PyObject_CheckBuffer(object.ptr()) == 0) return {};
+  try {
+    return checked(PyMemoryView_FromObject(object.ptr()));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception) || !nb::hasattr(object, "__dlpack__")) throw;
+    return {};
+  }
 }
 
 /// The base of an array over a storage. It is cheaper to make than a capsule, and has room for the pin.
@@ -160,13 +206,21 @@ bool find_memory(nb::handle object, Memory& memory, const Instance& instance) {
     find_in_array(nb::borrow(object), memory);
   } else if (PyArray_IsScalar(raw, Generic)) {
     find_in_array(checked(PyArray_FromScalar(raw, nullptr)), memory);
-  } else if (PyObject_CheckBuffer(raw) != 0) {
-    find_in_array(checked(PyArray_FROM_O(checked(PyMemoryView_FromObject(raw)).ptr())), memory);
+  } else if (const nb::object buffer = buffer_of(object); buffer.is_valid()) {
+    find_in_array(checked(PyArray_FROM_O(buffer.ptr())), memory);
   } else {
-    const nb::object ready = ready_for(instance, object);
-    return find_by_dlpack<nb::ndarray<>>(ready, memory) || find_by_dlpack<nb::ndarray<nb::ro>>(ready, memory);
+    return is_lazy_tensor(object) ? find_in_lazy_tensor(object, memory, instance)
+                                  : find_exported(object, memory, instance);
   }
   return true;
+}
+
+void copy_back(nb::handle original, nb::handle copy) {
+  if (!PyArray_Check(original.ptr())) {
+    original.attr("detach")().attr("copy_")(copy);
+  } else if (PyArray_CopyInto(as_array(original), as_array(copy)) != 0) {
+    throw nb::python_error();
+  }
 }
 
 nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable) {

@@ -11,6 +11,13 @@ namespace rushlight::core {
 
 class Instance;
 
+struct AddressRange {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+
+  bool contains(uintptr_t address) const { return address >= begin && address < end; }
+};
+
 /// The elements of a Python object.
 struct Memory {
   void* first = nullptr;
@@ -18,8 +25,10 @@ struct Memory {
   bool writable = false;
   bool is_on_gpu = false;
   nb::object keeper;
-  /// Where the elements had to be copied to be readable, the array that they came from.
+  /// Where the elements had to be copied to be readable, the array or torch tensor that they came from.
   nb::object copied_from;
+  /// The addresses of that torch tensor's storage, which other arguments may share.
+  AddressRange shared_with_others;
 };
 
 /// Call it once, before anything below.
@@ -29,6 +38,9 @@ void prepare_arrays();
 /// object is a NumPy array or scalar, or has the buffer protocol or DLPack.
 /// A GPU's array is made ready for work on the instance's stream.
 bool find_memory(nb::handle object, Memory& memory, const Instance& instance);
+
+/// Overwrites a Memory's `copied_from` with the elements in its `keeper`.
+void copy_back(nb::handle original, nb::handle copy);
 
 nb::dlpack::dtype dlpack_type_of(DType dtype);
 

@@ -66,17 +66,23 @@ Value Converter::tensor_from(nb::handle object) {
         "list or dict of these",
         nb::inst_name(object).c_str());
   }
+  const AddressRange shared = memory.shared_with_others;
+  const uintptr_t address = shared.begin != 0 ? shared.begin : reinterpret_cast<uintptr_t>(memory.first);
   if (memory.is_on_gpu) {
     TensorRef tensor =
         Tensor::borrow_on_device(reinterpret_cast<uintptr_t>(memory.first), std::move(memory.layout),
                                  memory.writable, borrow_cuda_memory);
-    return device_tensor_from(object, nb::cast(DeviceArray{std::move(tensor), std::move(memory.keeper)}));
+    Value lent =
+        device_tensor_from(object, nb::cast(DeviceArray{std::move(tensor), std::move(memory.keeper)}));
+    borrowed_.back().shared_with_others = shared;
+    borrowed_.back().address = address;
+    return lent;
   }
   TensorRef tensor = call_ != nullptr ? call_->lend(memory.first, std::move(memory.layout), memory.writable)
                                       : Tensor::borrow(memory.first, std::move(memory.layout), false);
   bulk_ += tensor->numel();
-  borrowed_.push_back(
-      {nb::borrow(object), tensor.get(), std::move(memory.keeper), std::move(memory.copied_from)});
+  borrowed_.push_back({nb::borrow(object), tensor.get(), std::move(memory.keeper),
+                       std::move(memory.copied_from), shared, address});
   return tensor;
 }
 
@@ -84,7 +90,7 @@ Value Converter::device_tensor_from(nb::handle source, nb::object array) {
   const Value given = nb::cast<const DeviceArray&>(array).tensor;
   Value lent = call_ != nullptr ? call_->lend(given) : given;
   bulk_ += lent.tensor().numel();
-  borrowed_.push_back({nb::borrow(source), &lent.tensor(), std::move(array), {}});
+  borrowed_.push_back({nb::borrow(source), &lent.tensor(), std::move(array)});
   return lent;
 }
 
@@ -122,9 +128,15 @@ Value Converter::container_from(nb::handle object) {
 
 void Converter::write_back() const {
   for (const Borrowed& borrowed : borrowed_) {
-    if (!borrowed.copied_from.is_valid() || borrowed.tensor->storage().version() == 0) continue;
-    if (PyArray_CopyInto(as_array(borrowed.copied_from), as_array(borrowed.keeper)) != 0) {
-      throw nb::python_error();
+    if (borrowed.copied_from.is_valid() && borrowed.was_written())
+      copy_back(borrowed.copied_from, borrowed.keeper);
+    if (borrowed.shared_with_others.begin == 0) continue;
+    for (const Borrowed& other : borrowed_) {
+      if (&other != &borrowed && borrowed.shared_with_others.contains(other.address) &&
+          (borrowed.was_written() || other.was_written()))
+        refuse(
+            "a lazily conjugated or negated tensor shares memory with another argument, and the model writes "
+            "to one of them; pass a clone");
     }
   }
 }

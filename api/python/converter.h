@@ -36,7 +36,8 @@ class Converter {
   /// `is_shared` says that the value lies in a container which something else holds too.
   nb::object to_python(const Value& value, bool is_shared = false) const;
 
-  /// Passes the model's writes on to the arrays that it saw copies of.
+  /// Passes the model's writes on to the arrays that it saw copies of. Fails if a copy has kept
+  /// the model from seeing a write through another argument.
   void write_back() const;
   /// A rough measure of the work that the arguments ask for: their elements, lengths and magnitudes.
   uint64_t bulk() const { return bulk_; }
@@ -46,7 +47,11 @@ class Converter {
     nb::object source;
     Tensor* tensor;  ///< The call keeps it alive. A reference here would make it look stored.
     nb::object keeper;
-    nb::object copied_from;
+    nb::object copied_from{};
+    AddressRange shared_with_others{};
+    uintptr_t address = 0;  ///< In the caller's own memory.
+
+    bool was_written() const { return tensor->storage().version() != 0; }
   };
 
   Value tensor_from(nb::handle object);
