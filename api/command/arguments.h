@@ -3,7 +3,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "runtime/ir/type.h"
+#include "runtime/ir/schema.h"
 
 namespace rushlight::core {
 
@@ -13,8 +13,15 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Reads one argument of a method: a literal, a .npy file, or a backward plan such as "randn:1x47".
-/// `wanted` may be null. Where it is `str`, the text needs no quotes.
-Value parse_argument(std::string_view text, const Type* wanted, std::mt19937_64& random);
+struct CallArguments {
+  Values positional;
+  std::vector<std::pair<std::string, Value>> keywords{};
+};
+
+/// Reads a method's arguments. Each text is a literal, a NumPy file, or a tensor to make, such as
+/// "randn:1x47". For a `str` parameter it needs no quotes. A .npz gives several arguments, by name if it has
+/// the parameters' names.
+CallArguments parse_arguments(std::span<const std::string> texts, std::span<const Parameter> parameters,
+                              std::mt19937_64& random);
 
 }  // namespace rushlight::core

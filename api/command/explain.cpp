@@ -213,8 +213,10 @@ void explain_command(const CallRequest& call, const ExplainRequest& request) {
   Document document;
   document.heading(1, call.model);
   std::string arguments;
-  for (const Value& argument : invocation.arguments)
+  for (const Value& argument : invocation.arguments.positional)
     arguments += (arguments.empty() ? "" : ", ") + describe(argument);
+  for (const auto& [name, argument] : invocation.arguments.keywords)
+    arguments += fmt::format("{}{}={}", arguments.empty() ? "" : ", ", name, describe(argument));
   document.paragraph(fmt::format("{} calls of {}({})", request.repeat, invocation.entry->name(), arguments));
   if (!invocation.instance->toolchain().options.optimize)
     document.paragraph("Interpreted: the tier is 'interpreter'.");

@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "api/command/arguments.h"
 #include "api/instance/call.h"
 #include "frontend/formats/load.h"
 
@@ -15,17 +14,15 @@ Invocation::Invocation(const CallRequest& request, LoadExtras extras) : profile_
   load_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   entry = &instance->entry(request.method);
 
-  if (request.arguments.empty()) arguments = load_sample_arguments(input).value_or(Values());
   std::mt19937_64 random(instance->rng_state().seed);
-  for (size_t i = 0; i < request.arguments.size(); ++i) {
-    const Type* wanted = i < entry->parameters().size() ? entry->parameters()[i].type.get() : nullptr;
-    arguments.push_back(parse_argument(request.arguments[i], wanted, random));
-  }
+  arguments = request.arguments.empty() ? CallArguments{load_sample_arguments(input).value_or(Values())}
+                                        : parse_arguments(request.arguments, entry->parameters(), random);
 }
 
 Value Invocation::call() const {
   Call call(*instance, *entry);
-  for (const Value& argument : arguments) call.add(argument);
+  for (const Value& argument : arguments.positional) call.add(argument);
+  for (const auto& [name, argument] : arguments.keywords) call.add(name, argument);
   return call.run();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/command/arguments.h"
 #include "api/instance/instance.h"
 
 namespace rushlight::core {
@@ -24,7 +25,7 @@ class Invocation {
 
   std::shared_ptr<Instance> instance;
   const Entry* entry;
-  Values arguments;
+  CallArguments arguments;
   double load_seconds;
 
  private:

@@ -150,8 +150,9 @@ class Commands {
     // As a positional option, an argument such as [1,2] would be split in two.
     command.allow_extras();
     command.footer(
-        "The method's arguments follow MODEL. Each is a .npy file, a literal (16000, 0.5, True, None, "
-        "[1,2]),\n"
+        "The method's arguments follow MODEL. Each is a literal (16000, 0.5, True, None, [1,2]), a .npy "
+        "file,\n"
+        "a .npz file (x.npz for all its arrays, x.npz:name for one),\n"
         "or a tensor to make: randn:1x47, rand:8, ones:2x2, zeros:1x47:float64.");
     command.add_option("--method", call_.method, "The method to call")->capture_default_str();
     command.add_option("--save-profile", call_.profile_path, "Save the profile after the calls")
@@ -169,7 +170,7 @@ class Commands {
     run.add_option("--repeat", run_.repeat, "Call this many times and show the last result")
         ->check(at_least(1));
     run.add_flag("--stats", run_.stats, "Print the counters");
-    run.add_option("-o,--output", run_.output_path, "Save the result as .npz");
+    run.add_option("-o,--output", run_.output_path, "Save the result as .npz, or one array as .npy");
     run.add_option("--graph", run_.graph_stage, "Print the method's graph after the calls")
         ->check(CLI::IsMember({"source", "profiled", "optimized", "backward", "assembly"}));
   }

@@ -48,7 +48,10 @@ void save(const std::string& path, const Outputs& outputs) {
         name, [](char next) { return next == '/' || next == '\\' || next == '\0'; }, '_');
     if (value.is_tensor() || value.is_scalar()) arrays.emplace_back(name, as_array(value));
   }
-  write_npz(path, arrays);
+  if (!path.ends_with(".npy")) return write_npz(path, arrays);
+  if (arrays.size() != 1)
+    fail("{} can hold one array, but the result has {}; name a .npz file instead", path, arrays.size());
+  write_npy(path, *arrays[0].second);
 }
 
 void print(const Outputs& outputs, bool with_elements) {

@@ -1,7 +1,13 @@
 #include "frontend/formats/npy.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cerrno>
 #include <charconv>
+#include <fstream>
 #include <numeric>
+#include <system_error>
 
 #include "frontend/formats/byte_order.h"
 #include "frontend/formats/zip.h"
@@ -10,6 +16,7 @@ namespace rushlight::core {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view npy_suffix = ".npy";
 constexpr uint64_t longest_header = 1 << 20;
 
 constexpr std::pair<DType, std::string_view> type_codes[] = {
@@ -90,14 +97,65 @@ std::string to_npy(const Tensor& tensor) {
   return file.append(header).append(tensor.data<char>(), tensor.numel() * element_size(tensor.dtype()));
 }
 
-}  // namespace
+/// Without their suffix, and in the order of the archive.
+std::vector<std::string> array_names(const ZipReader& zip) {
+  std::multimap<uint64_t, std::string> by_offset;
+  for (const auto& [name, entry] : zip.entries()) {
+    if (!name.ends_with(npy_suffix))
+      fail("its entry {:?} is no array; write the file with numpy.savez", name);
+    by_offset.emplace(entry.header_offset, name.substr(0, name.size() - npy_suffix.size()));
+  }
+  std::vector<std::string> names;
+  for (const auto& [offset, name] : by_offset) names.push_back(name);
+  return names;
+}
 
-TensorRef read_npy(const Input& input) {
+TensorRef read_member(ZipReader& zip, std::string_view name) {
+  const std::string entry = std::string(name).append(npy_suffix);
+  if (!zip.contains(entry))
+    fail("it has no array {:?}, but only {}", name, fmt::join(array_names(zip), ", "));
+  std::string bytes(zip.size_of(entry), '\0');
+  zip.read(entry, bytes.data());
+  return read_npy(Input::over(bytes, fmt::format("its array {:?}", name)));
+}
+
+template <class Read>
+auto naming_the_file(const Input& input, const Read& read) {
   try {
-    return read_array(input);
+    return read();
   } catch (const Error& error) {
     fail("cannot read {}: {}", input.name(), error.what());
   }
+}
+
+}  // namespace
+
+TensorRef read_npy(const Input& input) {
+  return naming_the_file(input, [&] { return read_array(input); });
+}
+
+bool is_npz(const Input& input) { return input.text(0, 2) == "PK"; }
+
+NamedTensors read_npz(const Input& input) {
+  return naming_the_file(input, [&] {
+    ZipReader zip(input);
+    NamedTensors arrays;
+    for (const std::string& name : array_names(zip)) arrays.emplace_back(name, read_member(zip, name));
+    return arrays;
+  });
+}
+
+TensorRef read_npz(const Input& input, std::string_view name) {
+  return naming_the_file(input, [&] {
+    ZipReader zip(input);
+    return read_member(zip, name);
+  });
+}
+
+void write_npy(const std::string& path, const Tensor& tensor) {
+  std::ofstream file(path, std::ios::binary);
+  file << to_npy(tensor) << std::flush;
+  if (!file) fail("{} cannot be written: {}", path, std::generic_category().message(errno));
 }
 
 void write_npz(const std::string& path, const NamedTensors& tensors) {
