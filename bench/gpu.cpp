@@ -43,6 +43,7 @@ void run(const std::string& path, int shrink) {
     while (arguments.size() < made.size()) arguments.push_back(made[arguments.size()]);
     std::printf("%-16s%12.1f\n", name.c_str(),
                 microseconds(module.method(name), arguments, *stream, std::max(200 / shrink, 1)));
+    std::fflush(stdout);  // A time limit may end the run.
   }
   std::printf("host fallbacks: %lu\n", module.stats().host_fallbacks);
 }
