@@ -26,6 +26,7 @@ if(PROJECT_IS_TOP_LEVEL)
   foreach(example demo train_classifier value_profiling)
     add_executable(${example} examples/${example}.cpp)
     target_link_libraries(${example} PRIVATE rushlight::rushlight)
+    target_compile_definitions(${example} PRIVATE EXAMPLES_FOLDER="${PROJECT_SOURCE_DIR}/examples")
   endforeach()
 endif()
 

@@ -65,7 +65,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         our_host, their_host = Path(folder, "ours"), Path(folder, "theirs")
         our_source, their_source = ROOT / "examples/demo.cpp", ROOT / "bench/libtorch_host.cpp"
-        our_flags = ["-std=c++17", "-lrushlight"]
+        our_flags = ["-std=c++17", f'-DEXAMPLES_FOLDER="{our_source.parent}"', "-lrushlight"]
         their_flags = ["-std=c++20", "-ltorch_cpu", "-lc10", "-Wl,--allow-shlib-undefined"]
         show(
             "Building a host, s",

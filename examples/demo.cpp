@@ -13,13 +13,7 @@ constexpr int64_t inputs = 48;
 constexpr int64_t hidden = 64;
 constexpr int64_t actions = 12;
 
-constexpr std::string_view script = R"(
-def forward(x: Tensor, h: Tensor, w_x: Tensor, w_h: Tensor, w_out: Tensor) -> Tensor:
-    keep, fresh = (torch.matmul(x, w_x) + torch.matmul(h, w_h)).chunk(2, 1)
-    gate = torch.sigmoid(keep)
-    state = gate * h + (1.0 - gate) * torch.tanh(fresh)
-    return torch.clamp(torch.matmul(state, w_out), -1.0, 1.0)
-)";
+constexpr const char* model_path = EXAMPLES_FOLDER "/demo.py";
 
 using Arguments = std::vector<rushlight::Value>;
 
@@ -39,7 +33,7 @@ rushlight::Module load(const std::string& tier) {
   rushlight::Options options;
   options.tier = tier;
   options.background_compile = false;
-  return rushlight::Module::load_from_memory(script.data(), script.size(), options);
+  return rushlight::Module::load(model_path, options);
 }
 
 /// Makes one call, says how it ran, and compares its answer with the reference's.
@@ -79,7 +73,7 @@ void run_demo() {
   rushlight::Module module = load("auto");
   rushlight::Module reference = load("interpreter");
   const Arguments arguments = make_arguments(1);
-  std::printf("The model:\n%s\n", std::string(script).c_str());
+  std::printf("The model is %s.\n\n", model_path);
 
   std::printf("The first calls are profiled. Then the model runs as machine code for the shapes seen:\n");
   for (int call = 0; call < 4; ++call) show_call(module, reference, arguments);

@@ -46,15 +46,10 @@ struct ValueProfiling final : ir::Pass {
   }
 };
 
-constexpr std::string_view script = R"(
-def forward(readings: Tensor, calibration: Tensor):
-    return torch.tanh(readings @ torch.inverse(calibration @ calibration.t()))
-)";
-
 /// Prints the time of a call, and an answer from before and after the calibration changes.
 double measure(const char* title, Options options) {
   options.background_compile = false;
-  Module module = Module::load_from_memory(script.data(), script.size(), options);
+  Module module = Module::load(EXAMPLES_FOLDER "/value_profiling.py", options);
   std::array<float, 48> readings{};
   std::array<float, 144> calibration{};
   for (size_t i = 0; i < calibration.size(); ++i) calibration[i] = i % 13 == 0 ? 2 : 0.01F;
