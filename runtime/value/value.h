@@ -20,7 +20,7 @@ class Object;
 
 struct Device {
   enum class Kind : uint8_t { Cpu, Cuda } kind;  ///< Or a later one of runtime/ir/device_types.h.
-  int8_t index;  ///< -1 where none is given.
+  int8_t index;                                  ///< -1 where none is given.
 };
 
 /// The parts of a complex number. <complex> is too heavy for this header.
