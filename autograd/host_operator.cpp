@@ -13,6 +13,7 @@
 #include "runtime/ir/coerce.h"
 #include "runtime/ir/text/value_text.h"
 #include "runtime/ir/typing.h"
+#include "runtime/support/float_environment.h"
 
 namespace rushlight::core {
 namespace {
@@ -199,6 +200,7 @@ const HostOperator& keep_forever(HostOperator op) {
 
 void register_host_operator(std::string_view schema, HostFunction function, const HostDerivative& derivative,
                             std::string_view shape) try {
+  const LibraryFloatScope float_scope;
   const Pool::Scope outlives_any_call(nullptr);
   HostOperator op;
   op.schema = parse_schema(schema);

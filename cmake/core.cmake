@@ -22,12 +22,12 @@ add_library(rushlight_core STATIC ${sources})
 target_include_directories(rushlight_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(rushlight_core
   PUBLIC fmt::fmt Boost::headers
-  PRIVATE Eigen3::Eigen PkgConfig::minizip ZLIB::ZLIB nlohmann_json::nlohmann_json rushlight_asmjit
-          ${PTHREADPOOL_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE PkgConfig::minizip ZLIB::ZLIB nlohmann_json::nlohmann_json rushlight_asmjit
+          ${CMAKE_DL_LIBS})
 rushlight_batch_sources(rushlight_core)
-# Eigen is slow to compile, so a change to a neighbour should not repeat that.
-set_source_files_properties(operators/reductions/gemm.cpp operators/linalg/general_spectrum.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Products use fused multiply-adds in every tier.
+set_source_files_properties(operators/reductions/gemm.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -ffp-contract=fast)
 
 file(GLOB_RECURSE library CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/operators/library/*.py)
 rushlight_embed(rushlight_core embedded_operator_library ${library})

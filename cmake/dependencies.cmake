@@ -1,12 +1,10 @@
 find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
-find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
 
 # Debian's libasmjit.a is not position-independent. Its one reference to `stderr` is all that keeps
 # it out of a shared library, so that is sent to a hidden stand-in (cpu/asmjit_stderr.cpp).

@@ -86,11 +86,10 @@ class CpuBackend final : public Backend, public CostModel {
 
   std::shared_ptr<MachineCode> assemble(const std::function<void(cpu::Emitter&)>& emit,
                                         asmjit::Logger* logger = nullptr) {
-    return cpu::assemble(runtime_, unit_, emit, logger);
+    return cpu::assemble(unit_, emit, logger);
   }
 
   cpu::VectorUnit unit_;
-  std::shared_ptr<asmjit::JitRuntime> runtime_ = std::make_shared<asmjit::JitRuntime>();
   std::mutex mutex_;
   std::unordered_map<std::string, std::weak_ptr<const CompiledKernel>> cache_;
   size_t next_sweep_ = 0;

@@ -1,5 +1,9 @@
 #include "cpu/machine_code.h"
 
+#include <atomic>
+
+#include "runtime/support/system.h"
+
 namespace rushlight::core::cpu {
 namespace {
 
@@ -11,25 +15,47 @@ struct FirstError final : asmjit::ErrorHandler {
   std::string message;
 };
 
+/// If every function began at the start of its page, all would compete for the same sets of the caches.
+size_t staggered_offset(size_t size) {
+  constexpr size_t line = 64;
+  constexpr size_t lines_between_starts = 23;
+  static std::atomic<size_t> count{0};
+  const size_t spare_lines = -size % page_size() / line;
+  return count++ * lines_between_starts % (spare_lines + 1) * line;
+}
+
+std::shared_ptr<MachineCode> install(asmjit::CodeHolder& holder) {
+  const auto check = [](asmjit::Error error) {
+    ensure(error == asmjit::kErrorOk, "code could not be linked");
+  };
+  check(holder.flatten());
+  check(holder.resolveUnresolvedLinks());
+  auto code = std::make_shared<MachineCode>();
+  const size_t room = holder.codeSize();
+  const size_t offset = staggered_offset(room);
+  code->pages = make_executable(offset + room, [&](std::byte* pages) {
+    check(holder.relocateToBase(reinterpret_cast<uintptr_t>(pages + offset)));
+    check(holder.copyFlattenedData(pages + offset, room));
+  });
+  code->entry = asmjit::ptr_as_func<KernelEntry>(code->pages.get() + offset);
+  code->size = holder.codeSize();
+  return code;
+}
+
 }  // namespace
 
-std::shared_ptr<MachineCode> assemble(const std::shared_ptr<asmjit::JitRuntime>& runtime, VectorUnit unit,
-                                      const std::function<void(Emitter&)>& emit, asmjit::Logger* logger) {
+std::shared_ptr<MachineCode> assemble(VectorUnit unit, const std::function<void(Emitter&)>& emit,
+                                      asmjit::Logger* logger) {
   FirstError error;
   asmjit::CodeHolder holder;
-  holder.init(runtime->environment());
+  holder.init(asmjit::Environment::host());
   holder.setErrorHandler(&error);
   holder.setLogger(logger);
   Emitter emitter(holder, unit);
   emit(emitter);
   emitter.finish();
   ensure(error.message.empty(), error.message);
-  auto code = std::make_shared<MachineCode>(runtime);
-  if (const asmjit::Error failure = runtime->add(&code->entry, &holder)) {
-    fail("the system gives no executable memory ({})", asmjit::DebugUtils::errorAsString(failure));
-  }
-  code->size = holder.codeSize();
-  return code;
+  return install(holder);
 }
 
 std::string listing_of(const std::function<void(asmjit::Logger*)>& generate) {

@@ -8,23 +8,18 @@
 namespace rushlight::core::cpu {
 
 struct MachineCode final : CompiledKernel {
-  explicit MachineCode(std::shared_ptr<asmjit::JitRuntime> owner) : runtime(std::move(owner)) {}
-  ~MachineCode() override {
-    if (entry != nullptr) runtime->release(entry);
-  }
   template <class Function>
   Function as() const {
     return asmjit::ptr_as_func<Function>(asmjit::func_as_ptr(entry));
   }
 
-  std::shared_ptr<asmjit::JitRuntime> runtime;
+  std::shared_ptr<std::byte> pages;
   /// Other code that it calls.
   std::vector<std::shared_ptr<const void>> callees;
 };
 
-/// Puts the function that `emit` writes into the runtime's executable memory.
-std::shared_ptr<MachineCode> assemble(const std::shared_ptr<asmjit::JitRuntime>& runtime, VectorUnit unit,
-                                      const std::function<void(Emitter&)>& emit,
+/// Puts the function that `emit` writes into executable pages of its own.
+std::shared_ptr<MachineCode> assemble(VectorUnit unit, const std::function<void(Emitter&)>& emit,
                                       asmjit::Logger* logger = nullptr);
 
 /// What `generate` tells its logger.

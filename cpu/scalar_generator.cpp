@@ -116,11 +116,10 @@ class ScalarGenerator final : public scalar::CodeGenerator {
  private:
   std::shared_ptr<const CompiledKernel> generate(const scalar::Program& program, asmjit::Logger* logger) {
     const auto emit = [&](Emitter& emitter) { ProgramEmitter(emitter, program).emit(); };
-    return assemble(runtime_, unit_, emit, logger);
+    return assemble(unit_, emit, logger);
   }
 
   const VectorUnit unit_;
-  const std::shared_ptr<asmjit::JitRuntime> runtime_ = std::make_shared<asmjit::JitRuntime>();
 };
 
 }  // namespace

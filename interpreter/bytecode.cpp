@@ -7,6 +7,7 @@
 #include "interpreter/native_loop.h"
 #include "operators/elementwise/copy.h"
 #include "runtime/kernel/accelerator.h"
+#include "runtime/kernel/kernel_watch.h"
 
 namespace rushlight::core {
 namespace {
@@ -229,6 +230,22 @@ class Emitter {
     return site;
   }
 
+  /// Once a region has begun to write, only long work is given up.
+  bool is_interruptible(bool writes, bool is_long) {
+    has_committed_ |= writes;
+    return !writes && (is_long || !has_committed_);
+  }
+
+  void emit_launch(const Node& node) {
+    emit_site(OpCode::Launch, node);
+    Site& site = code_.sites.back();
+    const Kernel& kernel = node.payload_as<Launch>().kernel;
+    site.iterations = iterations_of(kernel);
+    const bool polls = polls_for_interrupts(kernel);
+    if (is_interruptible(commits(node), polls || site.iterations > KernelWatch::interval))
+      site.stops = polls ? Stops::Anywhere : Stops::Before;
+  }
+
   void emit_site(OpCode code, const Node& node) {
     emit(code, code_.sites.size());
     code_.sites.push_back(site_of(node));
@@ -254,7 +271,16 @@ class Emitter {
 
   void emit_sweep(const Node& node) {
     Sweep sweep{node.attribute("slices").integer(), static_cast<int>(node.attribute("threads").integer())};
-    for (const Node* launch : node.block().nodes()) sweep.stages.push_back(stage_of(*launch));
+    bool writes = false;
+    bool polls = false;
+    for (const Node* launch : node.block().nodes()) {
+      sweep.stages.push_back(stage_of(*launch));
+      sweep.iterations += iterations_of(launch->payload_as<Launch>().kernel);
+      polls |= polls_for_interrupts(launch->payload_as<Launch>().kernel);
+      writes |= commits(*launch);
+    }
+    if (is_interruptible(writes, polls || sweep.iterations > KernelWatch::interval / sweep.slices))
+      sweep.stops = Stops::Anywhere;
     emit(OpCode::Sweep, code_.sweeps.size());
     code_.sweeps.push_back(std::move(sweep));
   }
@@ -315,7 +341,7 @@ class Emitter {
       case NodeKind::Loop: return emit_loop(node);
       case NodeKind::TypeCheck: return emit_site(OpCode::TypeCheck, node);
       case NodeKind::Guard: return emit_site(OpCode::Guard, node);
-      case NodeKind::Launch: return emit_site(OpCode::Launch, node);
+      case NodeKind::Launch: return emit_launch(node);
       case NodeKind::Replay: return emit_site(OpCode::Replay, node);
       case NodeKind::Sweep: return emit_sweep(node);
       case NodeKind::BindSizes: return emit_site(OpCode::BindSizes, node);
@@ -344,6 +370,7 @@ class Emitter {
   Bytecode code_;
   const Node* node_ = nullptr;
   int32_t last_label_ = 0;
+  bool has_committed_ = false;
   std::unordered_map<const Var*, int32_t> registers_;
   std::vector<int32_t> free_registers_;
 };

@@ -78,6 +78,10 @@ struct Operand {
   int64_t shift = 0;  ///< Bytes to add to its address.
 };
 
+/// When an interrupt may stop a launch or a sweep. A region's writes to the caller's tensors are made
+/// together if they can be, and none is left half done.
+enum class Stops : uint8_t { Never, Before, Anywhere };
+
 struct Site {
   std::vector<Operand> operands;
   KernelEntry entry = nullptr;
@@ -89,6 +93,8 @@ struct Site {
   };
   std::vector<Address> addresses{};
   std::vector<uint8_t> unknown{};  ///< The operands whose address is still to be added to that.
+  Stops stops = Stops::Never;
+  int64_t iterations = 0;
 };
 
 /// A launch in a sweep. Its site has the addresses of the first slice.
@@ -107,6 +113,8 @@ struct Sweep {
   int64_t slices;
   int threads;
   std::vector<SweepStage> stages{};
+  Stops stops = Stops::Never;
+  int64_t iterations = 0;  ///< Of one slice.
 };
 
 /// The inputs arrive in the first registers. The graph must outlive its bytecode.

@@ -14,11 +14,15 @@
 #include "runtime/ir/operator.h"
 #include "runtime/ir/text/value_text.h"
 #include "runtime/kernel/accelerator.h"
+#include "runtime/support/processor.h"
+#include "runtime/support/stack.h"
 
 namespace rushlight::core {
 namespace {
 
 constexpr int deepest_call = 256;
+/// A sweep's addresses, and a product's sums that wait between blocks.
+constexpr size_t stack_for_kernels = size_t{32} << 10;
 constexpr size_t most_described_arguments = 8;
 
 struct FunctionCode final : Callable {
@@ -70,6 +74,8 @@ class Frame {
         registers_(slots_.data()),
         top_(registers_ + code.register_count) {
     if (context.call_depth == deepest_call) fail("script calls nest more than {} deep", deepest_call);
+    check_stack_at(context.call_depth + 1, stack_reserve + (code.is_specialized ? stack_for_kernels : 0));
+    if (code.is_specialized) synchronize_instructions();
     ++context.call_depth;
   }
   Frame(const Frame&) = delete;
@@ -132,6 +138,13 @@ class Frame {
   Value run_primitive(const Op& op) {
     const Args args{*op.node->op, top(op.x), context_};
     return context_.accelerator ? run_on_device(args, op.code == OpCode::TensorOperator) : args.op.run(args);
+  }
+
+  /// An interrupt may stop it halfway, unless the caller could then see half of a write.
+  Value run_tensor_primitive(const Op& op) {
+    const Interruption::Scope may_take_long(op.node->op->role == Role::Write ? nullptr
+                                                                             : &context_.interruption);
+    return run_primitive(op);
   }
 
   /// What the operator's shape rule says of each tensor that it returns.
@@ -298,7 +311,8 @@ class Frame {
         case OpCode::TensorOperator:
           context_.interruption.poll(Interruption::Large);
           ++context_.counters.interpreted_ops;
-          [[fallthrough]];
+          apply<&Frame::run_tensor_primitive>(*op);
+          break;
         case OpCode::Operator: apply<&Frame::run_primitive>(*op); break;
         case OpCode::Guard:
           if (!specialized().guards_hold(*op)) return Exit::GuardFailed;

@@ -1,6 +1,7 @@
 #include "interpreter/native_loop.h"
 
 #include "runtime/ir/operator.h"
+#include "runtime/support/processor.h"
 
 namespace rushlight::core {
 namespace {
@@ -116,6 +117,7 @@ void NativeLoop::take_trips(const Site& site, Value* registers, Value* top, Cont
   }
   void* const buffer = run.slots.data();
   ++context.counters.kernel_launches;
+  synchronize_instructions();
   compiled->entry(&buffer);
   if (run.exception) std::rethrow_exception(run.exception);
 

@@ -3,6 +3,7 @@
 #include "runtime/facts/fact.h"
 #include "runtime/facts/size_variables.h"
 #include "runtime/kernel/accelerator.h"
+#include "runtime/kernel/kernel_watch.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core {
@@ -99,13 +100,22 @@ void SpecializedSteps::find_arguments(const Site& site, LaunchArguments& argumen
 }
 
 bool SpecializedSteps::launch(const Op& op) const {
-  context.interruption.poll(Interruption::Large);
   const Site& site = code.sites[op.x];
+  if (site.stops != Stops::Never) context.interruption.poll_after(site.iterations);
   LaunchArguments arguments;
   find_arguments(site, arguments);
   ++context.counters.kernel_launches;
-  return supervision.clock == nullptr ? site.entry(arguments.addresses)
-                                      : launch_timed(op, site.entry, arguments.addresses, *supervision.clock);
+  const auto enter = [&] {
+    return supervision.clock == nullptr
+               ? site.entry(arguments.addresses)
+               : launch_timed(op, site.entry, arguments.addresses, *supervision.clock);
+  };
+  if (site.stops != Stops::Anywhere) return enter();
+  KernelWatch watch(&context.interruption);
+  const KernelWatch::Scope watched(watch, true);
+  const bool has_succeeded = enter();
+  watch.rethrow();
+  return has_succeeded;
 }
 
 TensorRef SpecializedSteps::view(const Op& op, const Tensor& base) const {

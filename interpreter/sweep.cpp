@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "interpreter/specialized.h"
+#include "runtime/kernel/kernel_watch.h"
 #include "runtime/support/workers.h"
 
 namespace rushlight::core {
@@ -18,7 +19,6 @@ struct BoundStage {
 }  // namespace
 
 bool SpecializedSteps::sweep(const Op& op) const {
-  context.interruption.poll(Interruption::Large);
   const Sweep& sweep = code.sweeps[op.x];
   // The first write to a tensor may move its bytes.
   for (const SweepStage& stage : sweep.stages) {
@@ -36,7 +36,10 @@ bool SpecializedSteps::sweep(const Op& op) const {
   context.counters.kernel_launches += stages.size();
 
   std::atomic<bool> has_failed = false;
+  KernelWatch watch(sweep.stops != Stops::Never ? &context.interruption : nullptr);
   const auto run_slice = [&](int thread, int64_t slice) {
+    const KernelWatch::Scope watched(watch, thread == 0);
+    if (watched.should_stop(sweep.iterations)) return;
     const bool is_timed = supervision.clock != nullptr && thread == 0;
     for (auto& [stage, first, time] : stages) {
       if (has_failed.load(std::memory_order_relaxed)) return;
@@ -58,8 +61,10 @@ bool SpecializedSteps::sweep(const Op& op) const {
   } else {
     if (!context.workers || !context.workers->are_alive())
       context.workers = std::make_shared<Workers>(sweep.threads);
-    context.workers->share(sweep.slices, std::cref(run_slice));
+    const auto poll = [&] { KernelWatch::Scope(watch, true).should_stop(KernelWatch::interval); };
+    context.workers->share(sweep.slices, std::cref(run_slice), std::cref(poll));
   }
+  watch.rethrow();
   // The stages took turns, but are reported one after another.
   for (size_t index = 0; supervision.clock != nullptr && index < stages.size(); ++index) {
     const KernelClock::Time start = std::exchange(time, time + stages[index].time);

@@ -23,14 +23,6 @@ std::vector<Node*> users_of(const Var& buffer) {
   return users;
 }
 
-bool commits(const Node& launch) {
-  for (size_t buffer = 0; buffer < launch.inputs().size(); ++buffer) {
-    if (launch.input(buffer)->is_made_by(NodeKind::Cast) && launch.payload_as<Launch>().writes(buffer))
-      return true;
-  }
-  return false;
-}
-
 Node& add_launch(Kernel kernel, const Vars& buffers, std::string label, Node& position) {
   Vars inputs;
   std::vector<int> numbers(buffers.size(), Access::no_buffer);

@@ -15,10 +15,6 @@ bool is_temporary(const Var& buffer);
 /// The nodes that use it, each once.
 std::vector<Node*> users_of(const Var& buffer);
 
-/// Whether the launch writes one of the caller's tensors. Nothing after it may fail, because the fallback
-/// would start over from changed inputs.
-bool commits(const Node& launch);
-
 /// Inserts a launch before `position`, whose location and hints it gets. Its inputs are those of `buffers`
 /// that the kernel uses.
 Node& add_launch(Kernel kernel, const Vars& buffers, std::string label, Node& position);

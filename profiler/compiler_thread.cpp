@@ -6,7 +6,9 @@
 #include <list>
 #include <mutex>
 
+#include "runtime/support/float_environment.h"
 #include "runtime/support/interruption.h"
+#include "runtime/support/stack.h"
 #include "runtime/support/system.h"
 
 namespace rushlight::core::compiler_thread {
@@ -15,6 +17,8 @@ namespace {
 struct Job {
   const void* owner;
   std::function<void()> run;
+  /// Constants must be folded as the caller would compute them.
+  FloatEnvironment environment = FloatEnvironment::current();
 };
 
 struct Queue {
@@ -40,9 +44,11 @@ void work() {
     own.running = job.owner;
     own.interruption.begin(nullptr);
     lock.unlock();
+    job.environment.install();
     try {
       job.run();
-    } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): its model is going.
+    } catch (const Interrupted&) {     // NOLINT(bugprone-empty-catch): its model is going.
+    } catch (const StackExhausted&) {  // NOLINT(bugprone-empty-catch): the interpreter goes on.
     }
     job.run = nullptr;
     lock.lock();

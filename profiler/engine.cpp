@@ -13,6 +13,7 @@
 #include "runtime/ir/builder.h"
 #include "runtime/ir/gradient_queries.h"
 #include "runtime/ir/text/printer.h"
+#include "runtime/support/stack.h"
 
 namespace rushlight::core {
 namespace {
@@ -89,7 +90,8 @@ class TieredMethod final : public Method {
   void get_ready(const Value& root) override try {
     needs_tape(root);
     compile_callees(options_.optimize ? plain_.get().profiled_graph() : function_.graph());
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a call will raise it again.
+  } catch (const Error&) {           // NOLINT(bugprone-empty-catch): a call will raise it again.
+  } catch (const StackExhausted&) {  // NOLINT(bugprone-empty-catch): the calling thread may have more.
   }
 
   void with_tape(Context& context, const std::function<void(Tape&)>& work) override {

@@ -11,6 +11,7 @@
 #include "runtime/ir/builder.h"
 #include "runtime/ir/gradient_queries.h"
 #include "runtime/ir/operator.h"
+#include "runtime/support/stack.h"
 
 namespace rushlight::core {
 namespace {
@@ -30,6 +31,8 @@ class Planner : PlanRequest {
       return specialize_or_cut();
     } catch (const Error& declined) {
       return plain(declined.what());
+    } catch (const StackExhausted& cause) {
+      return plain(cause.what());
     } catch (const std::bad_alloc&) {
       return plain("the compiler ran out of memory");
     } catch (const std::logic_error& bug) {

@@ -28,7 +28,7 @@ install_packages() {
 # What building needs, and any further packages named.
 install_build_packages() {
   install_packages ccache cmake g++ make ninja-build pkg-config libasmjit-dev libboost-container-dev \
-    libcli11-dev libeigen3-dev libfmt-dev libminizip-dev libpthreadpool-dev nlohmann-json3-dev zlib1g-dev "$@"
+    libcli11-dev libfmt-dev libminizip-dev nlohmann-json3-dev zlib1g-dev "$@"
 }
 
 # Configures build/ with the tests and the Python package. Arguments go to CMake.

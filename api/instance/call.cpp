@@ -159,6 +159,7 @@ Value Call::complete(Watcher* watcher, const Work& work) {
   Value result;
   try {
     result = map_leaves(work(), Rebuild::IfChanged, [this](const Value& leaf) { return release_leaf(leaf); });
+    instance_.context_.interruption.poll(Interruption::Small);  // For one that came during the last operator.
   } catch (...) {
     end_loans();
     throw;

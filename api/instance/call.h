@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/instance/instance.h"
+#include "runtime/support/float_environment.h"
 
 namespace rushlight::core {
 
@@ -59,6 +60,7 @@ class Call {
   const Entry& entry_;
   Instance::Turn turn_;
   Pool::Scope scope_;
+  LibraryFloatScope float_scope_;
   SmallVector<Value, 8> arguments_;  // The module first.
   SmallVector<std::pair<std::string_view, Value>, 1> keywords_;
   size_t positional_count_ = 0;

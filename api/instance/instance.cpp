@@ -10,6 +10,7 @@
 #include "profiler/toolchain.h"
 #include "runtime/ir/coerce.h"
 #include "runtime/ir/gradient_queries.h"
+#include "runtime/support/float_environment.h"
 #include "runtime/support/system.h"
 #include "runtime/support/workers.h"
 #include "runtime/value/state.h"
@@ -50,6 +51,7 @@ EngineOptions engine_options(const Options& options, LoadExtras& extras) {
   engine.trace = options.trace;
   if (options.on_event)
     engine.on_event = [callback = options.on_event](const std::string& kind, const std::string& json) {
+      const HostFloatScope as_in_the_host;
       callback({kind, json});
     };
   engine.perf_map = options.perf_map;
@@ -121,6 +123,7 @@ Instance::Instance(std::shared_ptr<Code> code, std::shared_ptr<Epoch> epoch, uin
 }
 
 std::shared_ptr<Instance> Instance::load(const Input& input, const Options& options, LoadExtras extras) {
+  const LibraryFloatScope float_scope;
   const Pool::Scope outlives_any_call(nullptr);
   const auto code = std::make_shared<Code>(engine_options(options, extras));
   std::shared_ptr<Instance> instance(new Instance(code, std::make_shared<Epoch>(), seed_of(options)));
@@ -163,6 +166,7 @@ void Instance::load_profile(const std::string& path) {
 }
 
 void Instance::save_profile(const std::string& path) const {
+  const LibraryFloatScope float_scope;
   const Turn turn = take_turn();
   const Pool::Scope outlives_any_call(nullptr);
   wait_for_compiler();
@@ -180,11 +184,13 @@ void Instance::wait_for_compiler() const {
 }
 
 std::string Instance::graph_text(const Entry& entry, std::string_view stage) const {
+  const LibraryFloatScope float_scope;
   code_->engine.wait_for_compiler();
   return entry.method().graph_text(stage);
 }
 
 std::shared_ptr<Instance> Instance::clone() {
+  const LibraryFloatScope float_scope;
   const Turn turn = take_turn();
   const Pool::Scope outlives_any_call(nullptr);
   const uint64_t seed = derive_seed(context_.generator.seed, ++clone_count_);
@@ -211,6 +217,7 @@ const Entry& Instance::entry(std::string_view name) const {
 const std::map<std::string, std::string>& Instance::extra_files() const { return code_->extra_files; }
 
 void Instance::train(bool on) {
+  const LibraryFloatScope float_scope;
   const Turn turn = take_turn();
   for (const Attribute& attribute : attributes()) {
     if (attribute.field().name == "training" && identical(attribute.value(), !on)) {
@@ -220,6 +227,7 @@ void Instance::train(bool on) {
 }
 
 std::vector<std::pair<std::string, TensorRef>> Instance::parameters() const {
+  const LibraryFloatScope float_scope;
   const Turn turn = take_turn();
   std::vector<std::pair<std::string, TensorRef>> parameters;
   std::unordered_set<const Counted*> seen;
@@ -234,11 +242,13 @@ std::vector<std::pair<std::string, TensorRef>> Instance::parameters() const {
 }
 
 Value Instance::get_attribute(std::string_view name) const {
+  const LibraryFloatScope float_scope;
   const Turn turn = take_turn();
   return snapshot_of(find_attribute(root_, name).value());
 }
 
 void Instance::set_attribute(std::string_view name, const Value& value) {
+  const LibraryFloatScope float_scope;
   const Turn turn = take_turn();
   const bool is_on_device = value.is_tensor() && value.tensor().storage().device();
   writer_.write(find_attribute(root_, name), is_on_device ? snapshot_of(value) : value);
@@ -282,6 +292,7 @@ Stats Instance::stats() const {
 }
 
 std::vector<std::string> Instance::missing_operators() const {
+  const LibraryFloatScope float_scope;
   const Turn turn = take_turn();
   return find_missing(root_);
 }

@@ -1,6 +1,7 @@
 #include "api/library/bridge.h"
 
 #include "runtime/support/interruption.h"
+#include "runtime/support/stack.h"
 
 namespace rushlight {
 namespace {
@@ -24,6 +25,8 @@ void rethrow_in_public() {
   } catch (const Error&) {
     throw;
   } catch (const core::Unsupported& error) {
+    throw Unsupported(error.what());
+  } catch (const core::StackExhausted& error) {
     throw Unsupported(error.what());
   } catch (const core::Interrupted& error) {
     throw Interrupted(error.what());

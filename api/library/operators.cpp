@@ -1,6 +1,7 @@
 #include "api/instance/map_leaves.h"
 #include "api/library/bridge.h"
 #include "autograd/host_operator.h"
+#include "runtime/support/float_environment.h"
 
 namespace rushlight {
 namespace {
@@ -21,6 +22,7 @@ Value call_host(const OperatorFunction& function, const core::Schema& schema,
   core::SmallVector<Value, 8> handles;
   for (const core::Value& argument : arguments)
     handles.push_back(Bridge::wrap(on_host(argument, schema.parameters[handles.size()].written)));
+  const core::HostFloatScope as_in_the_host;
   return function({handles.data(), handles.size()});
 } catch (const std::exception& error) {
   core::fail("{}", error.what());

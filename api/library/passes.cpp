@@ -7,6 +7,7 @@
 #include "runtime/ir/builder.h"
 #include "runtime/ir/operator.h"
 #include "runtime/ir/text/printer.h"
+#include "runtime/support/float_environment.h"
 #include "runtime/value/state.h"
 
 namespace rushlight::core {
@@ -44,6 +45,7 @@ namespace {
 template <class Work>
 void run_for(const std::string& pass, std::mutex& mutex, const Work& work) try {
   const std::lock_guard lock(mutex);
+  const HostFloatScope as_in_the_host;
   work();
 } catch (const std::exception& error) {
   fail("the pass {} failed: {}", pass, error.what());
@@ -202,6 +204,7 @@ uint64_t Node::runs() const { return runs_of(*node_->owner()).value_or(0); }
 
 void Node::replace(std::string_view script) const {
   run_->require(Stage::Rewrite, "replace");
+  const core::LibraryFloatScope float_scope;
   in_public([&] { core::replace_by_call(*node_, core::function_of(script)); });
 }
 

@@ -1,5 +1,6 @@
 #include "api/library/bridge.h"
 #include "runtime/ir/text/value_text.h"
+#include "runtime/support/float_environment.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight {
@@ -110,6 +111,7 @@ Value Value::at(const Value& key) const {
 }
 
 std::string Value::text() const {
+  const core::LibraryFloatScope float_scope;
   return in_public([&] { return to_text(Bridge::inside(*this)); });
 }
 

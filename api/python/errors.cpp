@@ -1,6 +1,7 @@
 #include "api/python/errors.h"
 
 #include "api/python/converter.h"
+#include "runtime/support/stack.h"
 
 namespace rushlight::core {
 namespace {
@@ -39,6 +40,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     set_error(error_type, error);
   } catch (const Interrupted& error) {
     set_error(interrupted_type, error);
+  } catch (const StackExhausted& error) {
+    set_error(unsupported_type, error);
   } catch (const InternalError& error) {
     set_error(error_type, error);
   }

@@ -10,6 +10,7 @@
 #include "autograd/host_operator.h"
 #include "operators/elementwise/copy.h"
 #include "runtime/ir/typing.h"
+#include "runtime/support/float_environment.h"
 
 namespace rushlight::core {
 namespace {
@@ -36,8 +37,10 @@ class Exchange {
       if (parameter.keyword_only) keywords[parameter.name.c_str()] = argument;
       if (!parameter.keyword_only) positional.append(argument);
     }
-    const nb::object result =
-        checked(PyObject_Call(function.ptr(), nb::tuple(positional).ptr(), keywords.ptr()));
+    const nb::object result = [&] {
+      const HostFloatScope as_in_the_host;
+      return checked(PyObject_Call(function.ptr(), nb::tuple(positional).ptr(), keywords.ptr()));
+    }();
     for (const auto& [tensor, copy] : written_copies_) copy_elements(*tensor, *copy);
     return schema.results.empty() ? Value() : from_python(result, result_of(schema), arguments);
   }

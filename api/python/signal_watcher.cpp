@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "runtime/support/error.h"
+#include "runtime/support/float_environment.h"
 #include "runtime/support/pool.h"
 
 namespace rushlight::core {
@@ -35,6 +36,7 @@ void SignalWatcher::look() {
 
   const nb::gil_scoped_acquire gil;
   const Pool::Scope not_the_calls_memory(nullptr);
+  const HostFloatScope as_in_the_host;
   handling_thread_ = main_thread;
   const bool has_raised = PyErr_CheckSignals() != 0;
   handling_thread_ = 0;

@@ -198,7 +198,7 @@ class UntiledKernel {
 
 void emit_kernel(Emitter& emitter, const Kernel& kernel, const Samplers& samplers) {
   LoopNest nest(emitter, kernel, emitter.begin(1)[0]);
-  const KernelFunction function{emitter, emitter.unit(), nest, emitter.label(), samplers};
+  const KernelFunction function{emitter, emitter.unit(), nest, nest.failed(), samplers};
   BodyEmitter outer(function, LoopNest::outer, kernel.outer);
   if (kernel.tiling) {
     emit_tiled_dot(function, kernel, outer);

@@ -1,18 +1,32 @@
 #include "cpu/kernels/loop_nest.h"
 
+#include <algorithm>
+
+#include "runtime/kernel/kernel_watch.h"
+
 namespace rushlight::core::cpu {
 namespace {
 
 /// Accesses that move alike and lie closer than this share a pointer.
 constexpr int64_t largest_shared_distance = int64_t{1} << 24;
+/// A loop's trip counts towards the next poll if it has this many iterations. No step of a register tile
+/// does.
+constexpr int64_t shortest_counted_trip = 4096;
 constexpr int word = sizeof(int64_t);
 constexpr int on_the_stack = Access::no_buffer - 1;
 
 }  // namespace
 
 LoopNest::LoopNest(Emitter& emitter, const Kernel& kernel, const Word& buffers)
-    : emitter_(emitter), kernel_(kernel), buffers_(buffers) {
+    : emitter_(emitter),
+      kernel_(kernel),
+      buffers_(buffers),
+      failed_(emitter.label()),
+      covered_(kernel.extents.size()) {
   if (!kernel.varying.slots.empty()) size_table_ = emitter_.word(at(buffers_, kernel.varying.table * word));
+  if (!polls_for_interrupts(kernel)) return;
+  credit_ = emitter_.stack(word, word);
+  emitter_.store(*credit_, KernelWatch::interval);
 }
 
 Address LoopNest::place_of(int64_t stand_in) const {
@@ -107,6 +121,41 @@ void LoopNest::ahead(size_t axis, int64_t steps, int groups, const Emit& body) {
   shift(-steps);
 }
 
+void LoopNest::poll_if_long(size_t loop_axis) {
+  int64_t fixed = 1;
+  Shape varying;
+  for (size_t axis = 0; axis < covered_.size(); ++axis) {
+    const int64_t count = covered_[axis] != 0 ? covered_[axis] : kernel_.extents[axis];
+    if (covered_[axis] == 0 && varies(count)) {
+      varying.push_back(count);
+    } else {
+      fixed = std::min(fixed * std::min(count, KernelWatch::interval), KernelWatch::interval);
+    }
+  }
+  // No buffer's size bounds the length of a loop that reads the same elements in each trip.
+  const bool stands_still = std::ranges::all_of(
+      kernel_.inner.accesses, [&](const Access& access) { return access.strides[loop_axis] == 0; });
+  if (varying.empty() && fixed < shortest_counted_trip && !(stands_still && loop_axis >= kernel_.kept))
+    return;
+  const Word iterations = emitter_.word(fixed);
+  for (const int64_t extent : varying) emitter_.multiply(iterations, place_of(extent));
+  const Word left = emitter_.word(*credit_);
+  emitter_.subtract(left, iterations);
+  emitter_.store(*credit_, left);
+  const Label go_on = emitter_.label();
+  emitter_.jump_if(left, Condition::Greater, 0, go_on);
+  emitter_.call(KernelWatch::poll, {emitter_.address_of(*credit_)});
+  emitter_.jump_if(emitter_.word(*credit_), Condition::Less, 0, failed_);
+  emitter_.bind(go_on);
+}
+
+void LoopNest::emit_trip(size_t axis, const Count& count, int groups, const EmitPart& body) {
+  const int64_t before = std::exchange(covered_[axis], count.most);
+  if (credit_ && (groups & inner) != 0) poll_if_long(axis);
+  body(count);
+  covered_[axis] = before;
+}
+
 void LoopNest::in_varying_parts(size_t axis, const Count& extent, const Shape& parts, int groups,
                                 const EmitPart& body) {
   const Word left = emitter_.word(extent.source());
@@ -117,7 +166,7 @@ void LoopNest::in_varying_parts(size_t axis, const Count& extent, const Shape& p
     const Label done = emitter_.label();
     emitter_.jump_if(left, Condition::Less, part, done);
     emitter_.bind(again);
-    body(part);
+    emit_trip(axis, part, groups, body);
     advance_all(axis, part, groups);
     emitter_.subtract(left, part);
     emitter_.jump_if(left, Condition::GreaterEqual, part, again);
@@ -127,7 +176,7 @@ void LoopNest::in_varying_parts(size_t axis, const Count& extent, const Shape& p
   if (most > 0) {
     const Label done = emitter_.label();
     emitter_.jump_if(left, Condition::Equal, 0, done);
-    body(most == 1 ? Count(1) : Count(most, left));
+    emit_trip(axis, most == 1 ? Count(1) : Count(most, left), groups, body);
     emitter_.bind(done);
   }
   const Word covered = emitter_.word(extent.source());
@@ -143,17 +192,18 @@ void LoopNest::in_parts(size_t axis, const Count& extent, int64_t part, int grou
     return in_varying_parts(axis, extent, parts, groups, body);
   }
   const int64_t trips = extent.most / part;
-  if (trips == 1) body(part);
+  if (trips == 1) emit_trip(axis, part, groups, body);
   if (trips > 1) {
     const Word left = emitter_.word(trips);
     const Label again = emitter_.label();
     emitter_.bind(again);
-    body(part);
+    emit_trip(axis, part, groups, body);
     advance_all(axis, part, groups);
     emitter_.count_down(left, again);
     advance_all(axis, -trips * part, groups);
   }
-  if (extent.most % part != 0) ahead(axis, trips * part, groups, [&] { body(extent.most % part); });
+  if (extent.most % part != 0)
+    ahead(axis, trips * part, groups, [&] { emit_trip(axis, extent.most % part, groups, body); });
 }
 
 void LoopNest::over(std::span<const size_t> axes, int groups, const Emit& body) {

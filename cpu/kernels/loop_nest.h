@@ -26,6 +26,9 @@ class LoopNest {
 
   LoopNest(Emitter& emitter, const Kernel& kernel, const Word& buffers);
 
+  /// Where the code goes when a check fails or the call is interrupted. The kernel's emitter binds it.
+  const Label& failed() const { return failed_; }
+
   bool varies(int64_t number) const { return kernel_.varying.slot_of(number).has_value(); }
   /// The address, in the size table, of a stand-in's real value.
   Address place_of(int64_t stand_in) const;
@@ -63,6 +66,8 @@ class LoopNest {
   void advance(const Word& pointer, int64_t elements, int64_t factor);
   void advance_all(size_t axis, int64_t steps, int groups);
   void rewind_all(size_t axis, const Word& steps, int groups);
+  void emit_trip(size_t axis, const Count& count, int groups, const EmitPart& body);
+  void poll_if_long(size_t loop_axis);
   void in_varying_parts(size_t axis, const Count& extent, const Shape& parts, int groups,
                         const EmitPart& body);
 
@@ -71,6 +76,10 @@ class LoopNest {
   Word buffers_;
   Word size_table_;
   std::vector<Pointer> pointers_;
+  Label failed_;
+  Shape covered_;  // For each axis, the most indices that the code being emitted handles, or 0 for all.
+  // The iterations until the next poll for an interrupt, if the kernel polls.
+  std::optional<Address> credit_;
 };
 
 }  // namespace rushlight::core::cpu

@@ -111,6 +111,9 @@ void Program::Impl::define(Definition& definition, const std::function<void()>& 
       error.add_frame(to_string(Location{definition.file->source, stmt.offset, nullptr, nullptr}));
     }
     throw;
+  } catch (...) {
+    definition.in_progress = false;
+    throw;
   }
 }
 

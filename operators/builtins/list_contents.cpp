@@ -72,16 +72,30 @@ Value remove_first(const Args& args) {
   return {};
 }
 
-Values in_order(Values items, bool reverse) {
-  std::stable_sort(items.begin(), items.end(),
-                   [&](const Value& a, const Value& b) { return reverse ? less(b, a) : less(a, b); });
+/// A merge sort whose buffer comes from the pool, as std::stable_sort's would not.
+Values in_order(const Args& args, bool reverse) {
+  const auto precedes = [&](const Value& a, const Value& b) {
+    args.context.interruption.poll(Interruption::Small);
+    return reverse ? less(b, a) : less(a, b);
+  };
+  Values items = items_in(args);
+  Values merged(items.size());
+  for (size_t run = 1; run < items.size(); run *= 2) {
+    const auto at = [&](size_t index) {
+      return std::make_move_iterator(items.nth(std::min(index, items.size())));
+    };
+    for (size_t first = 0; first < items.size(); first += 2 * run)
+      std::merge(at(first), at(first + run), at(first + run), at(first + 2 * run), merged.nth(first),
+                 precedes);
+    items.swap(merged);
+  }
   return items;
 }
 
-Value sorted(const Args& args) { return make_list(in_order(items_in(args), false)); }
+Value sorted(const Args& args) { return make_list(in_order(args, false)); }
 
 Value sort_in_place(const Args& args) {
-  args[0].list().edit() = in_order(items_in(args), args[1].boolean());
+  args[0].list().edit() = in_order(args, args[1].boolean());
   return {};
 }
 

@@ -5,13 +5,13 @@
 #include "operators/elementwise/complex/parts.h"
 #include "operators/families.h"
 #include "operators/fourier/plan.h"
+#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
 
 enum class Kind : uint8_t { Complex, FromReal, ToReal };
 
-/// A plan's tables lie outside the memory that a limit counts.
 constexpr int64_t longest_line = int64_t{1} << 26;
 
 /// The arguments are the tensor, the dimension, the signal's length, the direction and a scale.
@@ -126,6 +126,7 @@ class Transformer {
   void clear(T* part, int64_t element) const { std::fill_n(part + element * lanes_, lanes_, T{0}); }
 
   void transform_waiting() {
+    Interruption::poll_current(request_.length * waiting_);
     std::fill(sources_.begin() + waiting_, sources_.end(), sources_[0]);
     const int64_t size = request_.input.sizes()[request_.dim];
     const int64_t in = size > 1 ? request_.input.strides()[request_.dim] : 0;

@@ -7,23 +7,25 @@
 #include <numbers>
 
 #include "operators/fourier/passes.h"
+#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
 
 using std::numbers::pi;
+using Radices = SmallVector<int, 16>;
 
 // Plans are never freed, so only so many are kept.
 constexpr int most_kept_plans = 256;
 constexpr int64_t most_kept_elements = int64_t{1} << 22;
 
 /// Empty if some prime factor has no pass.
-std::vector<int> radices_of(int64_t length) {
-  std::vector<int> radices;
+Radices radices_of(int64_t length) {
+  Radices radices;
   for (const int radix : {4, 2, 3, 5, 7}) {
     for (; length % radix == 0; length /= radix) radices.push_back(radix);
   }
-  return length == 1 ? radices : std::vector<int>{};
+  return length == 1 ? radices : Radices{};
 }
 
 int64_t quick_length_from(int64_t least) {
@@ -39,6 +41,7 @@ double share(int64_t part, int64_t whole) { return static_cast<double>(part) / s
 
 template <class T>
 void FourierPlan<T>::Table::append(double angle) {
+  Interruption::poll_current();
   // A quarter turn should give an exact zero.
   const auto snapped = [](double part) { return static_cast<T>(std::abs(part) < 1e-15 ? 0 : part); };
   re.push_back(snapped(std::cos(angle)));
@@ -47,6 +50,8 @@ void FourierPlan<T>::Table::append(double angle) {
 
 template <class T>
 FourierPlan<T>::FourierPlan(int64_t length) : length_(length), radices_(radices_of(length)) {
+  half_turns_.reserve(length + 1);
+  twiddles_.reserve(radices_.empty() ? 0 : length);
   for (int64_t k = 0; k <= length; ++k) half_turns_.append(-pi * share(k, length));
   if (radices_.empty() && length > 1) plan_convolution();
   for (const int radix : radices_) {
@@ -61,10 +66,11 @@ template <class T>
 void FourierPlan<T>::plan_convolution() {
   padded_ = std::make_unique<FourierPlan>(quick_length_from(2 * length_ - 1));
   const int64_t padded = padded_->length_;
+  chirp_.reserve(length_);
   for (int64_t k = 0, square = 0; k < length_; square = (square + 2 * k++ + 1) % (2 * length_))
     chirp_.append(-pi * share(square, length_));
 
-  std::vector<T> memory(4 * padded);
+  SmallVector<T, 1> memory(4 * padded);
   Lines<T> data{&memory[0], &memory[padded]};
   Lines<T> spare{&memory[2 * padded], &memory[3 * padded]};
   for (int64_t k = 0; k < length_; ++k) {
@@ -86,9 +92,11 @@ const FourierPlan<T>& FourierPlan<T>::find(int64_t length, std::unique_ptr<Fouri
     ++count;
     elements += plan->room();
   }
-  owner = std::make_unique<FourierPlan>(length);
-  if (count >= most_kept_plans || elements + owner->room() > most_kept_elements) return *owner;
-  FourierPlan* plan = owner.release();
+  const int64_t room = radices_of(length).empty() ? quick_length_from(2 * length - 1) : length;
+  if (count >= most_kept_plans || elements + room > most_kept_elements)
+    return *(owner = std::make_unique<FourierPlan>(length));
+  const Pool::Scope outlives_the_call(nullptr);
+  auto* plan = new FourierPlan(length);
   while (!kept.compare_exchange_weak(plan->next_kept_, plan)) {
   }
   return *plan;
@@ -100,7 +108,9 @@ void FourierPlan<T>::transform(Lines<T>& data, Lines<T>& spare, int64_t lanes) c
   size_t twiddle = 0;
   int64_t groups = length_;
   int64_t run = lanes;
+  WorkMeter meter;
   for (const int radix : radices_) {
+    meter.add(length_ * lanes);
     groups /= radix;
     butterfly_pass(radix, data, spare, twiddles_.from(twiddle), groups, run);
     std::swap(data, spare);

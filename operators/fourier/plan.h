@@ -2,7 +2,8 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
+
+#include "runtime/support/small_vector.h"
 
 namespace rushlight::core {
 
@@ -23,6 +24,10 @@ class FourierPlan {
  public:
   explicit FourierPlan(int64_t length);
 
+  // A plan that is made for one call stays off the heap.
+  static void* operator new(size_t bytes) { return Pool::allocate(bytes); }
+  static void operator delete(void* block) { Pool::release(block); }
+
   /// A plan that is kept for later calls, or else one that `owner` is given. Never blocks.
   static const FourierPlan& find(int64_t length, std::unique_ptr<FourierPlan>& owner);
 
@@ -39,7 +44,11 @@ class FourierPlan {
 
  private:
   struct Table {
-    std::vector<T> re, im;
+    SmallVector<T, 1> re, im;
+    void reserve(int64_t count) {
+      re.reserve(count);
+      im.reserve(count);
+    }
     void append(double angle);
     Lines<const T> from(size_t first) const { return {re.data() + first, im.data() + first}; }
   };
@@ -48,7 +57,7 @@ class FourierPlan {
   void convolve(Lines<T>& data, Lines<T>& spare, int64_t lanes) const;
 
   int64_t length_;
-  std::vector<int> radices_;
+  SmallVector<int, 16> radices_;
   Table twiddles_;    // Of each pass in turn.
   Table half_turns_;  // exp(-i pi k / n), for real transforms.
   // A length with a large prime factor becomes a convolution with a chirp, as Bluestein showed.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "operators/families.h"
+#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
@@ -25,6 +26,7 @@ void overlap_add_as(const Tensor& frames, int64_t hop, const Tensor& result) {
   const int64_t step = frames.strides()[2];
   for (int64_t signal = 0; signal < frames.size(0); ++signal) {
     for (int64_t frame = 0; frame < frames.size(1); ++frame) {
+      Interruption::poll_current(length);
       const T* from = frames.data<T>() + signal * frames.strides()[0] + frame * frames.strides()[1];
       T* to = result.edit<T>() + signal * result.size(1) + frame * hop;
       for (int64_t k = 0; k < length; ++k) to[k] += from[k * step];

@@ -6,6 +6,7 @@
 
 #include "operators/elementwise/copy.h"
 #include "operators/families.h"
+#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
@@ -30,6 +31,7 @@ int64_t keep_distinct(const Tensor& boxes, std::span<int64_t> order, double most
   const T* corners = boxes.data<T>();
   int64_t kept = 0;
   for (const int64_t box : order) {
+    Interruption::poll_current(kept);
     const auto hides = [&](int64_t better) {
       return overlap_of(corners + 4 * better, corners + 4 * box) > most_overlap;
     };
@@ -48,8 +50,14 @@ Value suppress_overlaps(const Args& args) {
   const TensorRef result = Tensor::empty(DType::I64, {given.size(0)});
   const std::span order(result->edit<int64_t>(), result->numel());
   std::iota(order.begin(), order.end(), int64_t{0});
-  std::stable_sort(order.begin(), order.end(), [score = scores->data<double>()](int64_t a, int64_t b) {
+  const auto is_better = [score = scores->data<double>()](int64_t a, int64_t b) {
     return score[a] > score[b] || (std::isnan(score[a]) && !std::isnan(score[b]));
+  };
+  WorkMeter meter;
+  // Ties go by position, since std::stable_sort would allocate.
+  std::ranges::sort(order, [&](int64_t a, int64_t b) {
+    meter.add(1);
+    return is_better(a, b) || (!is_better(b, a) && a < b);
   });
   const auto keep = boxes->dtype() == DType::F64 ? keep_distinct<double> : keep_distinct<float>;
   return result->view({keep(*boxes, order, args[2].real())}, {1});
@@ -72,15 +80,17 @@ struct Tap {
   double weight;
 };
 
+using Taps = SmallVector<Tap, 8>;
+
 /// For each bin along one dimension, the pixels on both sides of its evenly spaced samples.
 template <class T>
-std::vector<std::vector<Tap>> taps_of(T start, T length, int64_t bins, int64_t given_samples, int64_t size) {
+SmallVector<Taps, 1> taps_of(T start, T length, int64_t bins, int64_t given_samples, int64_t size) {
   constexpr int64_t most_samples = 1 << 16;
   const T bin_length = length / static_cast<T>(bins);
   const double wanted = given_samples > 0 ? static_cast<double>(given_samples) : std::ceil(bin_length);
   if (!(wanted <= most_samples)) refuse("roi_align takes at most {} samples along a bin", most_samples);
   const auto samples = static_cast<int64_t>(std::max(wanted, 0.0));
-  std::vector<std::vector<Tap>> taps(bins);
+  SmallVector<Taps, 1> taps(bins);
   for (int64_t bin = 0; bin < bins; ++bin) {
     for (int64_t sample = 0; sample < samples; ++sample) {
       const T place = start + bin * bin_length + (sample + T{0.5}) * bin_length / samples;
@@ -100,6 +110,7 @@ void align_regions_as(const Args& args, const Tensor& images, const Tensor& regi
   const auto scale = static_cast<T>(args[2].real());
   const bool is_aligned = args[6].boolean();
   T* out = result.edit<T>();
+  WorkMeter meter;
   for (int64_t index = 0; index < regions.size(0); ++index) {
     const T* region = regions.data<T>() + 5 * index;
     if (!(region[0] >= 0 && static_cast<double>(region[0]) < static_cast<double>(images.size(0))))
@@ -115,10 +126,11 @@ void align_regions_as(const Args& args, const Tensor& images, const Tensor& regi
     const Shape& strides = images.strides();
     for (int64_t channel = 0; channel < images.size(1); ++channel) {
       const T* plane = images.data<T>() + static_cast<int64_t>(region[0]) * strides[0] + channel * strides[1];
-      for (const std::vector<Tap>& row_taps : rows) {
-        for (const std::vector<Tap>& column_taps : columns) {
+      for (const Taps& row_taps : rows) {
+        for (const Taps& column_taps : columns) {
           double mean = 0;
           for (const Tap& row : row_taps) {
+            meter.add(std::ssize(column_taps));
             for (const Tap& column : column_taps)
               mean += row.weight * column.weight * plane[row.pixel * strides[2] + column.pixel * strides[3]];
           }

@@ -8,6 +8,7 @@
 #include "operators/elementwise/copy.h"
 #include "operators/elementwise/elementwise.h"
 #include "operators/families.h"
+#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
@@ -32,9 +33,11 @@ class IndexWalk {
     const int64_t jump = addressed_.strides[dim_];
     const Offsets step = steps_along(last);
     const auto* places = index_.data<int64_t>();
+    WorkMeter meter;
     for (int64_t row = 0, rows = index_.numel() / length; row < rows; ++row) {
       const Offsets start = start_of(row);
       for (int64_t column = 0; column < length; ++column) {
+        meter.add(1);
         const int64_t place = places[start.index + column * step.index];
         if (place < 0 || place >= limit) reject(place);
         visit(start.addressed + column * step.addressed + place * jump,
@@ -249,8 +252,10 @@ Value nonzero(const Args& args) {
   // Each dimension's coordinates lie together, as in PyTorch.
   TensorRef result = Tensor::empty(Layout::dense(DType::I64, {count, mask->rank()}, {0, 1}));
   auto* row = result->edit<int64_t>();
+  WorkMeter meter;
   for (int64_t position = 0; position < std::ssize(flags) && mask->rank() > 0; ++position) {
     if (flags[position] == 0) continue;
+    meter.add(mask->rank());
     for (int64_t dim = 0; dim < mask->rank(); ++dim)
       row[dim * count] = position / mask->strides()[dim] % mask->sizes()[dim];
     ++row;

@@ -2,6 +2,7 @@
 
 #include "operators/linalg/matrix.h"
 #include "runtime/ir/operator.h"
+#include "runtime/support/interruption.h"
 
 // Between tensors and the matrix algorithms. A tensor's last two dimensions are its matrices.
 // Whatever its dtype, they are worked on in float64 or complex128.
@@ -52,6 +53,7 @@ class Batch : public AnyBatch {
   }
 
   Matrix<T> operator[](int64_t index) const {
+    Interruption::poll_current();
     return {work_->edit<T>() + index * rows_ * columns_, rows_, columns_};
   }
 };

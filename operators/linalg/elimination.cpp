@@ -14,6 +14,7 @@ template <class T>
 int32_t factor_lu(Matrix<T> a, int32_t* pivots) {
   int32_t info = 0;
   for (int64_t k = 0; k < std::min(a.rows, a.columns); ++k) {
+    Interruption::poll_current(a.rows * a.columns);
     const int64_t pivot = k + find_pivot(&a(k, k), a.rows - k);
     pivots[k] = static_cast<int32_t>(pivot + 1);
     if (a(pivot, k) == 0.0) {
@@ -48,6 +49,7 @@ template <class T>
 int32_t factor_cholesky(Matrix<T> a) {
   for (int64_t j = 0; j < a.columns; ++j) std::fill_n(a.column(j), j, T{});
   for (int64_t j = 0; j < a.columns; ++j) {
+    Interruption::poll_current(j * a.rows);
     for (int64_t k = 0; k < j; ++k) add_multiple(&a(j, j), -conj(a(j, k)), &a(j, k), a.rows - j);
     if (!(std::real(a(j, j)) > 0)) return static_cast<int32_t>(j + 1);
     const double root = std::sqrt(std::real(a(j, j)));
@@ -71,6 +73,7 @@ void cholesky(const Args& args, Results results) {
 
 template <class T>
 void substitute(Matrix<T> a, T* x, bool upper, bool unit) {
+  Interruption::poll_current(a.rows * a.rows);
   for (int64_t step = 0; step < a.rows; ++step) {
     const int64_t k = upper ? a.rows - 1 - step : step;
     if (!unit) x[k] /= a(k, k);

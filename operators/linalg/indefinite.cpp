@@ -29,6 +29,7 @@ class Indefinite {
     int32_t info = 0;
     for (int64_t k = 0; k < a_.rows;) {
       const Matrix<T> rest = a_.from(k, k);
+      Interruption::poll_current(rest.rows * rest.rows);
       const auto [row, width] = choose_pivot(rest);
       rest.swap_rows(width - 1, row);
       rest.swap_columns(width - 1, row);
@@ -46,6 +47,7 @@ class Indefinite {
 
   void solve(const int32_t* pivots, T* x) const {
     const int64_t n = a_.rows;
+    Interruption::poll_current(n * n);
     for (int64_t k = 0, width = 0; k < n; k += width) {
       width = pivots[k] < 0 ? 2 : 1;
       const int64_t row = std::abs(int64_t{pivots[k]}) - 1;

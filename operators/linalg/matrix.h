@@ -53,6 +53,19 @@ int64_t find_pivot(const T* x, int64_t count) {
   return std::max_element(x, x + count, [](T a, T b) { return pivot_size(a) < pivot_size(b); }) - x;
 }
 
+/// Brings the largest element near 1, exactly, so that squares are safe. Gives the exponent to undo that.
+template <class T>
+int normalize(Matrix<T> a) {
+  T* const end = a.column(a.columns);
+  double largest = 0;
+  for (const T* x = a.first; x != end; ++x)
+    largest = std::max({largest, std::abs(std::real(*x)), std::abs(std::imag(*x))});
+  const int exponent = largest == 0 ? 0 : std::max(std::ilogb(largest), -1000);
+  const double factor = std::ldexp(1.0, -exponent);
+  for (T* x = a.first; x != end; ++x) *x *= factor;
+  return exponent;
+}
+
 /// y += factor x.
 void add_multiple(double* y, double factor, const double* x, int64_t count);
 void add_multiple(Complex* y, Complex factor, const Complex* x, int64_t count);

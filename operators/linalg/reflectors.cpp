@@ -32,6 +32,7 @@ T make_reflector(T* x, int64_t count) {
 template <class T>
 void reflect(const T* v, T tau, Matrix<T> target) {
   if (tau == 0.0) return;
+  Interruption::poll_current(target.rows * target.columns);
   for (int64_t j = 0; j < target.columns; ++j) {
     T* column = target.column(j);
     const T amount = tau * (column[0] + dot(v + 1, column + 1, target.rows - 1));
@@ -56,7 +57,23 @@ void expand_reflectors(Matrix<T> vectors, const T* taus, int64_t count, Matrix<T
     reflect(&vectors(k, k), taus[k], target.from(k, k));
 }
 
+template <class T>
+void expand_after_first(Matrix<T> vectors, const T* taus, Matrix<T> target) {
+  if (target.rows == 0) return;
+  target.set_to_identity();
+  expand_reflectors(vectors.from(1, 0), taus, target.rows - 1, target.from(1, 1));
+}
+
+template <class T>
+void reflect_rows(const T* v, T tau, Matrix<T> a, T* w) {
+  std::fill_n(w, a.rows, T{});
+  for (int64_t j = 0; j < a.columns; ++j) add_multiple(w, v[j], a.column(j), a.rows);
+  for (int64_t j = 0; j < a.columns; ++j) add_multiple(a.column(j), -tau * conj(v[j]), w, a.rows);
+}
+
 #define INSTANTIATE(T)                                                      \
+  template void expand_after_first(Matrix<T>, const T*, Matrix<T>);         \
+  template void reflect_rows(const T*, T, Matrix<T>, T*);                   \
   template T make_reflector(T*, int64_t);                                   \
   template void reflect(const T*, T, Matrix<T>);                            \
   template void reflect_all(Matrix<T>, const T*, int64_t, Matrix<T>, bool); \

@@ -23,4 +23,12 @@ void reflect_all(Matrix<T> vectors, const T* taus, int64_t count, Matrix<T> targ
 template <class T>
 void expand_reflectors(Matrix<T> vectors, const T* taus, int64_t count, Matrix<T> target);
 
+/// The same for a square `target`, and reflectors that start one row below the diagonal.
+template <class T>
+void expand_after_first(Matrix<T> vectors, const T* taus, Matrix<T> target);
+
+/// Multiplies `a` from the right by a reflector whose leading 1 is stored. `w` is room for one column.
+template <class T>
+void reflect_rows(const T* v, T tau, Matrix<T> a, T* w);
+
 }  // namespace rushlight::core::linalg

@@ -11,19 +11,6 @@ namespace {
 
 constexpr double epsilon = 0x1p-52;
 
-/// Brings the largest element near 1, exactly, so that squares are safe. Gives the exponent to undo that.
-template <class T>
-int normalize(Matrix<T> a) {
-  T* const end = a.column(a.columns);
-  double largest = 0;
-  for (const T* x = a.first; x != end; ++x)
-    largest = std::max({largest, std::abs(std::real(*x)), std::abs(std::imag(*x))});
-  const int exponent = largest == 0 ? 0 : std::max(std::ilogb(largest), -1000);
-  const double factor = std::ldexp(1.0, -exponent);
-  for (T* x = a.first; x != end; ++x) *x *= factor;
-  return exponent;
-}
-
 /// The eigenvalue of [[a, b], [b, c]] that is nearer to c.
 double wilkinson_shift(double a, double b, double c) {
   const double half_gap = (a - c) / 2;
@@ -47,6 +34,7 @@ void decouple(const double* diagonal, double* beside, int64_t n, Step step) {
       --last;
     } else {
       if (--steps_left < 0) fail("the algorithm failed to converge, because the matrix is ill-conditioned");
+      Interruption::poll_current(n * (last - first));
       step(first, last);
     }
   }
@@ -62,18 +50,11 @@ void sort_with(double* values, int64_t n, Order order, std::initializer_list<Mat
   }
 }
 
-/// The product of reflectors that leave the first axis alone.
-template <class T>
-void expand_after_first(Matrix<T> vectors, const T* taus, Matrix<T> target) {
-  if (target.rows == 0) return;
-  target.set_to_identity();
-  expand_reflectors(vectors.from(1, 0), taus, target.rows - 1, target.from(1, 1));
-}
-
 /// Applies a reflector, whose leading 1 is stored, to both sides of a lower triangle.
 template <class T>
 void reflect_both_sides(const T* v, T tau, Matrix<T> a, T* w) {
   const int64_t n = a.rows;
+  Interruption::poll_current(n * n);
   std::fill_n(w, n, T{});
   for (int64_t j = 0; j < n; ++j) {
     w[j] += tau * (std::real(a(j, j)) * v[j] + dot(&a(j, j) + 1, v + j + 1, n - j - 1));
@@ -84,14 +65,6 @@ void reflect_both_sides(const T* v, T tau, Matrix<T> a, T* w) {
     add_multiple(&a(j, j), -conj(w[j]), v + j, n - j);
     add_multiple(&a(j, j), -conj(v[j]), w + j, n - j);
   }
-}
-
-/// Multiplies from the right by a reflector whose leading 1 is stored.
-template <class T>
-void reflect_rows(const T* v, T tau, Matrix<T> a, T* w) {
-  std::fill_n(w, a.rows, T{});
-  for (int64_t j = 0; j < a.columns; ++j) add_multiple(w, v[j], a.column(j), a.rows);
-  for (int64_t j = 0; j < a.columns; ++j) add_multiple(a.column(j), -tau * conj(v[j]), w, a.rows);
 }
 
 template <class T>

@@ -17,7 +17,7 @@ template <class T>
 void find_singular_values(Matrix<T> a, double* values, Matrix<T> u, Matrix<T> v);
 
 /// Of any square matrix. False if the iteration does not converge.
-bool find_general_spectrum(Matrix<double> a, Complex* values, Matrix<Complex> vectors);
-bool find_general_spectrum(Matrix<Complex> a, Complex* values, Matrix<Complex> vectors);
+template <class T>
+bool find_general_spectrum(Matrix<T> a, Complex* values, Matrix<Complex> vectors);
 
 }  // namespace rushlight::core::linalg

@@ -100,7 +100,9 @@ void singular_values(const Args& args, Results results) {
 template <class T>
 void multiply(Matrix<T> a, Matrix<T> b, double factor, Matrix<T> product) {
   std::fill(product.first, product.column(product.columns), T{});
+  WorkMeter meter;
   for (int64_t j = 0; j < b.columns; ++j) {
+    meter.add(a.rows * a.columns);
     for (int64_t k = 0; k < a.columns; ++k)
       add_multiple(product.column(j), b(k, j) * factor, a.column(k), a.rows);
   }

@@ -7,6 +7,7 @@
 #include "operators/elementwise/copy.h"
 #include "operators/families.h"
 #include "runtime/kernel/philox.h"
+#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
@@ -85,6 +86,7 @@ void fill_draws(const Args& args, std::span<const TensorRef> results) {
   const TensorRef elements = contiguous_copy(args[0].tensor(), DType::F64);
   uint64_t counter = static_cast<uint64_t>(args[2].integer()) / 4;
   for (double& element : std::span(elements->edit<double>(), elements->numel())) {
+    Interruption::poll_current();
     Substream stream(args[1].integer(), counter++);
     element = draw(element, stream);
   }

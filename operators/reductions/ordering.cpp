@@ -7,6 +7,7 @@
 #include "operators/elementwise/copy.h"
 #include "operators/families.h"
 #include "operators/reductions/lines.h"
+#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
@@ -28,12 +29,14 @@ template <class T>
 void order_lines(const Tensor& lines, const Tensor& orders, bool descending, int64_t count) {
   const auto is_below = [](T a, T b) { return a < b || (!std::isnan(a) && std::isnan(b)); };
   const int64_t length = lines.sizes().back();
+  WorkMeter meter;
   for (int64_t start = 0, end = lines.numel(); start < end; start += length) {
     const T* keys = lines.data<T>() + start;
     int64_t* order = orders.edit<int64_t>() + start;
     std::iota(order, order + length, int64_t{0});
     // Ties go by position, since std::stable_sort would allocate.
     const auto precedes = [&](int64_t a, int64_t b) {
+      meter.add(1);
       if (is_below(keys[a], keys[b])) return !descending;
       return is_below(keys[b], keys[a]) ? descending : a < b;
     };

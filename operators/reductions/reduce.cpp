@@ -8,6 +8,7 @@
 #include "operators/elementwise/elementwise.h"
 #include "operators/families.h"
 #include "runtime/kernel/portable_map.h"
+#include "runtime/support/interruption.h"
 
 // The reductions over a tensor's last dimensions, on which all the others are built.
 
@@ -77,10 +78,12 @@ void reduce_rows(Reduction reduction, const Tensor& input, size_t kept, Total* t
   std::array<Lane, chunk> lanes;
   int64_t run = 0;
   double lost = 0;
+  WorkMeter meter;
   for_each_position(extents, extents.size() - 1, {&buffer, 1}, {&dtype, 1}, [&](std::byte* const* addresses) {
     Total& total = totals[run / runs_per_total];
     for (int64_t start = 0; start < length; start += chunk) {
       const size_t count = std::min(chunk, length - start);
+      meter.add(chunk);
       load_lanes(dtype, lanes.data(), addresses[0] + start * strides->back() * element_size(dtype),
                  strides->back(), count);
       if (is_extreme(reduction) && start == 0 && run % runs_per_total == 0) total = lanes[0];

@@ -8,6 +8,7 @@
 #include "operators/elementwise/copy.h"
 #include "operators/families.h"
 #include "operators/reductions/lines.h"
+#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
@@ -24,8 +25,13 @@ void scan_as(DType working, const Args& args, const Tensor& result) {
   const TensorRef lines = contiguous_copy(*lines_of(args[0].tensor(), args[1].integer()), working);
   const int64_t length = lines->sizes().back();
   T* const first = lines->edit<T>();
+  WorkMeter meter;
+  const auto step = [&](T total, T next) {
+    meter.add(1);
+    return combine(total, next);
+  };
   for (T *line = first, *end = first + lines->numel(); line != end; line += length)
-    std::partial_sum(line, line + length, line, combine);
+    std::partial_sum(line, line + length, line, step);
   copy_elements(*lines_of(result, args[1].integer()), *lines);
 }
 

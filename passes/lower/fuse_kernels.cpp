@@ -10,6 +10,7 @@
 #include "runtime/facts/size_variables.h"
 #include "runtime/ir/hints.h"
 #include "runtime/ir/operator.h"
+#include "runtime/kernel/kernel_watch.h"
 #include "runtime/kernel/merge.h"
 
 namespace rushlight::core {
@@ -155,7 +156,7 @@ class Fuser {
 
   void survey_kernel(Candidate& candidate) const {
     candidate.footprints = footprints_of(candidate.launch->kernel, primes_);
-    candidate.can_fail = candidate.launch->kernel.can_fail();
+    candidate.can_fail = may_stop(candidate.launch->kernel);
     candidate.commits = std::ranges::any_of(candidate.footprints, [&](const Footprint& footprint) {
       return footprint.writes && buffers_[footprint.buffer]->is_made_by(NodeKind::Cast);
     });

@@ -11,6 +11,7 @@
 #include "runtime/facts/size_variables.h"
 #include "runtime/ir/builder.h"
 #include "runtime/kernel/axes.h"
+#include "runtime/kernel/kernel_watch.h"
 
 namespace rushlight::core {
 namespace {
@@ -75,7 +76,7 @@ class Lowering {
     const auto accepted = kernels_.find(&node);
     // An operator that is left to the interpreter allocates its result, so it can fail even if its kernel
     // could not.
-    const bool fails = accepted != kernels_.end() ? accepted->second.can_fail() : kernel || can_fail(node);
+    const bool fails = accepted != kernels_.end() ? may_stop(accepted->second) : kernel || can_fail(node);
     if (fails) safe_from_ = std::max(safe_from_, index + 1);
   }
 

@@ -4,6 +4,7 @@
 #include "profiler/saved/saved_profile.h"
 #include "runtime/ir/coerce.h"
 #include "runtime/ir/text/value_text.h"
+#include "runtime/support/stack.h"
 #include "runtime/support/system.h"
 
 // The file format, which docs/profiles.md describes. What a released version wrote must stay readable.
@@ -103,6 +104,7 @@ Json write(const ValueSignature& signature) {
 }
 
 ValueSignature read_signature(const Json& json) {
+  check_stack();
   ValueSignature signature{static_cast<Tag>(position_in(kind_names, json.at("kind")))};
   if (json.contains("value")) signature.plain = read_plain(json["value"]);
   if (signature.tag == Tag::Float && signature.plain.is_number()) signature.plain = signature.plain.real();
@@ -168,6 +170,7 @@ Json write(const SavedVersions& versions) {
 }
 
 SavedVersions read_versions(const Json& list) {
+  check_stack();
   SavedVersions versions;
   for (const Json& json : list.get_ref<const Json::array_t&>()) {
     SavedVersion& version = versions.emplace_back();

@@ -1,6 +1,7 @@
 #include "profiler/saved/state_paths.h"
 
 #include "runtime/ir/type.h"
+#include "runtime/support/stack.h"
 #include "runtime/value/state.h"
 
 namespace rushlight::core {
@@ -8,6 +9,7 @@ namespace rushlight::core {
 void StatePaths::visit(const Value& value, const std::string& path, int depth) {
   constexpr int deepest = 512;
   if (value.counted() == nullptr || depth > deepest) return;
+  check_stack_at(depth);
   values_.emplace(path, value);
   if (!seen_.insert(value.counted()).second) return;
   if (const Freeze* freeze = freeze_of(value)) {

@@ -1,6 +1,7 @@
 #include "runtime/ir/graph.h"
 
 #include "runtime/support/interruption.h"
+#include "runtime/support/stack.h"
 
 namespace rushlight::core {
 namespace {
@@ -134,6 +135,7 @@ Var* Block::add_parameter(TypePtr type, std::string name) {
 void Block::erase_parameter(size_t index) { erase_var(parameters_, owned_parameters_, index); }
 
 std::vector<Node*> Block::nodes() const {
+  check_stack();  // Every recursion over blocks or calls comes through here.
   Interruption::poll_current();
   std::vector<Node*> found;
   found.reserve(nodes_.size());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/support/error.h"
+#include "runtime/support/stack.h"
 
 namespace rushlight::core {
 
@@ -13,6 +14,7 @@ class Nesting {
 
   Nesting() {
     check(depth_ + 1);
+    check_stack_at(depth_ + 1);
     ++depth_;
   }
   Nesting(const Nesting&) = delete;

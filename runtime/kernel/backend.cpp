@@ -27,4 +27,12 @@ std::string Launch::summary() const {
   return text;
 }
 
+bool commits(const Node& launch) {
+  for (size_t buffer = 0; buffer < launch.inputs().size(); ++buffer) {
+    if (launch.input(buffer)->is_made_by(NodeKind::Cast) && launch.payload_as<Launch>().writes(buffer))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace rushlight::core

@@ -60,4 +60,7 @@ struct Launch final : Payload {
   std::string details() const override { return to_string(kernel); }
 };
 
+/// Whether the launch writes one of the caller's tensors. Nothing may fail from there on.
+bool commits(const Node& launch);
+
 }  // namespace rushlight::core

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <memory>
 
+#include "runtime/support/float_environment.h"
+#include "runtime/support/interruption.h"
+
 namespace rushlight::core {
 namespace {
 
@@ -73,6 +76,8 @@ bool PortableMap::run_chunk(std::byte* slots, std::byte* const* addresses, const
 }
 
 bool PortableMap::run(Shape extents, std::span<Strided> buffers) const {
+  if (std::ranges::count(extents, 0) > 0) return true;
+  const LibraryFloatScope float_scope;  // The host also copies and converts tensors between calls.
   SmallVector<Shape*, 6> lists;
   for (size_t index = buffers.size(); index-- > 0;) lists.push_back(&buffers[index].strides);
   const size_t axes = simplify_axes(extents, 0, extents.size(), {lists.data(), lists.size()});
@@ -88,8 +93,10 @@ bool PortableMap::run(Shape extents, std::span<Strided> buffers) const {
                reinterpret_cast<const std::byte*>(&constant.immediate), 0, std::min(length, chunk));
   }
   bool succeeded = true;
+  WorkMeter meter;
   for_each_position(extents, axes == 0 ? 0 : axes - 1, buffers, dtypes_, [&](std::byte* const* addresses) {
     for (int64_t start = 0; start < length && succeeded; start += chunk) {
+      meter.add(chunk * std::ssize(steps_));
       succeeded = run_chunk(slots, addresses, inner_strides, start, std::min(length - start, chunk));
     }
   });

@@ -20,8 +20,10 @@ void Interruption::attend() {
 Interruption::Scope::Scope(Interruption* interruption) : outer_(std::exchange(watched, interruption)) {}
 Interruption::Scope::~Scope() { watched = outer_; }
 
-void Interruption::poll_current() {
-  if (watched != nullptr) watched->poll(Large);
+void Interruption::poll_current() { poll_current(0); }
+
+void Interruption::poll_current(int64_t work) {
+  if (watched != nullptr) watched->poll_after(work);
 }
 
 }  // namespace rushlight::core

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <utility>
 
 namespace rushlight::core {
 
@@ -48,6 +49,9 @@ class Interruption {
     if (credit_ < 0 || is_requested_.load(std::memory_order_relaxed)) attend();
   }
 
+  /// The same after a large step of about this many multiplications or elements.
+  void poll_after(int64_t work) { poll(static_cast<Step>(Large + work / work_in_a_small_step)); }
+
   /// While one of these lives, `poll_current` on this thread polls `interruption`, unless that is null.
   class Scope {
    public:
@@ -60,15 +64,31 @@ class Interruption {
     Interruption* outer_;
   };
 
-  /// For the compiler, which is handed no Context.
+  /// For the compiler and for the operators' loops, which are handed no Context.
   static void poll_current();
+  static void poll_current(int64_t work);
 
  private:
+  static constexpr int64_t work_in_a_small_step = 256;
+
   void attend();
 
   std::atomic<bool> is_requested_{false};
   int64_t credit_ = INT64_MAX;
   Watcher* watcher_ = nullptr;
+};
+
+/// Polls the current Interruption now and then, for a loop whose steps are too short to poll in each.
+class WorkMeter {
+ public:
+  void add(int64_t work) {
+    if ((pending_ += work) >= interval) Interruption::poll_current(std::exchange(pending_, 0));
+  }
+
+ private:
+  static constexpr int64_t interval = 1 << 14;
+
+  int64_t pending_ = 0;
 };
 
 }  // namespace rushlight::core

@@ -27,6 +27,17 @@ void forbid_core(pthread_t thread, int core) {
   if (CPU_COUNT(&cores) > 0) pthread_setaffinity_np(thread, sizeof(cores), &cores);
 }
 
+/// A hardened host may not make memory executable, but may still map a file as code.
+bool replace_by_executable_file(std::byte* pages, size_t bytes) {
+  const int file = memfd_create("rushlight", MFD_CLOEXEC);
+  if (file < 0) return false;
+  const bool has_worked = write(file, pages, bytes) == static_cast<ssize_t>(bytes) &&
+                          mmap(pages, bytes, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED | MAP_POPULATE,
+                               file, 0) != MAP_FAILED;
+  close(file);
+  return has_worked;
+}
+
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes) {
@@ -42,6 +53,30 @@ std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes) {
       static_cast<std::byte*>(start) + (is_large ? -reinterpret_cast<uintptr_t>(start) % huge_page : 0);
   if (is_large) madvise(first, in_huge_pages, MADV_HUGEPAGE);
   return {first, [start, mapped](std::byte* /*first*/) { munmap(start, mapped); }};
+}
+
+std::shared_ptr<std::byte> make_executable(size_t bytes, const std::function<void(std::byte*)>& write) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail("out of memory: {} bytes could not be mapped", bytes);
+  std::shared_ptr<std::byte> pages(static_cast<std::byte*>(start),
+                                   [bytes](std::byte* first) { munmap(first, bytes); });
+  write(pages.get());
+  __builtin___clear_cache(static_cast<char*>(start), static_cast<char*>(start) + bytes);
+  if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0 && !replace_by_executable_file(pages.get(), bytes))
+    fail("the system gives no executable memory ({})", std::generic_category().message(errno));
+  return pages;
+}
+
+size_t page_size() { return sysconf(_SC_PAGESIZE); }
+
+uintptr_t end_of_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+  void* lowest = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return reinterpret_cast<uintptr_t>(lowest);
 }
 
 void with_signals_blocked(const std::function<void()>& work) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <functional>
 #include <memory>
@@ -12,6 +13,15 @@ namespace rushlight::core {
 /// Zeroed memory for data that every call reads from end to end. A large block is asked for in huge
 /// pages: scattered small ones collide in the cache long before it is full.
 std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes);
+
+/// Pages for machine code, which are never writable and executable at once. `write` fills them, at the
+/// address where the code will run. They never change afterwards, so a fork or a thread that runs other code
+/// is safe.
+std::shared_ptr<std::byte> make_executable(size_t bytes, const std::function<void(std::byte*)>& write);
+size_t page_size();
+
+/// The lowest address of this thread's stack, or 0 if the system will not say.
+uintptr_t end_of_stack();
 
 /// Threads that `work` starts take none of the host's signals.
 void with_signals_blocked(const std::function<void()>& work);

@@ -3,14 +3,19 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "runtime/support/stack.h"
+
 namespace rushlight::core {
 namespace {
 
 using Tag = Value::Tag;
 
 constexpr int deepest_state = 512;
+/// The search must not throw, so it has to fit in the stack's reserve.
+constexpr int deepest_search = 64;
 
 void check_depth(int depth) {
+  check_stack_at(depth);
   if (depth > deepest_state) fail("the module's attributes nest more than {} deep", deepest_state);
 }
 
@@ -112,7 +117,7 @@ bool reaches(const Value& value, const Storage& storage, int depth) {
   if (value.is_tensor()) return &value.tensor().storage() == &storage;
   const auto in_child = [&](const Value& child) { return reaches(child, storage, depth + 1); };
   // Yes is the safe answer for a tree too deep to search.
-  if (depth > deepest_state || std::ranges::any_of(children_of(value), in_child)) return true;
+  if (depth > deepest_search || std::ranges::any_of(children_of(value), in_child)) return true;
   return value.is(Tag::Dict) && std::ranges::any_of(value.dict().keys(), in_child);
 }
 

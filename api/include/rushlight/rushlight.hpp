@@ -436,7 +436,7 @@ class RUSHLIGHT_API Module {
   /// Writes what this module and its clones have learnt, for `Options::profile`.
   void save_profile(const std::string& path) const;
 
-  /// Makes the call in progress, if there is one, throw Interrupted before its next operator or loop trip.
+  /// Makes the call in progress, if there is one, throw Interrupted within a fraction of a second.
   /// Never waits: any thread or signal handler may use it.
   void interrupt() noexcept;
 

@@ -9,6 +9,7 @@
 #include "operators/elementwise/elementwise.h"
 #include "operators/elementwise/special/functions.h"
 #include "operators/families.h"
+#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
@@ -43,7 +44,12 @@ void evaluate(const Args& args, std::span<const TensorRef> results) {
   const TensorRef second = args.values.size() > 1 ? widened(args[1]) : first;
   const auto function = static_cast<const Evaluated<T>*>(args.op.elementwise)->function;
   T* elements = first->edit<T>();
-  std::transform(elements, elements + result.numel(), second->data<T>(), elements, function);
+  constexpr int64_t work_of_an_element = 64;
+  WorkMeter meter;
+  std::transform(elements, elements + result.numel(), second->data<T>(), elements, [&](T a, T b) {
+    meter.add(work_of_an_element);
+    return function(a, b);
+  });
   copy_elements(result, *first);
 }
 

@@ -105,7 +105,7 @@ def runs_of(self: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
 def sorted_runs_of(self: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
     rows = self.reshape([self.size(0), product_of(self.size()[1:])])
     order = iota(self.size(0))
-    for column in range(rows.size(1) - 1, -1, -1):
+    for column in range(rows.size(1) - 1 if self.size(0) > 1 else -1, -1, -1):
         order = order.gather(0, rows.select(1, column).gather(0, order).argsort())
     values, runs, counts = runs_of(self.index_select(0, order))
     return values, runs.scatter(0, order, runs), counts

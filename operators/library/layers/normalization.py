@@ -12,6 +12,8 @@ def softmax(self: Tensor, dim: int, dtype: Optional[ScalarType] = None) -> Tenso
     scores = converted(self, dtype, False, None)
     dims = chosen_dims(self, [dim])
     weights = below_peak(scores, dims).exp()
+    if self.numel() == 0:
+        return weights.to(scores.dtype)
     return (weights * sum_over(weights, dims, True).reciprocal()).to(scores.dtype)
 
 
@@ -19,6 +21,8 @@ def log_softmax(self: Tensor, dim: int, dtype: Optional[ScalarType] = None) -> T
     scores = converted(self, dtype, False, None)
     dims = chosen_dims(self, [dim])
     shifted = below_peak(scores, dims)
+    if self.numel() == 0:
+        return shifted.to(scores.dtype, False, True)
     return (shifted - sum_over(shifted.exp(), dims, True).log()).to(scores.dtype)
 
 

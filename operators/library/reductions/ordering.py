@@ -71,7 +71,7 @@ def nanmedian(self: Tensor) -> Tensor:
 
 # The smallest of the most frequent values, and the last place where it lies.
 def mode(self: Tensor, dim: int = -1, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
-    if self.dim() == 0:
+    if self.dim() == 0 or self.numel() == 0:
         return self.max(dim, keepdim)
     values, order = self.sort(dim)
     places = along(iota(self.size(dim)), wrap_dim(self, dim), self.dim())

@@ -184,6 +184,8 @@ def picked_from_last(self: Tensor, count: int, positions: Tensor) -> Tensor:
 @internal
 def located_extreme(self: Tensor, dims: List[int], keepdim: bool, largest: bool) -> Tuple[Tensor, Tensor]:
     best = extreme_over(self, dims, False, largest)
+    if self.numel() == 0:
+        return with_dims(best, dims, keepdim), with_dims(iota(0).view(best.size()), dims, keepdim)
     is_best = self == with_dims(best, dims, True)
     if self.is_floating_point():
         is_best = is_best | self.isnan()

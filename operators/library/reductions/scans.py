@@ -17,6 +17,8 @@ def logcumsumexp(self: Tensor, dim: int) -> Tensor:
 # Each running extreme with the last place where it was met.
 @internal
 def located_running(self: Tensor, dim: int, extremes: Tensor) -> Tuple[Tensor, Tensor]:
+    if self.numel() == 0:
+        return self.clone(), iota(0).view(self.size())
     places = along(iota(length_along(self, dim)), wrap_dim(self, dim), self.dim())
     latest = running_max(torch.where((self == extremes) | self.isnan(), places, 0), dim)
     return self.gather(dim, latest), latest

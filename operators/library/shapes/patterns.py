@@ -3,6 +3,8 @@
 # For each element of a matrix, its column less its row.
 @internal
 def diagonal_numbers(rows: int, columns: int) -> Tensor:
+    if rows == 0 or columns == 0:
+        return iota(0).view([rows, columns])
     return iota(columns) - iota(rows).unsqueeze(1)
 
 
@@ -30,10 +32,14 @@ def eye(
 
 
 def tril(self: Tensor, diagonal: int = 0) -> Tensor:
+    if self.dim() > 1 and self.numel() == 0:
+        return self.clone()
     return self.masked_fill(diagonal_numbers(self.size(-2), self.size(-1)) > diagonal, 0).contiguous()
 
 
 def triu(self: Tensor, diagonal: int = 0) -> Tensor:
+    if self.dim() > 1 and self.numel() == 0:
+        return self.clone()
     return self.masked_fill(diagonal_numbers(self.size(-2), self.size(-1)) < diagonal, 0).contiguous()
 
 

@@ -6,6 +6,7 @@
 #include "interpreter/machine.h"
 #include "runtime/ir/builder.h"
 #include "runtime/kernel/axes.h"
+#include "runtime/kernel/kernel_watch.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core {
@@ -85,7 +86,7 @@ bool SweepPlan::is_sound() {
     return std::ranges::any_of(slices_, [&](const LaunchSlice& slice) { return holds(*slice.launch); });
   };
   // The first slice would commit before the last can fail.
-  if (any_launch(commits) && any_launch([](const Node& launch) { return kernel_in(launch).can_fail(); }))
+  if (any_launch(commits) && any_launch([](const Node& launch) { return may_stop(kernel_in(launch)); }))
     return false;
   for (const auto& [buffer, use] : buffer_uses()) {
     if (!use.links_launches()) continue;

@@ -1,5 +1,6 @@
 #include "passes/specialize/partial/residual.h"
 
+#include "runtime/support/stack.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core::partial {
@@ -21,6 +22,7 @@ Value make_unknown(Var* var, Value sample, bool is_exact, bool is_restless) {
 void check_nesting(int depth) {
   constexpr int deepest = 64;
   if (depth > deepest) throw Barrier{"containers nest too deeply"};
+  check_stack_at(depth);
 }
 
 void Residual::guard(Var* var, Fact fact) {
