@@ -32,6 +32,11 @@ Var* raise_fault(Block& block, const Transfer& transfer) {
     apply(block, "rl::refuse",
           {text(fmt::format("the gradient passes through {}, which has no derivative for this argument",
                             transfer.name))});
+  } else if (transfer.kind == Kind::Expired) {
+    apply(block, "rl::refuse",
+          {text("a gradient through a tensor that was kept from an earlier call is not supported; detach() "
+                "the tensor, "
+                "or compute it in this call")});
   } else {
     const char* cause = transfer.kind == Kind::Overwritten
                             ? "has been overwritten in place since; write to a clone of it"

@@ -101,7 +101,8 @@ class Compiled {
       derivative.for_complex =
           row->style == Formulas::Conjugating
               ? derivative.for_real
-              : define(op, fmt::format("{}  grad = grad.conj()\n  return ({}).conj()\n", head, formula));
+              : define(op, fmt::format("{}  grad = grad.conj_physical()\n  return ({}).conj_physical()\n",
+                                       head, formula));
     }
     return made;
   }

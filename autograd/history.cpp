@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "operators/registry.h"
+#include "runtime/value/state.h"
 
 namespace rushlight::core {
 namespace {
@@ -20,6 +21,7 @@ struct Helpers {
   const Function* add_to_part = the_operator("rl::add_to_part").body;
   const Function* inside = the_operator("rl::gradient_inside").body;
   const Function* outside = the_operator("rl::gradient_outside").body;
+  const Function* toggled = the_operator("rl::toggled_gradient").body;
   const Function* zero = the_operator("rl::zero_gradient").body;
 };
 
@@ -172,15 +174,67 @@ Edge History::leaf_of(Tensor& tensor) {
     return found->second.edge;
   const Ref<TapeEntry> leaf = new_entry();
   leaf->kind = TapeEntry::Kind::Leaf;
+  leaf->is_behind_expired_history = tensor.is_behind_expired_history;
   leaf->outputs.push_back(tensor.layout());
   set_apart(tensor, {leaf}).state.is_of_a_leaf = true;
   return {leaf};
+}
+
+Edge History::expired_edge(const Layout& layout) {
+  const Ref<TapeEntry> earlier = new_entry();
+  earlier->kind = TapeEntry::Kind::EarlierCall;
+  earlier->outputs.push_back(layout);
+  Edge edge = entry_to({{earlier}, Kind::Expired}, layout);
+  edge.entry->is_behind_expired_history = true;  // It may have gone into another kept tensor.
+  return edge;
+}
+
+Family& History::enrol_expired(Tensor& tensor) {
+  const Edge edge = expired_edge(tensor.layout());
+  Family& family = set_apart(tensor, edge);
+  const bool is_whole = fills_its_storage(tensor) && !tensor.has_flags();
+  family.state.layout = is_whole ? tensor.layout() : flat_layout(tensor);
+  family.state.edge = is_whole ? edge : expired_edge(*family.state.layout);
+  family.state.filled.reset();
+  return family;
+}
+
+void History::expire(const Value& module) {
+  const auto matters = [](const auto& entry) {
+    const Member& member = entry.second;
+    return member.family->state.edge || member.tensor->has_expired_history ||
+           (member.edge && !member.tensor->is_marked);
+  };
+  const auto is_written = [](const auto& entry) {
+    return static_cast<bool>(entry.second.second->state.edge);
+  };
+  if (std::ranges::none_of(members_, matters) && std::ranges::none_of(by_storage_, is_written)) return;
+  SmallVector<Edge, 8> kept;
+  const auto note = [&](Tensor& tensor) {
+    const Edge edge = tensor.is_marked ? Edge{} : edge_of(tensor);
+    tensor.has_expired_history = static_cast<bool>(edge);
+    if (edge) kept.push_back(edge);
+  };
+  visit_tensors(module, std::ref(note));
+  for (const TapeEntry* entry : entries_behind({kept.data(), kept.size()})) {
+    if (entry->leaf != nullptr) entry->leaf->is_behind_expired_history = true;
+  }
+}
+
+Edge History::summary_of(const Edge& edge) {
+  const Ref<TapeEntry> summary = new_entry();
+  summary->outputs.push_back(edge.entry->outputs[edge.output]);
+  for (TapeEntry* entry : entries_behind({&edge, 1})) {
+    if (entry->kind != TapeEntry::Kind::Operation) summary->branches.push_back({{Ref(entry)}, Kind::Expired});
+  }
+  return {summary};
 }
 
 Family* History::family_of(Tensor& tensor) {
   if (tensor.is_marked) leaf_of(tensor);
   if (const auto member = members_.find(&tensor); member != members_.end())
     return member->second.family.get();
+  if (tensor.has_expired_history) return &enrol_expired(tensor);
   const auto shared = by_storage_.find(&tensor.storage());
   return shared == by_storage_.end() ? nullptr : shared->second.second.get();
 }
@@ -204,14 +258,25 @@ Edge History::edge_of(Tensor& tensor) {
   return edge;
 }
 
+Edge History::toggled_edge(const Edge& edge, ViewFlags flags, const Layout& layout) {
+  if (!edge || flags == ViewFlags::None) return edge;
+  return entry_to(branch_to(edge, helpers().toggled,
+                            {has_flag(flags, ViewFlags::Conjugate), has_flag(flags, ViewFlags::Negative)}),
+                  layout);
+}
+
 Edge History::patch_of(const Edge& parent, const Patch& outer, const Patch& inner) {
   if (!parent || inner == outer) return parent;
+  if (inner.flags != outer.flags) {
+    return toggled_edge(patch_of(parent, outer, {inner.layout, inner.offset, outer.flags}),
+                        inner.flags ^ outer.flags, inner.layout);
+  }
   const bool is_plain = inner.layout.dtype == outer.layout.dtype && !outer.layout.may_overlap_itself();
   if (!is_plain) return entry_to({parent, Kind::NoDerivative}, inner.layout);
   if (!lies_inside(inner, outer)) {
     const int64_t low = std::min(addresses_of(inner).low, addresses_of(outer).low);
     const int64_t high = std::max(addresses_of(inner).high, addresses_of(outer).high);
-    const Patch both{Layout::contiguous(outer.layout.dtype, {high - low}), low};
+    const Patch both{Layout::contiguous(outer.layout.dtype, {high - low}), low, outer.flags};
     return patch_of(entry_to(branch_to(parent, helpers().inside, place_of(outer, both)), both.layout), both,
                     inner);
   }
@@ -243,7 +308,7 @@ void History::record_view(Tensor& parent, Tensor& view, const std::optional<Patc
 }
 
 void History::record_write(Tensor& destination, Tensor& source) {
-  const Edge written = edge_of(source);
+  const Edge written = toggled_edge(edge_of(source), destination.flags(), source.layout());
   Family* family = family_of(destination);
   if (family != nullptr && family->state.is_of_a_leaf)
     fail("a tensor that is marked as requiring a gradient cannot be written in place, except under no_grad");
@@ -251,7 +316,7 @@ void History::record_write(Tensor& destination, Tensor& source) {
   if (family == nullptr) family = &family_for(destination.storage());
   Family::State& state = family->state;
   const Edge before = state.edge;
-  const Patch patch = Patch::of(destination);
+  const Patch patch{destination.layout(), destination.offset()};
   const bool is_whole = fills_its_storage(destination);
   if (!state.layout || (!before && !lies_inside(patch, {*state.layout})))
     state.layout = is_whole ? patch.layout : flat_layout(destination);

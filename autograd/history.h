@@ -10,15 +10,16 @@ namespace rushlight::core {
 struct Patch {
   Layout layout;
   int64_t offset = 0;
+  ViewFlags flags = ViewFlags::None;
 
-  static Patch of(const Tensor& tensor) { return {tensor.layout(), tensor.offset()}; }
+  static Patch of(const Tensor& tensor) { return {tensor.layout(), tensor.offset(), tensor.flags()}; }
   friend bool operator==(const Patch&, const Patch&) = default;
 };
 
 /// The tensors on one storage that see each other's writes in their histories.
 struct Family final : Counted {
   struct State {
-    Edge edge;  ///< Of the whole storage, as it is now. Empty for a leaf's family.
+    Edge edge;  ///< Of the whole storage, as it is now and without flags. Empty for a leaf's family.
     /// In which that edge sees it: the base's, where that is known.
     std::optional<Layout> layout;
     bool is_of_a_leaf = false;
@@ -59,6 +60,11 @@ class History {
   void record_view(Tensor& parent, Tensor& view, const std::optional<Patch>& in_dense_parent);
   void record_write(Tensor& destination, Tensor& source);
 
+  /// At the end of a call. Notes in the tensors that the module keeps whether they had a history.
+  void expire(const Value& module);
+  /// Stands for all that lies behind `edge`: it leads to the same leaves, and no gradient can pass it.
+  Edge summary_of(const Edge& edge);
+
   /// An entry that is later than all before it.
   Ref<TapeEntry> new_entry();
   /// Forgets tensors that nothing else holds.
@@ -92,6 +98,9 @@ class History {
   Family& family_for(Storage& storage);
   Edge own_edge(Edge edge, const Edge& parent, const Layout& layout);
   Edge leaf_of(Tensor& tensor);
+  Family& enrol_expired(Tensor& tensor);
+  Edge expired_edge(const Layout& layout);
+  Edge toggled_edge(const Edge& edge, ViewFlags flags, const Layout& layout);
   Edge entry_to(Branch branch, const Layout& output);
   Edge patch_of(const Edge& parent, const Patch& outer, const Patch& inner);
 

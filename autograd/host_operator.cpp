@@ -50,8 +50,38 @@ Value made_fresh(Value value) {
   return is_fresh ? value : contiguous_copy(tensor, tensor.dtype());
 }
 
+bool holds_flags(const Value& value) {
+  return value.is_tensor() ? value.tensor().has_flags()
+                           : value.is(Value::Tag::List) && has_flagged_tensor(children_of(value));
+}
+
+/// The host knows nothing of flags. It works on copies, and what it writes to them is copied back.
+Value call_on_resolved(const HostOperator& op, std::span<const Value> arguments) {
+  SmallVector<std::pair<TensorRef, TensorRef>, 2> written;
+  Values plain(arguments.begin(), arguments.end());
+  for (size_t index = 0; index < plain.size(); ++index) {
+    if (!holds_flags(plain[index])) continue;
+    const auto resolve = [&](Value& value) {
+      if (!value.is_tensor() || !value.tensor().has_flags()) return;
+      const TensorRef copy = value.tensor().resolved();
+      if (op.schema.parameters[index].written) written.emplace_back(&value.tensor(), copy);
+      value = copy;
+    };
+    if (plain[index].is_tensor()) {
+      resolve(plain[index]);
+    } else {
+      plain[index] = make_list(plain[index].list().items());
+      std::ranges::for_each(plain[index].list().edit(), resolve);
+    }
+  }
+  Value result = op.function(op.schema, span_of(plain));
+  for (const auto& [view, copy] : written) copy_elements(*view, *copy);
+  return result;
+}
+
 Value invoke(const HostOperator& op, std::span<const Value> arguments) {
-  Value given = op.function(op.schema, arguments);
+  Value given = std::ranges::any_of(arguments, holds_flags) ? call_on_resolved(op, arguments)
+                                                            : op.function(op.schema, arguments);
   if (op.schema.results.empty()) return {};
   std::optional<Value> result = coerce(given, op.result);
   if (!result) fail("it returned {}, but its schema says {}", describe(given), to_string(*op.result));

@@ -91,7 +91,8 @@ Value Tape::record_results(const Operator& op, std::span<const Value> arguments,
   if (std::ranges::none_of(results, is_differentiable)) return result;
   // A composite's result may be a part of something larger.
   for (Value& one : results) {
-    if (op.role != Role::Composite || fills_its_storage(one.tensor())) continue;
+    if (op.role != Role::Composite || (fills_its_storage(one.tensor()) && !one.tensor().has_flags()))
+      continue;
     const Setting unrecorded(is_enabled, false);
     one = runner.call_helper("rl::preserved", {one});
     result = results.size() == 1 ? one : make_tuple_value(results);

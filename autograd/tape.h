@@ -39,6 +39,9 @@ class Tape {
   State state_of(Tensor& tensor) {
     return tensor.is_marked ? State::Leaf : history.edge_of(tensor) ? State::Computed : State::Constant;
   }
+  static State state_between_calls(const Tensor& tensor) {
+    return tensor.is_marked ? State::Leaf : tensor.has_expired_history ? State::Computed : State::Constant;
+  }
 
   /// Call it before adding entries other than through `apply`.
   void begin_region();

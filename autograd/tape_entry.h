@@ -40,6 +40,7 @@ struct Branch {
     NoDerivative,
     Overwritten,
     Freed,
+    Expired,  ///< The history ended with an earlier call.
   };
 
   Edge target;
@@ -60,12 +61,14 @@ struct TapeEntry final : Counted {
   enum class Kind : uint8_t {
     Operation,
     Leaf,
-    Foreign,  ///< At compile time, the history that a tensor brings into a region.
+    Foreign,      ///< At compile time, the history that a tensor brings into a region.
+    EarlierCall,  ///< Whatever an expired history led to.
   };
 
   Kind kind = Kind::Operation;
-  std::string_view name;  ///< Of the operator that the program called.
-  uint64_t order = 0;     ///< Above that of every entry that it leads to.
+  bool is_behind_expired_history = false;  ///< Whether an EarlierCall may stand for this entry.
+  std::string_view name;                   ///< Of the operator that the program called.
+  uint64_t order = 0;                      ///< Above that of every entry that it leads to.
   SmallVector<Layout, 1> outputs;
   SmallVector<Branch, 2> branches;
   Tensor* leaf = nullptr;    ///< While that tensor exists and is this leaf.

@@ -1,4 +1,5 @@
-// What programs ask of the tape. A call without one behaves as under no_grad, with nothing marked.
+// What programs ask of the tape. A call has none only where that cannot show (see takes_gradients): it
+// records nothing, and says that gradients are on.
 
 #include <algorithm>
 
@@ -15,6 +16,11 @@ Edge edge_of(const Args& args, const Value& tensor) {
              : Edge{};
 }
 
+bool wants_gradient(const Args& args) {
+  if (args.context.tape != nullptr || !args[0].is_tensor()) return static_cast<bool>(edge_of(args, args[0]));
+  return Tape::state_between_calls(args[0].tensor()) != Tape::State::Constant;
+}
+
 Tape& tape_of(const Args& args) {
   if (args.context.tape == nullptr)
     refuse("gradients cannot be taken here, only in a method that the host calls");
@@ -23,10 +29,11 @@ Tape& tape_of(const Args& args) {
 
 Value detach_in_place(const Args& args) {
   Tape* tape = args.context.tape;
-  if (tape == nullptr || !edge_of(args, args[0])) return args[0];
-  tape->runner.rely_on_identity(args[0].tensor());
-  args[0].tensor().is_marked = false;
-  tape->history.set_apart(args[0].tensor());
+  if (!wants_gradient(args)) return args[0];
+  Tensor& tensor = args[0].tensor();
+  if (tape != nullptr) tape->runner.rely_on_identity(tensor);
+  tensor.is_marked = tensor.has_expired_history = false;
+  if (tape != nullptr) tape->history.set_apart(tensor);
   return args[0];
 }
 
@@ -132,7 +139,8 @@ Value backward(const Args& args) {
   // went.
   for (TapeEntry* entry : entries_behind(request.outputs)) {
     if (entry->kind == TapeEntry::Kind::Foreign) tape.runner.need_foreign_history();
-    if (entry->kind == TapeEntry::Kind::Leaf) add({Ref(entry)}, entry->leaf);
+    if (entry->kind == TapeEntry::Kind::Leaf || entry->kind == TapeEntry::Kind::EarlierCall)
+      add({Ref(entry)}, entry->leaf);
   }
   const Values results = walk_back(request, args.context, tape.runner);
   const Setting recorded(tape.is_enabled, request.is_recorded);
@@ -153,7 +161,9 @@ bool is_enabled(const Args& args) { return args.context.tape != nullptr && args.
 
 Value states_are(const Args& args) {
   return std::ranges::equal(args[0].string(), args.values.subspan(1), {}, {}, [&](const Value& tensor) {
-    return static_cast<char>(args.context.tape->state_of(tensor.tensor()));
+    Tape* tape = args.context.tape;
+    return static_cast<char>(tape != nullptr ? tape->state_of(tensor.tensor())
+                                             : Tape::state_between_calls(tensor.tensor()));
   });
 }
 
@@ -185,10 +195,11 @@ void declare_tape_operators(Declarations& declarations) {
   add("prim::grad(Tensor a) -> Tensor",
       [](const Args& args) -> Value { return tape_of(args).runner.grad_of(args[0].tensor()); });
   add("prim::requires_grad(Tensor a) -> bool",
-      [](const Args& args) -> Value { return static_cast<bool>(edge_of(args, args[0])); });
+      [](const Args& args) -> Value { return wants_gradient(args); });
   add("is_leaf(Tensor self) -> bool",
-      [](const Args& args) -> Value { return args[0].tensor().is_marked || !edge_of(args, args[0]); });
-  add("is_grad_enabled() -> bool", [](const Args& args) -> Value { return is_enabled(args); });
+      [](const Args& args) -> Value { return args[0].tensor().is_marked || !wants_gradient(args); });
+  add("is_grad_enabled() -> bool",
+      [](const Args& args) -> Value { return args.context.tape == nullptr || is_enabled(args); });
   add("set_grad_enabled(bool val) -> ()", [](const Args& args) {
     if (args.context.tape != nullptr) args.context.tape->is_enabled = args[0].boolean();
     return Value();

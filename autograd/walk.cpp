@@ -55,11 +55,22 @@ class Walk {
                                                                       : first_slots_[position] + edge.output;
   }
 
+  /// Whether the entry is of a tensor from an earlier call, whose history may have led to a wanted edge.
+  bool may_hide_wanted_edge(const TapeEntry& entry) const {
+    if (entry.branches.empty() || entry.branches[0].kind != Branch::Kind::Expired) return false;
+    return std::ranges::any_of(request_.wanted, [&](const Edge& edge) {
+      return edge.entry->is_behind_expired_history && edge.entry.get() != &entry;
+    });
+  }
+
   /// Only entries that lead to a wanted edge get any.
   void number_slots() {
     SmallVector<bool, 32> is_wanted(entries_.size());
     for (const Edge& edge : request_.wanted) {
       if (position_of(edge) != unneeded) is_wanted[position_of(edge)] = true;
+    }
+    for (const TapeEntry* entry : entries_) {
+      if (may_hide_wanted_edge(*entry)) is_wanted[position_of(entry->branches[0].target)] = true;
     }
     const auto is_needed = [this](const Branch& branch) { return slot_of(branch.target) != unneeded; };
     for (const TapeEntry* entry : entries_) {

@@ -25,9 +25,13 @@ target_link_libraries(rushlight_core
   PRIVATE PkgConfig::minizip ZLIB::ZLIB nlohmann_json::nlohmann_json rushlight_asmjit
           ${CMAKE_DL_LIBS})
 rushlight_batch_sources(rushlight_core)
+# Only other projects' headers, which never change. Ours would make every edit rebuild everything.
+target_precompile_headers(rushlight_core PRIVATE
+  <algorithm> <array> <atomic> <cmath> <complex> <deque> <functional> <map> <memory> <mutex> <numeric> <optional>
+  <set> <span> <string> <unordered_map> <unordered_set> <vector> <boost/container/small_vector.hpp> <fmt/core.h>)
 # Products use fused multiply-adds in every tier.
 set_source_files_properties(operators/reductions/gemm.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -ffp-contract=fast)
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -ffp-contract=fast)
 
 file(GLOB_RECURSE library CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/operators/library/*.py)
 rushlight_embed(rushlight_core embedded_operator_library ${library})

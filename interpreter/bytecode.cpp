@@ -96,10 +96,10 @@ class Emitter {
 
   void push_inputs(const Node& node) {
     const Vars& inputs = node.inputs();
-    std::unordered_map<const Var*, size_t> last_mention;
-    for (size_t index = 0; index < inputs.size(); ++index) last_mention[inputs[index]] = index;
+    std::unordered_map<const Var*, size_t> last_use;
+    for (size_t index = 0; index < inputs.size(); ++index) last_use[inputs[index]] = index;
     for (size_t index = 0; index < inputs.size(); ++index) {
-      push(inputs[index], node.blocks().empty() && last_mention[inputs[index]] == index);
+      push(inputs[index], node.blocks().empty() && last_use[inputs[index]] == index);
     }
     code_.stack_size = std::max({code_.stack_size, inputs.size() + node.outputs().size() + 1});
   }
@@ -289,6 +289,7 @@ class Emitter {
     const Operator& op = *node.op;
     OpCode primitive = counts_as_tensor_work(op) ? OpCode::TensorOperator : OpCode::Operator;
     if (op.role == Role::Host) primitive = OpCode::HostOperator;
+    if (op.role == Role::Warning) primitive = OpCode::Warn;
     emit(op.role == Role::Composite ? OpCode::Composite : primitive, node.inputs().size());
     if (node.outputs().empty()) emit(OpCode::Drop);
     if (node.outputs().size() > 1) emit(OpCode::Unpack, node.outputs().size());

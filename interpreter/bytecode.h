@@ -28,6 +28,7 @@ enum class OpCode : uint8_t {
   Operator,        ///< With x arguments.
   TensorOperator,  ///< The same, counted as interpreted.
   HostOperator,    ///< The same, with its results checked against the layouts of the node's outputs.
+  Warn,            ///< With x arguments.
   Composite,
   Call,
   CallMethod,

@@ -243,6 +243,10 @@ class Frame {
     const auto output_type = [&]() -> const TypePtr& { return op.node->outputs()[0]->type; };
     switch (op.code) {
       case OpCode::HostOperator: return apply<&Frame::run_host>(op);
+      case OpCode::Warn:
+        if (context_.warnings != nullptr)
+          context_.warnings->warn(op.node->location.get(), top(op.x)[0].string());
+        return replace(op.x, {});
       case OpCode::Composite: return apply<&Frame::run_composite>(op);
       case OpCode::Call: return replace(op.x, call(*op.node->callee, top(op.x), Inputs::Consume, context_));
       case OpCode::CallMethod: return call_method(op);
@@ -344,7 +348,7 @@ class Frame {
 
 }  // namespace
 
-bool Sabotage::strikes() {
+bool FaultInjector::should_fail() {
   // A multiplicative hash of the count: no pattern that a loop could fall in step with.
   uint64_t draw = ++draws_ * 0x9e3779b97f4a7c15;
   draw = (draw ^ draw >> 31) * 0xd6e8feb86659fd93;

@@ -21,10 +21,10 @@ enum class Exit : uint8_t {
 };
 
 /// Makes guards fail on purpose, to test fallbacks.
-class Sabotage {
+class FaultInjector {
  public:
-  explicit Sabotage(double rate) : rate_(rate) {}
-  bool strikes();
+  explicit FaultInjector(double rate) : rate_(rate) {}
+  bool should_fail();
 
  private:
   double rate_;
@@ -46,7 +46,7 @@ struct GuardFailure;
 
 /// How one run is watched or disturbed.
 struct Supervision {
-  Sabotage* sabotage = nullptr;
+  FaultInjector* fault_injector = nullptr;
   KernelClock* clock = nullptr;
   GuardFailure* failure = nullptr;  ///< Filled in if a guard fails.
   bool records = true;              ///< Whether profile nodes do.

@@ -81,7 +81,8 @@ Value read_on_host(const Args& args) {
 }  // namespace
 
 Value run_on_device(const Args& args, bool is_tensor_work) {
-  const Role role = args.op.role;
+  // Only the host resolves flags.
+  const Role role = has_flagged_tensor(args.values) ? Role::Effect : args.op.role;
   if (role == Role::Compute) {
     if (std::optional<Value> result = compute_on_device(args)) return std::move(*result);
   }

@@ -46,7 +46,7 @@ bool SpecializedSteps::guards_hold(const Op& op) const {
   const auto values = inputs_of(op, *this);
   const auto& guards = static_cast<const Guards&>(*op.node->payload);
   if (guards.hold_for({values.data(), values.size()}) &&
-      (supervision.sabotage == nullptr || !supervision.sabotage->strikes()))
+      (supervision.fault_injector == nullptr || !supervision.fault_injector->should_fail()))
     return true;
   if (supervision.failure != nullptr)
     *supervision.failure = guards.explain_failure(*op.node, {values.data(), values.size()});

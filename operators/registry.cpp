@@ -6,6 +6,7 @@
 
 #include "frontend/script/compile.h"
 #include "operators/added_operators.h"
+#include "operators/elementwise/number_ranges.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/typing.h"
 #include "runtime/support/embedded_file.h"
@@ -20,6 +21,13 @@ namespace {
 using Overloads = std::vector<const Operator*>;
 
 Value run_compute(const Args& args) {
+  if (has_flagged_tensor(args.values)) {
+    Values plain(args.values.begin(), args.values.end());
+    for (Value& value : plain) {
+      if (value.is_tensor()) value = without_flags(value.tensor());
+    }
+    return run_compute({args.op, span_of(plain), args.context});
+  }
   SmallVector<TensorRef, 2> results;
   for (Layout& layout : result_layouts(args)) results.push_back(Tensor::empty(std::move(layout)));
   args.op.fill(args, {results.data(), results.size()});
@@ -279,7 +287,9 @@ Layouts result_layouts(const Args& args) {
         !Registry::instance().admits_complex(args.op))
       refuse("{} does not take complex tensors", args.op.schema.name);
   }
-  return args.op.shape(args);
+  Layouts layouts = args.op.shape(args);
+  if (args.op.elementwise != nullptr) check_coefficients(args, layouts[0].dtype);
+  return layouts;
 }
 
 const Overloads& find_operators(std::string_view name) {

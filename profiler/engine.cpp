@@ -170,11 +170,24 @@ class TieredMethod final : public Method {
   }
 
   Value dispatch(std::span<Value> arguments, Context& context) {
-    if (context.tape != nullptr) return run(recording_, arguments, context);
+    if (context.tape != nullptr) return run_on_tape(recording_, arguments, context);
     if (!needs_tape(arguments[0])) return run(plain_, arguments, context);
     CallRunner runner(backward_, context);
     const Tape tape(context, runner, options_.lowmem_dropout);
-    return run(plain_, arguments, context);
+    return run_on_tape(plain_, arguments, context);
+  }
+
+  Value run_on_tape(const LazyExecutor& executor, std::span<Value> arguments, Context& context) {
+    const Value module = arguments[0];
+    Value result;
+    try {
+      result = run(executor, arguments, context);
+    } catch (const Error&) {
+      context.tape->history.expire(module);
+      throw;
+    }
+    context.tape->history.expire(module);
+    return result;
   }
 
   bool needs_tape(const Value& root) {

@@ -128,14 +128,20 @@ Exit Executor::try_version(const Plan& plan, std::span<Value> inputs, std::span<
       plan.misses_in_a_row < static_cast<uint64_t>(toolchain_.options.dormant_misses))
     failure.emplace();
   const uint64_t work_before = work_done(context);
-  const Exit exit = plan.attempt(inputs, outputs, context,
-                                 {toolchain_.sabotage.get(), monitor.clock(), failure ? &*failure : nullptr});
+  const Exit exit =
+      plan.attempt(inputs, outputs, context,
+                   {toolchain_.fault_injector.get(), monitor.clock(), failure ? &*failure : nullptr});
   if (exit == Exit::GuardFailed)
     note_miss(plan, work_done(context) != work_before, failure ? &*failure : nullptr);
   if (exit != Exit::Returned) return exit;
   if (plan.kind == Plan::Kind::Specialized) {
     ++context.counters.specialized_runs;
-    if (plan.calls == 0) context.pool.trim();  // The interpreter's temporaries are not needed again.
+    if (plan.calls == 0) {
+      context.pool.trim();  // The interpreter's temporaries are not needed again.
+      for (const auto& [place, message] : plan.warnings) {
+        if (context.warnings != nullptr) context.warnings->warn(place.get(), message);
+      }
+    }
   }
   plan.calls.add();
   if (plan.misses_in_a_row != 0) plan.misses_in_a_row.set(0);

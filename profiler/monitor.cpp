@@ -82,8 +82,8 @@ void Monitor::log(std::string_view kind, std::initializer_list<Field> fields) {
   const std::lock_guard lock(mutex_);
   if (log_) put(log_.get(), line + "\n");
   if (!options_.on_event) return;
-  mail_.emplace_back(kind, line);
-  has_mail_ = true;
+  pending_events_.emplace_back(kind, line);
+  has_pending_events_ = true;
 }
 
 void Monitor::span(std::string_view category, std::string_view name, Time start, Time end) {
@@ -100,6 +100,17 @@ void Monitor::count(const Node& launch, Time start, Time end) {
   span("kernel", kernel.label, start, end);
 }
 
+void Monitor::warn(const Location* place, std::string_view message) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!warned_places_
+             .insert({place != nullptr ? place->source.get() : nullptr, place != nullptr ? place->offset : 0})
+             .second)
+      return;
+  }
+  log("warning", {{"message", std::string(message)}, {"source", place != nullptr ? to_string(*place) : ""}});
+}
+
 void Monitor::name_code(std::string_view region, std::string_view label, const CompiledKernel& code) {
   if (!perf_map_ || code.entry == nullptr) return;
   std::string name = fmt::format("rushlight {}: {}", region, label);
@@ -113,7 +124,7 @@ void Monitor::add_to_trace(const std::string& entry) {
   const std::lock_guard lock(mutex_);
   if (trace_entries_ == most_trace_entries) return;
   unwritten_trace_.append(trace_entries_++ == 0 ? "\n" : ",\n").append(entry);
-  has_mail_ = true;
+  has_pending_events_ = true;
 }
 
 /// Overwrites the closing brackets and appends them again, so that the file is valid JSON between calls.
@@ -123,14 +134,14 @@ void Monitor::write_trace() {
   put(trace_.get(), std::exchange(unwritten_trace_, {}).append(trace_end));
 }
 
-void Monitor::deliver_mail() {
+void Monitor::deliver_pending_events() {
   std::unique_lock lock(mutex_);
   write_trace();
   // If another thread, or an outer call on this one, is delivering already, it will deliver these events too.
   // Waiting for it could deadlock.
-  while (!is_delivering_ && !mail_.empty()) {
-    const auto [kind, line] = std::move(mail_.front());
-    mail_.pop_front();
+  while (!is_delivering_ && !pending_events_.empty()) {
+    const auto [kind, line] = std::move(pending_events_.front());
+    pending_events_.pop_front();
     is_delivering_ = true;
     lock.unlock();
     std::exception_ptr failure;
@@ -143,7 +154,7 @@ void Monitor::deliver_mail() {
     is_delivering_ = false;
     if (failure) std::rethrow_exception(failure);
   }
-  has_mail_ = !mail_.empty() || !unwritten_trace_.empty();
+  has_pending_events_ = !pending_events_.empty() || !unwritten_trace_.empty();
 }
 
 }  // namespace rushlight::core

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <variant>
 
 #include "interpreter/machine.h"
@@ -17,7 +18,7 @@ inline double microseconds_in(Clock::duration time) {
 
 /// Reports what one model's executors do, to the event log, its callback, the trace and the perf map. Any
 /// thread may use it.
-class Monitor final : public KernelClock {
+class Monitor final : public KernelClock, public WarningSink {
  public:
   using Field = std::pair<std::string_view, std::variant<uint64_t, Clock::duration, std::string>>;
 
@@ -35,11 +36,13 @@ class Monitor final : public KernelClock {
   /// Adds an interval on this thread to the trace.
   void span(std::string_view category, std::string_view name, Time start, Time end);
   void count(const Node& launch, Time start, Time end) override;
+  /// An event, the first time for each place.
+  void warn(const Location* place, std::string_view message) override;
   void name_code(std::string_view region, std::string_view label, const CompiledKernel& code);
 
   /// Gives the callback the events so far and completes the trace. For the host's threads, between calls.
   void deliver() {
-    if (has_mail_.load(std::memory_order_relaxed)) deliver_mail();
+    if (has_pending_events_.load(std::memory_order_relaxed)) deliver_pending_events();
   }
 
  private:
@@ -48,16 +51,17 @@ class Monitor final : public KernelClock {
   static File open(const std::string& path, const char* mode);
   void add_to_trace(const std::string& entry);
   void write_trace();
-  void deliver_mail();
+  void deliver_pending_events();
 
   const EngineOptions& options_;
   const Time start_ = Clock::now();
   const File log_, trace_, perf_map_;
   const bool listens_, times_kernels_;
-  std::atomic<bool> has_mail_{false};
+  std::atomic<bool> has_pending_events_{false};
 
   std::mutex mutex_;
-  std::deque<std::pair<std::string, std::string>> mail_;
+  std::deque<std::pair<std::string, std::string>> pending_events_;
+  std::set<std::pair<const Source*, size_t>> warned_places_;
   bool is_delivering_ = false;
   std::string unwritten_trace_;
   uint64_t trace_entries_ = 0;

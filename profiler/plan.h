@@ -55,6 +55,7 @@ struct Plan {
   Bytecode code;
   TapeMode tape_mode = TapeMode::Absent;
   std::shared_ptr<const TapeFragment> fragment;
+  std::vector<Warning> warnings;  ///< That its graph has left out.
   bool has_varying_sizes = false;
   bool is_cut_for_sizes = false;
   std::vector<std::shared_ptr<Executor>> regions;

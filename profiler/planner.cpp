@@ -124,6 +124,7 @@ class Planner : PlanRequest {
                       : call.tape->is_enabled ? TapeMode::Enabled
                                               : TapeMode::Disabled;
     plan->fragment = std::move(result.fragment);
+    plan->warnings = std::move(result.warnings);
     plan->passes = std::move(log.records);
     return plan;
   }

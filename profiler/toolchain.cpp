@@ -27,8 +27,9 @@ Toolchain::Toolchain(EngineOptions given)
       scalar_generator(std::ranges::count(options.disable_passes, scalar_loop_pass) == 0
                            ? make_scalar_generator()
                            : nullptr),
-      sabotage(options.guard_failure_rate > 0 ? std::make_unique<Sabotage>(options.guard_failure_rate)
-                                              : nullptr),
+      fault_injector(options.guard_failure_rate > 0
+                         ? std::make_unique<FaultInjector>(options.guard_failure_rate)
+                         : nullptr),
       monitor(options) {
   if (backend) backend->declines_draws = options.fallback_random;
 }

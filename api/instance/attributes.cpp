@@ -89,6 +89,7 @@ void AttributeWriter::write(const Attribute& attribute, const Value& value) {
   const bool stays_constant = never_assigned && count_update(attribute) <= most_constant_updates;
   if (never_assigned && can_overwrite(attribute.value(), *fitted)) {
     overwrite(attribute.value().tensor(), fitted->tensor(), stays_constant);
+    attribute.value().tensor().has_expired_history = false;
   } else if (fitted->is_tensor()) {
     rebind(attribute, contiguous_copy(fitted->tensor(), fitted->tensor().dtype()), stays_constant);
   } else {

@@ -116,8 +116,10 @@ void Call::bind_arguments() {
 }
 
 /// A constant of the code belongs to all clones at once, so the host gets a storage that copies on writing.
+/// The host knows nothing of flags, so it gets a copy of a conjugate or negative view.
 Value Call::release_leaf(const Value& leaf) {
   if (!leaf.is_tensor()) return objects_.emplace_back(leaf);
+  if (leaf.tensor().has_flags()) return leaf.tensor().resolved();
   const Storage& storage = leaf.tensor().storage();
   if (storage.is_plainly_writable() || storage.is_borrowed() || storage.freeze().epoch == instance_.epoch_) {
     return leaf;

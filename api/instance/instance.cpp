@@ -120,6 +120,7 @@ struct Instance::Code {
 Instance::Instance(std::shared_ptr<Code> code, std::shared_ptr<Epoch> epoch, uint64_t seed)
     : code_(std::move(code)), monitor_(toolchain().monitor), epoch_(std::move(epoch)), writer_(epoch_) {
   context_.generator.seed = seed;
+  if (monitor_.listens()) context_.warnings = &monitor_;
 }
 
 std::shared_ptr<Instance> Instance::load(const Input& input, const Options& options, LoadExtras extras) {

@@ -40,17 +40,23 @@ Value fitted(const Value& value, const TypePtr& type, std::string_view what) {
 
 Value first_argument(const Value& arguments) { return items_of(arguments, 1)[0]; }
 
+ViewFlags flags_in(const Value& metadata, DType dtype) {
+  ViewFlags flags = ViewFlags::None;
+  if (metadata.is_none()) return flags;
+  if (metadata.dict().find("conj") != nullptr && is_complex(dtype)) flags = ViewFlags::Conjugate;
+  if (metadata.dict().find("neg") == nullptr) return flags;
+  if (category(dtype) < category(DType::F32))
+    refuse("it holds a negative view of integers; call resolve_neg() before saving");
+  return flags ^ ViewFlags::Negative;
+}
+
 /// The arguments are the storage, offset, sizes, strides, requires_grad, hooks and perhaps flags.
 Value rebuild_tensor(const Value& arguments) {
   const Values& items = items_of(arguments, 4);
-  if (items.size() > 6 && !children_of(items[6]).empty()) {
-    refuse(
-        "it holds a lazily negated or conjugated tensor; call resolve_neg() and resolve_conj() before "
-        "saving");
-  }
   const Tensor& whole = items[0].tensor();
-  TensorRef tensor = Tensor::over(
-      Ref(&whole.storage()), {whole.dtype(), shape_in(items[2]), shape_in(items[3])}, items[1].integer());
+  TensorRef tensor = Tensor::over(Ref(&whole.storage()),
+                                  {whole.dtype(), shape_in(items[2]), shape_in(items[3])}, items[1].integer(),
+                                  items.size() > 6 ? flags_in(items[6], whole.dtype()) : ViewFlags::None);
   tensor->is_marked =
       items.size() > 4 && identical(items[4], true) && category(whole.dtype()) >= category(DType::F32);
   return tensor;

@@ -72,7 +72,9 @@ Emitter::Place Emitter::tensor_place(Var* tensor, std::span<const Expression> in
     }
   }
   const auto as_tensor = [=, this](Var* value) {
-    return has_kind(value, TypeKind::Tensor) ? value : wrap_number(value, call("prim::dtype", {view}));
+    return has_kind(value, TypeKind::Tensor)
+               ? value
+               : call("aten::tensor", {{value}, {{"dtype", call("prim::dtype", {view})}}});
   };
   if (selectors.empty()) {
     return {[=] { return view; },

@@ -40,9 +40,7 @@ Var* Writer::constant(const Value& value) {
   return mentions_a_class(*type) ? missing("objects as constants") : builder.constant(value, type);
 }
 
-Var* Writer::wrap_number(Var* number, Var* dtype) {
-  return call("aten::scalar_tensor", {{number}, {{"dtype", dtype}}});
-}
+Var* Writer::wrap_number(Var* number, Var* dtype) { return call("rl::scalar_tensor", {number, dtype}); }
 
 Var* Writer::missing(std::string name, const Vars& inputs) {
   Node& node = builder.add(NodeKind::Missing, inputs, {Type::of(TypeKind::Never)});

@@ -79,8 +79,9 @@ Value are_alike(const Args& args) {
     return false;
   const Tensor& first = parts[0].tensor();
   const auto is_alike = [&](const Value& part) {
-    return part.is_tensor() && !part.tensor().is_meta() && part.tensor().dtype() == first.dtype() &&
-           part.tensor().sizes() == first.sizes() && part.tensor().layout().is_contiguous();
+    return part.is_tensor() && !part.tensor().is_meta() && !part.tensor().has_flags() &&
+           part.tensor().dtype() == first.dtype() && part.tensor().sizes() == first.sizes() &&
+           part.tensor().layout().is_contiguous();
   };
   // With more dimensions, the result might be channels-last.
   return first.rank() >= 1 && first.rank() <= 3 && first.numel() > 0 && std::ranges::all_of(parts, is_alike);

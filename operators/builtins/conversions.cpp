@@ -7,6 +7,7 @@
 #include "operators/builtins/numbers.h"
 #include "operators/builtins/sequences.h"
 #include "operators/families.h"
+#include "runtime/ir/text/tensor_text.h"
 #include "runtime/ir/text/value_text.h"
 
 namespace rushlight::core {
@@ -25,6 +26,11 @@ Value number_in(const Value& value) {
 Value to_int(const Args& args) {
   const Value number = number_in(args[0]);
   return number.is(Value::Tag::Float) ? truncate_to_int(number.real()) : number.integer();
+}
+/// TorchScript leaves this conversion to the processor, and x86-64 has one answer for all that does not fit.
+Value float_to_int(const Args& args) {
+  const double real = args[0].real();
+  return std::fabs(real) < 0x1p63 ? static_cast<int64_t>(real) : INT64_MIN;
 }
 Value to_float(const Args& args) { return number_in(args[0]).real(); }
 Value to_bool(const Args& args) {
@@ -90,7 +96,7 @@ Value to_list(const Args& args) {
   // An expanded or empty tensor can stand for more lists than any memory holds.
   int64_t count = 1;
   for (const int64_t size : tensor.sizes()) count = repeated_length(count, size);
-  return nested_lists(tensor, 0, 0);
+  return nested_lists(*without_flags(args[0].tensor()), 0, 0);
 }
 
 }  // namespace
@@ -100,10 +106,12 @@ Value item_of(const Tensor& tensor) {
     fail("the tensor {} cannot become one number, since it has {} elements", to_string(tensor.layout()),
          tensor.numel());
   }
+  if (tensor.has_flags()) return item_of(*tensor.resolved());
   return read_element(tensor.data(), tensor.dtype());
 }
 
 void declare_conversions(Declarations& declarations) {
+  declarations.add("Int(float a) -> int", Role::Pure, float_to_int);
   declarations.add("Int(Scalar a) -> int", Role::Pure, to_int);
   declarations.add("Int(Tensor a) -> int", Role::ReadsData, to_int);
   declarations.add("Int(str a) -> int", Role::Pure, parse<int64_t>);
@@ -122,7 +130,7 @@ void declare_conversions(Declarations& declarations) {
   declarations.add("oct(int i) -> str", Role::Pure, digits_in<'o'>);
   declarations.add("hex(int i) -> str", Role::Pure, digits_in<'x'>);
   declarations.add("str(t elem) -> str", Role::ReadsData,
-                   [](const Args& args) -> Value { return to_text(args[0]); });
+                   [](const Args& args) -> Value { return script_text(args[0]); });
 }
 
 }  // namespace rushlight::core

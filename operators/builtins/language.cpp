@@ -6,6 +6,7 @@
 #include "operators/builtins/numbers.h"
 #include "operators/builtins/sequences.h"
 #include "operators/families.h"
+#include "runtime/ir/text/tensor_text.h"
 #include "runtime/ir/text/value_text.h"
 #include "runtime/support/printable.h"
 #include "runtime/support/system.h"
@@ -29,7 +30,7 @@ Value format_text(const Args& args) {
   size_t next = 1;
   for (size_t hole = rest.find("{}"); hole != std::string_view::npos; hole = rest.find("{}")) {
     if (next == args.values.size()) fail("too few arguments for the format string {}", describe(args[0]));
-    text.append(rest.substr(0, hole)).append(to_text(args[next++]));
+    text.append(rest.substr(0, hole)).append(script_text(args[next++]));
     rest.remove_prefix(hole + 2);
   }
   return text.append(rest);
@@ -37,7 +38,7 @@ Value format_text(const Args& args) {
 
 Value print_line(const Args& args) {
   std::string line;
-  for (const Value& value : args.values) line.append(to_text(value)).push_back(' ');
+  for (const Value& value : args.values) line.append(script_text(value)).push_back(' ');
   if (!line.empty()) line.pop_back();
   line.push_back('\n');
   if (is_terminal(stdout)) line = printable(line);
@@ -95,8 +96,7 @@ void declare_language(Declarations& declarations) {
 
   declarations.add("format(str self, ...) -> str", Role::ReadsData, format_text);
   declarations.add("prim::Print(...) -> ()", Role::Effect, print_line);
-  // Warnings are for a model's author, and writing one would take a hot call off its real-time path.
-  declarations.add("warn(str message, int stacklevel=2) -> ()", Role::Pure, do_nothing);
+  declarations.add("warn(str message, int stacklevel=2) -> ()", Role::Warning, do_nothing);
   declarations.add("prim::RaiseException(str msg, str? cls=None) -> ()", Role::Raise, raise_exception);
   declarations.add("rl::refuse(str msg) -> ()", Role::Raise,
                    [](const Args& args) -> Value { refuse("{}", args[0].string()); });

@@ -5,6 +5,7 @@
 #include "operators/builtins/numbers.h"
 #include "operators/builtins/sequences.h"
 #include "operators/families.h"
+#include "runtime/ir/text/tensor_text.h"
 #include "runtime/ir/text/value_text.h"
 
 namespace rushlight::core {
@@ -134,7 +135,7 @@ std::string character_of(const Value& value) {
 
 std::string converted(char conversion, const Value& value) {
   switch (conversion) {
-    case 's': return to_text(value);
+    case 's': return script_text(value);
     case 'd':
     case 'i':
       return std::to_string(value.is(Value::Tag::Float) ? truncate_to_int(value.real()) : value.integer());

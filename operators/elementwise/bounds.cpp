@@ -1,9 +1,9 @@
 #include "operators/elementwise/bounds.h"
 
-#include <cfloat>
 #include <cmath>
 #include <optional>
 
+#include "operators/elementwise/number_ranges.h"
 #include "runtime/kernel/math.h"
 
 namespace rushlight::core {
@@ -21,9 +21,9 @@ std::optional<FiniteRange> limited_range(DType dtype) {
     case DType::I8: return {{INT8_MIN, INT8_MAX}};
     case DType::I16: return {{INT16_MIN, INT16_MAX}};
     case DType::I32: return {{INT32_MIN, INT32_MAX}};
-    case DType::F16: return {{-0x1.ffcp15, 0x1.ffcp15}};
-    case DType::BF16: return {{-0x1.fep127, 0x1.fep127}};
-    case DType::F32: return {{-FLT_MAX, FLT_MAX}};
+    case DType::F16:
+    case DType::BF16:
+    case DType::F32: return {{-largest_float(dtype), largest_float(dtype)}};
     default: return std::nullopt;
   }
 }

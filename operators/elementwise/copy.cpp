@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "operators/elementwise/elementwise.h"
+#include "operators/elementwise/number_ranges.h"
 #include "operators/families.h"
 
 namespace rushlight::core {
@@ -107,6 +108,11 @@ void check_copy(const Layout& destination, const Layout& source) {
 }
 
 void copy_elements(const Tensor& destination, const Tensor& source) {
+  if (source.has_flags()) return copy_elements(destination, *source.resolved());
+  if (const ViewFlags flags = destination.flags(); flags != ViewFlags::None) {
+    return copy_elements(*destination.toggled(flags),
+                         *contiguous_copy(source, destination.dtype())->toggled(flags));
+  }
   destination.edit();  // Moves the bytes now, if they are shared.
   const bool in_step = destination.data() == source.data() && destination.layout() == source.layout();
   if (in_step) return;
@@ -123,6 +129,7 @@ Kernel copy_kernel(const Layout& destination, const Layout& source) {
 }
 
 TensorRef contiguous_copy(const Tensor& source, DType dtype) {
+  if (source.has_flags()) return contiguous_copy(*source.resolved(), dtype);
   TensorRef copy = Tensor::empty(dtype, source.sizes());
   convert_into(*copy, source.data(), source.layout());
   return copy;
@@ -151,6 +158,12 @@ void declare_copy(Declarations& declarations) {
       "rl::iota(int count) -> Tensor",
       [](const Args& args) { return Layouts{Layout::contiguous(DType::I64, {args[0].integer()})}; },
       fill_iota, lower_iota);
+  // With a result, the optimizer can leave it for run time where the number varies.
+  declarations.add("rl::check_fits(Scalar number, ScalarType dtype) -> bool", Role::Pure,
+                   [](const Args& args) -> Value {
+                     check_fits(args[0], dtype_from_code(args[1].integer()));
+                     return true;
+                   });
   declarations.add("rl::without_repeats(Tensor(a) self) -> Tensor(a)", Role::View, without_repeats);
   declarations.add("rl::describe(Tensor self) -> str", Role::Pure,
                    [](const Args& args) -> Value { return to_string(args[0].tensor().layout()); });

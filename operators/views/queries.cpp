@@ -70,7 +70,16 @@ Value stride_of(const Args& args) {
   return layout.strides[wrap_dim(args[1].integer(), layout.rank())];
 }
 
-Value sizes_of(const Args& args) { return make_int_list(layout_in(args).sizes); }
+template <ViewFlags flag>
+Value is_flagged(const Args& args) {
+  return has_flag(args[0].tensor().flags(), flag);
+}
+
+Value sizes_of(const Args& args) {
+  if (has_flag(args[0].tensor().flags(), ViewFlags::Nested)) fail("a nested tensor has no single shape");
+  return make_int_list(layout_in(args).sizes);
+}
+
 Value rank_of(const Args& args) { return layout_in(args).rank(); }
 
 /// Sorted and wrapped. None and the empty list mean every dimension.
@@ -131,10 +140,13 @@ void declare_queries(Declarations& declarations) {
   });
   add("prim::layout(Tensor a) -> Layout", [](const Args&) -> Value { return 0; });
   for (const char* schema : {"prim::is_sparse(Tensor a) -> bool", "prim::is_quantized(Tensor a) -> bool",
-                             "prim::is_mkldnn(Tensor a) -> bool", "prim::is_nested(Tensor a) -> bool",
-                             "prim::is_xla(Tensor a) -> bool", "prim::is_vulkan(Tensor a) -> bool"}) {
+                             "prim::is_mkldnn(Tensor a) -> bool", "prim::is_xla(Tensor a) -> bool",
+                             "prim::is_vulkan(Tensor a) -> bool"}) {
     add(schema, [](const Args&) -> Value { return false; });
   }
+  add("is_conj(Tensor self) -> bool", is_flagged<ViewFlags::Conjugate>);
+  add("is_neg(Tensor self) -> bool", is_flagged<ViewFlags::Negative>);
+  add("prim::is_nested(Tensor a) -> bool", is_flagged<ViewFlags::Nested>);
   add("_infer_size(int[] a, int[] b) -> int[]",
       [](const Args& args) { return make_int_list(broadcast_sizes(args[0].shape(), args[1].shape())); });
 
@@ -153,9 +165,10 @@ void declare_queries(Declarations& declarations) {
   add("rl::accumulator_for(ScalarType dtype) -> ScalarType", [](const Args& args) -> Value {
     return is_half(dtype_in(args[0])) ? static_cast<int>(DType::F32) : args[0];
   });
-  for (const char* name : {"size", "prim::shape", "stride", "dim", "numel", "is_contiguous", "prim::dtype",
-                           "is_floating_point", "_infer_size", "rl::wrap_dim", "rl::chosen_dims",
-                           "rl::suggested_format", "rl::strides_like", "rl::strides_for"})
+  for (const char* name :
+       {"size", "prim::shape", "stride", "dim", "numel", "is_contiguous", "prim::dtype", "is_floating_point",
+        "_infer_size", "rl::wrap_dim", "rl::chosen_dims", "rl::suggested_format", "rl::strides_like",
+        "rl::strides_for", "is_conj", "is_neg", "prim::is_nested"})
     declarations.treat_sizes_alike(name);
   add("rl::exact_dtype(Scalar number) -> ScalarType",
       [](const Args& args) -> Value { return static_cast<int>(dtype_of_number(args[0])); });

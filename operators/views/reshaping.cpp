@@ -19,6 +19,8 @@ Value reinterpreted(const Args& args) {
     if (std::abs(count) > INT64_MAX / from || count * from % to != 0) reject();
     return count * from / to;
   };
+  if (self.has_flags())
+    fail("a conjugate or negative view cannot be seen as another dtype; resolve it first");
   if (layout.dtype == DType::Bool) refuse("bytes cannot be seen as bools; compare them with 0");
   if (self.numel() > 0 && reinterpret_cast<uintptr_t>(self.data()) % std::min<int64_t>(to, 8) != 0) reject();
   if (from != to) {

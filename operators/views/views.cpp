@@ -68,6 +68,14 @@ Value alias(const Args& args) {
   return self.view(self.sizes(), self.strides());
 }
 
+Value toggled(const Args& args) {
+  const Tensor& self = args[0].tensor();
+  const auto flags = static_cast<ViewFlags>(args[1].integer() & 7);
+  if (has_flag(flags, ViewFlags::Negative) && category(self.dtype()) < category(DType::F32))
+    refuse("only floats and complex numbers have a negative view");
+  return self.toggled(flags);
+}
+
 Value expand(const Args& args) {
   const Tensor& self = args[0].tensor();
   Shape sizes = args[1].shape();
@@ -204,7 +212,7 @@ Value strided_view(const Args& args) {
     fail("as_strided: the strides {} must not be negative", to_string(layout.strides));
   }
   return Tensor::over(Ref<Storage>(&self.storage()), std::move(layout),
-                      args[3].is_none() ? self.offset() : args[3].integer());
+                      args[3].is_none() ? self.offset() : args[3].integer(), self.flags());
 }
 
 void declare_views(Declarations& declarations) {
@@ -214,12 +222,8 @@ void declare_views(Declarations& declarations) {
   add("alias(Tensor(a) self) -> Tensor(a)", alias);
   add("detach(Tensor(a) self) -> Tensor(a)", alias);
   add("prim::data(Tensor(a) a) -> Tensor(a)", alias);
-  // No tensor is conjugated or negated lazily.
-  for (const char* schema :
-       {"resolve_conj(Tensor(a) self) -> Tensor(a)", "resolve_neg(Tensor(a) self) -> Tensor(a)",
-        "lift_fresh(Tensor(a) self) -> Tensor(a)"}) {
-    add(schema, [](const Args& args) { return args[0]; });
-  }
+  add("lift_fresh(Tensor(a) self) -> Tensor(a)", [](const Args& args) { return args[0]; });
+  declarations.add_infallible("rl::toggled(Tensor(a) self, int flags) -> Tensor(a)", Role::View, toggled);
 
   add("view(Tensor(a) self, int[] size) -> Tensor(a)", view);
   add("expand(Tensor(a) self, int[] size, *, bool implicit=False) -> Tensor(a)", expand);
@@ -238,7 +242,7 @@ void declare_views(Declarations& declarations) {
   add("rl::move_last(Tensor(a) self, int[] dims) -> Tensor(a)", move_last);
   declarations.add("rl::can_view(Tensor self, int[] size) -> bool", Role::Pure, can_view);
   for (const char* name : {"alias", "detach", "view", "expand", "broadcast_to", "permute", "transpose", "t",
-                           "unsqueeze", "squeeze", "rl::move_last"})
+                           "unsqueeze", "squeeze", "rl::move_last", "rl::toggled"})
     declarations.treat_sizes_alike(name);
   // It may reach parts of the storage that its input does not, and guards do not cover those.
   declarations.add(

@@ -26,7 +26,7 @@ bool always_raises(const Block& block) {
 }
 
 /// The earliest place in the script that uses the value.
-LocationPtr first_mention_of(const Var& var) {
+LocationPtr first_location_of(const Var& var) {
   const auto outermost_offset = [](const Location* location) {
     while (location->caller) location = location->caller.get();
     return location->offset;
@@ -34,7 +34,7 @@ LocationPtr first_mention_of(const Var& var) {
   LocationPtr first;
   for (const Use& use : var.uses()) {
     const Node& user = *use.user;
-    const LocationPtr own = is_profile(user) ? first_mention_of(*user.output()) : user.location;
+    const LocationPtr own = is_profile(user) ? first_location_of(*user.output()) : user.location;
     if (own && (!first || outermost_offset(own.get()) < outermost_offset(first.get()))) first = own;
   }
   return first;
@@ -72,7 +72,7 @@ class Evaluator final : public Runner {
     try {
       evaluate_graph(graph, inputs);
       auto fragment = tape_ ? tape_->finish() : nullptr;
-      return {residual_.finish(), first_host_call_, {}, {}, std::move(fragment)};
+      return {residual_.finish(), first_host_call_, {}, {}, std::move(fragment), std::move(warnings_)};
     } catch (const Barrier& barrier) {
       return {nullptr, outermost_, barrier.reason, barrier.obstacle};
     } catch (const Error& error) {
@@ -93,7 +93,7 @@ class Evaluator final : public Runner {
     }
     for (size_t index = 0; index < inputs.size(); ++index) {
       const Var& parameter = *graph.parameters()[index];
-      residual_.builder().location = first_mention_of(parameter);
+      residual_.builder().location = first_location_of(parameter);
       Var* var = residual_.graph().add_parameter(parameter.type, parameter.name);
       if (!parameter.uses().empty())
         frame[&parameter] = heap_.import(inputs[index], var, observations_of(parameter));
@@ -171,8 +171,15 @@ class Evaluator final : public Runner {
                                 outermost_);
   }
 
+  Values note_warning(const Node& node, const Value& message) {
+    if (std::ranges::count(warnings_, node.location, &Warning::place) == 0)
+      warnings_.push_back({node.location, outline(message).string()});
+    return Values(node.outputs().size());
+  }
+
   Values apply(const Node& node, Values inputs) {
     const Operator& op = *node.op;
+    if (op.role == Role::Warning) return note_warning(node, inputs[0]);
     const auto run = [&] {
       if (op.role == Role::Host) return call_host(node, inputs);
       return op.role == Role::Composite ? call(*op.body, inputs) : operators_.apply(op, inputs, outermost_);
@@ -318,6 +325,7 @@ class Evaluator final : public Runner {
   std::optional<partial::AbstractTape> tape_;
   const Node* outermost_ = nullptr;
   const Node* first_host_call_ = nullptr;
+  std::vector<Warning> warnings_;
   size_t steps_ = 0;
   int depth_ = 0;
 };

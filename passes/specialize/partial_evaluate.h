@@ -25,6 +25,8 @@ struct Specialization {
   Obstacle obstacle = Obstacle::Lasting;
   /// The tape entries that each run must add, if any. The graph's last result then holds the values for them.
   std::shared_ptr<const TapeFragment> fragment{};
+  /// Each run of the graph passes these, so the first one reports them.
+  std::vector<Warning> warnings{};
 };
 
 /// Runs a profiled graph at compile time on the shapes of one call's inputs, and returns what is left to do

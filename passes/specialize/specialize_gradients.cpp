@@ -37,7 +37,7 @@ Var* apply(Builder& builder, std::string_view name, const Vars& inputs, TypeKind
 }
 
 /// How often one input was absent or present, over all its profile nodes, and how the graph uses it.
-struct Sightings {
+struct ProfiledFacts {
   uint64_t absent = 0;
   uint64_t present = 0;
   bool is_gradient = false;
@@ -191,7 +191,7 @@ Node* specialize_gradients(Graph& graph) {
   for (Var* input : graph.parameters()) {
     State& state = states[input] = declared_state(*input->type);
     if (state != State::Unknown) continue;
-    Sightings seen;
+    ProfiledFacts seen;
     seen.add_uses_of(*input);
     state = seen.state();
     if (state != State::Unknown)

@@ -18,6 +18,7 @@ bool is_frozen_as(const Fact& fact, const Freeze& freeze) {
 bool holds_for_tensor(const Fact& fact, const Value& value) {
   if (!value.is_tensor() || !fact.layout) return !value.is_tensor() && !fact.layout;
   const Tensor& tensor = value.tensor();
+  if (tensor.flags() != fact.flags) return false;
   if (fact.has_varying_sizes) return tensor.dtype() == fact.layout->dtype;
   return tensor.layout() == *fact.layout && (!fact.identity || tensor.offset() == fact.offset) &&
          is_frozen_as(fact, tensor.storage().freeze());
@@ -28,7 +29,10 @@ bool holds_for_tensor(const Fact& fact, const Value& value) {
 Fact Fact::outline_of(const Value& value) {
   Fact fact;
   fact.tag = value.tag();
-  if (value.is_tensor()) fact.layout = value.tensor().layout();
+  if (value.is_tensor()) {
+    fact.layout = value.tensor().layout();
+    fact.flags = value.tensor().flags();
+  }
   if (value.is(Tag::Object)) fact.type = value.object().type();
   if (value.is(Tag::Tuple)) fact.type = value.tuple().type();
   if (value.is(Tag::Tuple) || value.is(Tag::List)) fact.length = children_of(value).size();
@@ -69,6 +73,9 @@ std::string to_string(const Fact& fact) {
   if (fact.layout)
     text = fmt::format("{} strides {}", to_string(*fact.layout), to_string(fact.layout->strides));
   if (fact.has_varying_sizes) text = fmt::format("{} of varying sizes", name_of(fact.layout->dtype));
+  if (has_flag(fact.flags, ViewFlags::Conjugate)) text += " conjugate";
+  if (has_flag(fact.flags, ViewFlags::Negative)) text += " negative";
+  if (has_flag(fact.flags, ViewFlags::Nested)) text += " nested";
   if (fact.length) text += fmt::format(" of {}", *fact.length);
   if (fact.tag == Tag::Dict) text += " with the keys " + describe(make_list(fact.keys));
   if (fact.epoch || fact.identity.value_or(0) != 0) text += " unchanged";

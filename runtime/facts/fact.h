@@ -17,6 +17,7 @@ struct Fact {
   std::optional<Value> constant;
   /// A tensor's dtype, sizes and strides. If `tag` is Tensor and this is empty, the tensor is undefined.
   std::optional<Layout> layout;
+  ViewFlags flags = ViewFlags::None;
   /// Only the layout's dtype is assumed, since rl::BindSizes checks the rest.
   bool has_varying_sizes = false;
   /// The type of an object, named tuple or enum member.

@@ -48,7 +48,8 @@ Variety Variety::closed_at(size_t count) {
 }
 
 void Variety::see(size_t hash) {
-  if (!is_closed_ && !is_restless() && std::ranges::find(seen_, hash) == seen_.end()) seen_.push_back(hash);
+  if (!is_closed_ && !keeps_changing() && std::ranges::find(seen_, hash) == seen_.end())
+    seen_.push_back(hash);
 }
 
 SmallVector<const Value*, 4> sized_leaves_of(const Value& value) {

@@ -20,7 +20,7 @@ class Variety {
   size_t count() const { return seen_.size(); }
   /// Whether the value changes too often to specialize on. Two distinct values are not enough to say so: they
   /// often come from one change of a setting, or from a first call that initializes state.
-  bool is_restless() const { return count() == limit; }
+  bool keeps_changing() const { return count() == limit; }
   bool varies() const { return count() > 1; }
 
  private:

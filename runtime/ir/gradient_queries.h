@@ -4,9 +4,9 @@
 
 namespace rushlight::core {
 
-/// Whether the method, or anything that it may call, takes gradients or sets `requires_grad`. Only such
-/// methods run with a tape. `root` is the module, which is searched for the targets of calls through
-/// interfaces.
+/// Whether a call of the method needs a tape: it, or anything that it may call, asks for gradients, marks a
+/// tensor, or could tell that nothing is recorded. `root` is a module, under which calls through interfaces
+/// are looked for.
 bool takes_gradients(const Function& method, const Value& root);
 
 /// Whether this is a backward graph, in which an undefined tensor stands for a gradient of zero.

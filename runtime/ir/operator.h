@@ -2,6 +2,8 @@
 
 // What an operator declares: its schema, its role, and the functions that run, shape and lower it.
 
+#include <algorithm>
+
 #include "runtime/ir/schema.h"
 #include "runtime/support/context.h"
 #include "runtime/value/containers.h"
@@ -22,6 +24,11 @@ struct Args {
 
   const Value& operator[](size_t index) const { return values[index]; }
 };
+
+inline bool has_flagged_tensor(std::span<const Value> values) {
+  return std::ranges::any_of(
+      values, [](const Value& value) { return value.is_tensor() && value.tensor().has_flags(); });
+}
 
 /// What an operator reads and changes. Passes decide by the role whether a node may be evaluated early,
 /// merged, moved or removed. A few also match operators by name; docs/architecture.md lists them.
@@ -48,6 +55,8 @@ enum class Role : uint8_t {
   WritesGenerator,
   /// Reads or changes the gradient tape. Any tensor work goes through the tape's Runner.
   Gradient,
+  /// Reports its first argument to the context's WarningSink, along with its node's place in the script.
+  Warning,
   /// Always fails.
   Raise,
   /// A custom operator that the host has registered. It may write to arguments, and must run exactly once.

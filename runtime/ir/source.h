@@ -25,6 +25,12 @@ struct Location {
 };
 using LocationPtr = std::shared_ptr<const Location>;
 
+/// What a `warnings.warn` says.
+struct Warning {
+  LocationPtr place;
+  std::string message;
+};
+
 /// "file:line in function", for this frame alone.
 std::string to_string(const Location& location);
 

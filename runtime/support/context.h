@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <utility>
 
 #include "runtime/support/interruption.h"
@@ -14,6 +15,17 @@ namespace rushlight::core {
 class Accelerator;
 class Tape;
 class Workers;
+struct Location;
+
+/// Takes a model's warnings.
+class WarningSink {
+ public:
+  /// `place` may be null.
+  virtual void warn(const Location* place, std::string_view message) = 0;
+
+ protected:
+  ~WarningSink() = default;
+};
 
 /// Running totals of one instance. `allocations` is kept by its pool.
 struct Counters {
@@ -81,6 +93,7 @@ struct Context {
   std::shared_ptr<Accelerator> accelerator;  ///< Null on the CPU.
   std::shared_ptr<Workers> workers;          ///< Started by the first sweep that has a use for them.
   Tape* tape = nullptr;                      ///< Null unless the call in progress takes gradients.
+  WarningSink* warnings = nullptr;           ///< Null unless something takes events.
   int call_depth = 0;
 };
 

@@ -79,10 +79,13 @@ class Cloner {
   }
 
   TensorRef clone(Tensor& tensor) {
+    if (!keeps_gradients_ && tensor.has_flags()) return tensor.resolved();
     TensorRef copy = tensor.over_copy(clone(tensor.storage()));
     if (see_copy_ != nullptr) (*see_copy_)(tensor, *copy);
     if (!keeps_gradients_) return copy;
     copy->is_marked = tensor.is_marked;
+    copy->has_expired_history = tensor.has_expired_history;
+    copy->is_behind_expired_history = tensor.is_behind_expired_history;
     if (tensor.grad) copy->grad = tensor.grad->over_copy(clone(tensor.grad->storage()));
     return copy;
   }
@@ -121,7 +124,22 @@ bool reaches(const Value& value, const Storage& storage, int depth) {
   return value.is(Tag::Dict) && std::ranges::any_of(value.dict().keys(), in_child);
 }
 
+/// False once the tree is too deep, which a cycle makes it.
+bool visit_tensors_under(const Value& value, const std::function<void(Tensor&)>& visit, int depth) {
+  if (value.is_tensor()) {
+    visit(value.tensor());
+    if (value.tensor().grad) visit(*value.tensor().grad);
+  }
+  return depth <= deepest_state && std::ranges::all_of(children_of(value), [&](const Value& child) {
+           return child.counted() == nullptr || visit_tensors_under(child, visit, depth + 1);
+         });
+}
+
 }  // namespace
+
+void visit_tensors(const Value& root, const std::function<void(Tensor&)>& visit) {
+  visit_tensors_under(root, visit, 0);
+}
 
 const Freeze* freeze_of(const Value& value) {
   return value.is_tensor() ? &value.tensor().storage().freeze() : freeze_of_container(value);

@@ -15,7 +15,8 @@ const Freeze* freeze_of(const Value& value);
 void freeze_state(const Value& root, const std::shared_ptr<Epoch>& epoch);
 
 /// A deep copy with the same aliasing. What is frozen in `from` becomes frozen in `to`, with its
-/// identity, and shares its bytes until either side writes. Without `to`, marks and gradients stay behind.
+/// identity, and shares its bytes until either side writes. Without `to`, marks and gradients stay behind,
+/// and tensors with flags are resolved, as the host needs them.
 Value clone_state(const Value& root, const Epoch& from, const std::shared_ptr<Epoch>& to);
 
 using SeeCopy = std::function<void(Tensor& original, const Tensor& copy)>;
@@ -23,6 +24,9 @@ using SeeCopy = std::function<void(Tensor& original, const Tensor& copy)>;
 /// A deep copy that another thread can study while the original changes. It stays in the present epochs, and
 /// of its tensors only the frozen ones have elements.
 Value outline_state(const Value& root, const SeeCopy& see_copy);
+
+/// Calls `visit` for each tensor that `root` reaches and for its `grad`, perhaps more than once.
+void visit_tensors(const Value& root, const std::function<void(Tensor&)>& visit);
 
 /// Whether any tensor that `root` reaches lies in `storage`. Does not allocate.
 bool reaches_storage(const Value& root, const Storage& storage);

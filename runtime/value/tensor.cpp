@@ -1,5 +1,7 @@
 #include "runtime/value/tensor.h"
 
+#include <array>
+#include <cstring>
 #include <functional>
 
 #include "runtime/value/device_memory.h"
@@ -8,6 +10,44 @@ namespace rushlight::core {
 namespace {
 
 size_t bytes_in(Reach reach, DType dtype) { return (reach.high - reach.low) * element_size(dtype); }
+
+/// The bits to switch in each of the words of an element.
+template <class Word, size_t Parts>
+using SignMasks = std::array<Word, Parts>;
+
+template <class Word, size_t Parts>
+void copy_with_signs(std::byte* to, const Layout& to_layout, const std::byte* from, const Layout& from_layout,
+                     const SignMasks<Word, Parts>& masks, size_t dim) {
+  constexpr auto bytes = static_cast<int64_t>(sizeof(masks));
+  const bool is_scalar = to_layout.sizes.empty();
+  const int64_t count = is_scalar ? 1 : to_layout.sizes[dim];
+  const int64_t to_step = is_scalar ? 0 : to_layout.strides[dim] * bytes;
+  const int64_t from_step = is_scalar || count == 1 ? 0 : from_layout.strides[dim] * bytes;
+  if (dim + 1 < to_layout.sizes.size()) {
+    for (int64_t index = 0; index < count; ++index)
+      copy_with_signs(to + index * to_step, to_layout, from + index * from_step, from_layout, masks, dim + 1);
+    return;
+  }
+  for (int64_t index = 0; index < count; ++index) {
+    SignMasks<Word, Parts> words;
+    std::memcpy(&words, from + index * from_step, bytes);
+    for (size_t part = 0; part < Parts; ++part) words[part] ^= masks[part];
+    std::memcpy(to + index * to_step, &words, bytes);
+  }
+}
+
+template <class Word>
+void resolve_into(const Tensor& result, const Tensor& stored, ViewFlags flags) {
+  const auto sign_if = [](bool negates) {
+    return static_cast<Word>(Word{negates} << (8 * sizeof(Word) - 1));
+  };
+  const auto copy = [&](const auto& masks) {
+    copy_with_signs(result.edit(), result.layout(), stored.data(), stored.layout(), masks, 0);
+  };
+  const bool negates = has_flag(flags, ViewFlags::Negative);
+  if (!is_complex(stored.dtype())) return copy(SignMasks<Word, 1>{sign_if(negates)});
+  copy(SignMasks<Word, 2>{sign_if(negates), sign_if(negates != has_flag(flags, ViewFlags::Conjugate))});
+}
 
 }  // namespace
 
@@ -23,12 +63,12 @@ TensorRef Tensor::empty_on(DeviceMemory& memory, Layout layout) {
                          std::move(layout), -reach.low);
 }
 
-TensorRef Tensor::meta(Layout layout) {
+TensorRef Tensor::meta(Layout layout, ViewFlags flags) {
   const Reach reach = layout.reach();
-  return TensorRef::make(Storage::meta(bytes_in(reach, layout.dtype)), std::move(layout), -reach.low);
+  return TensorRef::make(Storage::meta(bytes_in(reach, layout.dtype)), std::move(layout), -reach.low, flags);
 }
 
-TensorRef Tensor::over(Ref<Storage> storage, Layout layout, int64_t offset) {
+TensorRef Tensor::over(Ref<Storage> storage, Layout layout, int64_t offset, ViewFlags flags) {
   if (layout.sizes.size() != layout.strides.size()) {
     fail("the shape {} and the strides {} differ in length", to_string(layout.sizes),
          to_string(layout.strides));
@@ -40,7 +80,7 @@ TensorRef Tensor::over(Ref<Storage> storage, Layout layout, int64_t offset) {
          to_string(layout.sizes), to_string(layout.strides), offset, capacity);
   }
   // An empty tensor may claim any offset, but its address must still be one that can be computed.
-  return TensorRef::make(std::move(storage), std::move(layout), std::min(offset, capacity));
+  return TensorRef::make(std::move(storage), std::move(layout), std::min(offset, capacity), flags);
 }
 
 TensorRef Tensor::borrow(void* first, Layout layout, bool writable) {
@@ -60,10 +100,32 @@ TensorRef Tensor::borrow_on_device(uint64_t first, Layout layout, bool writable,
 }
 
 TensorRef Tensor::view(Shape sizes, Shape strides, int64_t shift) const {
-  return TensorRef::make(storage_, Layout{dtype(), std::move(sizes), std::move(strides)}, offset_ + shift);
+  return TensorRef::make(storage_, Layout{dtype(), std::move(sizes), std::move(strides)}, offset_ + shift,
+                         flags_);
+}
+
+TensorRef Tensor::resolved() const {
+  if (has_flag(flags_, ViewFlags::Nested)) refuse_flags();
+  const Layout* own = &layout_;
+  TensorRef result = empty(layout_following(dtype(), sizes(), {&own, 1}));
+  if (numel() == 0) return result;
+  const TensorRef stored = toggled(flags_);
+  switch (element_size(part_dtype(dtype()))) {
+    case 2: resolve_into<uint16_t>(*result, *stored, flags_); break;
+    case 4: resolve_into<uint32_t>(*result, *stored, flags_); break;
+    default: resolve_into<uint64_t>(*result, *stored, flags_);
+  }
+  return result;
+}
+
+void Tensor::refuse_flags() const {
+  if (has_flag(flags_, ViewFlags::Nested))
+    refuse("nested tensors are only supported between the layers of a TransformerEncoder");
+  refuse("a conjugate or negative view is not supported here; call resolve_conj() and resolve_neg() first");
 }
 
 int64_t Tensor::size(int64_t dim) const {
+  if (dim != 0 && has_flag(flags_, ViewFlags::Nested)) refuse_flags();
   if (rank() == 0) fail("dimension {} was asked of a tensor that has no dimensions", dim);
   return sizes()[wrap_dim(dim, rank())];
 }

@@ -9,12 +9,28 @@ namespace rushlight::core {
 class Tensor;
 using TensorRef = Ref<Tensor>;
 
+/// How a tensor's values differ from the elements in its storage. Views inherit them.
+enum class ViewFlags : uint8_t {
+  None = 0,
+  Conjugate = 1,
+  Negative = 2,  ///< Only for floats and complex numbers.
+  /// A padded batch that stands for a nested tensor, as operators/library/products/attention.py describes.
+  Nested = 4,
+};
+
+constexpr ViewFlags operator^(ViewFlags a, ViewFlags b) {
+  return static_cast<ViewFlags>(static_cast<uint8_t>(a) ^ static_cast<uint8_t>(b));
+}
+constexpr bool has_flag(ViewFlags flags, ViewFlags flag) {
+  return (static_cast<uint8_t>(flags) & static_cast<uint8_t>(flag)) != 0;
+}
+
 /// A strided view of a storage. It has an identity: `t_` and `resize_` change it for all who hold it.
 class Tensor final : public Counted {
  public:
   /// Unchecked; `over` is the checked way.
-  Tensor(Ref<Storage> storage, Layout layout, int64_t offset)
-      : storage_(std::move(storage)), layout_(std::move(layout)), offset_(offset) {}
+  Tensor(Ref<Storage> storage, Layout layout, int64_t offset, ViewFlags flags = ViewFlags::None)
+      : flags_(flags), storage_(std::move(storage)), layout_(std::move(layout)), offset_(offset) {}
 
   /// Uninitialized.
   static TensorRef empty(Layout layout);
@@ -22,9 +38,10 @@ class Tensor final : public Counted {
     return empty(Layout::contiguous(dtype, std::move(sizes)));
   }
   static TensorRef empty_on(DeviceMemory& memory, Layout layout);
-  static TensorRef meta(Layout layout);
+  static TensorRef meta(Layout layout, ViewFlags flags = ViewFlags::None);
   /// Fails unless every element lies inside the storage.
-  static TensorRef over(Ref<Storage> storage, Layout layout, int64_t offset);
+  static TensorRef over(Ref<Storage> storage, Layout layout, int64_t offset,
+                        ViewFlags flags = ViewFlags::None);
   /// Wraps the host's memory. `first` is the address of the element at index zero.
   static TensorRef borrow(void* first, Layout layout, bool writable);
   /// The same on a GPU. `wrap` makes a buffer that starts at a given address.
@@ -36,7 +53,18 @@ class Tensor final : public Counted {
   TensorRef view(Shape sizes, Shape strides, int64_t shift = 0) const;
 
   /// A tensor that lies in `copy` as this one does in its own storage.
-  TensorRef over_copy(Ref<Storage> copy) const { return TensorRef::make(std::move(copy), layout_, offset_); }
+  TensorRef over_copy(Ref<Storage> copy) const {
+    return TensorRef::make(std::move(copy), layout_, offset_, flags_);
+  }
+
+  ViewFlags flags() const { return flags_; }
+  bool has_flags() const { return flags_ != ViewFlags::None; }
+  /// The same view, with each of these flags switched.
+  TensorRef toggled(ViewFlags flags) const {
+    return TensorRef::make(storage_, layout_, offset_, flags_ ^ flags);
+  }
+  /// A new tensor without flags that holds this one's values, laid out as an elementwise result.
+  TensorRef resolved() const;
 
   const Layout& layout() const { return layout_; }
   DType dtype() const { return layout_.dtype; }
@@ -51,21 +79,21 @@ class Tensor final : public Counted {
   Storage& storage() const { return *storage_; }
   bool is_meta() const { return storage_->is_meta(); }
 
-  /// The element at index zero.
+  /// The element at index zero. Refuses a tensor with flags, whose values are not the stored ones.
   template <class T = std::byte>
   const T* data() const {
     ensure(!is_meta(), "a meta tensor was read");
-    return reinterpret_cast<const T*>(storage_->data() + byte_offset());
+    return reinterpret_cast<const T*>(storage_->data() + offset_of_values());
   }
   /// The same, to write to. May move the bytes, so call it before `data` on any operand.
   template <class T = std::byte>
   T* edit() const {
-    return reinterpret_cast<T*>(storage_->edit() + byte_offset());
+    return reinterpret_cast<T*>(storage_->edit() + offset_of_values());
   }
 
   /// The same two, on a GPU.
-  uint64_t data_on(DeviceMemory& memory) const { return storage_->data_on(memory) + byte_offset(); }
-  uint64_t edit_on(DeviceMemory& memory) const { return storage_->edit_on(memory) + byte_offset(); }
+  uint64_t data_on(DeviceMemory& memory) const { return storage_->data_on(memory) + offset_of_values(); }
+  uint64_t edit_on(DeviceMemory& memory) const { return storage_->edit_on(memory) + offset_of_values(); }
   /// Of the element at index zero, wherever the storage is at home.
   uintptr_t home_address() const { return storage_->home_address() + byte_offset(); }
 
@@ -76,17 +104,33 @@ class Tensor final : public Counted {
   /// Moves a borrowed tensor to a larger storage that holds the same memory.
   void move_into(Ref<Storage> larger);
 
-  /// Whether it is a leaf for gradients. The history of other tensors is on the tape, and ends with the call.
-  bool is_marked = false;
   /// What `backward` has accumulated, if anything.
   TensorRef grad;
+  /// Whether it is a leaf for gradients. The history of other tensors is on the tape, and ends with the call.
+  bool is_marked = false;
+  /// An earlier call computed it from a leaf and kept it in the module. No gradient can pass through it.
+  bool has_expired_history = false;
+  /// The expired history of some tensor leads to this leaf.
+  bool is_behind_expired_history = false;
 
  private:
   int64_t byte_offset() const { return offset_ * element_size(dtype()); }
+  int64_t offset_of_values() const {
+    if (has_flags()) [[unlikely]]
+      refuse_flags();
+    return byte_offset();
+  }
+  [[noreturn]] void refuse_flags() const;
 
+  ViewFlags flags_;
   Ref<Storage> storage_;
   Layout layout_;
   int64_t offset_;
 };
+
+/// The tensor itself, unless it has flags.
+inline TensorRef without_flags(Tensor& tensor) {
+  return tensor.has_flags() ? tensor.resolved() : TensorRef(&tensor);
+}
 
 }  // namespace rushlight::core

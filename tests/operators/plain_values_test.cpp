@@ -25,7 +25,7 @@ TEST(Numbers, WrapAroundAndNeverTrap) {
       {"a = 0; 1 // a", "divided by zero"},
       {"a = 0; a ** -1", "negative power"},
       {"a = 0; 1 % a", "divided by zero"},
-      {"int(float('nan'))", "cannot be converted to an int"},
+      {"int(torch.tensor(float('nan')))", "cannot be converted to an int"},
   });
 }
 

@@ -13,6 +13,8 @@ const Tensor& complex_in(const Args& args) {
 }
 
 Value view_as_real(const Args& args) {
+  if (has_flag(complex_in(args).flags(), ViewFlags::Conjugate))
+    fail("a conjugate view cannot be seen as real numbers; call resolve_conj() first");
   const TensorRef reals = part_of(complex_in(args), 0);
   Shape sizes = reals->sizes();
   Shape strides = reals->strides();
@@ -43,7 +45,7 @@ Value view_as_complex(const Args& args) {
         "clone the tensor first",
         to_string(self.strides()), self.offset());
   }
-  return Tensor::over(Ref<Storage>(&self.storage()), std::move(layout), self.offset() / 2);
+  return Tensor::over(Ref<Storage>(&self.storage()), std::move(layout), self.offset() / 2, self.flags());
 }
 
 }  // namespace
@@ -51,10 +53,6 @@ Value view_as_complex(const Args& args) {
 void declare_complex_tensors(Declarations& declarations) {
   declarations.add("is_complex(Tensor self) -> bool", Role::Pure,
                    [](const Args& args) -> Value { return is_complex(args[0].tensor().dtype()); });
-  // No tensor is conjugated or negated lazily.
-  for (const char* schema : {"is_conj(Tensor self) -> bool", "is_neg(Tensor self) -> bool"}) {
-    declarations.add(schema, Role::Pure, [](const Args& /*args*/) -> Value { return false; });
-  }
   declarations.add("rl::part_dtype(ScalarType dtype) -> ScalarType", Role::Pure,
                    [](const Args& args) -> Value {
                      return static_cast<int>(part_dtype(dtype_from_code(args[0].integer())));

@@ -23,9 +23,12 @@ ComplexExpr cast(ComplexExpr number, DType dtype) {
 }
 
 TensorRef part_of(const Tensor& tensor, int part) {
+  ViewFlags flags = tensor.flags();
+  if (has_flag(flags, ViewFlags::Conjugate))
+    flags = flags ^ ViewFlags::Conjugate ^ (part == 1 ? ViewFlags::Negative : ViewFlags::None);
   return Tensor::over(Ref<Storage>(&tensor.storage()),
                       {part_dtype(tensor.dtype()), tensor.sizes(), in_parts(tensor.strides())},
-                      2 * tensor.offset() + part);
+                      2 * tensor.offset() + part, flags);
 }
 
 void append_parts(StridedBuffers& buffers, const void* first, DType dtype, Shape strides) {

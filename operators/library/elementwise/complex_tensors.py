@@ -9,16 +9,29 @@ def imag(self: Tensor) -> Tensor:
     return part_view(self, True)
 
 
+# `toggled` takes the numbers of ViewFlags in runtime/value/tensor.h.
 def conj(self: Tensor) -> Tensor:
-    return conjugate(self) if self.is_complex() else self
+    return toggled(self, 1) if self.is_complex() else self
 
 
 def _conj(self: Tensor) -> Tensor:
     return self.conj()
 
 
+def _neg_view(self: Tensor) -> Tensor:
+    return toggled(self, 2)
+
+
+def resolve_conj(self: Tensor) -> Tensor:
+    return self.clone() if self.is_conj() else self
+
+
+def resolve_neg(self: Tensor) -> Tensor:
+    return self.clone() if self.is_neg() else self
+
+
 def conj_physical(self: Tensor) -> Tensor:
-    return self.conj()
+    return conjugate(self) if self.is_complex() else self
 
 
 def _conj_physical(self: Tensor) -> Tensor:
@@ -83,3 +96,10 @@ def abs_squared(self: Tensor) -> Tensor:
 
     im = imag_part(self)
     return re * re + im * im
+
+
+@internal
+def check_real(self: Tensor, operator: str) -> None:
+    assert not self.is_complex(), "{} does not take complex tensors, but got {}".format(
+        operator, describe(self)
+    )

@@ -22,6 +22,16 @@ def copy_(self: Tensor, other: Scalar) -> Tensor:
     return self.fill_(other)
 
 
+# PyTorch takes a tensor without dimensions as a plain number in some places.
+@internal
+def check_element_fits(value: Tensor, dtype: ScalarType) -> None:
+    if value.dtype != dtype:
+        check_fits(value.item(), dtype)
+
+
 def fill_(self: Tensor, value: Scalar) -> Tensor:
+    # PyTorch lets a single half-precision element overflow to infinity.
+    if accumulator_for(self.dtype) == self.dtype or self.numel() != 1:
+        check_fits(value, self.dtype)
     without_repeats(self).copy_(scalar_tensor(value, self.dtype))
     return self

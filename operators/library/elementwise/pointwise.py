@@ -159,6 +159,7 @@ def masked_fill(self: Tensor, mask: Tensor, value: Scalar) -> Tensor:
 def masked_fill(self: Tensor, mask: Tensor, value: Tensor) -> Tensor:
     if value.dim() != 0:
         raise RuntimeError("the value must have no dimensions, but it is {}".format(describe(value)))
+    check_element_fits(value, self.dtype)
     return replace_where(self, mask, value).contiguous()
 
 
@@ -194,6 +195,7 @@ def prelu(self: Tensor, weight: Tensor) -> Tensor:
 
 
 def glu(self: Tensor, dim: int = -1) -> Tensor:
+    check_real(self, "glu")
     half = self.size(dim) // 2
     if 2 * half != self.size(dim):
         raise RuntimeError("dimension {} must have an even size".format(dim))

@@ -23,6 +23,7 @@ def ldexp(self: Tensor, other: Tensor) -> Tensor:
 
 
 def polygamma(n: int, self: Tensor) -> Tensor:
+    check_real(self, "polygamma")
     assert n >= 0, "polygamma: the order must not be negative, but is {}".format(n)
     dtype = torch.result_type(self, 1.0)
     if n == 0:

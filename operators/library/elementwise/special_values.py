@@ -55,6 +55,7 @@ def allclose(
 
 
 def logit(self: Tensor, eps: Optional[float] = None) -> Tensor:
+    check_real(self, "logit")
     chance = widened(self.to(torch.result_type(self, 1.0)))
     if eps is not None and eps >= 0:
         chance = torch.where(chance < eps, eps, chance.clamp_max(1 - eps))

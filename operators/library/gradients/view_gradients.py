@@ -82,6 +82,12 @@ def gradient_outside(
 
 
 @internal
+def toggled_gradient(grad: Tensor, conjugates: bool, negates: bool) -> Tensor:
+    mirrored = grad.conj_physical() if conjugates else grad
+    return -mirrored if negates else mirrored
+
+
+@internal
 def zero_gradient(grad: Tensor, size: List[int]) -> Tensor:
     return zeros([], dtype=grad.dtype).expand(size)
 
@@ -98,7 +104,7 @@ def gradient_as(grad: Tensor, dtype: ScalarType) -> Tensor:
 
 @internal
 def dense_gradient(grad: Tensor) -> Tensor:
-    return grad.contiguous() if ops.prim.AutogradAnyNonZero(grad) else grad
+    return grad.contiguous().resolve_conj() if ops.prim.AutogradAnyNonZero(grad) else grad
 
 
 @internal

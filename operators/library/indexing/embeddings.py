@@ -49,6 +49,7 @@ def embedding_bag(
     include_last_offset: bool = False,
     padding_idx: Optional[int] = None,
 ) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    check_real(weight, "embedding_bag")
     count = offsets.numel() - int(include_last_offset)
     if (
         offsets.dim() != 1
@@ -58,11 +59,17 @@ def embedding_bag(
     ):
         raise RuntimeError("embedding_bag needs a vector of offsets, and takes weights only for a sum")
     chosen = indices.flatten()
+    starts = as_index(offsets)
+    if starts.numel() > 0:
+        check_all(
+            (starts[:1] == 0) & (torch.constant_pad_nd(starts[1:], [0, 1], chosen.numel()) >= starts),
+            "the offsets of embedding_bag must start at 0, never fall, and not pass the number of indices",
+        )
     rows = torch.embedding(weight, chosen, -1, scale_grad_by_freq)
     if per_sample_weights is not None:
         rows = rows * per_sample_weights.reshape([chosen.numel(), 1])
     # What belongs to no bag goes to an extra one.
-    bags = torch.searchsorted(as_index(offsets)[1:count], iota(chosen.numel()), right=True)
+    bags = torch.searchsorted(starts[1:], iota(chosen.numel()), right=True)
     if padding_idx is not None:
         bags = bags.masked_fill(chosen == padding_idx % weight.size(0), count)
     sizes = bin_totals(bags, scalar_tensor(1, torch.int64), count)

@@ -90,6 +90,8 @@ def scatter(self: Tensor, dim: int, index: Tensor, src: Tensor, *, reduce: str =
 
 
 def scatter(self: Tensor, dim: int, index: Tensor, value: Scalar, *, reduce: str = "copy") -> Tensor:
+    if index.numel() > 0:
+        check_fits(value, self.dtype)
     return scattered(self, dim, index, scalar_tensor(value, self.dtype).expand(index.size()), reduce)
 
 
@@ -137,6 +139,7 @@ def places_for(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
 
 
 def index_add(self: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Scalar = 1) -> Tensor:
+    check_fits(alpha, source.dtype)
     terms = source if alpha == 1 else source * scalar_tensor(alpha, source.dtype)
     return scattered(self, dim, places_for(self, dim, index, source), terms, "sum")
 
@@ -154,6 +157,7 @@ def index_reduce(
 
 def index_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
     assert value.dim() == 0, "index_fill needs a single value, but got {}".format(describe(value))
+    check_element_fits(value, self.dtype)
     base = torch.atleast_1d(self)
     places = spread_over(base, wrap_dim(self, dim), wrap_indices(as_index(index), base.size(dim)))
     # An index that repeats must count once in the value's gradient.
@@ -164,6 +168,7 @@ def index_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
 
 
 def index_fill(self: Tensor, dim: int, index: Tensor, value: Scalar) -> Tensor:
+    check_fits(value, self.dtype)
     return self.index_fill(dim, index, scalar_tensor(value, self.dtype))
 
 

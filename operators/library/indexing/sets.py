@@ -60,6 +60,8 @@ def bucketize(self: Scalar, boundaries: Tensor, *, out_int32: bool = False, righ
 def isin(
     elements: Tensor, test_elements: Tensor, *, assume_unique: bool = False, invert: bool = False
 ) -> Tensor:
+    check_real(elements, "isin")
+    check_real(test_elements, "isin")
     dtype = torch.result_type(elements, test_elements)
     values = elements.to(dtype).contiguous()
     known = test_elements.to(dtype).flatten()

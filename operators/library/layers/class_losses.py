@@ -61,6 +61,7 @@ def nll_loss(
     reduction: int = 1,
     ignore_index: int = -100,
 ) -> Tensor:
+    check_real(self, "nll_loss")
     return torch.nll_loss_forward(self, target, weight, reduction, ignore_index)[0]
 
 
@@ -81,6 +82,7 @@ def nll_loss_nd(
     reduction: int = 1,
     ignore_index: int = -100,
 ) -> Tensor:
+    check_real(self, "nll_loss")
     return torch.nll_loss_forward(self, target, weight, reduction, ignore_index)[0]
 
 

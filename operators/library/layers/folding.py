@@ -42,6 +42,7 @@ def col2im(
 
 @internal
 def unpooled(self: Tensor, indices: Tensor, sizes: List[int], how: str) -> Tensor:
+    check_real(self, "max_unpool")
     count = len(sizes)
     check_images(self, count)
     assert indices.size() == self.size(), "the indices {} do not fit {}".format(

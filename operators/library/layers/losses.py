@@ -14,6 +14,8 @@ def weighted(losses: Tensor, weight: Optional[Tensor]) -> Tensor:
 
 
 def mse_loss(self: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
+    check_real(self, "mse_loss")
+    check_real(target, "mse_loss")
     error = self - target
     return reduced_loss(error * error, reduction)
 
@@ -29,6 +31,8 @@ def smooth_errors(self: Tensor, target: Tensor, beta: float) -> Tensor:
 
 
 def smooth_l1_loss(self: Tensor, target: Tensor, reduction: int = 1, beta: float = 1.0) -> Tensor:
+    check_real(self, "smooth_l1_loss")
+    check_real(target, "smooth_l1_loss")
     assert beta >= 0, "smooth_l1_loss: beta must not be negative, but is {}".format(beta)
     return reduced_loss(smooth_errors(self, target, beta), reduction)
 
@@ -40,6 +44,8 @@ def huber_errors(self: Tensor, target: Tensor, delta: float) -> Tensor:
 
 
 def huber_loss(self: Tensor, target: Tensor, reduction: int = 1, delta: float = 1.0) -> Tensor:
+    check_real(self, "huber_loss")
+    check_real(target, "huber_loss")
     assert delta > 0, "huber_loss: delta must be positive, but is {}".format(delta)
     return reduced_loss(huber_errors(self, target, delta), reduction)
 
@@ -81,6 +87,8 @@ def binary_cross_entropy(
 
 
 def kl_div(self: Tensor, target: Tensor, reduction: int = 1, *, log_target: bool = False) -> Tensor:
+    check_real(self, "kl_div")
+    check_real(target, "kl_div")
     losses = target.exp() * (target - self) if log_target else torch.xlogy(target, target) - target * self
     return reduced_loss(losses, reduction)
 

@@ -40,6 +40,7 @@ def _safe_softmax(self: Tensor, dim: int, dtype: Optional[ScalarType] = None) ->
 
 
 def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: ScalarType) -> Tensor:
+    check_real(output, "_softmax_backward_data")
     return ((grad_output - (grad_output * output).sum([dim], True)) * output).to(input_dtype).contiguous()
 
 

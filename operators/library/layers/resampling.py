@@ -22,17 +22,49 @@ def cubic_kernel(distance: Tensor, a: float) -> Tensor:
     return torch.where(distance <= 1, near, ((distance * a - 5 * a) * distance + 8 * a) * distance - 4 * a)
 
 
+# Where the outputs' centres lie in the input. PyTorch multiplies and subtracts with one rounding.
 @internal
-def resampled_along(
+def centres_of(count: int, step: float, dtype: ScalarType) -> Tensor:
+    exact_step = scalar_tensor(step, dtype).to(torch.float64)
+    return ((iota(count).to(torch.float64) + 0.5) * exact_step - 0.5).to(dtype)
+
+
+# Rounding decides between two inputs wherever an output lies on their border, so this rounds as PyTorch does. That
+# has two kernels: the direct one works in float32, and the other in the precision of the elements.
+@internal
+def nearest_places(
+    size: int, count: int, factor: Optional[float], is_exact: bool, is_direct: bool, dtype: ScalarType
+) -> Tensor:
+    ignores_factor = is_direct and not is_exact and count in [size, 2 * size]
+    step = sampling_step(size, count, None if ignores_factor else factor, False)
+    if is_exact and not is_direct:
+        return (centres_of(count, step, dtype) + 0.5).to(torch.float32)
+    outputs = iota(count).to(torch.float32 if is_direct else dtype)
+    return ((outputs + 0.5 if is_exact else outputs) * step).to(torch.float32)
+
+
+@internal
+def nearest_along(
+    self: Tensor, dim: int, count: int, factor: Optional[float], is_exact: bool, is_direct: bool
+) -> Tensor:
+    dtype = torch.float64 if self.dtype == torch.float64 else torch.float32
+    places = nearest_places(self.size(dim), count, factor, is_exact, is_direct, dtype)
+    if is_direct or not is_recorded(self):
+        return sampled(self, dim, places)
+    # PyTorch's gradient always goes to the inputs that the direct kernel would take.
+    result = sampled(self, dim, nearest_places(self.size(dim), count, factor, is_exact, True, dtype))
+    result.detach().copy_(sampled(self.detach(), dim, places))
+    return result
+
+
+@internal
+def interpolated_along(
     self: Tensor, dim: int, count: int, factor: Optional[float], mode: str, align_corners: bool
 ) -> Tensor:
-    step = sampling_step(self.size(dim), count, factor, align_corners)
-    places = iota(count).to(torch.float64 if self.dtype == torch.float64 else torch.float32)
-    if mode == "nearest" or mode == "nearest-exact":
-        return sampled(self, dim, (places if mode == "nearest" else places + 0.5) * step)
     if mode == "linear" and count == self.size(dim):
         return self.clone()
-    places = places * step if align_corners else (places + 0.5) * step - 0.5
+    step = sampling_step(self.size(dim), count, factor, align_corners)
+    places = iota(count).to(self.dtype) * step if align_corners else centres_of(count, step, self.dtype)
     if mode == "linear":
         places = places.clamp_min(0)
     below = places.floor()
@@ -45,9 +77,9 @@ def resampled_along(
     return result
 
 
-# For these inputs, PyTorch's nearest sampling ignores a factor that merely keeps or doubles a size.
+# Whether PyTorch's nearest sampling takes its direct kernel.
 @internal
-def rounds_factors(self: Tensor, sizes: List[int]) -> bool:
+def samples_directly(self: Tensor, sizes: List[int]) -> bool:
     if len(sizes) == 2 and sizes[0] + sizes[1] <= 128:
         return True
     channels_last = torch.channels_last if len(sizes) == 2 else torch.channels_last_3d
@@ -58,6 +90,7 @@ def rounds_factors(self: Tensor, sizes: List[int]) -> bool:
 def resampled(
     self: Tensor, sizes: List[int], factors: List[Optional[float]], mode: str, align_corners: bool
 ) -> Tensor:
+    check_real(self, "interpolation")
     count = len(factors)
     if self.dim() != count + 2 or len(sizes) != count or min(sizes + self.size()[2:]) <= 0:
         raise RuntimeError(
@@ -71,10 +104,12 @@ def resampled(
         check_floating(self, "interpolation")
         result = widened(self)
     for axis in range(count - 1, -1, -1):
-        size = self.size(axis + 2)
-        is_plain = mode == "nearest" and sizes[axis] in [size, 2 * size] and rounds_factors(self, sizes)
-        factor = None if is_plain else factors[axis]
-        result = resampled_along(result, axis + 2, sizes[axis], factor, mode, align_corners)
+        dim = axis + 2
+        if is_nearest:
+            is_direct = samples_directly(self, sizes)
+            result = nearest_along(result, dim, sizes[axis], factors[axis], mode != "nearest", is_direct)
+        else:
+            result = interpolated_along(result, dim, sizes[axis], factors[axis], mode, align_corners)
     return in_format_of(result.to(self.dtype), self)
 
 

@@ -26,7 +26,7 @@ def _linalg_check_errors(info: Tensor, api_name: str, *, is_matrix: bool) -> Non
 
 @internal
 def stored_by_columns(self: Tensor) -> Tensor:
-    return self.mT.contiguous().mT
+    return self.resolve_conj().mT.contiguous().mT
 
 
 @internal
@@ -132,7 +132,11 @@ def solved_by_lu(factors: Tensor, pivots: Tensor, b: Tensor, adjoint: bool) -> T
 def linalg_lu_solve(
     LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True, adjoint: bool = False
 ) -> Tensor:
-    return solved_by_lu(LU, pivots, B, adjoint) if left else solved_by_lu(LU, pivots, B.mH, not adjoint).mH
+    return (
+        solved_by_lu(LU, pivots, B, adjoint)
+        if left
+        else solved_by_lu(LU, pivots, B.mH, not adjoint).mH.resolve_conj()
+    )
 
 
 def lu_solve(self: Tensor, LU_data: Tensor, LU_pivots: Tensor) -> Tensor:

@@ -162,9 +162,12 @@ def _transformer_encoder_layer_fwd(
     mask: Optional[Tensor] = None,
     mask_type: Optional[int] = None,
 ) -> Tensor:
-    seen = torch.layer_norm(src, [embed_dim], norm_weight_1, norm_bias_1, eps) if norm_first else src
+    tokens, is_token = unnested(src) if src.is_nested else (src, src)
+    if src.is_nested:
+        assert mask is None, "a nested tensor cannot have a mask as well"
+    seen = torch.layer_norm(tokens, [embed_dim], norm_weight_1, norm_bias_1, eps) if norm_first else tokens
     stream = (
-        src
+        tokens
         + torch._native_multi_head_attention(
             seen,
             seen,
@@ -175,10 +178,10 @@ def _transformer_encoder_layer_fwd(
             qkv_bias,
             proj_weight,
             proj_bias,
-            mask,
+            is_token.squeeze(2).logical_not() if src.is_nested else mask,
             False,
             True,
-            mask_type,
+            1 if src.is_nested else mask_type,
         )[0]
     )
     if norm_first:
@@ -190,22 +193,59 @@ def _transformer_encoder_layer_fwd(
     stream = (
         torch.linear(torch.gelu(hidden) if use_gelu else hidden.relu(), ffn_weight_2, ffn_bias_2) + stream
     )
-    return stream if norm_first else torch.layer_norm(stream, [embed_dim], norm_weight_2, norm_bias_2, eps)
+    if not norm_first:
+        stream = torch.layer_norm(stream, [embed_dim], norm_weight_2, norm_bias_2, eps)
+    return nested(stream, is_token) if src.is_nested else stream
 
 
-# TransformerEncoder asks this before it packs its input into a nested tensor. Told no, it keeps the padding.
+# TransformerEncoder hands its layers a nested tensor, which is a batch of sequences without their padding. Here it
+# stays padded with zeros, and has one more feature that is 1 for a token and 0 for padding. Its flag (ViewFlags in
+# runtime/value/tensor.h) makes all other operators refuse it.
+@internal
+def nested(padded: Tensor, is_token: Tensor) -> Tensor:
+    return toggled(torch.cat([torch.where(is_token, padded, 0), is_token.to(padded.dtype)], 2), 4)
+
+
+@internal
+def unnested(batch: Tensor) -> Tuple[Tensor, Tensor]:
+    stored = toggled(batch, 4)
+    width = stored.size(2) - 1
+    return stored.narrow(2, 0, width), stored.narrow(2, width, 1) != 0
+
+
+# The mask with all its tokens moved to the front.
+@internal
+def left_aligned(t: Tensor, mask: Tensor) -> Tensor:
+    if t.dim() != 3 or mask.dtype != torch.bool or mask.size() != t.size()[:2]:
+        raise RuntimeError("{} is no bool mask for the sequences {}".format(describe(mask), describe(t)))
+    return iota(mask.size(1)) < mask.sum([1], True)
+
+
 def _nested_tensor_from_mask_left_aligned(t: Tensor, mask: Tensor) -> bool:
-    return False
+    return bool(torch.all(left_aligned(t, mask) == mask))
 
 
 def _nested_tensor_from_mask(t: Tensor, mask: Tensor, mask_check: bool = True) -> Tensor:
-    raise NotImplementedError(
-        "nested tensors are not supported; build the TransformerEncoder with enable_nested_tensor=False"
-    )
+    is_token = left_aligned(t, mask)
+    if mask_check:
+        check_all(is_token == mask, "the mask's tokens must come before its padding")
+    return nested(t, is_token.unsqueeze(2))
 
 
 def to_padded_tensor(self: Tensor, padding: float, output_size: Optional[List[int]] = None) -> Tensor:
-    raise RuntimeError("to_padded_tensor needs a nested tensor, but got {}".format(describe(self)))
+    assert self.is_nested, "to_padded_tensor needs a nested tensor, but got {}".format(describe(self))
+    tokens, is_token = unnested(self)
+    check_all(torch.any(is_token), "to_padded_tensor needs a sequence that is not empty")
+    padded = torch.where(is_token, tokens, padding).contiguous()
+    if output_size is not None and output_size == padded.size():
+        return padded
+    longest = padded.narrow(1, 0, int(is_token.sum([1]).max()))
+    if output_size is None:
+        return longest.contiguous()
+    assert len(output_size) == 3, "to_padded_tensor needs three sizes, but got {}".format(output_size)
+    extra = [output_size[dim] - longest.size(dim) for dim in range(3)]
+    assert min(extra) >= 0, "{} does not fit in the shape {}".format(describe(longest), output_size)
+    return torch.constant_pad_nd(longest, [0, extra[2], 0, extra[1], 0, extra[0]], padding)
 
 
 def _addmm_activation(

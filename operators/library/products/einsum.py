@@ -37,13 +37,12 @@ def labelled(operand: Tensor, term: str) -> Tuple[Tensor, List[int]]:
 # A view with one dimension for each label in `order`, of size 1 where the operand lacks it.
 @internal
 def arranged(operand: Tensor, labels: List[int], order: List[int]) -> Tensor:
-    present: List[int] = []
-    sizes: List[int] = []
-    for label in order:
-        if label in labels:
-            present.append(labels.index(label))
-        sizes.append(operand.size(present[-1]) if label in labels else 1)
-    return operand.permute(present).view(sizes)
+    lacking = labels_among(order, labels, False)
+    result = operand
+    for label in lacking:
+        result = result.unsqueeze(-1)
+    named = labels + lacking
+    return result.permute([named.index(label) for label in order])
 
 
 @internal
@@ -72,42 +71,81 @@ def output_labels(sides: List[str], used: List[int]) -> List[int]:
     return labels
 
 
-# The `wanted` labels that a product has, as a batch of matrices: shared ones, then each side's own.
+# The labels along which an operand varies. Its other dimensions only broadcast.
 @internal
-def product_labels(wanted: List[int], left: List[int], right: List[int]) -> List[int]:
-    rows = labels_among(labels_among(wanted, left, True), right, False)
-    columns = labels_among(labels_among(wanted, right, True), left, False)
-    batch = labels_among(labels_among(wanted, left, True), right, True)
-    if len(rows) > 0 and len(columns) > 0 and wanted.index(columns[-1]) < wanted.index(rows[0]):
+def varying_labels(operand: Tensor, labels: List[int]) -> List[int]:
+    found: List[int] = []
+    for dim in range(len(labels)):
+        if operand.size(dim) != 1:
+            found.append(labels[dim])
+    return found
+
+
+# The order in memory of a product's dimensions, as a batch of matrices: shared ones, then each side's own.
+@internal
+def product_labels(kept: List[int], left: List[int], right: List[int]) -> List[int]:
+    batch = labels_among(labels_among(kept, left, True), right, True)
+    rows = labels_among(labels_among(kept, left, True), right, False)
+    columns = labels_among(kept, left, False)
+    if len(rows) > 0 and len(columns) > 0 and kept.index(columns[-1]) < kept.index(rows[0]):
         return batch + columns + rows
     return batch + rows + columns
 
 
+# Both have a dimension for each label in `order`. Those that are not `wanted` are summed, down to size 1.
+@internal
+def pair_product(left: Tensor, right: Tensor, order: List[int], wanted: List[int]) -> Tensor:
+    of_left, of_right = varying_labels(left, order), varying_labels(right, order)
+    unwanted = labels_among(order, wanted, False)
+    summed = labels_among(labels_among(unwanted, of_left, True), of_right, True)
+    # What only one operand varies along is a plain sum, which widens integers.
+    first = summed_over(left, order, labels_among(labels_among(unwanted, of_left, True), summed, False))
+    second = summed_over(right, order, labels_among(labels_among(unwanted, of_right, True), summed, False))
+    if len(summed) == 0:
+        return first * second
+    kept = product_labels(
+        labels_among(order, summed, False), varying_labels(first, order), varying_labels(second, order)
+    )
+    product = contract(
+        arranged(first, order, kept + summed), arranged(second, order, kept + summed), len(summed)
+    )
+    return arranged(product, kept, order)
+
+
+@internal
+def summed_over(operand: Tensor, order: List[int], labels: List[int]) -> Tensor:
+    return operand.sum([order.index(label) for label in labels], True) if len(labels) > 0 else operand
+
+
+# `path` names the operands to multiply next, in pairs. Their product then goes to the end of the list.
 def einsum(equation: str, tensors: List[Tensor], *, path: Optional[List[int]] = None) -> Tensor:
     sides = equation.replace(" ", "").replace("...", ".").split("->")
     terms = sides[0].split(",")
     assert len(terms) == len(tensors), "einsum: '{}' does not fit {} operands".format(equation, len(tensors))
-    operands = [labelled(tensors[place], terms[place]) for place in range(len(terms))]
+    if path is not None:
+        assert len(path) == max(2 * len(terms) - 2, 1), (
+            "einsum: the path {} does not fit the operands".format(path)
+        )
+    given = [labelled(tensors[place], terms[place]) for place in range(len(terms))]
     used: List[int] = []
-    for operand in operands:
+    for operand in given:
         used += operand[1]
     output = output_labels(sides, used)
-    result, labels = operands[0]
-    later = used[len(labels) :]
-    for other, other_labels in operands[1:]:
-        later = later[len(other_labels) :]
-        kept = product_labels(output + later, labels, other_labels)
-        summed = labels_among(labels + other_labels, kept, False)
-        left = arranged(result, labels, kept + summed)
-        right = arranged(other, other_labels, kept + summed)
-        # What only one operand varies along is a plain sum, which widens integers.
-        if left.size()[len(kept) :] != right.size()[len(kept) :]:
-            left, right = left.to(total_dtype(left, None)), right.to(total_dtype(right, None))
-        result = contract(left, right, len(summed)) if len(summed) > 0 else left * right
-        labels = kept
-    summed = labels_among(labels, output, False)
-    result = arranged(result, labels, output + summed)
-    return result.sum([len(output) + dim for dim in range(len(summed))]) if len(summed) > 0 else result
+    order = output + labels_among(sorted(used), output, False)
+    operands = [arranged(tensor, labels, order) for tensor, labels in given]
+    for step in range(len(terms) - 1):
+        pair = [0, 1] if path is None else sorted(path[2 * step : 2 * step + 2])
+        assert 0 <= pair[0] < pair[1], "einsum: the path cannot multiply the operands {}".format(pair)
+        right = operands.pop(pair[1])
+        left = operands.pop(pair[0])
+        wanted = output.copy()
+        for later in operands:
+            wanted += varying_labels(later, order)
+        operands.insert(0 if path is None else len(operands), pair_product(left, right, order, wanted))
+    result = operands[0]
+    if len(terms) > 1:
+        return result.view(result.size()[: len(output)])
+    return result.sum([dim for dim in range(len(output), len(order))]) if len(order) > len(output) else result
 
 
 def tensordot(self: Tensor, other: Tensor, dims_self: List[int], dims_other: List[int]) -> Tensor:

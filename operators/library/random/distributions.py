@@ -184,6 +184,7 @@ def randint_like(
     pin_memory: Optional[bool] = None,
     memory_format: Optional[MemoryFormat] = None,
 ) -> Tensor:
+    check_real(self, "randint_like")
     return randint_like(self, 0, high, dtype=dtype, layout=layout, memory_format=memory_format)
 
 
@@ -198,6 +199,7 @@ def randint_like(
     pin_memory: Optional[bool] = None,
     memory_format: Optional[MemoryFormat] = None,
 ) -> Tensor:
+    check_real(self, "randint_like")
     return randint_like(self, 0, int(high), dtype=dtype, layout=layout, memory_format=memory_format)
 
 
@@ -213,6 +215,7 @@ def randint_like(
     pin_memory: Optional[bool] = None,
     memory_format: Optional[MemoryFormat] = None,
 ) -> Tensor:
+    check_real(self, "randint_like")
     result = empty_like(self, dtype=dtype, layout=layout, memory_format=memory_format)
     return result.copy_(randint(low, high, self.size(), dtype=result.dtype))
 
@@ -301,6 +304,7 @@ def cauchy(self: Tensor, median: float = 0.0, sigma: float = 1.0, *, generator: 
 
 
 def geometric(self: Tensor, p: float, *, generator: None = None) -> Tensor:
+    check_real(self, "geometric")
     if not (0.0 < p and p < 1.0):
         raise RuntimeError("p must lie strictly between 0 and 1, but it is {}".format(p))
     unit = next_open_unit(self.size(), self.dtype if self.is_floating_point() else torch.float64)

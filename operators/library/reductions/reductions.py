@@ -85,6 +85,7 @@ def nansum(
     *,
     dtype: Optional[ScalarType] = None,
 ) -> Tensor:
+    check_real(self, "nansum")
     return self.masked_fill(self.isnan(), 0).sum(dim, keepdim, dtype=dtype)
 
 

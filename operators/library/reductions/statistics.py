@@ -317,6 +317,8 @@ def floored_norm(x: Tensor, dim: int, floor: float) -> Tensor:
 
 
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08) -> Tensor:
+    check_real(x1, "cosine_similarity")
+    check_real(x2, "cosine_similarity")
     dtype = torch.result_type(x1, x2)
     pair = torch.broadcast_tensors([x1.to(dtype), x2.to(dtype)])
     units = [x / floored_norm(x, dim, eps) for x in pair]
@@ -337,6 +339,8 @@ def distances(gaps: Tensor, p: float) -> Tensor:
 
 
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: Optional[int] = None) -> Tensor:
+    check_real(x1, "cdist")
+    check_real(x2, "cdist")
     if p < 0 or x1.dim() < 2 or x2.dim() < 2 or x1.size(-1) != x2.size(-1):
         raise RuntimeError(
             "cdist needs p >= 0 and rows of one length, but got {}, {} and {}".format(

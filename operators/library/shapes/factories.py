@@ -11,7 +11,10 @@ def chosen_dtype(dtype: Optional[ScalarType], layout: Optional[Layout], otherwis
 
 @internal
 def default_dtype(number: Scalar) -> ScalarType:
-    return torch.float32 if exact_dtype(number) == torch.float64 else exact_dtype(number)
+    exact = exact_dtype(number)
+    return (
+        torch.float32 if exact == torch.float64 else torch.complex64 if exact == torch.complex128 else exact
+    )
 
 
 def empty(
@@ -223,7 +226,10 @@ def scalar_tensor(
     device: Optional[Device] = None,
     pin_memory: Optional[bool] = None,
 ) -> Tensor:
-    return scalar_tensor(s, chosen_dtype(dtype, layout, torch.float32))
+    wanted = chosen_dtype(dtype, layout, torch.float32)
+    if accumulator_for(wanted) == wanted:
+        check_fits(s, wanted)
+    return scalar_tensor(s, wanted)
 
 
 def tensor(
@@ -233,7 +239,9 @@ def tensor(
     device: Optional[Device] = None,
     requires_grad: bool = False,
 ) -> Tensor:
-    made = scalar_tensor(t, default_dtype(t) if dtype is None else dtype)
+    # In TorchScript a single number passes through its default dtype, even on its way to float64.
+    check_fits(t, default_dtype(t))
+    made = converted(scalar_tensor(t, default_dtype(t)), dtype, False, None)
     return made.requires_grad_() if requires_grad else made
 
 
@@ -334,6 +342,9 @@ def linspace(
     wanted = chosen_dtype(dtype, layout, dtype_between(start, end))
     if steps == 1:
         return torch.full([1], start, dtype=wanted)
+    if steps > 1:
+        check_fits(start, wanted)
+        check_fits(end, wanted)
     if part_dtype(wanted) != wanted:
         low, high = scalar_tensor(start, torch.complex128), scalar_tensor(end, torch.complex128)
         return from_parts(

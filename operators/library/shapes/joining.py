@@ -173,6 +173,13 @@ def overwrite(part: Tensor, src: Tensor) -> None:
     part.copy_(src)
 
 
+@internal
+def clone_with_gaps(self: Tensor) -> Tensor:
+    if may_overlap_itself(self) or min(self.stride() + [0]) < 0:
+        return self.clone()
+    return allocate(self.size(), self.stride(), self.dtype).copy_(self)
+
+
 def slice_scatter(
     self: Tensor,
     src: Tensor,
@@ -181,19 +188,19 @@ def slice_scatter(
     end: Optional[int] = None,
     step: int = 1,
 ) -> Tensor:
-    result = self.clone()
+    result = clone_with_gaps(self)
     overwrite(result.slice(dim, start, end, step), src)
     return result
 
 
 def select_scatter(self: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
-    result = self.clone()
+    result = clone_with_gaps(self)
     overwrite(result.select(dim, index), src)
     return result
 
 
 def diagonal_scatter(self: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
-    result = self.clone()
+    result = clone_with_gaps(self)
     overwrite(result.diagonal(offset, dim1, dim2), src)
     return result
 

@@ -25,6 +25,7 @@ def constant_pad_nd(self: Tensor, pad: List[int], value: Scalar = 0) -> Tensor:
     kept = cropped(self, pad)
     if max(pad + [0]) == 0:
         return kept.clone()
+    check_fits(value, self.dtype)
     sizes = self.size()
     for pair in range(len(pad) // 2):
         sizes[-1 - pair] = sizes[-1 - pair] + pad[2 * pair] + pad[2 * pair + 1]

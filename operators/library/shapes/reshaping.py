@@ -185,7 +185,11 @@ def view_as(self: Tensor, other: Tensor) -> Tensor:
 
 
 def view(self: Tensor, dtype: ScalarType) -> Tensor:
-    return self.alias() if dtype == self.dtype else reinterpreted(self, dtype)
+    return (
+        self.alias()
+        if dtype == self.dtype and not self.is_conj() and not self.is_neg()
+        else reinterpreted(self, dtype)
+    )
 
 
 def _unsafe_view(self: Tensor, size: List[int]) -> Tensor:
@@ -240,10 +244,6 @@ def numpy_T(self: Tensor) -> Tensor:
 def mT(self: Tensor) -> Tensor:
     assert self.dim() != 1, "mT needs a matrix, but got {}".format(describe(self))
     return self.transpose(-2, -1) if self.dim() > 0 else self
-
-
-def mH(self: Tensor) -> Tensor:
-    return torch.mT(self)
 
 
 def movedim(self: Tensor, source: List[int], destination: List[int]) -> Tensor:

@@ -171,6 +171,8 @@ class Lowering {
   }
 
   std::optional<Terms> lower_operator(const Node& node, const Terms& inputs) {
+    // A place warns only once, and the interpreter has been here.
+    if (node.op->role == Role::Warning && runs_of(*node.owner()) != 0) return Terms();
     if (const std::optional<bool> if_none = result_for_nones(*node.op);
         if_none && inputs[0].presence && inputs[1].is(Kind::None))
       return Terms{

@@ -2,6 +2,7 @@
 
 #include "operators/elementwise/copy.h"
 #include "operators/registry.h"
+#include "runtime/value/state.h"
 
 namespace rushlight::core::partial {
 
@@ -16,8 +17,25 @@ bool AbstractHeap::is_external(const Value& abstract) const {
                               : vars_.contains(abstract.counted());
 }
 
-Value AbstractHeap::add_tensor(Var* var, TensorRef known) {
-  const TensorRef abstract = Tensor::meta(var->layout());
+std::optional<AbstractHeap::Import> AbstractHeap::import_of(const Tensor& abstract) const {
+  const Memory& memory = memory_of(abstract);
+  if (!memory.real || memory.abstract.get() != &abstract) return std::nullopt;
+  return Import{memory.abstract, memory.real, memory.escaped};
+}
+
+void AbstractHeap::visit_attributes(const std::function<void(Tensor&)>& visit) const {
+  for (const ExternalObject& object : objects_) visit_tensors(object.abstract, visit);
+}
+
+Var* AbstractHeap::toggled(Var* tensor, ViewFlags flags) {
+  if (flags == ViewFlags::None) return tensor;
+  Builder& builder = residual_.builder();
+  const Operator& op = the_operator("rl::toggled");
+  return builder.apply(op, {tensor, builder.constant(static_cast<int>(flags))}, op.schema.results).output();
+}
+
+Value AbstractHeap::add_tensor(Var* var, TensorRef known, ViewFlags flags) {
+  const TensorRef abstract = Tensor::meta(var->layout(), flags);
   memories_by_storage_[&abstract->storage()] =
       &memories_.emplace_back(Memory{abstract, var, std::move(known)});
   return abstract;
@@ -26,7 +44,7 @@ Value AbstractHeap::add_tensor(Var* var, TensorRef known) {
 TensorRef AbstractHeap::known_elements(const Tensor& abstract) const {
   const Memory& memory = memory_of(abstract);
   // A trial cannot tell whether a part depends on a size, if the elements in two places happen to be equal.
-  if (!memory.known || (trial_ != nullptr && !memory.is_whole(abstract))) return {};
+  if (!memory.known || abstract.has_flags() || (trial_ != nullptr && !memory.is_whole(abstract))) return {};
   return memory.known->view(abstract.sizes(), abstract.strides(),
                             abstract.offset() - memory.abstract->offset());
 }
@@ -101,6 +119,7 @@ Var* AbstractHeap::rebuild(const Value& abstract, Var* (AbstractHeap::*item)(con
 Var* AbstractHeap::operand(const Value& abstract, int depth) {
   if (!abstract.is_tensor()) return rebuild(abstract, &AbstractHeap::operand, depth);
   const Tensor& tensor = abstract.tensor();
+  if (tensor.has_flags()) throw Barrier{"it reads a conjugate, negative or nested view"};
   const Memory& memory = memory_of(tensor);
   return memory.is_whole(tensor) ? memory.base : view_of(tensor, NodeKind::View, memory.base);
 }
@@ -118,7 +137,9 @@ Var* AbstractHeap::escape(const Value& abstract, int depth) {
       memory.escaped = builder.make(NodeKind::Own, {memory.base}, memory.base->type);
     escaped_tensors_.emplace_back(&abstract.tensor());
     const bool is_base = abstract.counted() == memory.abstract.get();
-    return remember(is_base ? memory.escaped : view_of(abstract.tensor(), NodeKind::Alias, memory.escaped));
+    if (is_base) return remember(memory.escaped);
+    return remember(toggled(view_of(abstract.tensor(), NodeKind::Alias, memory.escaped),
+                            abstract.tensor().flags() ^ memory.abstract->flags()));
   }
   if (!abstract.is(Tag::Object)) return remember(rebuild(abstract, &AbstractHeap::escape, depth));
   check_nesting(depth);

@@ -38,7 +38,7 @@ class AbstractHeap {
   void set_attribute(const Value& object, size_t slot, Value value);
 
   /// A new tensor, whose elements `var` holds. `known` has them if they are known already.
-  Value add_tensor(Var* var, TensorRef known);
+  Value add_tensor(Var* var, TensorRef known, ViewFlags flags = ViewFlags::None);
   /// The elements, if they are known at compile time.
   TensorRef known_elements(const Tensor& abstract) const;
   /// Records a write by `writer`, a node of the source graph. `known` is what is written, if known.
@@ -50,10 +50,15 @@ class AbstractHeap {
   /// The layout of the whole memory under an abstract value.
   const TensorRef& whole_of(const Tensor& abstract) const { return memory_of(abstract).abstract; }
 
-  /// A residual value for an operator to read, or to write through.
+  /// A residual value for an operator to read, or to write through. Its tensors must have no flags.
   Var* operand(const Value& abstract, int depth = 0);
   /// A residual value that has the identity and aliasing that the interpreter would give it.
   Var* escape(const Value& abstract, int depth = 0);
+
+  /// The caller's tensor that this abstract value is, if it is one and not merely a view of one.
+  std::optional<Import> import_of(const Tensor& abstract) const;
+  /// Calls `visit` for the tensors in the attributes that the region has read or written.
+  void visit_attributes(const std::function<void(Tensor&)>& visit) const;
 
   /// The tensors that have escaped so far, in order.
   const std::vector<TensorRef>& escaped_tensors() const { return escaped_tensors_; }
@@ -69,7 +74,7 @@ class AbstractHeap {
   /// How a caller's value was reached.
   struct Route {
     const Epoch* epoch = nullptr;  // If through frozen things only: a guard on this epoch covers it.
-    bool is_restless = false;
+    bool keeps_changing = false;
     bool has_steady_weights = false;  // The frozen tensors in this list have always been the same ones.
     int depth = 0;
   };
@@ -107,6 +112,7 @@ class AbstractHeap {
   Vars unpack(const Value& real, Var* var);
   Memory& memory_of(const Tensor& abstract) const;
   Var* view_of(const Tensor& abstract, NodeKind kind, Var* base);
+  Var* toggled(Var* tensor, ViewFlags flags);
   Var* rebuild(const Value& abstract, Var* (AbstractHeap::*item)(const Value&, int), int depth);
 
   Residual& residual_;

@@ -47,7 +47,7 @@ Fact AbstractHeap::outline_of(const Value& real) const {
 Value AbstractHeap::import(const Value& real, Var* var, Observations seen) {
   seen.add(real);
   if (trial_ != nullptr) trial_->note(real, seen.history);
-  if (seen.lengths.is_restless()) return passed_along(var);
+  if (seen.lengths.keeps_changing()) return passed_along(var);
   // A weight that was read before a cut arrives as an input.
   if (real.is_tensor() && real.tensor().storage().freeze() && !seen.identities.varies()) {
     return import_weight(real.tensor(), var);
@@ -65,7 +65,7 @@ Value AbstractHeap::import(const Value& real, Var* var, Observations seen) {
   }
   return import(
       real, var,
-      Route{.is_restless = seen.values.is_restless(),
+      Route{.keeps_changing = seen.values.keeps_changing(),
             .has_steady_weights = real.is(Tag::List) && seen.runs > 1 && !seen.identities.varies()});
 }
 
@@ -120,21 +120,22 @@ Value AbstractHeap::import(const Value& real, Var* var, Route route) {
   residual_.guard(var, Fact::outline_of(real));
   if (trial_ != nullptr && real.is(Tag::Int)) {
     if (const std::optional<int64_t> size = trial_->read_int(real.integer(), var)) return *size;
-    route.is_restless &= trial_->varies(real.integer());  // A list of sizes changes in some places only.
+    route.keeps_changing &= trial_->varies(real.integer());  // A list of sizes changes in some places only.
   }
-  return make_unknown(residual_.typed(var, type_of(real)), real, true, route.is_restless);
+  return make_unknown(residual_.typed(var, type_of(real)), real, true, route.keeps_changing);
 }
 
 Value AbstractHeap::import_tensor(Tensor& real, Var* var, bool is_weight) {
   var = residual_.typed(var, Type::of(TypeKind::Tensor));
   const Layout layout = trial_ != nullptr && !is_weight ? trial_->read_layout(real, var) : real.layout();
-  Node& cast = residual_.builder().add(NodeKind::Cast, {var}, {Type::tensor(layout)});
+  // Kernels work on the stored elements.
+  Node& cast = residual_.builder().add(NodeKind::Cast, {toggled(var, real.flags())}, {Type::tensor(layout)});
   TensorRef known;
   if (is_weight) {
     known = TensorRef::make(real.storage().snapshot(), real.layout(), real.offset());
     cast.set_attribute("frozen", known);
   }
-  Value abstract = add_tensor(cast.output(), std::move(known));
+  Value abstract = add_tensor(cast.output(), std::move(known), real.flags());
   Memory& memory = memory_of(abstract.tensor());
   memory.real = TensorRef(&real);
   memory.escaped = var;

@@ -34,6 +34,12 @@ void AbstractTape::import(const AbstractHeap::Import& import) {
   Family& family = *history.family_of(abstract);
   family.import = &abstract;
   if (fills_its_storage(abstract)) family.state.layout = abstract.layout();
+  Input& input = inputs_.back();
+  input.follows_writes = !tape_escapes_ && (!foreign || (family.state.layout && !abstract.has_flags()));
+  if (foreign && input.follows_writes) {
+    family.state.edge = foreign;
+    family.state.filled.reset();
+  }
   if (const Edge edge = history.edge_of(abstract)) edge.entry->import = &abstract;
 }
 
@@ -59,8 +65,9 @@ void AbstractTape::rely_on_identity(Tensor& abstract, const Node* at) {
 }
 
 void AbstractTape::check_write(Tensor& destination) {
-  if (tape_escapes_ && tape_.is_enabled && heap_.is_external(TensorRef(&destination)) &&
-      tape_.history.edge_of(destination))
+  const Input* input = find(*heap_.whole_of(destination));
+  if (input != nullptr && !input->follows_writes && tape_.is_enabled &&
+      (input->state == Tape::State::Computed || tape_.history.edge_of(destination)))
     throw Barrier{"gradients flow through a write to a tensor that was made outside the region"};
 }
 
@@ -97,7 +104,32 @@ void AbstractTape::guard_inputs() {
   if (count > 0 && distinct.size() > 1) guard("rl::are_distinct", count, distinct);
 }
 
+/// Where the call ends with the region, the caller's tape only needs to learn which of the tensors that the
+/// module keeps have a history, and to which leaves. Returns the tensors to tell it of.
+std::unordered_set<const Tensor*> AbstractTape::summarize_kept() {
+  History& history = tape_.history;
+  std::vector<std::pair<Tensor*, Edge>> changed;
+  heap_.visit_attributes([&](Tensor& tensor) {
+    if (tensor.is_marked) return;
+    const Edge edge = history.edge_of(tensor);
+    const Input* input = find(tensor);
+    if (edge ? edge.entry->import != &tensor : input != nullptr && input->state == Tape::State::Computed)
+      changed.emplace_back(&tensor, edge ? history.summary_of(edge) : edge);
+  });
+  std::unordered_set<const Tensor*> told;
+  for (const auto& [tensor, summary] : changed) {
+    history.set_apart(*tensor, summary);
+    told.insert(tensor);
+    for (const TapeEntry* entry : entries_behind({&summary, 1})) {
+      if (entry->leaf != nullptr && entry->import == nullptr) told.insert(entry->leaf);
+    }
+  }
+  return told;
+}
+
 std::vector<TapeFragment::Visible> AbstractTape::find_visible() {
+  const std::unordered_set<const Tensor*> summarized =
+      tape_escapes_ ? std::unordered_set<const Tensor*>() : summarize_kept();
   std::vector<TapeFragment::Visible> visible;
   const auto add = [&](TapeFragment::Visible tensor) {
     if (tensor.grad_changed) heap_.escape(tensor.tensor->grad);
@@ -107,12 +139,14 @@ std::vector<TapeFragment::Visible> AbstractTape::find_visible() {
     Tensor& abstract = *input.abstract;
     add({input.abstract, abstract.is_marked != (input.state == Tape::State::Leaf),
          input.grad && input.grad->get() != abstract.grad.get(),
-         tape_escapes_ && tape_.history.family_of(abstract)->import != &abstract});
+         tape_escapes_ ? tape_.history.family_of(abstract)->import != &abstract
+                       : summarized.contains(&abstract)});
   }
   for (size_t next = 0; next < heap_.escaped_tensors().size(); ++next) {
     const TensorRef tensor = heap_.escaped_tensors()[next];
     if (find(*tensor) == nullptr)
-      add({tensor, tensor->is_marked, static_cast<bool>(tensor->grad), tape_escapes_});
+      add({tensor, tensor->is_marked, static_cast<bool>(tensor->grad),
+           tape_escapes_ || summarized.contains(tensor.get())});
   }
   return visible;
 }

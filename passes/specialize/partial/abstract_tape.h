@@ -33,12 +33,14 @@ class AbstractTape {
     Tape::State state;
     std::optional<TensorRef> grad{};  // Once it has been read.
     const Node* identity_matters_at = nullptr;
+    bool follows_writes = true;
   };
 
   void import(const AbstractHeap::Import& import);
   Input* find(const Tensor& abstract);
   void guard(std::string_view test, const Value& expected, const Vars& tensors);
   void guard_inputs();
+  std::unordered_set<const Tensor*> summarize_kept();
   std::vector<TapeFragment::Visible> find_visible();
 
   Residual& residual_;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "autograd/tape.h"
 #include "operators/elementwise/copy.h"
+#include "operators/elementwise/number_ranges.h"
 #include "operators/registry.h"
 #include "runtime/ir/hints.h"
 #include "runtime/ir/typing.h"
@@ -52,6 +54,10 @@ Value zeros_of(const Layout& layout) {
   return tensor;
 }
 
+const Operator& tensor_negation() {
+  return **std::ranges::find(find_operators("aten::neg"), Role::Compute, &Operator::role);
+}
+
 bool is_generic(const Parameter& parameter) {
   return parameter.type->is(TypeKind::Variable) || parameter.type->is(TypeKind::Any);
 }
@@ -59,6 +65,9 @@ bool is_generic(const Parameter& parameter) {
 }  // namespace
 
 Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node* outermost) {
+  if ((op.role == Role::Compute || op.role == Role::Write) && has_flagged_tensor(span_of(arguments)))
+    return apply_to_flagged(op, arguments, outermost);
+  if (op.role == Role::Gradient && context_.tape == nullptr) return apply_without_tape(op, arguments);
   switch (op.role) {
     case Role::Pure: return apply_pure(op, arguments);
     case Role::Container: return apply_to_container(op, arguments);
@@ -71,6 +80,66 @@ Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node
     case Role::View: make_concrete(arguments); return run(op, arguments);
     case Role::Raise: throw Barrier{"it raises an error", Obstacle::Passing};
     default: throw Barrier{op.schema.name + " has an effect"};
+  }
+}
+
+Value OperatorEvaluator::resolved(const Tensor& abstract) {
+  const ViewFlags flags = abstract.flags();
+  if (has_flag(flags, ViewFlags::Nested)) throw Barrier{"it computes on a nested tensor", Obstacle::Passing};
+  Values value{abstract.toggled(flags)};
+  if (has_flag(flags, ViewFlags::Conjugate)) value = {apply_compute(the_operator("rl::conjugate"), value)};
+  if (has_flag(flags, ViewFlags::Negative)) value = {apply_compute(tensor_negation(), value)};
+  return value[0];
+}
+
+/// Has the operator work on the stored elements. The tape goes on seeing the tensors with their flags.
+Value OperatorEvaluator::apply_to_flagged(const Operator& op, Values& arguments, const Node* outermost) {
+  Values plain = arguments;
+  const bool writes = op.role == Role::Write;
+  for (Value& value : std::span(plain.data(), plain.size()).subspan(writes ? 1 : 0)) {
+    if (value.is_tensor() && value.tensor().has_flags()) value = resolved(value.tensor());
+  }
+  if (!writes) return apply(op, plain, outermost);
+  if (const ViewFlags flags = arguments[0].tensor().flags(); flags != ViewFlags::None) {
+    plain[0] = arguments[0].tensor().toggled(flags);
+    // Signs change in the destination's dtype.
+    Values outline{make_int_list(plain[1].tensor().sizes()), static_cast<int>(plain[0].tensor().dtype())};
+    Values conversion{apply_compute(the_operator("rl::allocate_contiguous"), outline), plain[1], false};
+    plain[1] = resolved(*apply(op, conversion, outermost).tensor().toggled(flags));
+  }
+  apply(op, plain, outermost);
+  return arguments[0];
+}
+
+/// No tape guards what a program asks of the caller's tensors then.
+Value OperatorEvaluator::apply_without_tape(const Operator& op, Values& arguments) {
+  make_concrete(arguments);
+  const bool asks = !op.schema.name.starts_with("rl::") && !arguments.empty() && arguments[0].is_tensor();
+  const std::optional<AbstractHeap::Import> input =
+      asks ? heap_.import_of(arguments[0].tensor()) : std::nullopt;
+  if (!input) return run(op, arguments);
+  const Tape::State state = Tape::state_between_calls(*input->real);
+  if (state != Tape::State::Constant && op.schema.parameters[0].written)
+    throw Barrier{"it detaches a tensor that was made outside the region", Obstacle::Passing};
+  Builder& builder = residual_.builder();
+  const Operator& test = the_operator("rl::gradient_states_are");
+  Var* expected = builder.constant(std::string(1, static_cast<char>(state)));
+  residual_.guard(builder.apply(test, {expected, input->var}, test.schema.results).output(),
+                  Fact::equal_to(true));
+  input->abstract->is_marked = input->real->is_marked;
+  input->abstract->has_expired_history = input->real->has_expired_history;
+  return run(op, arguments);
+}
+
+/// The shape rule has checked the numbers at hand, but these may be others in the next call.
+void OperatorEvaluator::check_coefficients(const Operator& op, const Values& arguments, DType result) {
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const Value sample = sample_of(arguments[index]);
+    if (!sample.is_number() || (as_unknown(arguments[index]) == nullptr && trial_ == nullptr)) continue;
+    const std::optional<DType> range = coefficient_range(op, index, result);
+    if (!range || holds_every(*range, sample.tag())) continue;
+    Values check{arguments[index], static_cast<int>(*range)};
+    apply_pure(the_operator("rl::check_fits"), check);
   }
 }
 
@@ -121,18 +190,18 @@ Node& OperatorEvaluator::emit(const Operator& op, const Values& arguments,
 }
 
 Value OperatorEvaluator::emit_number(const Operator& op, const Values& arguments, const Value& sample,
-                                     bool is_exact, bool is_restless) {
+                                     bool is_exact, bool keeps_changing) {
   Var* var = emit(op, arguments, op.schema.results).output();
   if (var->type->is(TypeKind::Scalar)) residual_.guard(var, Fact::outline_of(sample));
   return make_unknown(residual_.typed(var, type_of(sample)), sample, is_exact,
-                      is_restless && !sample.is(Tag::Bool));
+                      keeps_changing && !sample.is(Tag::Bool));
 }
 
 Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
   bool any_unknown = false;
   bool all_plain = true;
   bool is_exact = true;
-  bool is_restless = false;
+  bool keeps_changing = false;
   size_t identities = 0;
   for (size_t index = 0; index < arguments.size(); ++index) {
     const Unknown* unknown = as_unknown(arguments[index]);
@@ -140,7 +209,7 @@ Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
     all_plain &= sample.is_number() || sample.is(Tag::String) || (unknown == nullptr && sample.is_none());
     any_unknown |= unknown != nullptr;
     is_exact &= unknown == nullptr || unknown->is_exact;
-    is_restless |= unknown != nullptr && unknown->is_restless;
+    keeps_changing |= unknown != nullptr && unknown->keeps_changing;
     const bool is_compared = index < op.schema.parameters.size() && is_generic(op.schema.parameters[index]);
     const bool repeats = index > 0 && arguments[index].counted() == arguments[0].counted();
     identities += is_compared && !repeats && heap_.is_external(arguments[index]) ? 1 : 0;
@@ -151,7 +220,7 @@ Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
     const Values samples = samples_of(arguments);
     const Value sample =
         is_exact || kind == TypeKind::Scalar ? op.run({op, span_of(samples), context_}) : some_number(kind);
-    return emit_number(op, arguments, sample, is_exact, is_restless);
+    return emit_number(op, arguments, sample, is_exact, keeps_changing);
   }
   make_concrete(arguments);
   check_local_writes(op, arguments);
@@ -225,6 +294,7 @@ Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
   bool is_tiny = true;
   const Layouts layouts = result_layouts({op, span_of(samples), context_});
   if (trial_ != nullptr) trial_->record_shape_rule(op, span_of(samples), layouts);
+  if (op.elementwise != nullptr) check_coefficients(op, arguments, layouts[0].dtype);
   for (const Layout& layout : layouts) {
     types.push_back(Type::tensor(layout));
     // In a trial, only a single element is sure to be one whatever the sizes.

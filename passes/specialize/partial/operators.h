@@ -33,11 +33,16 @@ class OperatorEvaluator {
   Value apply_to_generator(const Operator& op, const Values& arguments);
   Value apply_write(const Operator& op, const Values& arguments, const Node* outermost);
 
+  Value apply_to_flagged(const Operator& op, Values& arguments, const Node* outermost);
+  Value apply_without_tape(const Operator& op, Values& arguments);
+  Value resolved(const Tensor& abstract);
+  void check_coefficients(const Operator& op, const Values& arguments, DType result);
+
   Value run(const Operator& op, const Values& arguments);
   void note_write(Tensor& destination, const TensorRef& known, const Node* outermost);
   Node& emit(const Operator& op, const Values& arguments, const std::vector<TypePtr>& types);
   Value emit_number(const Operator& op, const Values& arguments, const Value& sample, bool is_exact,
-                    bool is_restless);
+                    bool keeps_changing);
   void note_host_writes(const Value& argument, bool is_written, const Node* outermost);
   void make_concrete(Values& arguments);
   void check_local_writes(const Operator& op, const Values& arguments) const;

@@ -10,12 +10,12 @@ Unknown* as_unknown(const Value& value) {
   return unknown != nullptr && !unknown->is_pinned ? unknown : nullptr;
 }
 
-Value make_unknown(Var* var, Value sample, bool is_exact, bool is_restless) {
+Value make_unknown(Var* var, Value sample, bool is_exact, bool keeps_changing) {
   auto unknown = Ref<Unknown>::make();
   unknown->var = var;
   unknown->sample = std::move(sample);
   unknown->is_exact = is_exact;
-  unknown->is_restless = is_restless;
+  unknown->keeps_changing = keeps_changing;
   return {Value::Tag::Unknown, unknown.leak()};
 }
 
@@ -47,7 +47,8 @@ Value Residual::concrete(const Value& value) {
   if (!value.is(Value::Tag::Unknown)) return value;
   if (Unknown* unknown = as_unknown(value)) {
     if (!unknown->is_exact) throw Barrier{"it needs a value that is only known while the graph runs"};
-    if (unknown->is_restless) throw Barrier{"it needs a value that keeps changing", Obstacle::ChangingNumber};
+    if (unknown->keeps_changing)
+      throw Barrier{"it needs a value that keeps changing", Obstacle::ChangingNumber};
     pin(*unknown, Value(unknown->sample));
   }
   return static_cast<Unknown*>(value.counted())->sample;

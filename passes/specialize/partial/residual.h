@@ -20,14 +20,14 @@ struct Unknown final : Counted {
   /// The sample is the value in the call at hand, so it can be assumed behind a guard.
   bool is_exact = false;
   /// It changes too often for that to pay.
-  bool is_restless = false;
+  bool keeps_changing = false;
   /// A guard has made it equal to the sample.
   bool is_pinned = false;
 };
 
 /// Null unless the value is still unknown.
 Unknown* as_unknown(const Value& value);
-Value make_unknown(Var* var, Value sample, bool is_exact, bool is_restless);
+Value make_unknown(Var* var, Value sample, bool is_exact, bool keeps_changing);
 
 /// The graph that is left to run, with its guards.
 class Residual {

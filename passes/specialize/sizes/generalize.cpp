@@ -151,7 +151,7 @@ SizeChanges find_size_changes(const Graph& graph, const CallSample& call) {
   SizeChanges changes = SizeChanges::None;
   const auto consider = [&](const Observations& seen) {
     if (!seen.history.changed.empty() && seen.sizes.count() > 0)
-      changes = std::max(changes, seen.sizes.is_restless() ? SizeChanges::Constant : SizeChanges::Some);
+      changes = std::max(changes, seen.sizes.keeps_changing() ? SizeChanges::Constant : SizeChanges::Some);
   };
   for (size_t index = 0; index < call.inputs.size(); ++index) {
     Observations seen = observations_of(*graph.parameters()[index]);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime/ir/device_types.h"
+#include "runtime/ir/text/tensor_text.h"
 #include "runtime/ir/type.h"
 #include "runtime/value/containers.h"
 
@@ -40,7 +41,12 @@ std::string device_text(Device device) {
 /// Writes a value in full or in brief. Either way it stops at a limit, since containers can hold themselves.
 class Writer {
  public:
-  explicit Writer(bool brief) : brief_(brief), longest_(brief ? 200 : size_t{1} << 24) {}
+  enum class Style : uint8_t { Brief, Full, Script };
+
+  explicit Writer(Style style)
+      : brief_(style == Style::Brief),
+        is_for_script_(style == Style::Script),
+        longest_(brief_ ? 200 : size_t{1} << 24) {}
 
   std::string text_of(const Value& value) && {
     write(value, 0);
@@ -97,6 +103,8 @@ class Writer {
   }
 
   void write_tensor(const Tensor& tensor) {
+    if (is_for_script_) return append(tensor_text(tensor, longest_));
+    if (!brief_ && tensor.has_flags()) return write_tensor(*tensor.resolved());
     append(to_string(tensor.layout()));
     if (brief_) return;
     append(" ");
@@ -133,13 +141,15 @@ class Writer {
   void append(std::string_view piece) { text_.append(piece); }
 
   bool brief_;
+  bool is_for_script_;
   size_t longest_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string to_text(const Value& value) { return Writer(false).text_of(value); }
-std::string describe(const Value& value) { return Writer(true).text_of(value); }
+std::string to_text(const Value& value) { return Writer(Writer::Style::Full).text_of(value); }
+std::string script_text(const Value& value) { return Writer(Writer::Style::Script).text_of(value); }
+std::string describe(const Value& value) { return Writer(Writer::Style::Brief).text_of(value); }
 
 }  // namespace rushlight::core

@@ -136,6 +136,13 @@ Number to_int(Writer& writer, Operands operands) {
   return Number::integer(writer.apply(Truncate, real));
 }
 
+/// Gives the smallest int for all that does not fit, where the overload for any number fails.
+Number float_to_int(Writer& writer, Datum real) {
+  const Datum least = Datum::real(-0x1p63);
+  const Datum bounded = writer.select({Less, real, Datum::real(0x1p63)}, real, least);
+  return Number::integer(writer.apply(Truncate, writer.select({Less, least, bounded}, bounded, least)));
+}
+
 Number to_float(Writer& writer, Operands operands) { return Number::real(writer.real_of(operands[0])); }
 Number to_bool(Writer& /*writer*/, Operands operands) { return Number::boolean(operands[0].truth()); }
 Number invert(Writer& /*writer*/, Operands operands) {
@@ -229,6 +236,8 @@ const Rule* find_rule(const Operator& op, Operands operands) {
 bool can_write(const Operator& op, Operands operands) { return find_rule(op, operands) != nullptr; }
 
 Number write_operator(Writer& writer, const Operator& op, Operands operands) {
+  if (op.schema.name == "aten::Int" && op.schema.parameters[0].type->is(TypeKind::Float))
+    return float_to_int(writer, operands[0].datum);
   return find_rule(op, operands)->write(writer, operands);
 }
 
