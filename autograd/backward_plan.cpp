@@ -103,7 +103,8 @@ class BackwardBuilder {
     Vars gradients;
     while (gradients.size() < transfers[0].source_count)
       gradients.push_back(total_of(transfers[0].first_source + gradients.size()));
-    // A patch is the only branch of its entry, and its total is the only tensor that the graph writes to.
+    // A Part branch is always its entry's only branch. Its running total is the only tensor that the graph
+    // writes in place.
     Var* part = nullptr;
     if (transfers[0].kind == Kind::Part)
       part = parts_[transfers[0].target] != nullptr ? parts_[transfers[0].target] : zero(*graph_);

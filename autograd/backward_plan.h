@@ -9,10 +9,10 @@ namespace rushlight::core {
 
 class Block;
 
-/// One walk back through the tape, without its tensors and sizes. Equal backward plans have one backward
-/// graph. Gradients are collected in numbered slots, one for each result of an entry.
+/// The structure of one walk back through the tape, without its tensors and sizes. Equal plans share one
+/// backward graph. Gradients are accumulated in numbered slots, one for each result of a tape entry.
 struct BackwardPlan {
-  /// A branch. Those of one entry lie together.
+  /// One Branch of a tape entry, in terms of slots. The transfers of one entry are adjacent.
   struct Transfer {
     size_t first_source;
     size_t source_count;
@@ -20,8 +20,8 @@ struct BackwardPlan {
     Branch::Kind kind;
     const Function* function;
     bool takes_size;
-    std::optional<DType> dtype;  ///< If the gradient has to be converted.
-    std::string_view name;       ///< Of the operator, if the branch is faulty.
+    std::optional<DType> dtype;  ///< Set if the gradient must be converted to this dtype.
+    std::string_view name;       ///< The operator's name, for the error that a faulty branch raises.
 
     friend auto operator<=>(const Transfer&, const Transfer&) = default;
   };
@@ -36,8 +36,9 @@ struct BackwardPlan {
   friend auto operator<=>(const BackwardPlan&, const BackwardPlan&) = default;
 };
 
-/// In TorchScript's form, where an undefined tensor is a gradient of zero. The inputs are the seeds, and then
-/// each transfer's saved values and optional size. The results are the wanted gradients.
+/// Builds the backward graph in TorchScript's form, where an undefined tensor is a gradient of zero. The
+/// inputs are the seeds, and then each transfer's saved values and optional size. The results are the wanted
+/// gradients.
 std::unique_ptr<Block> make_backward_graph(const BackwardPlan& backward_plan);
 
 }  // namespace rushlight::core

@@ -12,22 +12,23 @@ namespace rushlight::core {
 
 const Derivatives& derivatives_of(const Operator& op);
 
-/// A row of derivative_table.txt, whose head explains the formulas.
+/// A row of derivative_table.txt. The comment at the top of that file explains the formulas.
 struct Formulas {
   enum Style : uint8_t {
-    Holomorphic,   ///< For complex numbers, it holds between two conjugations.
-    Conjugating,   ///< It sees to complex numbers itself.
-    Broadcasting,  ///< Holomorphic, of a composite that broadcasts as elementwise primitives do.
+    Holomorphic,   ///< For complex numbers, the formula is applied between two conjugations.
+    Conjugating,   ///< The formula handles complex numbers itself.
+    Broadcasting,  ///< Holomorphic, for a composite that broadcasts as elementwise primitives do.
   };
 
-  std::string_view operators;  ///< Between spaces.
+  std::string_view operators;  ///< The operators' names, separated by spaces.
   std::string_view text;       ///< A line for each argument, such as "self: grad * other".
   Style style = Holomorphic;
 };
 
 std::span<const Formulas> derivative_table();
 
-/// For an operator that the table does not know. With no formulas, it has no derivative.
+/// Compiles the derivative rules of an operator that is not in the table. If `formulas` is null, the operator
+/// has no derivative.
 const Derivatives& compile_derivatives(const Operator& op, const Formulas* formulas);
 
 }  // namespace rushlight::core

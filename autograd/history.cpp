@@ -11,10 +11,11 @@ namespace {
 
 using Kind = Branch::Kind;
 
-/// Past this many writes into one tensor, each costs a copy of its gradient instead of a search.
+/// The limit on `Family::State::filled`. Beyond it, the list is not searched, and each further write costs a
+/// copy of the gradient.
 constexpr size_t most_filled_patches = 512;
 
-/// In operators/gradients/view_gradients.cpp.
+/// The script functions that differentiate views and writes, from operators/library/gradients.
 struct Helpers {
   const Function* reshaped = the_operator("rl::reshaped_gradient").body;
   const Function* unview = the_operator("rl::unview").body;
@@ -57,7 +58,8 @@ bool lies_inside(const Patch& inner, const Patch& outer) {
           (addresses_of(inner).low >= outer.offset && addresses_of(inner).high <= addresses_of(outer).high));
 }
 
-/// Whether it shows each element of a dense patch that it lies in, and repeats them only by broadcasting.
+/// Whether `inner`, which lies inside the dense `outer`, includes every element of it, and repeats elements
+/// only by broadcasting.
 bool covers(Layout inner, const Layout& outer) {
   if (inner.numel() == 0) return false;
   for (size_t dim = 0; dim < inner.sizes.size(); ++dim) {
@@ -74,7 +76,7 @@ std::optional<Reach> residues(Patch patch, int64_t period) {
   return reach.low >= 0 && reach.high <= period ? std::optional(reach) : std::nullopt;
 }
 
-/// Finds the cases that joining tensors makes.
+/// A conservative test. It recognizes the disjoint patches that joining tensors produces.
 bool are_disjoint(const Patch& a, const Patch& b) {
   Shape periods = a.layout.strides;
   periods.push_back(std::numeric_limits<int64_t>::max());
@@ -162,7 +164,8 @@ bool History::is_view(const Tensor& tensor) const {
   return found != members_.end() && found->second.is_view;
 }
 
-/// A view that shows all of its parent still has a gradient of its own.
+/// Gives a view its own tape entry if it would share its parent's. Even a view of the whole parent has a
+/// gradient of its own.
 Edge History::own_edge(Edge edge, const Edge& parent, const Layout& layout) {
   return edge && edge.entry.get() == parent.entry.get() ? entry_to({parent}, layout) : std::move(edge);
 }
@@ -185,7 +188,7 @@ Edge History::expired_edge(const Layout& layout) {
   earlier->kind = TapeEntry::Kind::EarlierCall;
   earlier->outputs.push_back(layout);
   Edge edge = entry_to({{earlier}, Kind::Expired}, layout);
-  edge.entry->is_behind_expired_history = true;  // It may have gone into another kept tensor.
+  edge.entry->is_behind_expired_history = true;  // Another kept tensor may have been computed from it.
   return edge;
 }
 
@@ -298,7 +301,8 @@ void History::record_result(Tensor& tensor, const Edge& edge) {
   state.filled.reset();
 }
 
-/// A view's gradient goes to the tensor that it was made from, which may itself be asked for its gradient.
+/// A view's gradient goes to its direct parent, not to the base, because the program may ask for the parent's
+/// gradient too.
 void History::record_view(Tensor& parent, Tensor& view, const std::optional<Patch>& in_dense_parent) {
   const Edge edge = edge_of(parent);
   Edge own = in_dense_parent
@@ -339,8 +343,8 @@ void History::record_write(Tensor& destination, Tensor& source) {
     const bool hides_nothing = state.filled && std::ranges::all_of(*state.filled, misses);
     entry->branches.push_back(hides_nothing ? Branch{before} : branch_to(before, helpers().outside, place));
   }
-  // What has been replaced has a gradient of zero, which is not the same as none. An in-place operator's
-  // result mostly leads there already.
+  // The overwritten value gets a gradient of zero, which differs from an undefined one. The result of an
+  // in-place operator usually has a branch to the old value already, and then needs no other.
   const auto leads_back = [&](const Branch& branch) {
     return branch.target.entry.get() == before.entry.get();
   };

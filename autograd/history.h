@@ -6,7 +6,7 @@
 
 namespace rushlight::core {
 
-/// Elements in a storage's own coordinates.
+/// The elements that a view covers, as a layout and an offset in its storage.
 struct Patch {
   Layout layout;
   int64_t offset = 0;
@@ -16,25 +16,25 @@ struct Patch {
   friend bool operator==(const Patch&, const Patch&) = default;
 };
 
-/// The tensors on one storage that see each other's writes in their histories.
+/// A base tensor and its views. A write through any of them changes the history of all.
 struct Family final : Counted {
   struct State {
-    Edge edge;  ///< Of the whole storage, as it is now and without flags. Empty for a leaf's family.
-    /// In which that edge sees it: the base's, where that is known.
+    Edge edge;  ///< The current history of the whole storage, without flags. Empty for a leaf's family.
+    /// The layout in which `edge` describes the storage: the base's, if that is known.
     std::optional<Layout> layout;
     bool is_of_a_leaf = false;
     bool is_seen_as_two_dtypes = false;
-    /// Set while only these patches have a history.
+    /// If set, these are the only patches of the storage that have a history.
     std::optional<SmallVector<Patch, 1>> filled = SmallVector<Patch, 1>{};
   };
 
   State state;
   uint64_t writes = 0;
-  Tensor* import = nullptr;  ///< At compile time, the region's input whose family this stands for.
+  Tensor* import = nullptr;  ///< At compile time, the region's input whose family this represents.
 };
 
-/// Knows the edge of each tensor in one call, through views and writes. Tensors know nothing of it, so calls
-/// without gradients pay nothing.
+/// Maps each tensor of one call to its edge on the tape, and keeps that right through views and writes. The
+/// map is kept outside the tensors, so that calls without gradients pay nothing for it.
 class History {
  public:
   History() = default;
@@ -44,42 +44,46 @@ class History {
 
   /// Empty unless the tensor requires a gradient.
   Edge edge_of(Tensor& tensor);
-  /// Null where nothing is known of the tensor.
+  /// Null if the tensor has no recorded family.
   Family* family_of(Tensor& tensor);
 
-  /// For a tensor without a family that fills its storage, and is about to get a view.
+  /// Starts a family for a tensor that has none, before a view of it is made. The tensor must fill its
+  /// storage.
   Family& adopt_base(Tensor& base);
   bool is_view(const Tensor& tensor) const;
 
   void enrol(Tensor& tensor, Family& family, Edge edge, bool is_view = false);
-  /// From now on the tensor has this history, or none, and shares it only with views that are made from it.
+  /// Moves the tensor to a new family with this history, or none. Only views that are made from it later
+  /// share that family.
   Family& set_apart(Tensor& tensor, Edge edge = {});
-  /// For a new tensor that fills its storage.
+  /// Records the history of a new tensor, which must fill its storage.
   void record_result(Tensor& tensor, const Edge& edge);
   /// `in_dense_parent` is the same view of a row-major tensor with the parent's size, if that is known.
   void record_view(Tensor& parent, Tensor& view, const std::optional<Patch>& in_dense_parent);
   void record_write(Tensor& destination, Tensor& source);
 
-  /// At the end of a call. Notes in the tensors that the module keeps whether they had a history.
+  /// Call this at the end of a call. It sets `has_expired_history` on the module's tensors that have a
+  /// history.
   void expire(const Value& module);
-  /// Stands for all that lies behind `edge`: it leads to the same leaves, and no gradient can pass it.
+  /// An edge that replaces the whole history behind `edge`. It leads to the same leaves, but no gradient can
+  /// pass through it.
   Edge summary_of(const Edge& edge);
 
-  /// An entry that is later than all before it.
+  /// Makes an entry whose `order` is above that of all earlier ones.
   Ref<TapeEntry> new_entry();
   /// Forgets tensors that nothing else holds.
   void sweep();
 
-  /// At compile time, where the sizes at hand only stand for others. Writes that miss each other here may not
-  /// there.
+  /// Set at compile time if the sizes are not the real ones. Writes that are disjoint at these sizes may then
+  /// overlap at run time.
   bool has_stand_in_sizes = false;
 
-  /// Starts an operator that the program has called, after which the entries are named.
+  /// Starts an operator that the program has called. The entries that follow get its name.
   void begin_operator(std::string_view name);
   std::span<const Ref<TapeEntry>> entries_of_operator() const { return {recent_.data(), recent_.size()}; }
 
  private:
-  /// Holds until the family is next written to.
+  /// A tensor's place in its family. `edge` is valid until the family is next written to.
   struct Member {
     TensorRef tensor;
     Ref<Family> family;
@@ -105,7 +109,8 @@ class History {
   Edge patch_of(const Edge& parent, const Patch& outer, const Patch& inner);
 
   Map<Tensor, Member> members_;
-  // For storages that only a write can give a history. Some of their views may be older than the tape.
+  // The families of storages that can get a history only through a write. They are found by storage, because
+  // some of their views may be older than the tape.
   Map<Storage, std::pair<Ref<Storage>, Ref<Family>>> by_storage_;
   size_t next_sweep_ = 0;
   uint64_t entry_count_ = 0;
@@ -115,7 +120,7 @@ class History {
 
 bool fills_its_storage(const Tensor& tensor);
 
-/// Sets the branch's size, for an input that has been broadcast to `sizes` if those are not its own.
+/// Records in the branch whether `input` was broadcast to `sizes`, so that its gradient can be summed back.
 void note_broadcast(Branch& branch, const Tensor& input, const Shape& sizes);
 
 }  // namespace rushlight::core

@@ -22,7 +22,8 @@ struct HostOperator : Operator {
   HostFunction function;
   TypePtr result;
   std::string why_opaque;
-  /// What the tape sees. It writes nothing, and its results are followed by the written tensors' new values.
+  /// The functional form that the tape records. It writes nothing, and returns the operator's results
+  /// followed by the new values of the written tensors.
   Operator functional;
 };
 
@@ -55,7 +56,7 @@ bool holds_flags(const Value& value) {
                            : value.is(Value::Tag::List) && has_flagged_tensor(children_of(value));
 }
 
-/// The host knows nothing of flags. It works on copies, and what it writes to them is copied back.
+/// The host cannot handle view flags, so it gets resolved copies. What it writes to them is copied back.
 Value call_on_resolved(const HostOperator& op, std::span<const Value> arguments) {
   SmallVector<std::pair<TensorRef, TensorRef>, 2> written;
   Values plain(arguments.begin(), arguments.end());
@@ -172,7 +173,7 @@ void check_schema(const Schema& schema) {
   }
 }
 
-/// As a row of the table has them.
+/// The formulas in the format of a row of derivative_table.txt.
 std::string formulas_of(const HostDerivative& derivative, const Schema& functional) {
   std::string text;
   for (const auto& [name, formula] : derivative) {
@@ -203,7 +204,7 @@ const Function* compile_shape_rule(const Schema& schema, std::string_view expres
       "the shape rule of " + schema.name,
       fmt::format("def shape({}) -> {}:\n  return {}\n", parameters,
                   to_string(*(tensors.size() == 1 ? tensors[0] : Type::tuple(tensors))), expression));
-  rule.graph();  // A mistake is reported now.
+  rule.graph();  // Compiles it now, so that a mistake is reported at registration.
   return &rule;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Operators that the embedding program brings. Each writes to its arguments in place, and must not run
-// twice, so a region can only hold one past its last point of failure.
+// Custom operators, which the embedding program registers. Each may write to its arguments in place and must
+// not run twice, so a region can hold one only after the last node that can fail.
 
 #include <functional>
 #include <map>
@@ -17,15 +17,17 @@ using HostFunction = std::function<Value(const Schema& schema, std::span<const V
 /// A script expression for the gradient of each argument that has one, by the argument's name.
 using HostDerivative = std::map<std::string, std::string>;
 
-/// Serves the models that are loaded from now on, in place of any earlier operator of this name and overload.
-/// `shape`, unless empty, is a script expression for tensors with the sizes and dtypes of those it returns.
+/// Registers an operator for the models that are loaded from now on, replacing any earlier one of this name
+/// and overload. `shape`, unless empty, is a script expression that gives tensors with the sizes and dtypes
+/// of the results.
 void register_host_operator(std::string_view schema, HostFunction function, const HostDerivative& derivative,
                             std::string_view shape = {});
 
 /// Why no region can hold this Role::Host operator; empty if one can.
 const std::string& why_opaque(const Operator& op);
 
-/// A view of one of the arguments if the tensor lies in its memory on the host, or else a copy.
+/// Replaces a tensor that borrows the host's memory: by a view of an argument if it lies in that argument's
+/// memory on the CPU, and otherwise by a copy.
 TensorRef adopt_borrowed(const Tensor& borrowed, std::span<const Value> arguments);
 
 }  // namespace rushlight::core

@@ -4,22 +4,22 @@
 
 namespace rushlight::core {
 
-/// Runs script for the tape: the executors on real tensors, or the partial evaluator on their abstract
-/// values. That is how one mechanism serves every tier.
+/// The interface through which the tape runs script. The executors implement it on real tensors, and the
+/// partial evaluator on abstract values, so every tier shares one implementation of autograd.
 class Runner {
  public:
   virtual ~Runner() = default;
 
-  /// Whatever the function applies comes to the tape in turn.
+  /// Calls a script function. The operators that it applies go through the tape too.
   virtual Value call(const Function& function, const Values& arguments) = 0;
   /// Runs the backward plan's backward graph.
   virtual Values run_backward(const BackwardPlan& backward_plan, Values inputs) = 0;
 
-  // What the compiler has to know.
+  // The partial evaluator overrides these, to learn what the tape depends on.
   virtual TensorRef grad_of(Tensor& tensor) { return tensor.grad; }
-  /// What happens next would differ if another of the region's inputs were this same tensor.
+  /// Reports that the outcome would differ if another of the region's inputs were this same tensor.
   virtual void rely_on_identity(Tensor& /*tensor*/) {}
-  /// A walk needs to see how one of the region's inputs was made.
+  /// Reports that a backward walk needs the history of a region's input, which lies outside the region.
   virtual void need_foreign_history() {}
 
   Value call_helper(std::string_view name, const Values& arguments);

@@ -115,7 +115,7 @@ void Tape::record_views(const Operator& op, std::span<const Value> arguments, co
   if (family == nullptr && is_enabled && is_differentiable(arguments[0]) && fills_its_storage(parent))
     family = &history.adopt_base(parent);
   if (family == nullptr) return;
-  // Between complex numbers and their parts, where patches cannot follow.
+  // A view between complex numbers and their parts changes the dtype, which a Patch cannot describe.
   if (derivatives.has_formulas) {
     family->state.is_seen_as_two_dtypes = true;
     const Edge edge{make_entry(op, arguments, {&result, 1})};
@@ -123,7 +123,8 @@ void Tape::record_views(const Operator& op, std::span<const Value> arguments, co
     return;
   }
 
-  // The parent may have gaps or repeats. The same view of a dense one says which of its elements are seen.
+  // The parent may have gaps or repeated elements. Applying the view to a dense parent shows which of them it
+  // selects.
   Value of_dense;
   if (has_history && op.role == Role::View && !parent.layout().is_dense()) {
     Values outline(arguments.begin(), arguments.end());
@@ -138,7 +139,8 @@ void Tape::record_views(const Operator& op, std::span<const Value> arguments, co
   }
 }
 
-/// An in-place operator computes from its tensor and then overwrites it. That is no mistake of the user's.
+/// Copies what the current operator has saved from `storage`. An in-place operator saves its tensor and then
+/// overwrites it, and that must not cause the error for an overwritten saved tensor.
 void Tape::preserve_recent_saves(const Storage& storage) {
   const Setting unrecorded(is_enabled, false);
   const Setting inside(is_inside_operator_, true);
@@ -153,7 +155,8 @@ void Tape::preserve_recent_saves(const Storage& storage) {
   }
 }
 
-/// One that has a row in the table is a single entry. Any other is recorded as what it calls.
+/// A composite with a row in the derivative table becomes one tape entry. For any other, the operators that
+/// it calls are recorded.
 Value Tape::apply_composite(const Operator& op, std::span<const Value> arguments,
                             const std::function<Value()>& run) {
   const Setting inside(is_inside_operator_, true);

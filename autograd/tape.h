@@ -23,16 +23,18 @@ class Setting {
   T before_;
 };
 
-/// Records the operators of one call. It is the context's tape while it lives.
+/// Records the operators of one call, for reverse-mode differentiation. It installs itself as the context's
+/// tape for its lifetime.
 class Tape {
  public:
   Tape(Context& context, Runner& given, bool redraws)
       : runner(given), redraws_masks(redraws), context_(context), installed_(context.tape, this) {}
 
-  /// `run` applies the operator, and may replace arguments by equal values that are better known.
+  /// Runs an operator and records it. `run` applies the operator, and may replace unknown arguments by their
+  /// known values.
   Value apply(const Operator& op, std::span<const Value> arguments, const std::function<Value()>& run);
 
-  /// Makes one entry of an operator that has run. `results` are all the tensors that it has made.
+  /// Records an operator that has already run, as one entry. `results` are all the tensors that it made.
   void record_entry(const Operator& op, std::span<const Value> arguments, std::span<const Value> results);
 
   enum class State : char { Constant = '-', Leaf = 'l', Computed = 'c' };
@@ -50,7 +52,8 @@ class Tape {
   History history;
   /// Off under `no_grad`.
   bool is_enabled = true;
-  /// Dropout saves its place in the random stream instead of its mask.
+  /// If set, dropout saves its position in the random stream instead of its mask, and regenerates the mask in
+  /// the backward pass.
   const bool redraws_masks;
   /// The tensors other than leaves whose gradients `backward` keeps.
   SmallVector<TensorRef, 1> retained;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The record of how tensors were made.
+// The nodes and edges of the autograd graph.
 
 #include "runtime/value/containers.h"
 
@@ -9,7 +9,8 @@ namespace rushlight::core {
 class Function;
 struct TapeEntry;
 
-/// One result of an entry, where its gradient is collected. Without an entry, no gradient is wanted.
+/// Refers to one result of a tape entry, where that result's gradient is accumulated. An edge without an
+/// entry means that no gradient is needed.
 struct Edge {
   Ref<TapeEntry> entry;
   size_t output = 0;
@@ -17,25 +18,25 @@ struct Edge {
   explicit operator bool() const { return static_cast<bool>(entry); }
 };
 
-/// An argument of a branch's function.
+/// A value that the forward pass saves as an argument for a derivative rule.
 struct Saved {
   static constexpr int none = -1;
 
-  Value value{};         ///< A tensor is a view that nothing else holds.
-  uint64_t version = 0;  ///< Of a tensor's storage.
+  Value value{};         ///< A tensor is saved as a new view, which nothing else holds.
+  uint64_t version = 0;  ///< The version of a tensor's storage when it was saved, to detect later writes.
   Edge edge{};           ///< The tensor's own history.
-  int result = none;     ///< Which of the entry's results it is. An edge to that would be a cycle.
-  int slot = none;       ///< In a TapeFragment: where the running program supplies the value.
+  int result = none;     ///< Set if it is one of the entry's own results, to which an edge would be a cycle.
+  int slot = none;       ///< In a TapeFragment, the slot that supplies the value at run time.
 
   bool is_overwritten() const { return value.is_tensor() && value.tensor().storage().version() != version; }
 };
 
-/// The way from an entry's gradients to one of its inputs.
+/// Says how to compute the gradient of one of an entry's inputs from the gradients of its results.
 struct Branch {
   enum class Kind : uint8_t {
     Same,     ///< The gradient passes as it is.
     Formula,  ///< The function takes a gradient for each of the entry's results, and then what was saved.
-    Part,     ///< Likewise, but after the gradient it takes a running total, and adds to a part of that.
+    Part,     ///< Like Formula, but also takes a running total after the gradient, and adds to part of it.
     // A gradient that reaches one of these is an error.
     NoDerivative,
     Overwritten,
@@ -47,12 +48,12 @@ struct Branch {
   Kind kind = Kind::Same;
   const Function* function = nullptr;
   SmallVector<Saved, 2> saved{};
-  /// Where the input may have been broadcast: its size if it was, and else None.
+  /// Set if the input may have been broadcast. It holds the input's size if it was, and otherwise None.
   std::optional<Value> size{};
 
   bool is_faulty() const { return kind >= Kind::NoDerivative; }
   bool saves_tensors() const;
-  /// Lets go of what was saved.
+  /// Turns the branch into an error of this kind, and releases its saved values.
   void spoil(Kind fault);
 };
 
@@ -62,17 +63,17 @@ struct TapeEntry final : Counted {
     Operation,
     Leaf,
     Foreign,      ///< At compile time, the history that a tensor brings into a region.
-    EarlierCall,  ///< Whatever an expired history led to.
+    EarlierCall,  ///< Represents everything that an expired history led to.
   };
 
   Kind kind = Kind::Operation;
-  bool is_behind_expired_history = false;  ///< Whether an EarlierCall may stand for this entry.
-  std::string_view name;                   ///< Of the operator that the program called.
-  uint64_t order = 0;                      ///< Above that of every entry that it leads to.
+  bool is_behind_expired_history = false;  ///< Whether an EarlierCall entry may represent this one.
+  std::string_view name;                   ///< The name of the operator that the program called.
+  uint64_t order = 0;                      ///< Greater than the order of every entry that it leads to.
   SmallVector<Layout, 1> outputs;
   SmallVector<Branch, 2> branches;
-  Tensor* leaf = nullptr;    ///< While that tensor exists and is this leaf.
-  Tensor* import = nullptr;  ///< At compile time, the region's input whose edge this stands for.
+  Tensor* leaf = nullptr;    ///< For a Leaf, its tensor. Null once that is gone or is no longer this leaf.
+  Tensor* import = nullptr;  ///< At compile time, the region's input whose edge this represents.
 };
 
 using TapeEntries = SmallVector<TapeEntry*, 32>;
@@ -85,7 +86,7 @@ inline bool is_differentiable(const Value& value) {
   return value.is_tensor() && (is_floating(value.tensor().dtype()) || is_complex(value.tensor().dtype()));
 }
 
-/// Another tensor with the same elements, which has neither a mark nor a history of its own.
+/// A new view of the same elements, which is not a leaf and has no history of its own.
 inline TensorRef alias_of(const Tensor& tensor) { return tensor.view(tensor.sizes(), tensor.strides()); }
 
 }  // namespace rushlight::core

@@ -77,7 +77,7 @@ class TapeFragment::Capture {
   }
 
  private:
-  /// The compiler finds which of them vary as it does for any other list.
+  /// Returns the numbers as a list, so that the size trials find which of them vary as they do for any list.
   Value list_numbers() {
     Values numbers;
     const Renumbering listing{[&](const Value& number) { return numbers.emplace_back(number); }};
@@ -87,7 +87,7 @@ class TapeFragment::Capture {
     for (auto& [state, import] : image_.families_) {
       if (import == none) listing.apply(state);
     }
-    // Histories that differ in more than numbers must not pass for one.
+    // A hash of the structure, so that the trials notice histories that differ in more than their numbers.
     size_t outline = 0;
     for (const EntryImage& image : image_.entries_) {
       for (const Branch& branch : image.entry->branches) {

@@ -6,8 +6,9 @@
 
 namespace rushlight::core {
 
-/// What a region would have left on the tape had it been interpreted. It is taken from the compiler's tape,
-/// and played onto the real one after each run. The tensors and numbers of that run come in numbered slots.
+/// The entries that a region would have recorded if it were interpreted. They are captured from the
+/// compiler's tape, and added to the real tape after each run. That run supplies its tensors and numbers in
+/// numbered slots.
 class TapeFragment {
  public:
   /// A tensor that the program can see after the region.
@@ -18,8 +19,8 @@ class TapeFragment {
     bool history_changed = false;
   };
 
-  /// Takes the entries out of `tape`. `slots` gets the abstract values whose values the running region must
-  /// supply.
+  /// Takes the entries out of `tape`. `slots` receives the abstract values that the region must supply at run
+  /// time.
   TapeFragment(Tape& tape, std::span<const Visible> visible, Values& slots);
 
   bool changes_tensors() const { return !tensors_.empty(); }
@@ -28,7 +29,8 @@ class TapeFragment {
  private:
   static constexpr int none = Saved::none;
 
-  // In these, an edge's entry is one of `entries_`, and its order is its position there.
+  // The images below are templates for what `play` creates. Their edges point into `entries_`, and an entry's
+  // `order` is its index there.
   struct EntryImage {
     Ref<TapeEntry> entry;
     int import;
@@ -51,7 +53,7 @@ class TapeFragment {
   std::vector<EntryImage> entries_;
   std::vector<FamilyImage> families_;
   std::vector<TensorImage> tensors_;
-  int numbers_ = none;  // The slot with all the numbers in those, where sizes vary.
+  int numbers_ = none;  // If sizes vary, the slot with the list of all the numbers in the images.
   bool is_enabled_;
 };
 

@@ -1,5 +1,6 @@
-// What programs ask of the tape. A call has none only where that cannot show (see takes_gradients): it
-// records nothing, and says that gradients are on.
+// The operators through which a program uses the tape. A call runs without a tape only if the program cannot
+// tell the difference (see takes_gradients). These operators then record nothing, and report that gradients
+// are enabled.
 
 #include <algorithm>
 
@@ -135,8 +136,8 @@ Value backward(const Args& args) {
   for (const TensorRef& tensor : tape.retained) {
     if (Edge edge = tape.history.edge_of(*tensor)) add(std::move(edge), tensor.get());
   }
-  // A leaf that is gone still counts, or whether an error is met on the way to it would depend on when it
-  // went.
+  // Include leaves whose tensors have been freed. Otherwise, whether an error on the path to one is raised
+  // would depend on when it was freed.
   for (TapeEntry* entry : entries_behind(request.outputs)) {
     if (entry->kind == TapeEntry::Kind::Foreign) tape.runner.need_foreign_history();
     if (entry->kind == TapeEntry::Kind::Leaf || entry->kind == TapeEntry::Kind::EarlierCall)

@@ -33,7 +33,8 @@ class Walk {
  private:
   static constexpr size_t unneeded = SIZE_MAX;
 
-  /// An entry that was made outside the region may lead to any other such.
+  /// Reports to the partial evaluator what this walk depends on. An entry from outside the region may lead to
+  /// any other entry from outside it.
   void tell_compiler() {
     const auto is_foreign = [](const TapeEntry* entry) { return entry->kind == TapeEntry::Kind::Foreign; };
     for (const Edge& edge : request_.wanted) {
@@ -63,7 +64,7 @@ class Walk {
     });
   }
 
-  /// Only entries that lead to a wanted edge get any.
+  /// Assigns gradient slots, but only to the entries that lead to a wanted edge.
   void number_slots() {
     SmallVector<bool, 32> is_wanted(entries_.size());
     for (const Edge& edge : request_.wanted) {

@@ -18,7 +18,8 @@ struct BackwardRequest {
   bool copies_results = false;
 };
 
-/// A gradient for each wanted edge, which is undefined where none flows. Does only the work that those need.
+/// The backward pass. Returns a gradient for each wanted edge, or an undefined tensor if none reaches it. It
+/// computes only what those gradients need.
 Values walk_back(const BackwardRequest& request, Context& context, Runner& runner);
 
 }  // namespace rushlight::core

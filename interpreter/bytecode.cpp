@@ -230,7 +230,8 @@ class Emitter {
     return site;
   }
 
-  /// Once a region has begun to write, only long work is given up.
+  /// A launch that writes to the caller's tensors cannot be interrupted. After the first such write, only
+  /// long launches can.
   bool is_interruptible(bool writes, bool is_long) {
     has_committed_ |= writes;
     return !writes && (is_long || !has_committed_);

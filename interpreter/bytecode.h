@@ -9,7 +9,8 @@
 
 namespace rushlight::core {
 
-/// Operands are `x` and `y`. Nodes take their inputs from the stack and leave their outputs there.
+/// The stack machine's instructions. `x` and `y` are the immediate operands in Op. An instruction takes its
+/// node's inputs from the stack and leaves the outputs there.
 enum class OpCode : uint8_t {
   Load,      ///< Pushes a copy of register x.
   Move,      ///< Pushes register x and empties it: its last use.
@@ -21,7 +22,7 @@ enum class OpCode : uint8_t {
   JumpUnless,  ///< Pops a bool.
   NextTrip,  ///< With a condition and x carried values on the stack: if it is true and the count in register
              ///< y can rise below register y + 1, swaps it for the count and skips an instruction.
-  NativeTrips,  ///< Lets the node's NativeLoop take trips, with site x. If y is 1, its HotLoop has that.
+  NativeTrips,  ///< Runs the node's NativeLoop with site x. If y is 1, the node's HotLoop holds it.
   TierUp,       ///< Jumps to x unless the node's HotLoop says that it is hot.
   Return,
 
@@ -46,7 +47,7 @@ enum class OpCode : uint8_t {
   Unpack,  ///< A tuple or list of x values.
   TupleIndex,
 
-  Observe,  ///< Records the top of the stack.
+  Observe,  ///< Records the top of the stack in a profile node.
   CountRun,
 
   // These read the registers of site x in place.
@@ -54,7 +55,7 @@ enum class OpCode : uint8_t {
   Guard,
   Launch,
   Replay,
-  Sweep,  ///< Those of sweep x.
+  Sweep,  ///< Reads those of the sites in sweep x.
 
   Fallback,
   BindSizes,
@@ -68,7 +69,7 @@ struct Op {
   OpCode code;
   int32_t x = 0;
   int32_t y = 0;
-  const Node* node = nullptr;  ///< What it came from, with its operator, payload, types and location.
+  const Node* node = nullptr;  ///< Its source node, which has the operator, payload, types and location.
 };
 
 /// Where a launch or a guard finds one of its inputs.
@@ -79,21 +80,22 @@ struct Operand {
   int64_t shift = 0;  ///< Bytes to add to its address.
 };
 
-/// When an interrupt may stop a launch or a sweep. A region's writes to the caller's tensors are made
-/// together if they can be, and none is left half done.
+/// When an interrupt may stop a launch or a sweep. This ensures that no write to the caller's tensors is left
+/// half done, and that a region's writes happen together where possible.
 enum class Stops : uint8_t { Never, Before, Anywhere };
 
 struct Site {
   std::vector<Operand> operands;
   KernelEntry entry = nullptr;
 
-  // For a launch on the CPU. Most addresses are known but for the arena's, and take no branch to work out.
+  // For a launch on the CPU. Most addresses are a constant, or the arena's address plus a constant, so
+  // `(arena & mask_of_arena) + rest` gives them without a branch.
   struct Address {
     intptr_t mask_of_arena;
     intptr_t rest;
   };
   std::vector<Address> addresses{};
-  std::vector<uint8_t> unknown{};  ///< The operands whose address is still to be added to that.
+  std::vector<uint8_t> unknown{};  ///< The operands whose run-time address must still be added.
   Stops stops = Stops::Never;
   int64_t iterations = 0;
 };
@@ -115,10 +117,11 @@ struct Sweep {
   int threads;
   std::vector<SweepStage> stages{};
   Stops stops = Stops::Never;
-  int64_t iterations = 0;  ///< Of one slice.
+  int64_t iterations = 0;  ///< The iterations of one slice.
 };
 
-/// The inputs arrive in the first registers. The graph must outlive its bytecode.
+/// A compiled graph for the stack machine. The inputs arrive in the first registers. The graph must outlive
+/// its bytecode.
 struct Bytecode {
   std::vector<Op> ops;
   std::vector<Value> constants;
@@ -128,17 +131,17 @@ struct Bytecode {
   size_t stack_size = 0;
   size_t arena_size = 0;
   size_t device_arena_size = 0;
-  /// Its operators do not go on the tape. A TapeFragment stands for them.
+  /// If set, its operators are not recorded on the tape, because a TapeFragment is added instead.
   bool is_specialized = false;
 };
 
 class NativeLoop;
 
-/// The payload of a prim::Loop that is being profiled. Once it is hot, it runs each trip in place of the
-/// block. It takes the block's parameters and then its free variables.
+/// The payload of a prim::Loop that is being profiled. Once the loop is hot, each trip calls this instead of
+/// the loop's block. Its arguments are the block's parameters and then its free variables.
 class HotLoop : public Callable {
  public:
-  /// Counts a trip.
+  /// Counts a trip, and returns whether the loop is hot now.
   virtual bool is_hot() = 0;
   /// Null unless it is hot and can run as native code.
   virtual const NativeLoop* as_native(Context& context) = 0;

@@ -6,14 +6,15 @@
 
 namespace rushlight::core {
 
-/// Where values die. A use inside a nested block counts as a use by the node that holds that block.
+/// Finds the last use of each value. A use inside a nested block counts as a use by the node that holds that
+/// block.
 class Liveness {
  public:
   explicit Liveness(const Graph& graph);
 
   /// The last node of the value's own block that needs it; null if none does.
   const Node* last_user(const Var* var) const;
-  /// The values for which this is that node.
+  /// The values whose last user is `node`.
   std::span<const Var* const> dying_at(const Node& node) const;
 
  private:
@@ -23,7 +24,7 @@ class Liveness {
   std::unordered_map<const Node*, std::vector<const Var*>> dying_;
 };
 
-/// What a block uses of the values that are defined outside it, in the order of their first uses.
+/// The values that a block uses but that are defined outside it, in the order of their first uses.
 Vars free_variables_of(const Block& block);
 
 }  // namespace rushlight::core

@@ -21,7 +21,7 @@ namespace rushlight::core {
 namespace {
 
 constexpr int deepest_call = 256;
-/// A sweep's addresses, and a product's sums that wait between blocks.
+/// The stack space that kernels need, for a sweep's addresses and a product's partial sums.
 constexpr size_t stack_for_kernels = size_t{32} << 10;
 constexpr size_t most_described_arguments = 8;
 
@@ -140,7 +140,7 @@ class Frame {
     return context_.accelerator ? run_on_device(args, op.code == OpCode::TensorOperator) : args.op.run(args);
   }
 
-  /// An interrupt may stop it halfway, unless the caller could then see half of a write.
+  /// An interrupt may stop the operator halfway, unless it is a write, which the caller would see half done.
   Value run_tensor_primitive(const Op& op) {
     const Interruption::Scope may_take_long(op.node->op->role == Role::Write ? nullptr
                                                                              : &context_.interruption);
@@ -349,7 +349,7 @@ class Frame {
 }  // namespace
 
 bool FaultInjector::should_fail() {
-  // A multiplicative hash of the count: no pattern that a loop could fall in step with.
+  // Hash the count, so that the faults cannot fall into step with a loop's period.
   uint64_t draw = ++draws_ * 0x9e3779b97f4a7c15;
   draw = (draw ^ draw >> 31) * 0xd6e8feb86659fd93;
   return static_cast<double>(draw >> 11) * 0x1p-53 < rate_;

@@ -13,11 +13,11 @@ inline constexpr size_t most_launch_operands = 48;
 /// The most launches in one sweep.
 inline constexpr size_t most_sweep_stages = 12;
 
-/// How a run ended. Only guarded code has the last two, and it has changed nothing by then.
+/// How a run ended. Only guarded code can end in the last two ways, and it has had no visible effect by then.
 enum class Exit : uint8_t {
   Returned,
   GuardFailed,
-  KernelFailed,  ///< The plain graph will raise the error.
+  KernelFailed,  ///< The caller reruns the unspecialized graph, which raises the error.
 };
 
 /// Makes guards fail on purpose, to test fallbacks.
@@ -31,7 +31,7 @@ class FaultInjector {
   std::atomic<uint64_t> draws_{0};
 };
 
-/// Is told how long each launch takes.
+/// A callback that receives the duration of each launch.
 class KernelClock {
  public:
   using Time = std::chrono::steady_clock::time_point;
@@ -44,12 +44,12 @@ class KernelClock {
 
 struct GuardFailure;
 
-/// How one run is watched or disturbed.
+/// Optional hooks for one run: fault injection, timing and profiling.
 struct Supervision {
   FaultInjector* fault_injector = nullptr;
   KernelClock* clock = nullptr;
   GuardFailure* failure = nullptr;  ///< Filled in if a guard fails.
-  bool records = true;              ///< Whether profile nodes do.
+  bool records = true;              ///< Whether profile nodes record what they see.
 };
 
 enum class Inputs : bool { Keep, Consume };

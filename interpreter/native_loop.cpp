@@ -9,7 +9,7 @@ namespace {
 using Place = NativeLoop::Place;
 using Request = NativeLoop::Request;
 
-/// The memory of one run of the code, and the answers to its requests.
+/// One run of a native loop. It owns the slots, and serves the generated code's requests.
 class LoopRun {
  public:
   LoopRun(const NativeLoop& loop, Context& context)
@@ -50,7 +50,7 @@ class LoopRun {
     return true;
   }
 
-  /// Nothing can unwind through generated code.
+  /// Serves one request. It must not throw, because exceptions cannot unwind through generated code.
   static void help(int64_t* slots, int64_t request) noexcept {
     LoopRun& run = *reinterpret_cast<LoopRun*>(slots[NativeLoop::Activation]);
     slots[NativeLoop::MayGoOn] = 0;

@@ -5,9 +5,9 @@
 
 namespace rushlight::core {
 
-/// The payload of a prim::Loop that changes only numbers: machine code that takes whole trips in the
-/// interpreter's place. It has no effects, so it can give up anywhere in a trip. The interpreter then takes
-/// that trip from its start, which is how errors get their message and stack.
+/// The payload of a prim::Loop that changes only numbers: machine code that runs whole trips instead of the
+/// interpreter. The code has no side effects, so it can give up anywhere in a trip. The interpreter then
+/// reruns that trip from its start, which is how errors get their message and stack.
 class NativeLoop final : public Payload {
  public:
   /// Where a value lies while the code runs.
@@ -15,17 +15,17 @@ class NativeLoop final : public Payload {
     enum class Kind : uint8_t {
       Number,
       NumberOrNone,  ///< The next slot says whether it is present.
-      Held,          ///< The code knows nothing of it, and only names it in requests.
+      Held,          ///< A value that stays in C++. The code only refers to it in requests.
       Constant,
     };
     Kind kind = Kind::Held;
     int32_t index = 0;
-    Value::Tag tag = Value::Tag::None;  ///< Of a number.
+    Value::Tag tag = Value::Tag::None;  ///< The kind of number, if it is one.
 
     bool operator==(const Place&) const = default;
   };
 
-  /// Work that the code leaves to C++.
+  /// An operation for which the generated code calls back into C++.
   struct Request {
     enum class Kind : uint8_t { Operator, GetAttr, Unpack };
     Kind kind = Kind::Operator;
@@ -34,11 +34,11 @@ class NativeLoop final : public Payload {
     std::vector<Place> inputs{}, outputs{};
   };
 
-  /// The first slots.
+  /// The slots with a fixed meaning, which come first.
   enum Slot : int32_t {
     Activation,
     MayGoOn,  ///< The answer to the latest request.
-    Trip,     ///< The next to take, on entry and on return.
+    Trip,     ///< The index of the next trip, on entry and on return.
     MostTrips,
     HasEnded,
     FirstFree,
@@ -52,20 +52,21 @@ class NativeLoop final : public Payload {
     return dynamic_cast<const NativeLoop*>(node.payload.get());
   }
 
-  /// Any thread may run the loop meanwhile. If no code can be made, the loop stays with the interpreter.
+  /// Generates the code. Other threads may run the loop meanwhile. If it fails, the loop stays interpreted.
   void compile(scalar::CodeGenerator& generator) noexcept;
   /// Null until it has been compiled.
   const CompiledKernel* code() const { return published_.load(std::memory_order_acquire); }
 
-  /// At the loop's head, with its condition and carried values below `top`. The site names the register
-  /// that counts its trips, and then those of its free variables.
+  /// Runs trips until the loop ends or the code gives up. Call it at the loop's head, with the condition and
+  /// carried values below `top`. The site lists the trip counter's register, and then those of the free
+  /// variables.
   void take_trips(const Site& site, Value* registers, Value* top, Context& context) const;
 
   std::string summary() const override { return code() != nullptr ? "native=1" : ""; }
 
   scalar::Program program;
   std::vector<Place> carried;
-  std::vector<Place> free_variables;  ///< But for constants.
+  std::vector<Place> free_variables;  ///< Excludes constants.
   std::vector<Request> requests;
   std::vector<Value> constants;
   int32_t slot_count = FirstFree;

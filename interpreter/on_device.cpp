@@ -38,7 +38,8 @@ void copy_on_device(const TensorRef& destination, const TensorRef& source, Conte
   launch(copy_kernel(destination->layout(), source->layout()), {source, destination}, context);
 }
 
-/// None if it is for the host: there is no kernel, or the kernel failed and the host is to say why.
+/// Returns nothing if the host must run the operator: either it has no kernel, or the kernel failed and the
+/// host will raise the error.
 std::optional<Value> compute_on_device(const Args& args) {
   if (args.op.lower == nullptr && !only_allocates(args.op)) return std::nullopt;
   Accelerator& accelerator = *args.context.accelerator;

@@ -70,7 +70,7 @@ Exit SpecializedSteps::bind_sizes(const Op& op) const {
   const auto bytes = static_cast<size_t>(context.sizes.numbers[program.arena_size]);
   if (bytes <= context.arena.size()) return Exit::Returned;
   try {
-    // Sizes that creep up should not move it each time.
+    // Reserve extra, so that slowly growing sizes do not reallocate the arena in every call.
     context.arena.reserve(bytes + bytes / 4);
     context.pool.trim();
     return Exit::Returned;

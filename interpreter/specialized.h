@@ -13,7 +13,7 @@ struct LaunchArguments {
   uint64_t numbers[most_launch_operands];
 };
 
-/// The address need not lie in any object: it may be a count of positions.
+/// Adds to an address. It need not point into any object, since a sweep also passes positions as addresses.
 inline void* moved_by(const void* address, int64_t bytes) {
   return std::bit_cast<void*>(std::bit_cast<intptr_t>(address) + bytes);
 }
@@ -34,7 +34,7 @@ struct SpecializedSteps {
   void find_arguments(const Site& site, LaunchArguments& arguments) const;
   TensorRef view(const Op& op, const Tensor& base) const;
   TensorRef allocate(const Op& op) const;
-  /// Of a result of the host's operator, in this run.
+  /// The layout that a result of a custom operator must have in this run.
   Layout layout_of(const Node& call, size_t result) const;
 };
 

@@ -65,7 +65,7 @@ bool SpecializedSteps::sweep(const Op& op) const {
     context.workers->share(sweep.slices, std::cref(run_slice), std::cref(poll));
   }
   watch.rethrow();
-  // The stages took turns, but are reported one after another.
+  // The stages ran interleaved, but are reported as if they had run one after another.
   for (size_t index = 0; supervision.clock != nullptr && index < stages.size(); ++index) {
     const KernelClock::Time start = std::exchange(time, time + stages[index].time);
     supervision.clock->count(*stages[index].stage->node, start, time);

@@ -17,7 +17,7 @@ class Tape;
 class Workers;
 struct Location;
 
-/// Takes a model's warnings.
+/// Receives the warnings that a model issues.
 class WarningSink {
  public:
   /// `place` may be null.
@@ -36,8 +36,8 @@ struct Counters {
   uint64_t interpreted_ops = 0;
   uint64_t host_fallbacks = 0;
   uint64_t saved_bytes = 0;
-  uint64_t profiled_runs = 0;     ///< Of graphs that were not ready to be compiled.
-  uint64_t host_calls = 0;        ///< Of the host's own operators.
+  uint64_t profiled_runs = 0;     ///< Runs of graphs that were not yet ready to be compiled.
+  uint64_t host_calls = 0;        ///< Calls of custom operators.
   uint64_t specialized_runs = 0;  ///< Regions that ran specialized to their end; a call may have many.
 };
 
@@ -71,11 +71,11 @@ class Arena {
   size_t size_ = 0;
 };
 
-/// The sizes on which a specialized graph with varying ones is running. It outlasts the run, so that a call
-/// with the same sizes need not work them out again.
+/// The results of a size program, for a specialized graph whose sizes vary. The table is kept between runs,
+/// so that a call with the same sizes need not compute them again.
 struct SizeTable {
   SmallVector<int64_t, 1> numbers;
-  uint64_t program = 0;  ///< The SizeProgram that has filled it, if one has.
+  uint64_t program = 0;  ///< Identifies the SizeProgram that filled the table, if any has.
 };
 
 /// What an instance owns besides its attributes. One thread uses it at a time.
@@ -84,16 +84,16 @@ struct Context {
   Arena arena;
   SizeTable sizes;
   Counters counters;
-  /// Specialized graphs compiled at this instance's request, on any thread.
+  /// Counts the versions that were compiled at this instance's request, on any thread.
   std::shared_ptr<std::atomic<uint64_t>> versions = std::make_shared<std::atomic<uint64_t>>();
-  /// Compiles on the calling thread, whatever the options say.
+  /// If set, compilation happens on the calling thread, whatever the options say.
   bool waits_for_compiler = false;
   Generator generator;
   Interruption interruption;
   std::shared_ptr<Accelerator> accelerator;  ///< Null on the CPU.
-  std::shared_ptr<Workers> workers;          ///< Started by the first sweep that has a use for them.
+  std::shared_ptr<Workers> workers;          ///< Started by the first sweep that needs them.
   Tape* tape = nullptr;                      ///< Null unless the call in progress takes gradients.
-  WarningSink* warnings = nullptr;           ///< Null unless something takes events.
+  WarningSink* warnings = nullptr;           ///< Null unless something listens for events.
   int call_depth = 0;
 };
 

@@ -9,7 +9,7 @@
 
 namespace rushlight::core {
 
-/// A refused model or a failed call: something that the user can mend.
+/// A refused model or a failed call: a problem that the user can fix.
 class Error : public std::exception {
  public:
   explicit Error(std::string message) : message_(std::move(message)), text_(message_) {}
@@ -17,7 +17,8 @@ class Error : public std::exception {
 
   /// Adds one line of the script's call stack. Inner frames are added first.
   void add_frame(std::string_view frame) { text_.append("\n  at ").append(frame); }
-  /// Names the operator call that failed. What happened inside it is of no use to the user, and goes.
+  /// Prefixes the message with the operator call that failed. Drops the frames inside that operator, which
+  /// are of no use to the user.
   void blame(const std::string& call) { text_ = call + ": " + message_; }
 
  private:
@@ -31,19 +32,20 @@ class Unsupported : public Error {
   using Error::Error;
 };
 
-/// The system or the instance's limit allows no more. Unlike other errors, it may strike anywhere.
+/// The system or the instance's memory limit refused an allocation. Unlike other errors, this can be thrown
+/// at any point.
 class OutOfMemory : public Error {
  public:
   using Error::Error;
 };
 
-/// A GPU or its driver has failed, or is out of memory. This too may strike anywhere.
+/// A GPU or its driver has failed, or is out of memory. Like OutOfMemory, this can be thrown at any point.
 class DeviceError : public Error {
  public:
   using Error::Error;
 };
 
-/// A broken invariant of ours.
+/// A bug in Rushlight: one of its own invariants does not hold.
 class InternalError : public std::logic_error {
  public:
   using std::logic_error::logic_error;

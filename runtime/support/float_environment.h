@@ -7,8 +7,8 @@
 
 namespace rushlight::core {
 
-/// A thread's floating-point modes and sticky flags. <cfenv> does the same, but takes as long as a small
-/// call.
+/// A thread's floating-point modes and sticky flags. <cfenv> offers the same, but its functions take as long
+/// as a whole call of a small model.
 struct FloatEnvironment {
   static FloatEnvironment current();
   /// Writes only the registers that differ.
@@ -19,8 +19,8 @@ struct FloatEnvironment {
   uint64_t other;    ///< The x87 unit's control word and flags, or FPSR.
 };
 
-/// Marks an entry into the library. It sets up our environment, and afterwards restores the host's. One
-/// within another does nothing.
+/// Marks an entry into the library. It installs our floating-point environment, and restores the host's when
+/// it ends. A nested scope does nothing.
 class LibraryFloatScope {
  public:
   LibraryFloatScope();
@@ -34,7 +34,8 @@ class LibraryFloatScope {
       saved_;  // Null within another scope. Finding a thread's variable twice would take longer.
 };
 
-/// Marks a call back into the host, which finds its own environment there and keeps what it changes.
+/// Marks a callback into the host. It restores the host's floating-point environment for the callback, and
+/// any changes that the callback makes to that environment are kept.
 class HostFloatScope {
  public:
   HostFloatScope();

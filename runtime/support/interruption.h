@@ -7,36 +7,37 @@
 
 namespace rushlight::core {
 
-/// Ends a call that the host has interrupted. It is no Error, so that nothing takes it for a fault of
-/// the model and tries another way.
+/// Ends a call that the host has interrupted. It does not derive from Error, so that no handler mistakes it
+/// for a fault of the model and retries the call in another tier.
 class Interrupted : public std::exception {
  public:
   const char* what() const noexcept override { return "the call was interrupted"; }
 };
 
-/// For a host that cannot tell a call to stop, but must be asked: Python, about its signals.
+/// A callback that asks the host whether a call should stop. Python needs one, because it handles signals
+/// only when it is polled.
 class Watcher {
  public:
-  /// Called on the calling thread, every few steps. Throws, and not an Error, to end the call.
+  /// Called on the calling thread, every few steps. To end the call, it throws something other than an Error.
   virtual void look() = 0;
 
-  /// How much work may pass before the first look.
+  /// The units of work that may pass before the first call of `look`.
   int64_t patience = 0;
 
  protected:
   ~Watcher() = default;
 };
 
-/// How the calls of one instance learn that they should stop.
+/// An instance's interrupt request, which its running call polls.
 class Interruption {
  public:
   /// Units of work. A small step is a loop's trip or a script call; a large one may take any time.
   enum Step : int64_t { Small = 1, Large = 16 };
 
-  /// For any thread, and for signal handlers.
+  /// Asks the running call to stop. Safe on any thread, and in a signal handler.
   void request() noexcept { is_requested_.store(true, std::memory_order_relaxed); }
 
-  /// Starts a call, which earlier requests do not concern. The watcher may be null.
+  /// Starts a call, and discards any earlier request. The watcher may be null.
   void begin(Watcher* watcher) {
     is_requested_.store(false, std::memory_order_relaxed);
     watcher_ = watcher;
@@ -49,7 +50,7 @@ class Interruption {
     if (credit_ < 0 || is_requested_.load(std::memory_order_relaxed)) attend();
   }
 
-  /// The same after a large step of about this many multiplications or elements.
+  /// Like `poll`, after a large step of about `work` multiplications or elements.
   void poll_after(int64_t work) { poll(static_cast<Step>(Large + work / work_in_a_small_step)); }
 
   /// While one of these lives, `poll_current` on this thread polls `interruption`, unless that is null.
@@ -64,7 +65,8 @@ class Interruption {
     Interruption* outer_;
   };
 
-  /// For the compiler and for the operators' loops, which are handed no Context.
+  /// Polls this thread's current Interruption. For the compiler and the operators' loops, which have no
+  /// Context.
   static void poll_current();
   static void poll_current(int64_t work);
 

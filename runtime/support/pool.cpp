@@ -12,7 +12,7 @@
 namespace rushlight::core {
 namespace {
 
-/// Lies just before the memory that a caller gets.
+/// A block's bookkeeping, stored just before the memory that the caller gets.
 struct Header {
   Pool::Shelves* home;
   Header* next;

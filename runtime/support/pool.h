@@ -44,10 +44,12 @@ class Pool {
     size_t bytes_;
   };
 
-  /// The most bytes that the pool's blocks may take. Past it, idle ones go and then OutOfMemory is thrown.
+  /// Limits the bytes that the pool's blocks may take. At the limit, idle blocks are freed first, and if that
+  /// is not enough, OutOfMemory is thrown.
   void set_limit(size_t bytes);
   size_t limit() const;
-  /// While off, blocks get their exact size and go back to the heap. For what is made once, such as weights.
+  /// While recycling is off, blocks get their exact size and return to the heap when freed. That suits data
+  /// that is allocated once, such as weights.
   void set_recycling(bool on);
   /// Gives large idle blocks back to the heap.
   void trim();

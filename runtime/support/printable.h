@@ -5,7 +5,7 @@
 
 namespace rushlight::core {
 
-/// The text with every byte that could steer a terminal written as `\xNN`. Newlines and tabs stay.
+/// Escapes as `\xNN` every byte that could act as a terminal control code. Newlines and tabs are kept.
 std::string printable(std::string_view text);
 
 }  // namespace rushlight::core

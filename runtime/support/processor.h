@@ -1,17 +1,17 @@
-// Single instructions that C++ has no words for.
+// Wrappers for processor instructions that C++ cannot express.
 #pragma once
 
 namespace rushlight::core {
 
-/// Call this between learning of code that another thread has written and running it. An Arm core may already
-/// have fetched what lay at that address before. On x86-64, the change of the page's protection sees to that.
+/// Call this before running code that another thread has written, because an Arm core may have prefetched the
+/// old contents of that address. On x86-64, changing the page's protection already has that effect.
 inline void synchronize_instructions() {
 #ifdef __aarch64__
   asm volatile("isb" ::: "memory");
 #endif
 }
 
-/// For the body of a loop that waits.
+/// Tells the processor that this is the body of a spin loop.
 inline void relax_processor() {
 #ifdef __aarch64__
   asm volatile("yield");

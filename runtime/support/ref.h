@@ -8,7 +8,7 @@
 
 namespace rushlight::core {
 
-/// The base of everything that a Value can point to. Lives in the current pool.
+/// The reference-counted base of everything that a Value can point to. Allocated from the current pool.
 class Counted {
  public:
   Counted() = default;
@@ -31,7 +31,7 @@ class Counted {
   mutable std::atomic<uint32_t> count_{1};
 };
 
-/// An owning pointer to a Counted. Any plain pointer to one can become a Ref again.
+/// An owning pointer to a Counted. The count is intrusive, so a raw pointer can be turned into a Ref again.
 template <class T>
 class Ref {
  public:

@@ -5,7 +5,8 @@
 
 namespace rushlight::core {
 
-/// It is no Error, so that nothing remembers it as a fault of the model: another thread may have the room.
+/// Thrown when a thread's stack is nearly full. It does not derive from Error, so that it is never cached as
+/// a fault of the model: the same work may succeed on a thread with a larger stack.
 class StackExhausted : public std::exception {
  public:
   const char* what() const noexcept override {
@@ -16,12 +17,13 @@ class StackExhausted : public std::exception {
 /// Covers the deepest chain of calls between two checks, the unwinder, and a signal handler.
 inline constexpr size_t stack_reserve = size_t{32} << 10;
 
-/// Throws unless that many bytes of the stack are left. Every recursion that a model drives must call it. A
-/// thread's first check asks the system. On a stack that the system does not know, such as a fiber's, it
-/// passes.
+/// Throws unless `bytes` of the stack are left. Every recursion whose depth a model controls must call it. A
+/// thread's first check asks the system for the stack's bounds. The check always passes on a stack that the
+/// system does not know, such as a fiber's.
 void check_stack(size_t bytes = stack_reserve);
 
-/// The same for one level of a recursion. The first levels fit in the reserve, so most hot calls never check.
+/// Like `check_stack`, for one level of a recursion. It skips the first levels, which fit in the reserve, so
+/// most hot calls never check.
 inline void check_stack_at(int depth, size_t bytes = stack_reserve) {
   if (depth > 2) check_stack(bytes);
 }

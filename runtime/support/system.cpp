@@ -93,7 +93,7 @@ std::thread start_quiet_thread(const char* name, void (*work)()) {
   std::thread thread;
   try {
     with_signals_blocked([&] { thread = std::thread(work); });
-    // It would inherit a real-time caller's priority.
+    // Otherwise the thread would inherit a real-time caller's priority.
     const sched_param ordinary{};
     pthread_setschedparam(thread.native_handle(), SCHED_BATCH, &ordinary);
     // The scheduler would often start it on the caller's core, and take milliseconds to move it.

@@ -10,8 +10,8 @@
 
 namespace rushlight::core {
 
-/// Zeroed memory for data that every call reads from end to end. A large block is asked for in huge
-/// pages: scattered small ones collide in the cache long before it is full.
+/// Allocates zeroed memory for data that every call reads from end to end. A large block uses huge pages,
+/// because scattered small pages cause cache conflicts long before the cache is full.
 std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes);
 
 /// Pages for machine code, which are never writable and executable at once. `write` fills them, at the
@@ -33,20 +33,20 @@ std::thread start_quiet_thread(const char* name, void (*work)());
 /// Has the process call `before` ahead of each fork, and `after` on both sides of it.
 void around_forks(void (*before)(), void (*after)());
 
-/// Reads as much as it can, without moving the file's position, so any thread may.
+/// Reads up to `count` bytes at `offset`. It does not move the file's position, so any thread may call it.
 size_t read_at(FILE* file, uint64_t offset, void* into, size_t count) noexcept;
 
-/// Readers see the old contents or the new, whenever the process or the machine stops.
+/// Replaces a file atomically: readers see the old contents or the new, even after a crash or power failure.
 void replace_file(const std::string& path, std::string_view contents);
 
-/// Returns what `work` does in a copy of this process, which must have no other thread. Fails if the copy
-/// dies.
+/// Runs `work` in a forked child and returns its result. The process must have no other thread. Fails if the
+/// child dies.
 std::string run_in_child(const std::function<std::string()>& work);
 
 /// Where `perf` looks for the names of this process's generated code.
 std::string perf_map_path();
 int process_id();
-/// Those on which this process may run.
+/// The number of cores on which this process may run.
 int usable_cores();
 int current_core();
 /// Moves this thread elsewhere if it runs on that core, and the process may use another.

@@ -14,13 +14,15 @@ namespace rushlight::core {
 namespace {
 
 constexpr size_t cache_line = 64;
-/// Helpers that have cost time rest this many times as long, which bounds what trying them again can cost.
+/// When helpers have made a job slower, they go unused for this many times the loss. That bounds the cost of
+/// trying them again.
 constexpr int rest_per_loss = 30;
-/// Waking a thread takes longer than many a sweep, so one that waits stays awake this long.
+/// A waiting thread spins this long before it sleeps, because waking a thread takes longer than many sweeps
+/// do.
 constexpr std::chrono::milliseconds longest_spin{5};
 constexpr std::chrono::microseconds nap{100};
 
-/// False if the time has run out.
+/// Spins until the condition holds. Returns false if the time runs out first.
 template <class Condition>
 bool spin_until(const Condition& holds) {
   constexpr int spins_between_clock_readings = 64;
@@ -57,8 +59,9 @@ struct Job {
 
 }  // namespace
 
-/// A helper counts itself as busy before it reads the job, and the caller withdraws the job before it reads
-/// that count. So no helper can find a job that has ended, and nobody waits for one that has not woken up.
+/// The helper threads and their current job. A helper counts itself as busy before it reads the job, and the
+/// caller withdraws the job before it reads that count. So no helper can see a job that has ended, and the
+/// caller never waits for a helper that has not woken up.
 class Workers::Team {
  public:
   explicit Team(int threads) {
@@ -78,7 +81,7 @@ class Workers::Team {
     for (std::thread& helper : helpers_) helper.join();
   }
 
-  /// With the caller.
+  /// The number of threads, including the caller.
   int size() const { return static_cast<int>(helpers_.size()) + 1; }
 
   void offer(Job& job) {
@@ -149,7 +152,8 @@ void Workers::share(int64_t items, const Work& work, const std::function<void()>
   if (done > 0) settle(own_time / done * items - (Clock::now() - start));
 }
 
-/// A helper that loses its core in the middle of an item costs a whole time slice of the scheduler.
+/// Tracks the time that the helpers save, and suspends them once the balance is negative. That happens on a
+/// busy machine: a helper that is preempted during an item delays the job by a whole time slice.
 void Workers::settle(Clock::duration saved) {
   credit_ = std::min(credit_ + saved, most_credit);
   if (credit_ >= Clock::duration::zero()) return;

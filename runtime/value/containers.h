@@ -23,7 +23,7 @@ class List final : public Counted {
  public:
   explicit List(Values items = {}) : items_(std::move(items)) {}
   const Values& items() const { return items_; }
-  /// Announces a write.
+  /// The items, for writing. Thaws the list if it is frozen.
   Values& edit() {
     freeze.thaw();
     return items_;
@@ -35,7 +35,7 @@ class List final : public Counted {
   Values items_;
 };
 
-/// Keeps the order of insertion. Tensor keys go by identity.
+/// A dict that keeps the order of insertion. Tensor keys are compared by identity.
 class Dict final : public Counted {
  public:
   const Values& keys() const { return keys_; }
@@ -67,7 +67,7 @@ class Object final : public Counted {
   const Values& slots() const { return slots_; }
   const Value& get(size_t slot) const { return slots_[checked(slot)]; }
   void set(size_t slot, Value value);
-  /// Puts a value in place without counting it as a write. If frozen, the caller advances the epoch.
+  /// Sets a slot without thawing it. If the object is frozen, the caller must advance the epoch.
   void initialize(size_t slot, Value value) { slots_[checked(slot)] = std::move(value); }
   bool is_frozen(size_t slot) const { return freeze && uses_[slot] == SlotUse::Constant; }
   bool was_assigned(size_t slot) const { return uses_[slot] == SlotUse::Assigned; }

@@ -6,7 +6,7 @@
 
 namespace rushlight::core {
 
-/// Bytes in a GPU's memory. Copies take their turn among the work that is queued for them.
+/// A block of GPU memory. Copies to and from it are ordered with the other work that is queued for it.
 class DeviceBuffer {
  public:
   DeviceBuffer(int device, uint64_t address) : device_(device), address_(address) {}
@@ -19,7 +19,7 @@ class DeviceBuffer {
 
   /// `from` may change as soon as this returns.
   virtual void upload(const std::byte* from, size_t bytes) = 0;
-  /// Waits for the bytes.
+  /// Blocks until the bytes have arrived.
   virtual void download(std::byte* to, size_t offset, size_t bytes) const = 0;
   virtual std::shared_ptr<DeviceBuffer> duplicate(size_t bytes) const = 0;
   /// Makes the work that is queued on `stream` from now on wait for what has been queued for this buffer.
@@ -30,7 +30,7 @@ class DeviceBuffer {
   uint64_t address_;
 };
 
-/// Where one instance gets its GPU memory.
+/// One instance's allocator of GPU memory.
 class DeviceMemory {
  public:
   virtual ~DeviceMemory() = default;
@@ -39,9 +39,9 @@ class DeviceMemory {
   virtual uintptr_t stream() const = 0;
   /// Uninitialized.
   virtual std::shared_ptr<DeviceBuffer> allocate(size_t bytes) = 0;
-  /// A copy that never changes, which any instance on this device may read at once.
+  /// Uploads a read-only copy, which every instance on this device may use immediately.
   virtual std::shared_ptr<DeviceBuffer> share(const std::byte* from, size_t bytes) = 0;
-  /// The host's memory on this device.
+  /// Wraps GPU memory that the embedding program owns.
   virtual std::shared_ptr<DeviceBuffer> borrow(uint64_t address) = 0;
 };
 

@@ -20,7 +20,7 @@ enum class DType : uint8_t {
   C128 = 10,  ///< A pair of F64.
   Bool = 11,
   BF16 = 15,
-  U64 = 29,  ///< For random keys: it is stored, viewed and converted to other integers, and no more.
+  U64 = 29,  ///< For random keys. It can only be stored, viewed and converted to other integers.
 };
 
 inline constexpr DType all_dtypes[] = {DType::Bool, DType::U8,  DType::I8,   DType::I16, DType::I32,
@@ -49,7 +49,7 @@ constexpr bool is_floating(DType dtype) {
 
 constexpr bool is_complex(DType dtype) { return dtype == DType::C64 || dtype == DType::C128; }
 
-/// The dtype of a complex number's parts. Any other dtype is its own.
+/// The dtype of a complex number's real and imaginary parts. Any other dtype is returned unchanged.
 constexpr DType part_dtype(DType dtype) {
   if (dtype == DType::C64) return DType::F32;
   return dtype == DType::C128 ? DType::F64 : dtype;
@@ -67,9 +67,9 @@ constexpr int category(DType dtype) {
   return is_floating(dtype) ? 2 : static_cast<int>(dtype != DType::Bool);
 }
 
-/// "float32".
+/// A name such as "float32".
 std::string_view name_of(DType dtype);
-/// "Float", as IR text and storage classes spell it.
+/// A name such as "Float", as IR text and storage classes spell it.
 std::string_view ir_name_of(DType dtype);
 /// Refuses complex32 and the quantized types by name.
 DType dtype_from_code(int64_t code);

@@ -13,7 +13,7 @@ uint64_t unique_number() {
 
 }  // namespace
 
-/// Where each thaw has led since the last advance, for all the clones that were made since.
+/// Maps an epoch and a thaw to the epoch that follows. All the clones made since the last `advance` share it.
 struct Epoch::Lineage {
   struct Successor {
     uint64_t number = unique_number();

@@ -19,8 +19,9 @@ class Epoch {
   uint64_t number() const { return number_.load(std::memory_order_relaxed); }
   /// Moves to a number that no instance has had.
   void advance();
-  /// Moves on because one frozen thing, or a slot of it, is written. Clones that thaw the same things in the
-  /// same order hold the same constants afterwards, so they meet in one epoch again.
+  /// Moves to the next epoch because a frozen value, or one slot of it, is being written. Clones that thaw
+  /// the same things in the same order hold the same constants afterwards, so they get the same number and go
+  /// on sharing versions.
   void thaw(uint64_t identity, size_t slot = 0);
   /// Expires once no instance is in the present epoch any more.
   std::weak_ptr<const void> lifetime() const;
@@ -39,7 +40,7 @@ struct Freeze {
   std::shared_ptr<Epoch> epoch;
   uint64_t identity = 0;  ///< Unique, except that a clone keeps its parent's. Zero unless frozen.
 
-  /// Advances the epoch.
+  /// Makes a mark with a new identity, and advances the epoch.
   static Freeze in(std::shared_ptr<Epoch> epoch);
   explicit operator bool() const { return identity != 0; }
   void thaw() {

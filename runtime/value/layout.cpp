@@ -38,8 +38,8 @@ Shape order_by_stride(const Layout& layout) {
   return order;
 }
 
-/// Positive if `a` belongs outside `b`, negative if inside, zero if no operand says. The first
-/// operand with an opinion decides, and a broadcast dimension has none.
+/// Positive if dimension `a` should be outside `b` in memory, negative if inside, and zero if no operand's
+/// strides order them. The first operand that orders them decides. Broadcast dimensions are ignored.
 int compare_dims(int64_t a, int64_t b, const Shape& sizes, std::span<const Shape> strides) {
   for (const Shape& stride : strides) {
     if (stride[a] == 0 || stride[b] == 0) continue;

@@ -17,7 +17,7 @@ struct Reach {
   int64_t high = 0;
 };
 
-/// Everything about a tensor but where it lies. Strides count elements; they may be zero or negative.
+/// A tensor's dtype, sizes and strides. Strides count elements; they may be zero or negative.
 struct Layout {
   DType dtype = DType::F32;
   Shape sizes;
@@ -25,7 +25,7 @@ struct Layout {
 
   /// Row-major. Fails for negative sizes and for a byte count that overflows.
   static Layout contiguous(DType dtype, Shape sizes);
-  /// Without gaps, with `order` listing the dimensions from the innermost to the outermost.
+  /// A layout without gaps. `order` lists the dimensions from the innermost to the outermost.
   static Layout dense(DType dtype, Shape sizes, const Shape& order);
   static Layout channels_last(DType dtype, Shape sizes);
 
@@ -43,7 +43,7 @@ struct Layout {
   friend bool operator==(const Layout&, const Layout&) = default;
 };
 
-/// Turns a negative dimension into a plain one, or fails. A scalar counts as having one dimension.
+/// Resolves a negative dimension, and fails for one out of range. A scalar counts as having one dimension.
 int64_t wrap_dim(int64_t dim, int64_t rank);
 /// Fails, naming both shapes, where they do not broadcast.
 Shape broadcast_sizes(const Shape& a, const Shape& b);

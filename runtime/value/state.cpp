@@ -48,7 +48,7 @@ class Cloner {
   Cloner(const Epoch& from, std::shared_ptr<Epoch> to) : keeps_gradients_(to != nullptr) {
     epochs_[&from] = std::move(to);
   }
-  /// Makes outlines.
+  /// This form makes the copies that `outline_state` returns.
   explicit Cloner(const SeeCopy& see_copy) : see_copy_(&see_copy) {}
 
   Value clone(const Value& value, int depth) {
@@ -119,12 +119,12 @@ class Cloner {
 bool reaches(const Value& value, const Storage& storage, int depth) {
   if (value.is_tensor()) return &value.tensor().storage() == &storage;
   const auto in_child = [&](const Value& child) { return reaches(child, storage, depth + 1); };
-  // Yes is the safe answer for a tree too deep to search.
+  // For a tree too deep to search, true is the conservative answer.
   if (depth > deepest_search || std::ranges::any_of(children_of(value), in_child)) return true;
   return value.is(Tag::Dict) && std::ranges::any_of(value.dict().keys(), in_child);
 }
 
-/// False once the tree is too deep, which a cycle makes it.
+/// Returns false if the tree is too deep, as it always is if it has a cycle.
 bool visit_tensors_under(const Value& value, const std::function<void(Tensor&)>& visit, int depth) {
   if (value.is_tensor()) {
     visit(value.tensor());

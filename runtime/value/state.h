@@ -14,15 +14,15 @@ const Freeze* freeze_of(const Value& value);
 /// Freezes all that `root` reaches and that is not frozen yet. A later write advances `epoch`.
 void freeze_state(const Value& root, const std::shared_ptr<Epoch>& epoch);
 
-/// A deep copy with the same aliasing. What is frozen in `from` becomes frozen in `to`, with its
-/// identity, and shares its bytes until either side writes. Without `to`, marks and gradients stay behind,
-/// and tensors with flags are resolved, as the host needs them.
+/// A deep copy with the same aliasing. What is frozen in `from` becomes frozen in `to`, keeps its identity,
+/// and shares its bytes until either side writes. If `to` is null, the copy is for the host: it has no
+/// `is_marked` or `grad`, and tensors with view flags are resolved.
 Value clone_state(const Value& root, const Epoch& from, const std::shared_ptr<Epoch>& to);
 
 using SeeCopy = std::function<void(Tensor& original, const Tensor& copy)>;
 
-/// A deep copy that another thread can study while the original changes. It stays in the present epochs, and
-/// of its tensors only the frozen ones have elements.
+/// A deep copy that the compiler's thread can read while the original changes. It keeps the original's
+/// epochs. Only its frozen tensors have elements.
 Value outline_state(const Value& root, const SeeCopy& see_copy);
 
 /// Calls `visit` for each tensor that `root` reaches and for its `grad`, perhaps more than once.

@@ -13,8 +13,8 @@ namespace rushlight::core {
 class DeviceBuffer;
 class DeviceMemory;
 
-/// The bytes under a tensor and its views. Their home is the host or a GPU. The other side gets a mirror
-/// when it first needs them, and whichever side is behind catches up when it is next read.
+/// The bytes under a tensor and its views. Their *home* is the host or a GPU. The other side gets a copy, the
+/// *mirror*, when it first needs them. A side that is out of date is updated when it is next read.
 class Storage final : public Counted {
  public:
   enum class Kind : uint8_t {
@@ -22,7 +22,7 @@ class Storage final : public Counted {
     Shared,            ///< Other storages may read the same bytes; the first write copies them.
     Borrowed,          ///< The host's memory.
     BorrowedReadOnly,  ///< The host's memory, which a write fails on.
-    Meta,              ///< No bytes: the compiler's stand-in for a tensor that does not exist yet.
+    Meta,              ///< No bytes. The compiler uses it for a tensor that does not exist yet.
   };
 
   Storage(Kind kind, std::byte* data, size_t size, std::shared_ptr<const void> keeper = nullptr);
@@ -34,7 +34,7 @@ class Storage final : public Counted {
   static Ref<Storage> share(const void* data, size_t size, std::shared_ptr<const void> keeper);
   static Ref<Storage> borrow(void* data, size_t size, bool writable,
                              std::shared_ptr<const void> keeper = nullptr);
-  /// Owned or borrowed.
+  /// A storage whose home is a GPU. `kind` says whether the buffer is owned or borrowed.
   static Ref<Storage> on_device(Kind kind, std::shared_ptr<DeviceBuffer> buffer, size_t size);
   static Ref<Storage> meta(size_t size);
 
@@ -43,19 +43,19 @@ class Storage final : public Counted {
   bool is_borrowed() const { return kind_ == Kind::Borrowed || kind_ == Kind::BorrowedReadOnly; }
   /// Whether a write would neither copy, thaw nor fail.
   bool is_plainly_writable() const { return kind_ == Kind::Owned || kind_ == Kind::Borrowed; }
-  /// For the compiler's thread: answers all questions about a storage as this one does now, except that only
-  /// a frozen one has bytes to read.
+  /// A copy for the compiler's thread. It has this storage's present properties, but only the copy of a
+  /// frozen storage has bytes to read.
   Ref<Storage> outline() const;
-  /// Counts writes.
+  /// The number of writes so far.
   uint64_t version() const { return version_; }
-  /// For a meta storage, which cannot be edited.
+  /// Counts a write to a meta storage, on which `edit` cannot be called.
   void count_write() { ++version_; }
 
   const std::byte* data() const {
     if (host_is_stale_) fetch();
     return data_;
   }
-  /// Announces a write, which thaws the storage and may move its bytes.
+  /// The bytes, for writing. This counts a write, thaws the storage, and may move the bytes.
   std::byte* edit() {
     if (!is_plainly_writable()) make_writable();
     if (host_is_stale_) fetch();
@@ -66,33 +66,35 @@ class Storage final : public Counted {
 
   /// The GPU that is its home, if one is.
   std::optional<int> device() const;
-  /// Needs no copy, and tells whether two storages overlap.
+  /// The address of the bytes at their home, for overlap checks. It never triggers a transfer.
   uintptr_t home_address() const;
   /// Like `data` and `edit`, for work that is about to be queued on a GPU.
   uint64_t data_on(DeviceMemory& memory) const;
   uint64_t edit_on(DeviceMemory& memory);
   /// Copies a part to the host, without fetching the rest.
   void read(std::byte* to, size_t offset, size_t bytes) const;
-  /// Brings the home up to date and forgets the other side's bytes, since the caller may now write there.
+  /// Brings the home up to date and invalidates the mirror, since the caller may now write to the home
+  /// directly.
   void settle() const;
   /// Makes a GPU the home, or the host. Not for borrowed memory.
   void move_to(DeviceMemory& memory);
   void move_to_host();
   /// A copy whose home is a GPU.
   Ref<Storage> snapshot_on(DeviceMemory& memory) const;
-  /// Gives up bytes that a failed GPU cannot deliver, for zeros of its own.
+  /// Replaces the contents with zeros, when a failed GPU can no longer deliver them.
   void forget_contents();
-  /// Makes later work on `stream` wait for the bytes, which are at home on a GPU.
+  /// Makes later work on `stream` wait until the bytes are ready. Their home must be a GPU.
   void hand_over(uintptr_t stream) const;
   /// Copies the bytes into memory of the storage's own, at least `size` long. Views follow.
   void own(size_t size);
-  /// Announces that the host keeps a pointer to write through. The result keeps the present bytes
-  /// alive, even if a resize moves the storage. It must not be frozen afterwards.
+  /// Call this when the host keeps a pointer to write through. The result keeps the present bytes alive, even
+  /// if a resize moves the storage. A pinned storage must not be frozen afterwards.
   std::shared_ptr<const void> pin();
 
   const Freeze& freeze() const { return freeze_; }
   void set_freeze(Freeze freeze);
-  /// A storage with today's contents, whatever is written here later. Copies nothing if frozen.
+  /// A storage with the present contents, which later writes to this one do not affect. Copies nothing if
+  /// frozen.
   Ref<Storage> snapshot() const;
 
  private:

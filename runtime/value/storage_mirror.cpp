@@ -109,7 +109,7 @@ void Storage::forget_contents() {
 
 void Storage::hand_over(uintptr_t stream) const { mirror_->hand_over(stream); }
 
-/// Writes no flag needlessly, since threads may share an argument that they only read.
+/// Writes a flag only if it changes, since several threads may share an argument that they only read.
 void Storage::settle() const {
   if (!mirror_ || kind_ == Kind::Shared) return;
   if (!lives_on_device_) {

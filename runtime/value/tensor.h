@@ -25,10 +25,11 @@ constexpr bool has_flag(ViewFlags flags, ViewFlags flag) {
   return (static_cast<uint8_t>(flags) & static_cast<uint8_t>(flag)) != 0;
 }
 
-/// A strided view of a storage. It has an identity: `t_` and `resize_` change it for all who hold it.
+/// A strided view of a storage. Tensors are shared by reference, so every holder sees the effect of `t_` or
+/// `resize_`.
 class Tensor final : public Counted {
  public:
-  /// Unchecked; `over` is the checked way.
+  /// Does not check the bounds. Use `over` for that.
   Tensor(Ref<Storage> storage, Layout layout, int64_t offset, ViewFlags flags = ViewFlags::None)
       : flags_(flags), storage_(std::move(storage)), layout_(std::move(layout)), offset_(offset) {}
 
@@ -48,11 +49,11 @@ class Tensor final : public Counted {
   static TensorRef borrow_on_device(uint64_t first, Layout layout, bool writable,
                                     std::shared_ptr<DeviceBuffer> (*wrap)(uint64_t address));
 
-  /// Another tensor on the same storage, whose first element is `shift` elements after this one's.
-  /// The caller answers for its staying inside the storage.
+  /// Another tensor on the same storage, whose first element is `shift` elements after this one's. The caller
+  /// must ensure that it stays inside the storage.
   TensorRef view(Shape sizes, Shape strides, int64_t shift = 0) const;
 
-  /// A tensor that lies in `copy` as this one does in its own storage.
+  /// A tensor with this one's layout and offset, over a copy of its storage.
   TensorRef over_copy(Ref<Storage> copy) const {
     return TensorRef::make(std::move(copy), layout_, offset_, flags_);
   }
@@ -74,7 +75,7 @@ class Tensor final : public Counted {
   int64_t numel() const { return layout_.numel(); }
   /// Takes negative dimensions too, and fails for one that the tensor lacks.
   int64_t size(int64_t dim) const;
-  /// Of the first element in the storage, in elements.
+  /// The position of the first element in the storage, in elements.
   int64_t offset() const { return offset_; }
   Storage& storage() const { return *storage_; }
   bool is_meta() const { return storage_->is_meta(); }
@@ -85,19 +86,19 @@ class Tensor final : public Counted {
     ensure(!is_meta(), "a meta tensor was read");
     return reinterpret_cast<const T*>(storage_->data() + offset_of_values());
   }
-  /// The same, to write to. May move the bytes, so call it before `data` on any operand.
+  /// Like `data`, for writing. It may move the bytes, so call it before `data` on any operand.
   template <class T = std::byte>
   T* edit() const {
     return reinterpret_cast<T*>(storage_->edit() + offset_of_values());
   }
 
-  /// The same two, on a GPU.
+  /// Like `data` and `edit`, for work on a GPU.
   uint64_t data_on(DeviceMemory& memory) const { return storage_->data_on(memory) + offset_of_values(); }
   uint64_t edit_on(DeviceMemory& memory) const { return storage_->edit_on(memory) + offset_of_values(); }
-  /// Of the element at index zero, wherever the storage is at home.
+  /// The address of the element at index zero, in the storage's home memory.
   uintptr_t home_address() const { return storage_->home_address() + byte_offset(); }
 
-  /// Whether the two tensors' address ranges meet.
+  /// Whether the two tensors' address ranges intersect.
   bool may_overlap(const Tensor& other) const;
   /// Changes this tensor's shape in place, to that of a view of the same storage.
   void become(const Tensor& view);
@@ -106,11 +107,13 @@ class Tensor final : public Counted {
 
   /// What `backward` has accumulated, if anything.
   TensorRef grad;
-  /// Whether it is a leaf for gradients. The history of other tensors is on the tape, and ends with the call.
+  /// Whether it is a leaf that requires a gradient. The history of other tensors is on the tape, and ends
+  /// with the call.
   bool is_marked = false;
-  /// An earlier call computed it from a leaf and kept it in the module. No gradient can pass through it.
+  /// Set if an earlier call computed it from a leaf and kept it in the module. That call's tape is gone, so
+  /// no gradient can pass through this tensor.
   bool has_expired_history = false;
-  /// The expired history of some tensor leads to this leaf.
+  /// Set on a leaf from which some tensor with an expired history was computed.
   bool is_behind_expired_history = false;
 
  private:

@@ -46,7 +46,7 @@ class Value {
     Dict,
     Object,
     Complex,  ///< A complex number, which is too wide to be held in place.
-    Unknown,  ///< The compiler's stand-in for a value that only the running program knows.
+    Unknown,  ///< An abstract value for something that is known only at run time.
   };
 
   Value() = default;
@@ -114,7 +114,7 @@ class Value {
   List& list() const;
   Dict& dict() const;
   Object& object() const;
-  /// A list of ints.
+  /// Reads a list of ints as a shape.
   Shape shape() const;
 
  private:
@@ -152,9 +152,10 @@ inline uint64_t bits_of_number(const Value& number) {
 /// The element at `address` as a bool, int, float or complex number.
 Value read_element(const std::byte* address, DType dtype);
 
-/// Equal plain values (floats by their bits), equal strings, tuples of such, or one and the same thing.
+/// True for equal plain values (floats by their bits), equal strings, tuples of identical items, and two
+/// references to the same object.
 bool identical(const Value& a, const Value& b);
-/// Agrees with `identical`.
+/// A hash that is equal for values that are `identical`.
 size_t hash_of(const Value& value);
 
 }  // namespace rushlight::core

@@ -43,7 +43,8 @@ Value AbstractHeap::add_tensor(Var* var, TensorRef known, ViewFlags flags) {
 
 TensorRef AbstractHeap::known_elements(const Tensor& abstract) const {
   const Memory& memory = memory_of(abstract);
-  // A trial cannot tell whether a part depends on a size, if the elements in two places happen to be equal.
+  // In a size trial, use only whole tensors. The trials could not tell that a part's position depends on a
+  // size if the elements at both positions happened to be equal.
   if (!memory.known || abstract.has_flags() || (trial_ != nullptr && !memory.is_whole(abstract))) return {};
   return memory.known->view(abstract.sizes(), abstract.strides(),
                             abstract.offset() - memory.abstract->offset());

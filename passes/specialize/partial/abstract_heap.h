@@ -11,12 +11,14 @@
 
 namespace rushlight::core::partial {
 
-/// The values on which a graph is evaluated at compile time. They are real containers that hold meta
-/// tensors and Unknowns, so the interpreter's own operators work on them. Whatever the caller passes
-/// is copied in behind guards; whatever the caller will see is rebuilt in the residual graph.
+/// Owns the abstract values on which a graph is evaluated at compile time. They are real containers that hold
+/// meta tensors and Unknowns, so the interpreter's own operators work on them.
+///
+/// A value from the caller is *imported*: it is copied in, and guards check what is assumed of it. A value
+/// that the caller will see *escapes*: it is rebuilt in the residual graph.
 class AbstractHeap {
  public:
-  /// With a trial, tensors whose sizes have varied get its layouts.
+  /// If `trial` is not null, tensors whose sizes have varied get their layouts from it.
   AbstractHeap(Residual& residual, SizeTrial* trial) : residual_(residual), trial_(trial) {}
 
   struct Import {
@@ -24,7 +26,7 @@ class AbstractHeap {
     TensorRef real;
     Var* var;
   };
-  /// Told of each of the caller's tensors.
+  /// Called for each tensor that is imported from the caller.
   std::function<void(const Import&)> on_import;
 
   /// The abstract value of a caller's value, which `var` holds at run time.
@@ -44,10 +46,10 @@ class AbstractHeap {
   /// Records a write by `writer`, a node of the source graph. `known` is what is written, if known.
   void note_write(const Tensor& abstract, const TensorRef& known, const Node* writer);
 
-  /// Has operators read `expected` instead of a caller's tensor, behind a guard on its elements. Does nothing
-  /// if it is another kind of tensor, or has been written.
+  /// Assumes that a caller's tensor has the elements of `expected`, and guards that. Operators then read
+  /// `expected` instead. Does nothing if the tensor is not the caller's, or has been written.
   void assume_elements(const Tensor& abstract, const Tensor& expected);
-  /// The layout of the whole memory under an abstract value.
+  /// A meta tensor that spans all the memory of which `abstract` is a view.
   const TensorRef& whole_of(const Tensor& abstract) const { return memory_of(abstract).abstract; }
 
   /// A residual value for an operator to read, or to write through. Its tensors must have no flags.
@@ -63,7 +65,7 @@ class AbstractHeap {
   /// The tensors that have escaped so far, in order.
   const std::vector<TensorRef>& escaped_tensors() const { return escaped_tensors_; }
 
-  /// The first writer of an external tensor that overlaps another in the call at hand, if any.
+  /// The first node that writes to a caller's tensor which overlaps another in the sample call, or null.
   const Node* find_overlapping_write() const;
   /// Emits the guard against such overlaps, and then the attribute writes.
   void commit();
@@ -71,20 +73,20 @@ class AbstractHeap {
   void write_attributes_early();
 
  private:
-  /// How a caller's value was reached.
+  /// How an imported value was reached from the region's inputs.
   struct Route {
-    const Epoch* epoch = nullptr;  // If through frozen things only: a guard on this epoch covers it.
+    const Epoch* epoch = nullptr;  // Set if the path was all frozen, so this epoch's guard covers it.
     bool keeps_changing = false;
     bool has_steady_weights = false;  // The frozen tensors in this list have always been the same ones.
     int depth = 0;
   };
 
-  /// One meta storage.
+  /// What is known about one meta storage.
   struct Memory {
     TensorRef abstract;
-    Var* base = nullptr;     // For operators: its elements, in the abstract value's layout.
-    TensorRef known{};       // The same, at compile time.
-    TensorRef real{};        // Of an external tensor.
+    Var* base = nullptr;     // The residual value with its elements, in the layout of `abstract`.
+    TensorRef known{};       // Its elements, if they are known at compile time.
+    TensorRef real{};        // The caller's tensor, if it was imported.
     Var* escaped = nullptr;  // The run-time tensor that views must alias.
     const Node* first_writer = nullptr;
     bool is_assumed = false;

@@ -3,7 +3,7 @@
 #include "operators/registry.h"
 #include "passes/specialize/partial/abstract_heap.h"
 
-// The half of the abstract value heap that brings the caller's values in.
+// The part of AbstractHeap that imports the caller's values.
 
 namespace rushlight::core::partial {
 namespace {
@@ -52,7 +52,7 @@ Value AbstractHeap::import(const Value& real, Var* var, Observations seen) {
   if (real.is_tensor() && real.tensor().storage().freeze() && !seen.identities.varies()) {
     return import_weight(real.tensor(), var);
   }
-  // Sizes that have not changed take one check, and not several for each item.
+  // A list of sizes that has never changed gets one guard as a whole, instead of several for each item.
   const auto is_int = [](const Value& item) { return item.is(Tag::Int); };
   if (real.is(Tag::List) && !seen.values.varies() && !seen.lengths.varies() &&
       (trial_ == nullptr || seen.history.changed.empty()) &&

@@ -104,8 +104,8 @@ void AbstractTape::guard_inputs() {
   if (count > 0 && distinct.size() > 1) guard("rl::are_distinct", count, distinct);
 }
 
-/// Where the call ends with the region, the caller's tape only needs to learn which of the tensors that the
-/// module keeps have a history, and to which leaves. Returns the tensors to tell it of.
+/// If the call ends with this region, the caller's tape needs only a summary: which of the module's tensors
+/// have a history, and which leaves that reaches. Returns the tensors that the tape fragment must include.
 std::unordered_set<const Tensor*> AbstractTape::summarize_kept() {
   History& history = tape_.history;
   std::vector<std::pair<Tensor*, Edge>> changed;

@@ -16,16 +16,17 @@ class AbstractTape {
 
   Tape& tape() { return tape_; }
 
-  // For the Runner. `at` is the source graph's own node that led here.
+  // These implement Runner's functions of the same names. `at` is the source graph's node being evaluated.
   TensorRef grad_of(Tensor& abstract);
   void rely_on_identity(Tensor& abstract, const Node* at);
-  /// After a write. The caller's history of a tensor cannot be changed from within a region.
+  /// Call this after a write. A region cannot change the history that a tensor has on the caller's tape.
   void check_write(Tensor& destination);
 
-  /// The first node that tells apart two inputs which are one tensor in the call at hand, if any.
+  /// The first node whose outcome depends on two inputs being distinct, where the sample call passes one
+  /// tensor for both. Null if there is none.
   const Node* find_aliased_inputs() const;
-  /// Once the results have escaped. Unless it returns null, the graph has gained a result: the tape
-  /// fragment's slots.
+  /// Call this after the results have escaped. If it returns a fragment, the graph has gained one more
+  /// result, which holds the fragment's slots.
   std::shared_ptr<const TapeFragment> finish();
 
  private:

@@ -38,7 +38,7 @@ Values samples_of(const Values& arguments) {
   return samples;
 }
 
-/// Stands for a number of this type whose value is not known. It is no zero, so it divides.
+/// A placeholder for an unknown number of this type. It is not zero, so dividing by it does not fail.
 Value some_number(TypeKind kind) {
   return kind == TypeKind::Float ? Value(1.0) : kind == TypeKind::Int ? Value(1) : Value(true);
 }
@@ -47,7 +47,7 @@ TypeKind element_kind(DType dtype) {
   return is_floating(dtype) ? TypeKind::Float : dtype == DType::Bool ? TypeKind::Bool : TypeKind::Int;
 }
 
-/// For elements that may be anything. Leftovers from the heap would make two evaluations differ.
+/// A placeholder for elements that may be anything. Uninitialized memory would make two evaluations differ.
 Value zeros_of(const Layout& layout) {
   const TensorRef tensor = Tensor::empty(layout);
   std::fill_n(tensor->storage().edit(), tensor->storage().size(), std::byte{0});
@@ -92,7 +92,8 @@ Value OperatorEvaluator::resolved(const Tensor& abstract) {
   return value[0];
 }
 
-/// Has the operator work on the stored elements. The tape goes on seeing the tensors with their flags.
+/// Applies an operator whose arguments have view flags, by rewriting it to work on the stored elements. The
+/// tape still sees the tensors with their flags.
 Value OperatorEvaluator::apply_to_flagged(const Operator& op, Values& arguments, const Node* outermost) {
   Values plain = arguments;
   const bool writes = op.role == Role::Write;
@@ -111,7 +112,8 @@ Value OperatorEvaluator::apply_to_flagged(const Operator& op, Values& arguments,
   return arguments[0];
 }
 
-/// No tape guards what a program asks of the caller's tensors then.
+/// Applies a gradient operator in a call without a tape. No AbstractTape guards the state of the caller's
+/// tensors then, so that is done here.
 Value OperatorEvaluator::apply_without_tape(const Operator& op, Values& arguments) {
   make_concrete(arguments);
   const bool asks = !op.schema.name.starts_with("rl::") && !arguments.empty() && arguments[0].is_tensor();
@@ -131,7 +133,7 @@ Value OperatorEvaluator::apply_without_tape(const Operator& op, Values& argument
   return run(op, arguments);
 }
 
-/// The shape rule has checked the numbers at hand, but these may be others in the next call.
+/// The shape rule has checked the sample call's numbers, but the next call may pass others.
 void OperatorEvaluator::check_coefficients(const Operator& op, const Values& arguments, DType result) {
   for (size_t index = 0; index < arguments.size(); ++index) {
     const Value sample = sample_of(arguments[index]);
@@ -297,7 +299,7 @@ Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
   if (op.elementwise != nullptr) check_coefficients(op, arguments, layouts[0].dtype);
   for (const Layout& layout : layouts) {
     types.push_back(Type::tensor(layout));
-    // In a trial, only a single element is sure to be one whatever the sizes.
+    // In a size trial, only a single element is certain to stay tiny at other sizes.
     is_tiny &= trial_ != nullptr ? layout.numel() == 1 : layout.reach().high <= most_tracked_elements;
   }
   const std::optional<Values> inputs = is_tiny ? with_elements(span_of(arguments)) : std::nullopt;

@@ -5,21 +5,21 @@
 
 namespace rushlight::core::partial {
 
-/// Applies primitive operators to abstract values, each by its role: what can be done now is done, and the
-/// rest goes into the residual graph.
+/// Applies primitive operators to abstract values, according to their roles. What can be computed at compile
+/// time is computed, and the rest goes into the residual graph.
 class OperatorEvaluator {
  public:
   OperatorEvaluator(Residual& residual, AbstractHeap& heap, Context& context, SizeTrial* trial)
       : residual_(residual), heap_(heap), context_(context), trial_(trial) {}
 
-  /// Returns what Operator::run would. `outermost` is the source graph's own node that led here.
-  /// Arguments that have to be known are replaced by their values.
+  /// Returns what Operator::run would. `outermost` is the source graph's node being evaluated. Unknown
+  /// arguments whose values the operator needs are replaced by those values.
   Value apply(const Operator& op, Values& arguments, const Node* outermost);
 
-  /// Leaves a call of the host's operator for run time. `likes` are what its shape rule has made.
+  /// Adds a call of a custom operator to the residual graph. `likes` is the result of its shape rule.
   Value call_host(const Operator& op, const Values& arguments, const Value& likes, const Node* outermost);
 
-  /// Given to the operators that are left for run time.
+  /// The hints to attach to the operators that go into the residual graph.
   Value hints;
 
   /// How many operators have been left for run time.
@@ -46,7 +46,7 @@ class OperatorEvaluator {
   void note_host_writes(const Value& argument, bool is_written, const Node* outermost);
   void make_concrete(Values& arguments);
   void check_local_writes(const Operator& op, const Values& arguments) const;
-  /// The value with real tensors for its abstract values, if all their elements are known and few.
+  /// Replaces the meta tensors in a value by real ones. Returns nothing unless all are small and known.
   std::optional<Value> with_elements(const Value& abstract) const;
   std::optional<Values> with_elements(std::span<const Value> abstracts) const;
 

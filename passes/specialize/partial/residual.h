@@ -12,16 +12,16 @@ struct Barrier {
   Obstacle obstacle = Obstacle::Lasting;
 };
 
-/// A value that only the running program knows. Nearly all are numbers, whose kind is known.
+/// The abstract value of something that is known only at run time. Nearly all are numbers of a known kind.
 struct Unknown final : Counted {
   Var* var = nullptr;
-  /// Of the same kind. None for something that is only passed along.
+  /// An example of the same kind, or None for a value that is only passed along.
   Value sample;
-  /// The sample is the value in the call at hand, so it can be assumed behind a guard.
+  /// Whether `sample` is the real value in the sample call, so that it can be assumed behind a guard.
   bool is_exact = false;
-  /// It changes too often for that to pay.
+  /// Whether the value changes too often for such a guard to be worthwhile.
   bool keeps_changing = false;
-  /// A guard has made it equal to the sample.
+  /// Whether a guard already ensures that it equals `sample`.
   bool is_pinned = false;
 };
 
@@ -29,7 +29,7 @@ struct Unknown final : Counted {
 Unknown* as_unknown(const Value& value);
 Value make_unknown(Var* var, Value sample, bool is_exact, bool keeps_changing);
 
-/// The graph that is left to run, with its guards.
+/// Builds the residual graph: the nodes and guards that are left for run time.
 class Residual {
  public:
   Residual() : graph_(std::make_unique<Graph>()), builder_(*graph_) {}
@@ -41,11 +41,11 @@ class Residual {
   void guard(Var* var, Fact fact);
   /// The same value under a static type that fits `type`.
   Var* typed(Var* var, const TypePtr& type);
-  /// Guards that an unknown equals `value`, which it then does.
+  /// Guards that an unknown equals `value`. From then on it counts as known.
   void pin(Unknown& unknown, const Value& value);
   /// The value, assumed behind a guard if it was unknown.
   Value concrete(const Value& value);
-  /// The same for all that its tuples, lists and dicts hold.
+  /// Like `concrete`, also for everything inside its tuples, lists and dicts.
   Value deeply_concrete(const Value& value, int depth = 0);
 
  private:
@@ -53,7 +53,7 @@ class Residual {
   Builder builder_;
 };
 
-/// Stops a walk of containers that hold themselves.
+/// Limits the depth of a walk through containers, which may contain themselves.
 void check_nesting(int depth);
 
 }  // namespace rushlight::core::partial

@@ -43,7 +43,7 @@ int64_t SizeTrial::value_for(int64_t real) {
   }
 }
 
-/// A stride that steps over a whole dimension goes on doing so.
+/// A stride that spans a whole inner dimension in `real` does so in the trial's layout too.
 Layout SizeTrial::layout_for(const Layout& real, const std::vector<bool>& has_changed) {
   const size_t rank = real.sizes.size();
   Layout layout = real;
@@ -115,7 +115,7 @@ std::vector<Pattern> SizeTrial::patterns_of(const Operator& op, std::span<const 
     const size_t index = patterns.size();
     const Type* type = index < op.schema.parameters.size() ? op.schema.parameters[index].type.get() : nullptr;
     const bool is_generic = type != nullptr && type->is(TypeKind::Variable) && type->name != "k";
-    // Of a tensor that it takes as any value, an operator can only ask the identity.
+    // Where a parameter accepts any value, the operator can use only a tensor's identity, not its layout.
     const bool is_looked_at =
         op.role == Role::Container
             ? !is_generic && !argument.is(Value::Tag::List) && !argument.is(Value::Tag::Dict)

@@ -13,10 +13,11 @@ namespace rushlight::core::partial {
 /// between the two is what depends on them.
 class SizeTrial {
  public:
-  /// Models demand all sorts of things of their sizes, so there are several ways to choose the values.
+  /// How the trial's sizes are chosen. Models put different constraints on their sizes, so several ways are
+  /// tried.
   enum class Way : uint8_t {
     Primes,          ///< Unrelated, and smaller if they can be.
-    ScaledApart,     ///< Keeps what divides each.
+    ScaledApart,     ///< Keeps each size's divisors.
     SlightlyLower,   ///< Keeps their differences.
     Higher,          ///< Keeps their differences and small remainders.
     ScaledTogether,  ///< Keeps their ratios.
@@ -24,16 +25,16 @@ class SizeTrial {
   static constexpr Way ways[] = {Way::Primes, Way::ScaledApart, Way::SlightlyLower, Way::Higher,
                                  Way::ScaledTogether};
 
-  /// Something on which the evaluation has relied.
+  /// One step of the evaluation that may depend on a size.
   struct Event {
     enum class Kind : uint8_t {
-      Source,     ///< The result is what `var` holds. In the call at hand that is `real`.
-      Call,       ///< Of `op`.
-      ShapeRule,  ///< The same, with a tuple of layouts as the result.
-      Choice,     ///< The arguments have steered the evaluation, so they must not vary.
+      Source,     ///< Reads `var`, whose value in the sample call is `real`.
+      Call,       ///< A call of `op`.
+      ShapeRule,  ///< A call of the shape rule of `op`. The result is a tuple of layouts.
+      Choice,     ///< The arguments decided the evaluation's path, so they must not vary.
     };
     Kind kind;
-    const Node* at;  ///< The source graph's own node that led here.
+    const Node* at;  ///< The source graph's node being evaluated.
     const Operator* op = nullptr;
     std::vector<Pattern> arguments{};
     Pattern result{};
@@ -41,8 +42,8 @@ class SizeTrial {
     Value real{};
   };
 
-  /// `number` is 0 or 1. Unless `takes_all_ints`, an int that varies is only taken for a size if a tensor has
-  /// it.
+  /// `number` says which of the two trials this is, 0 or 1. Unless `takes_all_ints` is set, an int that
+  /// varies counts as a size only if some tensor has that size.
   SizeTrial(Way way, int number, bool takes_all_ints)
       : way_(way), number_(number), takes_all_ints_(takes_all_ints) {}
 
@@ -50,11 +51,12 @@ class SizeTrial {
   void note(const Value& real, const SizeHistory& history);
   bool varies(const Tensor& real) const { return layouts_.contains(&real); }
   bool varies(int64_t real) const { return varying_ints_.contains(real); }
-  /// These give what to evaluate with instead, and record where the running program finds it.
+  /// These return the trial's replacement for a real layout or int, and record that `var` holds it at run
+  /// time.
   Layout read_layout(Tensor& real, Var* var);
   std::optional<int64_t> read_int(int64_t real, Var* var);
 
-  /// The arguments are taken before the operator runs, which may edit them.
+  /// Call this before the operator runs, because it may change its arguments.
   std::vector<Pattern> patterns_of(const Operator& op, std::span<const Value> arguments) const;
   void record_call(const Operator& op, std::vector<Pattern> arguments, const Value& result);
   void record_shape_rule(const Operator& op, std::span<const Value> arguments, const Layouts& layouts);
@@ -73,7 +75,7 @@ class SizeTrial {
   Way way_;
   int number_;
   bool takes_all_ints_;
-  std::map<int64_t, int64_t> values_;  // Sizes that are equal in the call at hand are taken for one.
+  std::map<int64_t, int64_t> values_;  // Sizes that are equal in the sample call count as one variable.
   std::set<int64_t> used_primes_;
   std::set<int64_t> varying_ints_;
   std::unordered_map<const Tensor*, Layout> layouts_;
