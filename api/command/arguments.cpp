@@ -173,7 +173,7 @@ class ArgumentParser {
   std::mt19937_64& random_;
 };
 
-/// Hands values to parameters. One without a name goes to the first that is still open.
+/// Assigns values to parameters. A value without a name goes to the first parameter that has none yet.
 class ArgumentList {
  public:
   explicit ArgumentList(std::span<const Parameter> parameters) : parameters_(parameters) {}

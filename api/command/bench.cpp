@@ -17,8 +17,8 @@ std::string text_of(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-/// In a process of its own, so that no setting finds the library warm or the peak of memory raised by
-/// another.
+/// Measures in a child process, so that one setting cannot warm up the library or raise the peak memory for
+/// the next.
 Json measure_apart(const std::string& setting, const CallRequest& call, const BenchRequest& request) {
   Json answer = Json::parse(run_in_child([&] {
     try {

@@ -40,7 +40,7 @@ void show_profile(const ProfileRequest& request);
 void merge_profiles(const ProfileRequest& request);
 void diff_profiles(const ProfileRequest& request);
 
-/// Everything that the commands print may hold text from the model.
+/// Prints with control characters escaped, because any output may contain text from the model.
 template <class... Ts>
 void say(fmt::format_string<Ts...> format, Ts&&... args) {
   fmt::print("{}\n", printable(fmt::format(format, std::forward<Ts>(args)...)));

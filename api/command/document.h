@@ -11,20 +11,20 @@ class Document {
   using Row = std::vector<std::string>;
 
   struct Table {
-    Row titles;  ///< One that starts with '>' stands over numbers.
+    Row titles;  ///< A title that starts with '>' marks a column of numbers.
     std::vector<Row> rows{};
-    /// If there are any, each row's share of a whole.
+    /// Each row's share of the total, or empty.
     std::vector<double> shares{};
   };
 
   void heading(int level, std::string text) { parts_.push_back({Kind::Heading, std::move(text), level}); }
   void paragraph(std::string text) { parts_.push_back({Kind::Paragraph, std::move(text)}); }
-  /// Adds nothing without rows. A browser shows a long one folded, and a terminal its start.
+  /// A table without rows is skipped. A long one is folded in a browser, and truncated in a terminal.
   void table(std::string caption, Table table);
   /// Folded in a browser, and left out in a terminal. Lines that start with + or - are changes.
   void listing(std::string caption, std::string text);
 
-  /// In full, it leaves nothing out.
+  /// With `in_full`, nothing is truncated or left out.
   std::string to_text(bool in_full) const;
   /// One page, without scripts, that fetches nothing.
   std::string to_html() const;
@@ -45,7 +45,7 @@ class Document {
 
 std::vector<std::string_view> lines_of(std::string_view text);
 
-/// With three digits, as in "1.25 ms".
+/// A duration with three significant digits, as in "1.25 ms".
 std::string duration_text(double seconds);
 
 }  // namespace rushlight::core

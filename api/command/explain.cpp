@@ -16,7 +16,7 @@ using Table = Document::Table;
 
 std::string time_of(Clock::duration time) { return duration_text(microseconds_in(time) / 1e6); }
 
-/// Where the author wrote it if that is known, and without folders.
+/// The location without its folders. It refers to the author's own source, if that is known.
 std::string brief(const LocationPtr& location) {
   if (!location) return "";
   const Source& source = *location->source;
@@ -33,7 +33,7 @@ std::string kind_of(const Node& node) {
   return node.op != nullptr ? node.op->schema.name : std::string(name_of(node.kind));
 }
 
-/// Whether it computes on tensors or steers what does.
+/// Whether the node computes on tensors, or is control flow around nodes that do.
 bool is_worth_a_row(const Node& node) {
   const auto is_tensor = [](const Var* var) { return var->type->is(TypeKind::Tensor); };
   if (!node.is(NodeKind::Operator) || node.op->role == Role::Raise)
@@ -113,7 +113,7 @@ Table kernels_of(const Plan& plan) {
   return table;
 }
 
-/// Values are numbered anew in each printing, so their names would make every line differ.
+/// Strips the values' names. They are renumbered in each printing, which would make every line differ.
 std::string without_names(std::string_view line) {
   std::string text;
   for (bool is_in_name = false;

@@ -10,8 +10,8 @@ struct CallRequest {
   std::string model;
   Options options;
   std::string method = "forward";
-  std::vector<std::string> arguments;  ///< Without any, those that the archive keeps as a sample.
-  std::string profile_path;            ///< To save one to.
+  std::vector<std::string> arguments;  ///< If empty, the archive's sample arguments are used.
+  std::string profile_path;            ///< Where to save the profile, if anywhere.
 };
 
 /// A loaded model, ready to be called again and again with the same arguments.

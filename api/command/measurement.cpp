@@ -14,13 +14,13 @@ using Json = nlohmann::ordered_json;
 
 /// Enough for compare.py to test whether two runs differ.
 constexpr int repetitions = 10;
-/// More samples would show in the peak of memory.
+/// Storing more samples would distort the measurement of peak memory.
 constexpr size_t most_calls_per_repetition = 10'000;
 constexpr int most_warming_rounds = 16;
 
 double processor_time() { return 1e9 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
-/// One line on a terminal that is written over, and nothing elsewhere.
+/// Shows progress on one line that is overwritten. Prints nothing unless the output is a terminal.
 class Progress {
  public:
   explicit Progress(const std::string& setting) : setting_(printable(setting)) {}
@@ -58,7 +58,7 @@ double time_call(const Invocation& invocation) {
   return 1e3 * microseconds_in(Clock::now() - start);
 }
 
-/// Until a round of calls compiles nothing.
+/// Calls the model until a whole round of calls compiles nothing.
 void warm_up(const Invocation& invocation, const Options& options) {
   const auto calls = options.thresholds.contains("profile_runs") ? options.thresholds.at("profile_runs")
                                                                  : options.profile_runs;

@@ -35,7 +35,7 @@ bool can_overwrite(const Value& target, const Value& source) {
          target.tensor().sizes() == source.tensor().sizes() && !target.tensor().layout().may_overlap_itself();
 }
 
-/// Recurrent layers read their parameters through a list beside them, which has to follow.
+/// Recurrent layers also hold their parameters in a list attribute, which must be updated with them.
 void replace_in_lists(const Object& owner, const Value& old, const Value& replacement) {
   for (const Value& sibling : owner.slots()) {
     if (!sibling.is(Value::Tag::List)) continue;

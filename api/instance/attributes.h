@@ -29,8 +29,9 @@ Attribute find_attribute(const Value& root, std::string_view dotted_name);
 /// A deep copy in which nothing is frozen. Weights share their bytes until either side writes.
 Value snapshot_of(const Value& value);
 
-/// Applies the host's updates. An attribute stays a constant through its first few, since a weight that is
-/// replaced once should be packed again, and one that is set for every call or in every clone should not.
+/// Applies the host's updates to attributes. An attribute stays frozen through its first few updates, and
+/// then thaws. A weight that is replaced once should be packed again, but one that is set for every call or
+/// in every clone should not cause a compilation each time.
 class AttributeWriter {
  public:
   explicit AttributeWriter(std::shared_ptr<Epoch> epoch) : epoch_(std::move(epoch)) {}

@@ -23,7 +23,7 @@ Value fresh_copy(const Value& value) {
   });
 }
 
-/// Spares the usual arguments the general way.
+/// A fast path for common arguments, which avoids the general type check.
 bool plainly_fits(const Value& value, const Type& type) {
   if (type.is(TypeKind::Tensor)) return value.is(Tag::Tensor) && !type.layout && !type.is_defined;
   return (type.is(TypeKind::Int) && value.is(Tag::Int)) || (type.is(TypeKind::Float) && value.is(Tag::Float));
@@ -44,7 +44,7 @@ Value Call::lend(const Value& value) {
   return map_leaves(value, Rebuild::IfChanged, [this](const Value& leaf) { return lend_leaf(leaf); });
 }
 
-/// The call gets a storage of its own, which can become a copy while the host's stays where it is.
+/// Gives the call its own Storage object, which can later become a copy without affecting the host's tensor.
 Value Call::lend_leaf(const Value& leaf) {
   if (!leaf.is_tensor()) return objects_.emplace_back(leaf);
   const Tensor& original = leaf.tensor();
@@ -115,8 +115,9 @@ void Call::bind_arguments() {
   keywords_.clear();
 }
 
-/// A constant of the code belongs to all clones at once, so the host gets a storage that copies on writing.
-/// The host knows nothing of flags, so it gets a copy of a conjugate or negative view.
+/// Prepares a result for the host. A constant of the code is shared by all clones, so the host gets a
+/// copy-on-write storage. The host cannot handle view flags, so it gets a copy of a conjugate or negative
+/// view.
 Value Call::release_leaf(const Value& leaf) {
   if (!leaf.is_tensor()) return objects_.emplace_back(leaf);
   if (leaf.tensor().has_flags()) return leaf.tensor().resolved();
@@ -127,7 +128,8 @@ Value Call::release_leaf(const Value& leaf) {
   return leaf.tensor().over_copy(storage.snapshot());
 }
 
-/// Borrowed memory must not be kept, even if the copy passes the memory limit.
+/// Copies borrowed memory that the module has kept. It must not outlive the call, so the copy is made even if
+/// it exceeds the memory limit.
 void Call::take_over(Storage& storage) {
   try {
     storage.own(storage.size());
@@ -161,7 +163,7 @@ Value Call::complete(Watcher* watcher, const Work& work) {
   Value result;
   try {
     result = map_leaves(work(), Rebuild::IfChanged, [this](const Value& leaf) { return release_leaf(leaf); });
-    instance_.context_.interruption.poll(Interruption::Small);  // For one that came during the last operator.
+    instance_.context_.interruption.poll(Interruption::Small);  // For a request during the last operator.
   } catch (...) {
     end_loans();
     throw;

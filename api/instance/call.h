@@ -7,28 +7,28 @@ namespace rushlight::core {
 
 class Pullback;
 
-/// One call of a method. While it lives it has the instance's turn, and values come from the
-/// instance's pool, so a binding converts arguments and results without touching the heap.
+/// One call of a method. While it lives, it holds the instance's lock and values are allocated from the
+/// instance's pool, so a binding can convert arguments and results without touching the heap.
 class Call {
  public:
   Call(Instance& instance, const Entry& entry, Instance::Turn turn);
   Call(Instance& instance, const Entry& entry) : Call(instance, entry, instance.take_turn()) {}
 
-  /// The tensor through which the model sees the host's memory. It lasts as long as the call.
+  /// Wraps the host's memory in a tensor for the model. The tensor is valid until the call ends.
   TensorRef lend(void* first, Layout&& layout, bool writable);
-  /// A value that the host keeps, with each borrowed tensor in it lent anew.
+  /// Copies a value that the host holds, wrapping each borrowed tensor in it as above.
   Value lend(const Value& value);
 
   /// Any borrowed tensor in an argument must have come from `lend`.
   void add(Value argument) { arguments_.push_back(std::move(argument)); }
   void add(std::string_view keyword, Value argument) { keywords_.emplace_back(keyword, std::move(argument)); }
 
-  /// Checks the arguments and runs the method, once. Whether that fails or not, the module is left
-  /// with copies of whatever lent memory it has stored. With a pullback, the call is recorded in that.
+  /// Checks the arguments and runs the method. Call it at most once. Whether it fails or not, any lent memory
+  /// that the module has stored is replaced by a copy. If `pullback` is given, the call is recorded in it.
   Value run(Watcher* watcher = nullptr, Pullback* pullback = nullptr);
-  /// Instead of that: compiles for such a call, and leaves the module and the arguments as they are.
+  /// An alternative to `run`: compiles for these arguments, and leaves them and the module unchanged.
   void prepare(Watcher* watcher = nullptr);
-  /// Or: the arguments are gradients, and the result is what `Pullback::pull` makes of them.
+  /// An alternative to `run`: treats the arguments as gradients, and returns the result of `Pullback::pull`.
   Value run_backward(const Pullback& pullback, bool with_parameters, Watcher* watcher = nullptr);
 
  private:

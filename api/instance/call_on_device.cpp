@@ -1,4 +1,5 @@
-// The parts of a call that only a module on a GPU needs: arguments there and back, and where results end up.
+// The parts of a call that only a module on a GPU needs: moving arguments to and from it, and placing
+// results.
 
 #include <algorithm>
 
@@ -15,7 +16,8 @@ Ref<Storage> borrowed_on(Accelerator& accelerator, uintptr_t address, size_t siz
 
 }  // namespace
 
-/// The host may write to its own tensors between calls without telling, so even those are only borrowed.
+/// The host may write to its tensors between calls without our knowing, so even those that Rushlight
+/// allocated are treated as borrowed.
 Ref<Storage> Call::lend_to_device(Storage& memory) {
   Accelerator* accelerator = instance_.context_.accelerator.get();
   const std::optional<int> device = memory.device();
@@ -34,7 +36,8 @@ Ref<Storage> Call::lend_to_device(Storage& memory) {
                          std::make_shared<Ref<Storage>>(&memory));
 }
 
-/// Each storage has a mirror of its own, so a write through one would not show through another.
+/// Puts overlapping arguments on one storage. Otherwise each would have its own mirror on the GPU, and a
+/// write through one would not show through another.
 void Call::join_overlapping_loans() {
   SmallVector<Tensor*, 4> lent;
   for (const Loan& loan : loans_) {
@@ -78,8 +81,8 @@ void Call::end_loans_on_device() {
   if (failure) std::rethrow_exception(failure);
 }
 
-/// The caller's writes to a result would reach only one side of a mirror, so the module's own tensors are
-/// copied.
+/// Copies a result that is one of the module's own tensors. If the caller wrote to it directly, the write
+/// would reach only one side of its mirror.
 Value Call::deliver(const Value& leaf) {
   if (!leaf.is_tensor()) return leaf;
   Accelerator& accelerator = *instance_.context_.accelerator;

@@ -7,7 +7,7 @@
 namespace rushlight::core {
 namespace {
 
-/// A model whose every call is different never settles.
+/// A limit for models that behave differently in every call, and so never stop compiling.
 constexpr int most_calls = 48;
 
 class DryRun {
@@ -18,7 +18,8 @@ class DryRun {
         epoch_(epoch),
         context_(context) {}
 
-  /// With each call on the state that the last one left, or else on the module's own.
+  /// Repeats the call until it needs no more compiling. If `carries_state` is set, each call starts from the
+  /// state that the last one left, and otherwise from the module's own state.
   void settle(bool carries_state) {
     state_ = {};
     int quiet_calls = 0;

@@ -143,7 +143,7 @@ std::shared_ptr<Instance> Instance::load(const Input& input, const Options& opti
   if (const std::optional<int> gpu = gpu_of(options))
     instance->context_.accelerator = make_cuda_accelerator(*gpu);
   if (!options.profile.empty()) instance->load_profile(options.profile);
-  // A host that cannot wait for the compiler cannot wait for the script's, either.
+  // A host that cannot wait for the optimizer cannot wait for the script compiler either, so run that now.
   for (const Entry& entry : code->entries) {
     if (instance->toolchain().options.in_background &&
         (entry.name() == "forward" || entry.name() == "__call__"))

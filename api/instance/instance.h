@@ -17,14 +17,14 @@ class Entry {
   Entry(const Function& function, Engine& engine) : function_(function), engine_(engine) {}
 
   const std::string& name() const { return function_.schema().name; }
-  /// Without the module itself.
+  /// The parameters, without `self`.
   std::span<const Parameter> parameters() const {
     return std::span(function_.schema().parameters).subspan(1);
   }
   std::string signature() const;
   Method& method() const;
   const Graph& graph() const { return function_.graph(); }
-  /// A backward graph does, and the host passes None for them.
+  /// True for a backward graph. The host passes None for an undefined tensor.
   bool takes_undefined_tensors() const;
 
  private:
@@ -43,11 +43,12 @@ struct LoadExtras {
   bool explains = false;
 };
 
-/// One copy of a model's state, on which the C++ interface, Python and the command all rest.
-/// Every function waits for its turn; Call does the calling.
+/// One copy of a model's state. The C++ interface, Python and the command are all built on it. Every function
+/// takes the instance's lock, its *turn*, unless noted otherwise. Methods are run through Call.
 class Instance {
  public:
-  /// A binding may take its turn early, in a way of its own, and then use the instance as usual.
+  /// The lock is recursive, so a binding may take it first in its own way, and then use the instance as
+  /// usual.
   using Turn = std::unique_lock<std::recursive_mutex>;
 
   static std::shared_ptr<Instance> load(const Input& input, const Options& options, LoadExtras extras = {});
@@ -56,10 +57,10 @@ class Instance {
   Turn take_turn() const { return Turn(mutex_); }
   Turn try_turn() const { return {mutex_, std::try_to_lock}; }
 
-  /// Does not wait.
+  /// Does not take the lock.
   void interrupt() noexcept { context_.interruption.request(); }
 
-  // These never change, so they do not wait.
+  // These return data that never changes, so they do not take the lock.
   const std::deque<Entry>& entries() const;
   /// Fails, listing the methods, where there is none of this name.
   const Entry& entry(std::string_view name) const;
@@ -73,11 +74,11 @@ class Instance {
   void save_profile(const std::string& path) const;
 
   void train(bool on);
-  /// Snapshots.
+  /// These return snapshots, which later calls do not change.
   std::vector<std::pair<std::string, TensorRef>> parameters() const;
   Value get_attribute(std::string_view name) const;
   void set_attribute(std::string_view name, const Value& value);
-  /// They point into the state, so the caller holds its turn.
+  /// The results point into the state, so the caller must hold the lock.
   std::vector<Attribute> attributes() const { return list_attributes(root_); }
 
   RngState rng_state() const;

@@ -13,7 +13,7 @@
 namespace rushlight::core {
 namespace {
 
-/// The containers' shape, with a meta tensor for each tensor that has a gradient, and None for all else.
+/// A copy of the value's containers, with a meta tensor for each differentiable tensor and None for all else.
 Value outline_of(const Value& value) {
   if (!is_container(value)) return is_differentiable(value) ? Value(Tensor::meta({})) : Value();
   Values items;
@@ -26,7 +26,7 @@ Value outline_of(const Value& value) {
   return dict;
 }
 
-/// " from aten::argmax", where the graph plainly shows that.
+/// Text such as " from aten::argmax" for an error message, if the graph shows which operator made the output.
 std::string maker_of_output(const Graph& graph, size_t index, size_t count) {
   const Var* var = graph.results()[0];
   if (var->is_made_by(NodeKind::TupleConstruct) && var->node()->inputs().size() == count)
@@ -36,7 +36,7 @@ std::string maker_of_output(const Graph& graph, size_t index, size_t count) {
 
 }  // namespace
 
-/// Each gets a leaf of its own, so the host's tensor stays unmarked.
+/// Gives each input a new leaf, so that the host's own tensor is not marked as requiring a gradient.
 void Pullback::mark_inputs(Tape& tape, std::span<Value> arguments) {
   if (!positions_) {
     positions_.emplace();
@@ -88,7 +88,8 @@ void Pullback::add_outputs(Tape& tape, const Value& value) {
   }
 }
 
-/// The host may write to arguments and results without telling, so what was saved of those is copied.
+/// Copies the saved tensors that alias arguments or results, because the host may write to those without our
+/// knowing.
 void Pullback::protect_saved(const Value& visible, Context& context) {
   std::vector<Edge> edges;
   for (const Output& output : outputs_) edges.push_back(output.edge);

@@ -5,8 +5,8 @@
 
 namespace rushlight::core {
 
-/// One recorded call, which takes its outputs' gradients back to its inputs and the parameters any number of
-/// times. Call drives it.
+/// The tape of one recorded call. It maps gradients of the outputs to gradients of the inputs and parameters,
+/// any number of times. It is used through Call.
 class Pullback {
  public:
   /// `inputs` are positions among the arguments. By default they are those of all floating-point tensors.
@@ -25,7 +25,7 @@ class Pullback {
  private:
   struct Output {
     Edge edge;
-    std::optional<Layout> layout;  ///< Of a tensor.
+    std::optional<Layout> layout;  ///< Set if the output is a tensor.
   };
 
   void mark_inputs(Tape& tape, std::span<Value> arguments);

@@ -91,8 +91,8 @@ void find_in_array(nb::object object, Memory& memory) {
 
 bool is_gpu(int type) { return type == nb::device::cuda::value || type == nb::device::cuda_managed::value; }
 
-/// A producer on a GPU is told our stream, and makes that wait for its own work. DLPack calls the default
-/// one 1.
+/// Passes our stream to the producer of a GPU array, which makes that stream wait for its own work. In
+/// DLPack, the default stream is 1.
 nb::object ready_for(const Instance& instance, nb::handle object) {
   if (!nb::hasattr(object, "__dlpack_device__") ||
       !is_gpu(nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0]))))
@@ -159,7 +159,8 @@ bool find_in_lazy_tensor(nb::handle tensor, Memory& memory, const Instance& inst
   return true;
 }
 
-/// Nothing where DLPack must serve instead. An array on a GPU may have the protocol only to raise in it.
+/// The object's buffer, or nothing if DLPack must be used. An array on a GPU may implement the buffer
+/// protocol only to raise an error.
 nb::object buffer_of(nb::handle object) {
   if (PyObject_CheckBuffer(object.ptr()) == 0) return {};
   try {
@@ -170,7 +171,8 @@ nb::object buffer_of(nb::handle object) {
   }
 }
 
-/// The base of an array over a storage. It is cheaper to make than a capsule, and has room for the pin.
+/// The `base` object of a NumPy array over a storage. It is cheaper to make than a capsule, and can hold a
+/// pin.
 struct Owner {
   PyObject head;
   Ref<Storage> storage;

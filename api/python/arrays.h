@@ -5,7 +5,7 @@
 #include "api/python/numpy_api.h"
 #include "runtime/value/tensor.h"
 
-// NumPy arrays and their kin, to and from tensors.
+// Conversions between tensors and NumPy arrays, buffers or DLPack objects.
 
 namespace rushlight::core {
 
@@ -34,9 +34,9 @@ struct Memory {
 /// Call it once, before anything below.
 void prepare_arrays();
 
-/// Fills a blank Memory, in place since moving a layout is slow beside a small call. False unless the
-/// object is a NumPy array or scalar, or has the buffer protocol or DLPack.
-/// A GPU's array is made ready for work on the instance's stream.
+/// Describes an object's elements in an empty Memory. It is an output parameter because moving a layout is
+/// slow compared with a small call. Returns false unless the object is a NumPy array or scalar, or supports
+/// the buffer protocol or DLPack. An array on a GPU is synchronized with the instance's stream.
 bool find_memory(nb::handle object, Memory& memory, const Instance& instance);
 
 /// Overwrites a Memory's `copied_from` with the elements in its `keeper`.
@@ -51,7 +51,8 @@ nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable);
 /// caller reaches the tensor. NumPy lacks bfloat16, which gives a float32 copy.
 nb::object array_of(const Tensor& tensor, bool writable, bool is_shared);
 
-/// If something else holds this result of `array_of`, makes its bytes outlast whatever befalls the storage.
+/// If something else still holds this result of `array_of`, pins its bytes so that they stay valid even if
+/// the storage is resized or freed.
 void pin_if_kept(nb::handle array) noexcept;
 
 }  // namespace rushlight::core

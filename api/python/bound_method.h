@@ -4,7 +4,8 @@
 
 namespace rushlight::core {
 
-/// Waits, if it must, without the GIL: the thread whose turn it is may need that to finish.
+/// Takes the instance's lock. It releases the GIL while it waits, because the lock's holder may need the GIL
+/// to finish.
 Instance::Turn wait_for_turn(const Instance& instance);
 
 /// A method of an instance, as Python calls it.
@@ -25,7 +26,7 @@ class BoundMethod {
   std::shared_ptr<Instance> instance_;
   const Entry& entry_;
   // The instance's turn guards these.
-  uint64_t quick_below_ = 0;  // Arguments of less bulk have been seen to make a quick call.
+  uint64_t quick_below_ = 0;  // Calls whose Converter::bulk is below this have proved to be quick.
   uint32_t call_count_ = 0;
 };
 

@@ -11,7 +11,8 @@ struct ScriptObject {
   Value value;
 };
 
-/// Converts the values of one exchange with an instance, whose turn the caller holds.
+/// Converts values between Python and an instance, for one call or one access. The caller must hold the
+/// instance's lock.
 class Converter {
  public:
   /// With a call, arrays are lent to it and results are writable. Without, results are read-only snapshots.
@@ -25,7 +26,7 @@ class Converter {
     if (call_ != nullptr) of_running_call_ = outer_;
   }
 
-  /// Of this thread's innermost call, if there is one.
+  /// The converter of this thread's innermost call, if there is one.
   static const Converter* of_running_call() { return of_running_call_; }
   const std::shared_ptr<Instance>& instance() const { return instance_; }
   /// What keeps the memory of a lent array alive.
@@ -36,8 +37,8 @@ class Converter {
   /// `is_shared` says that the value lies in a container which something else holds too.
   nb::object to_python(const Value& value, bool is_shared = false) const;
 
-  /// Passes the model's writes on to the arrays that it saw copies of. Fails if a copy has kept
-  /// the model from seeing a write through another argument.
+  /// For arguments that had to be copied, copies the model's writes back to the original arrays. Fails if the
+  /// copying hid a write that the model should have seen through another argument.
   void write_back() const;
   /// A rough measure of the work that the arguments ask for: their elements, lengths and magnitudes.
   uint64_t bulk() const { return bulk_; }

@@ -28,7 +28,7 @@ void set_caused_error(const CausedError& error) try {
   PyErr_SetObject(error_type, raised.ptr());
 }
 
-/// Throws on what is not ours.
+/// Sets Python's error for one of our exceptions, and rethrows any other.
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);

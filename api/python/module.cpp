@@ -37,7 +37,7 @@ class Module {
   }
   BoundMethod& forward() const { return forward_ != nullptr ? *forward_ : method("forward"); }
 
-  /// Runs a function of the instance in its turn.
+  /// Runs a function of the instance while holding its lock.
   template <class Function, class... Ts>
   auto in_turn(Function function, Ts&&... arguments) const {
     const Instance::Turn turn = wait_for_turn(*instance);

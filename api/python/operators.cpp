@@ -26,7 +26,7 @@ class Exchange {
   }
 
   Value run(nb::handle function, const Schema& schema, std::span<const Value> arguments) {
-    // Pinning may move a tensor's bytes, which those that are only read may share.
+    // Pin the written tensors first. Pinning may move their bytes, which read-only arguments may share.
     for (size_t index = 0; index < arguments.size(); ++index) {
       if (schema.parameters[index].written) prepare_for_writing(arguments[index]);
     }
@@ -68,7 +68,7 @@ class Exchange {
     }
     if (storage.is_borrowed() && !storage.device())
       return array_over(tensor, caller_.keeper_of(storage), is_written);
-    // A constant's bytes would go with the first write to it.
+    // A write to a frozen storage would free these bytes, so the array gets a snapshot.
     if (!storage.is_plainly_writable()) return array_of(*tensor.over_copy(storage.snapshot()), false, true);
     return array_of(tensor, is_written, true);
   }

@@ -13,7 +13,7 @@ namespace {
 namespace nb = nanobind;
 using namespace nb::literals;
 
-/// The last of a module's clones may go on any thread.
+/// Takes the GIL, because the last of a module's clones may be destroyed on any thread.
 void release(PyObject* object) {
   if (!nb::is_alive()) return;
   const nb::gil_scoped_acquire gil;

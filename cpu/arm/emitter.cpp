@@ -45,7 +45,7 @@ void Emitter::finish() {
 }
 
 Word Emitter::address_of(const Address& place) {
-  // asmjit's own way goes wrong for a far displacement from a register that is not needed again.
+  // asmjit miscompiles a large displacement from a register that is not used again, so add it here.
   Word address;
   if (place.isRegHome()) {
     Address plain = place;

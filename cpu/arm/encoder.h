@@ -4,9 +4,9 @@
 
 namespace rushlight::core::cpu {
 
-/// What Vectors is built from in NEON. Every value has a whole register. Where two lanes of 32 bits fill only
-/// the lower half, the upper half holds anything. A Bool fills all of it, with all the bits of each lane
-/// equal.
+/// The NEON helpers on which Vectors is built. Every value occupies a whole register. If two 32-bit lanes
+/// fill only the lower half, the upper half is undefined. A Bool fills the whole register, and each of its
+/// lanes is all ones or all zeros.
 class NeonEncoder {
  protected:
   NeonEncoder(Emitter& emitter, int lanes) : emitter_(emitter), cc_(emitter.compiler()), lanes_(lanes) {}
@@ -27,13 +27,13 @@ class NeonEncoder {
   Address pooled(const void* data);
   Address repeated(DType type, uint64_t bits);
 
-  /// On lanes of this size. `b` may be absent, or an immediate.
+  /// Emits an instruction on lanes of `size` bytes. `b` may be absent, or an immediate.
   Vector emit(asmjit::InstId id, int size, const Lanes& a, const Lanes& b = {});
-  /// To lanes of twice this size, and back.
+  /// These convert to lanes of twice `size`, and back.
   Vector widen(asmjit::InstId id, int size, const Lanes& a);
   Vector narrow(asmjit::InstId id, int size, const Lanes& a);
 
-  /// These two have masks with lanes as wide as the values'.
+  /// In these two, a mask's lanes are as wide as the values' lanes.
   Vector compare(ScalarOp op, DType type, const Lanes& a, const Lanes& b);
   Vector blend(const Lanes& a, const Lanes& b, const Lanes& mask);
   Lanes resize_mask(const Lanes& mask, int from_size, int to_size);
@@ -41,7 +41,7 @@ class NeonEncoder {
   Vector truncate(DType to, DType from, const Lanes& a);
   std::optional<Lanes> convert(DType to, DType from, const Lanes& a);
 
-  /// These hold the elements side by side, each of `size` bytes as in memory.
+  /// These move raw bytes. The elements are packed in the register as they are in memory.
   Vector load_bytes(const Address& first, int bytes);
   Vector load_elements(const Address& first, int size, int64_t stride, const Count& count);
   Vector gather_elements(const Addresses& addresses, int size, int count);

@@ -6,7 +6,7 @@ namespace {
 using I = a64::Inst;
 
 constexpr Word scratch = a64::x29;
-/// Any call may overwrite it, so it holds nothing before one.
+/// Any call may overwrite x16, so it is free to use just before one.
 constexpr Word call_target = a64::x16;
 /// An addition takes 12 bits, shifted by 0 or 12. A load or store takes 12 bits times its size.
 constexpr int64_t field = 1 << 12;

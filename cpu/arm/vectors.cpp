@@ -9,7 +9,7 @@ namespace {
 using I = a64::Inst;
 using asmjit::imm;
 
-/// Instructions on bits see bytes.
+/// The lane size for bitwise instructions, which exist only for byte lanes.
 constexpr int bitwise = 1;
 
 }  // namespace
@@ -126,7 +126,8 @@ Vector NeonEncoder::shift(ScalarOp op, DType type, const Lanes& a, const Lanes& 
               op == ScalarOp::ShiftLeft ? bounded : emit(I::kIdNeg_v, size, bounded));
 }
 
-/// The instruction saturates, and gives 0 for NaN. Only on the negative side is that the smallest integer.
+/// Truncate must give the smallest integer for NaN and on overflow. The instruction does so only for negative
+/// overflow: it saturates, and gives 0 for NaN.
 Vector NeonEncoder::truncate(DType to, DType from, const Lanes& a) {
   if (size_of(from) < size_of(to)) return truncate(to, DType::F64, widen(I::kIdFcvtl_v, 4, a));
   const int size = size_of(from);
@@ -144,7 +145,7 @@ std::optional<Lanes> NeonEncoder::convert(DType to, DType from, const Lanes& a) 
     return widens ? widen(I::kIdFcvtl_v, 4, a) : narrow(I::kIdFcvtn_v, 4, a);
   if (is_floating(from)) return truncate(to, from, a);
   if (!is_floating(to)) return widens ? widen(I::kIdSxtl_v, 4, a) : narrow(I::kIdXtn_v, 4, a);
-  // By way of float64 it would round twice.
+  // Converting by way of float64 would round twice.
   if (size_of(from) > size_of(to)) return std::nullopt;
   return emit(I::kIdScvtf_v, size_of(to), widens ? Lanes(widen(I::kIdSxtl_v, 4, a)) : a);
 }

@@ -4,8 +4,8 @@
 
 namespace rushlight::core::cpu {
 
-/// What Vectors is built from in AVX-512 and AVX2. A Bool is a mask register in AVX-512, and in AVX2 a whole
-/// vector with all the bits of each lane equal.
+/// The AVX-512 and AVX2 helpers on which Vectors is built. In AVX-512 a Bool is a mask register. In AVX2 it
+/// is a vector, each of whose lanes is all ones or all zeros.
 class AvxEncoder {
  protected:
   /// The four forms of one instruction; 0 where there is none.
@@ -29,7 +29,8 @@ class AvxEncoder {
   Address pooled(const void* data, size_t bytes);
   Address repeated(DType type, uint64_t bits);
   x86::KReg mask_register(const Count& count);
-  /// For AVX2: `bytes` in memory, of which those of the first `count` elements of this size are all ones.
+  /// For AVX2: the address of a mask of `bytes` bytes, whose first `count` elements of `size` bytes are all
+  /// ones.
   Address leading_ones(const Count& count, int size, int bytes);
   Vector emit(asmjit::InstId id, DType type, const Lanes& a, const Lanes& b = {}, const Lanes& c = {});
 

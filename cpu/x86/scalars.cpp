@@ -13,7 +13,7 @@ Vector Scalars::fresh_real() { return cc_.newXmm(); }
 
 void Scalars::move(const asmjit::Operand& target, const asmjit::Operand& source) {
   if (x86::Reg::isGp(target) && x86::Reg::isVec(source)) {
-    // asmjit would give VMOVQ a spilled source's place in memory, and encode that as a store.
+    // Not VMOVQ: for a spilled source, asmjit would substitute the memory operand and encode a store.
     cc_.emit(I::kIdVpextrq, target, source, 0);
     return;
   }
@@ -69,7 +69,7 @@ void Scalars::compute(Action action, const Vector& result, const Vector& a, cons
 }
 
 void Scalars::convert(const Vector& result, const Word& a) {
-  // The upper lane comes from a register, and one that was just cleared makes it wait for nothing.
+  // The instruction copies its upper lane from a register. A freshly cleared one avoids a false dependency.
   const Vector zero = fresh_real();
   cc_.vxorpd(zero, zero, zero);
   cc_.emit(I::kIdVcvtsi2sd, result, zero, a);

@@ -23,7 +23,7 @@ asmjit::InstId whole_move(int bytes) {
   return bytes >= piece_bytes ? I::kIdVmovups : bytes == 8 ? I::kIdVmovq : I::kIdVmovd;
 }
 
-/// Of a lane that is ready to be stored.
+/// The size in bytes of a lane that has been converted for storing.
 int encoded_size(DType dtype) {
   return dtype == DType::F16 ? 2 : std::max(static_cast<int>(element_size(dtype)), 4);
 }
@@ -84,7 +84,7 @@ Vector AvxEncoder::gather_elements(const Addresses& addresses, int size, int cou
   return result;
 }
 
-/// The elements side by side, each still `size` bytes.
+/// Loads the elements into adjacent lanes of `size` bytes, without widening them.
 Vector AvxEncoder::load_elements(const Address& first, int size, int64_t stride, const Count& count) {
   const int bytes = lanes_ * size;
   const Vector result = fresh(bytes);

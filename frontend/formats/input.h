@@ -8,8 +8,8 @@
 
 namespace rushlight::core {
 
-/// The bytes of a file, on disk or in memory. A file is read piece by piece rather than mapped, so
-/// that its weights are resident once, and a file that shrinks meanwhile is an error and no signal.
+/// The bytes of a file, on disk or in memory. A file is read piece by piece rather than mapped, so that its
+/// weights are in memory only once, and so that a file that shrinks meanwhile causes an error, not SIGBUS.
 class Input {
  public:
   /// Fails, saying why, for anything but a readable file.
@@ -21,7 +21,7 @@ class Input {
   const std::string& name() const { return name_; }
   uint64_t size() const { return size_; }
 
-  /// Returns how many bytes there were.
+  /// Returns the number of bytes read.
   size_t read(uint64_t offset, void* into, size_t count) const noexcept;
   /// Shorter than `count` where the input ends first.
   std::string text(uint64_t offset, uint64_t count) const;

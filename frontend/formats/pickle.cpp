@@ -10,7 +10,7 @@ namespace {
 
 constexpr int deepest_value = 256;
 constexpr uint64_t most_values = uint64_t{1} << 26;
-constexpr size_t most_pending = size_t{1} << 23;  // On the stack, and again in the memo.
+constexpr size_t most_pending = size_t{1} << 23;  // The most items on the stack, and the most in the memo.
 
 enum class Opcode : uint8_t {
   Mark = '(',
@@ -52,7 +52,7 @@ struct Item {
   Value value;
   /// What a name stands for, or the class of an object that is still blank.
   std::shared_ptr<const PickleGlobal> global{};
-  /// Something else holds it, so it may not change any more. That rules out cycles.
+  /// Set once another value holds it. It may not change after that, which rules out cycles.
   bool sealed = false;
   int depth = 1;
   uint64_t size = 1;

@@ -7,7 +7,7 @@
 
 namespace rushlight::core {
 
-/// What a name in a pickle stands for. Whatever is left empty, the pickle may not do with it.
+/// What a global name in a pickle refers to. An empty member forbids the pickle that use of the name.
 struct PickleGlobal {
   Value value{};
   std::function<Value(const Value& argument)> call{};
@@ -16,7 +16,7 @@ struct PickleGlobal {
   std::function<void(const Value& object, const Value& state)> build{};
 };
 
-/// Everything that a pickle can reach.
+/// The callbacks through which a pickle reaches anything outside itself.
 struct PickleWorld {
   /// Fails for a name that is not allowed.
   std::function<PickleGlobal(const std::string& qualified_name)> find_global;

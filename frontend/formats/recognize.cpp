@@ -21,7 +21,7 @@ struct Foreign {
   std::string_view mark, what, advice;
 };
 
-/// By their first bytes.
+/// Other file formats, recognized by their first bytes.
 constexpr Foreign foreign_files[] = {
     {"version https://git-lfs", "a Git LFS pointer to a model", "fetch the file itself with `git lfs pull`"},
 
@@ -38,7 +38,7 @@ constexpr Foreign foreign_files[] = {
     {"\xfe\xff", "text in UTF-16", "save it as UTF-8"},
 };
 
-/// By a part of the name of an entry. The first match counts.
+/// Other zip formats, recognized by a part of an entry's name. The first match wins.
 constexpr Foreign foreign_archives[] = {
     {"/aotinductor/", "an AOTInductor package, which holds machine code for libtorch", how_to_save},
     {"/serialized_exported_program.json", "a torch.export archive from before PyTorch 2.8",

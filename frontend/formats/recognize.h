@@ -4,8 +4,8 @@
 
 #include "frontend/formats/zip.h"
 
-// Tells files apart by their contents. What is no model fails with one line that says what it is
-// and what to do, beginning with "it".
+// Recognizes files by their contents. A file that is not a model fails with a one-line message, beginning
+// with "it", that says what the file is and what to do.
 
 namespace rushlight::core {
 

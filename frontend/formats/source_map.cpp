@@ -35,7 +35,7 @@ std::string describe_range(const Value& range, const Value* strings) {
 }  // namespace
 
 std::string find_original_line(std::string_view debug_pickle, size_t offset) try {
-  // All that a map calls is the maker of an int list.
+  // The only function that a source map's pickle calls is the one that builds an int list.
   const auto find_global = [](const std::string&) {
     return PickleGlobal{.call = [](const Value& arguments) { return item(arguments, 0); }};
   };

@@ -126,7 +126,8 @@ class TorchWorld {
         name);
   }
 
-  /// The id holds "storage", the dtype, the key, the device and the length. Gives a tensor of it all.
+  /// The id holds "storage", the dtype, the key, the device and the length. Returns a tensor over the whole
+  /// storage.
   Value find_storage(const Value& id) {
     const Values& items = items_of(id, 5);
     if (items[3].string() == "meta") {
@@ -144,7 +145,8 @@ class TorchWorld {
   }
 
  private:
-  /// Fitting a container before the pickle shares it keeps it one container.
+  /// Converts a container to its declared type before the pickle shares it, so that all references still see
+  /// one container.
   Value restore_type(const Values& value_and_type) {
     const std::string& annotation = value_and_type[1].string();
     TypePtr& type = types_[annotation];

@@ -19,7 +19,7 @@ constexpr uint64_t largest_expansion_ratio = 16;
 constexpr uint64_t largest_text = 256 * mebibyte;
 constexpr uint64_t largest_transfer = 1024 * mebibyte;  // Minizip counts bytes in an int.
 
-/// A position in the input. Minizip asks for one byte at a time, so the bytes ahead are kept.
+/// A position in the input, with a read-ahead buffer, because minizip reads one byte at a time.
 struct Cursor {
   const Input& input;
   uint64_t position = 0;
@@ -70,7 +70,7 @@ void check_readable(std::string_view name, const unz_file_info64& info) {
   }
 }
 
-/// Minizip keeps this field of a directory entry to itself.
+/// Reads the offset of an entry's local header, which minizip does not expose.
 uint64_t header_offset_of(Cursor& cursor, const unz64_file_pos& entry) {
   constexpr uint64_t place_in_entry = 42;
   char field[4] = {};

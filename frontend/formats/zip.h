@@ -13,7 +13,7 @@ class ZipReader {
  public:
   using Entries = std::map<std::string, ZipEntry, std::less<>>;
 
-  /// Fails for a damaged archive, and for one that would expand beyond all measure.
+  /// Fails for a damaged archive, and for one whose contents would be unreasonably large (a zip bomb).
   explicit ZipReader(const Input& input);
 
   /// The files, by their paths with forward slashes.
@@ -26,7 +26,7 @@ class ZipReader {
   uint64_t size_of(std::string_view name) const { return entry(name).size; }
   /// `into` has room for the file's size.
   void read(std::string_view name, void* into);
-  /// For all but tensors' data, so it has a lower limit.
+  /// Reads a file into a string. It is for files other than tensor data, so it has a lower size limit.
   std::string text(std::string_view name);
   /// Each file under a folder, by its path from there.
   std::map<std::string, std::string> texts_in(std::string_view folder);

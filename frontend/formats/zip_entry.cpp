@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint64_t zip64_tag = 1;
 constexpr size_t header_size = 30;
-constexpr uint64_t piece_size = 1 << 18;  // Summed while it is still in the cache.
+constexpr uint64_t piece_size = 1 << 18;  // Small enough to checksum while it is still in the cache.
 
 bool copy_pieces(const Input& archive, uint64_t offset, const ZipEntry& entry, Bytef* into, uLong& checksum) {
   for (uint64_t done = 0; done < entry.size; done += piece_size) {

@@ -114,7 +114,7 @@ class GraphParser {
     head.attributes.emplace_back(std::move(key), read_literal(tokens_));
   }
 
-  /// Its block sees none of the values around it. Several outputs stand for a tuple.
+  /// The node's block cannot refer to outer values. Several outputs are treated as one tuple.
   Vars read_hints_wrapper(Builder& builder, Head head, const std::vector<TypePtr>& outputs) {
     if (!tokens_.peek().text.starts_with("block")) tokens_.expected("the body's block");
     tokens_.next();

@@ -48,7 +48,7 @@ class BareModule {
   std::shared_ptr<Type> type_ = std::make_shared<Type>();
 };
 
-/// Text may claim any layout for a tensor, and the optimizer would believe it.
+/// Drops the layouts that IR text declares. They are unchecked, and the optimizer would trust them.
 void forget_layouts(const Vars& vars) {
   for (Var* var : vars) {
     var->type = map_leaves(var->type, [](const TypePtr& leaf) {
@@ -57,7 +57,7 @@ void forget_layouts(const Vars& vars) {
   }
 }
 
-/// Whether a gradient is defined stays declared, and each call checks it.
+/// Drops the inputs' layouts, but keeps whether each is defined, which every call checks.
 void forget_input_layouts(const Graph& graph) {
   const bool is_backward = is_backward_graph(graph);
   for (Var* input : graph.parameters()) {

@@ -18,7 +18,8 @@ std::string_view name_bound_by(const Stmt& stmt) {
   return assigns && stmt.exprs[0].is(Expression::Kind::Name) ? std::string_view(stmt.exprs[0].text) : "";
 }
 
-/// Holds the program's lock. What is made meanwhile outlives the call that asked for it.
+/// Holds the program's lock, and allocates outside the caller's pool, because what is compiled outlives the
+/// call that needed it.
 struct Entry {
   explicit Entry(std::recursive_mutex& mutex) : lock(mutex) {}
   std::lock_guard<std::recursive_mutex> lock;
@@ -167,7 +168,8 @@ const Function* Program::Impl::find_function(std::string_view path) {
 
 const Function* Program::Impl::declare_function(const File& file, const Stmt& def, const TypePtr& self) {
   Schema schema = evaluate_signature(def, *this, self);
-  // Only compiling tells an undeclared result's type. It is done again when the graph is wanted.
+  // An undeclared result type is found by compiling the function. It is compiled again when its graph is
+  // needed.
   if (schema.results.empty())
     schema.results = {compile_def(def, schema, file.source, *this)->results()[0]->type};
   return add_function(schema,

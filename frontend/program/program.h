@@ -21,7 +21,8 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
-  /// The values of `CONSTANTS.cN`, which it freezes in an epoch of their own. Call it first.
+  /// Sets the values of `CONSTANTS.cN`, and freezes them in an epoch of their own. Call it before anything
+  /// else.
   void set_constants(Values constants);
 
   /// A class, named tuple or enum by its qualified name; null if there is none.
@@ -41,7 +42,7 @@ struct Model {
   std::shared_ptr<Program> program;
   Value root;  ///< The outermost module.
   std::map<std::string, std::string> extra_files;
-  uint64_t code_hash = 0;  ///< Of its code and not its weights. Saved profiles are keyed by it.
+  uint64_t code_hash = 0;  ///< Excludes the weights. Saved profiles are keyed by it.
 };
 
 /// A model from script that a user typed. Each top-level function becomes a method of a module

@@ -42,7 +42,7 @@ TypePtr generic_type(std::string_view name, std::vector<TypePtr> parts) {
   if (parts.size() == 1) {
     if (name == "List" || name.starts_with(broadcasting_list)) return Type::list(parts[0]);
     if (name == "Optional") return Type::optional(parts[0]);
-    // A fork runs at once, so a future is its value.
+    // A fork runs immediately, so a Future[T] is represented as a T.
     if (name == "Future" || name == "Await" || name == "Final") return parts[0];
   }
   fail("there is no type {} with {} parameters", name, parts.size());

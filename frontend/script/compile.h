@@ -9,8 +9,8 @@ namespace rushlight::core {
 std::unique_ptr<Graph> compile_def(const Stmt& def, const Schema& schema,
                                    const std::shared_ptr<const Source>& source, Globals& globals);
 
-/// Removes what the emitter made just in case: unused constants, casts, tuples, outputs of Ifs and
-/// values that a Loop carries for nobody.
+/// Removes what the emitter added speculatively: unused constants, casts, tuples, outputs of Ifs and
+/// loop-carried values.
 void remove_scaffolding(Block& block);
 
 }  // namespace rushlight::core

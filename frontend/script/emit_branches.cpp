@@ -67,7 +67,7 @@ struct Emitter::Branch {
   Environment::Changes changes;
   std::unordered_map<std::string_view, Binding> bindings{changes.begin(), changes.end()};
 
-  /// What the name stands for at the end of the branch. Nothing if no path through here reads it later.
+  /// The name's binding at the end of the branch. Nothing if no path through the branch can read it later.
   std::optional<Binding> final_binding(std::string_view name, const Environment& outer) const {
     if (has_raised || (has_returned && !is_hidden(name))) return std::nullopt;
     const auto found = bindings.find(name);
@@ -103,7 +103,8 @@ Emitter::Condition Emitter::emit_logical(const Expression& expr) {
   const auto proof = is_and ? &Condition::if_true : &Condition::if_false;
   both.*proof = std::move(left.*proof);
   std::ranges::move(right.*proof, std::back_inserter(both.*proof));
-  // The other outcome may come from either side, so it proves only what both sides speak of.
+  // The other outcome may be due to either operand, so it refines only the variables that both operands
+  // refine.
   const auto doubt = is_and ? &Condition::if_false : &Condition::if_true;
   for (const auto& [name, type] : left.*doubt) {
     const auto other = std::ranges::find(right.*doubt, name, &Refinements::value_type::first);
@@ -185,8 +186,8 @@ Emitter::Branch Emitter::emit_branch(Block& block, const Refinements& refinement
 }
 
 void Emitter::branch(const Condition& condition, const Action& if_true, const Action& if_false) {
-  // The side that a known condition rules out need not even be well typed. In an archive both are,
-  // and to drop one would give variables other types than its author saw.
+  // The branch that a constant condition rules out is skipped, since it need not be well typed. In an archive
+  // both branches are kept, because dropping one would change the types that PyTorch inferred.
   if (const Value* known = condition.var->constant();
       known != nullptr && globals_.dialect != Dialect::Archive) {
     refine(known->boolean() ? condition.if_true : condition.if_false);
@@ -207,7 +208,7 @@ void Emitter::merge(std::string_view name, Branch& first, Branch& second) {
   const std::optional<Binding> ends[] = {first.final_binding(name, locals_),
                                          second.final_binding(name, locals_)};
   if (!ends[0] && !ends[1]) return;
-  // A side on which the name does not matter agrees with the other.
+  // A branch after which the name is never read takes the other branch's binding.
   const Binding& a = ends[0] ? *ends[0] : *ends[1];
   const Binding& b = ends[1] ? *ends[1] : *ends[0];
   if (a.var == nullptr || b.var == nullptr)

@@ -52,7 +52,7 @@ Var* Emitter::call_special_form(std::string_view path, std::span<const Expressio
   if (is_form("annotate", 2) || is_form("torch.jit.annotate", 2)) {
     const TypePtr type = evaluate_type(arguments[0], globals_);
     Var* value = cast(emit_as(arguments[1], type, "the annotated value"), type);
-    // A literal without a name would go on adapting to wherever it is used.
+    // Name the literal to fix its type. An unnamed one would still adapt to wherever it is used.
     if (is_fresh_literal(*value)) value->name = "items";
     return value;
   }
@@ -109,7 +109,7 @@ Var* Emitter::emit_length(Var* value) {
   return call("aten::len", {value});
 }
 
-/// A stable insertion sort by `__lt__`, which no operator can call.
+/// Emits a stable insertion sort by `__lt__`. An operator cannot do this, because it cannot call methods.
 Var* Emitter::sorted_objects(Var* list, Var* reverse) {
   Var* sorted = builder.make(NodeKind::ListConstruct, {}, list->type);
   sorted->name = "sorted";

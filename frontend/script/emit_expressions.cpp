@@ -12,7 +12,7 @@ struct BinaryOperator {
   std::string_view name;
   std::string_view in_place;
   std::string_view method;
-  /// What gives the same with the operands exchanged, for a number on the left of a tensor.
+  /// The equivalent operator with the operands exchanged, for a number on the left of a tensor.
   std::string_view exchanged;
 };
 

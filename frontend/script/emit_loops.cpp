@@ -251,7 +251,7 @@ Var* Emitter::emit_comprehension(const Expression& expr) {
   const TypePtr unknown = Type::of(TypeKind::Tensor);
   Var* container =
       is_list ? make_list({}) : builder.make(NodeKind::DictConstruct, {}, Type::dict(unknown, unknown));
-  container->name = "items";  // With a name, it does not pass for an empty literal.
+  container->name = "items";  // Naming it stops it from counting as an empty literal.
   emit_clauses(expr.from(1), [&] {
     const Vars added = is_list ? Vars{emit(expr[0])} : Vars{emit(expr[0][0]), emit(expr[0][1])};
     container->type = is_list ? Type::list(added[0]->type) : Type::dict(added[0]->type, added[1]->type);

@@ -31,7 +31,7 @@ Emitter::Descent::Descent(Emitter& emitter, size_t offset)
 }
 
 Emitter::Descent::~Descent() {
-  // While an error unwinds, the innermost place stays, to be reported.
+  // While an error unwinds, keep the innermost location, so that it is the one reported.
   if (std::uncaught_exceptions() == exceptions_) emitter_.builder.location = std::move(outer_);
 }
 

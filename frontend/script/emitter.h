@@ -22,7 +22,7 @@ class Emitter : private Writer {
   using Producer = std::function<Var*()>;
   using Refinements = std::vector<std::pair<std::string_view, TypePtr>>;
 
-  /// A bool, with what each of its values proves about variables.
+  /// A bool, with the type refinements that hold when it is true and when it is false.
   struct Condition {
     Var* var;
     Refinements if_true{};
@@ -41,7 +41,8 @@ class Emitter : private Writer {
     std::function<Var*(Var* index)> item;
   };
 
-  /// One level of recursion, during which new nodes and errors belong to `offset`.
+  /// A scope for one level of the emitter's recursion. New nodes and errors within it are located at
+  /// `offset`.
   class Descent {
    public:
     Descent(Emitter& emitter, size_t offset);
@@ -167,7 +168,7 @@ class Emitter : private Writer {
   Environment locals_;
   Var* true_ = nullptr;
   Var* false_ = nullptr;
-  bool has_raised_ = false;  // Every path to this point has.
+  bool has_raised_ = false;  // Whether every path to this point has raised.
   int loop_depth_ = 0;
   size_t steps_ = 0;
 };

@@ -9,11 +9,11 @@ namespace rushlight::core {
 enum class Dialect : uint8_t {
   Archive,  ///< PyTorch's serializer, which spells out every conversion and has checked every type.
   Typed,    ///< A user.
-  Library,  ///< We did, to define operators.
+  Library,  ///< Rushlight's own operator library.
 };
 
-/// What script can name besides its variables and the built-ins. The operator library has nothing
-/// more, so it uses this class as it is.
+/// Resolves the names in script that are neither variables nor built-ins. The operator library has no such
+/// names, so it uses this base class directly.
 class Globals {
  public:
   explicit Globals(Dialect given, int archive_version = 0) : dialect(given), version(archive_version) {}
@@ -35,7 +35,7 @@ TypePtr evaluate_type(const Expression& annotation, Globals& globals);
 
 /// The value of a path such as "math.pi", "torch.float32", "CONSTANTS.c0" or an enum's member.
 std::optional<Value> find_named_constant(std::string_view path, Globals& globals);
-/// The value of a default, a `Final` or an enum's member. Fails for what is no constant.
+/// The value of a default, a `Final` or an enum's member. Fails if the expression is not constant.
 Value evaluate_constant(const Expression& expr, Globals& globals);
 /// The same, made to fit a type. Fails where it does not.
 Value evaluate_constant(const Expression& expr, const TypePtr& type, Globals& globals, int repeat = 0);

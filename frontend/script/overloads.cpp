@@ -17,7 +17,8 @@ int cost_of_number(TypeKind from, TypeKind to) {
   return Impossible;
 }
 
-/// The dearest item's cost. `wanted` repeats where it is shorter: a list has one part and a dict two.
+/// The highest conversion cost among the items. `wanted` is cycled through: a list has one part and a dict
+/// two.
 int cost_of_items(const std::vector<TypePtr>& types, const Var* holder, const std::vector<TypePtr>& wanted) {
   int cost = Free;
   for (size_t index = 0; index < types.size() && cost < Impossible; ++index) {
@@ -114,7 +115,7 @@ Var* find_named(const Arguments& arguments, std::string_view parameter) {
   return nullptr;
 }
 
-/// Hands out the arguments without regard to their cost.
+/// Assigns the arguments to parameters, without regard to conversion costs.
 std::optional<Match> distribute(const Schema& schema, const Arguments& arguments) {
   Match match;
   std::span<Var* const> rest = arguments.positional;

@@ -18,7 +18,7 @@ std::string to_string(const Arguments& arguments);
 enum Cost : int {
   Free = 0,
   ToAnything = 1,
-  Gathering = 2,  ///< Of loose numbers into a list.
+  Gathering = 2,  ///< Collecting separate numbers into a list.
   Widening = 20,
   FromScalar = 100,
   Truncating = 150,
@@ -26,7 +26,8 @@ enum Cost : int {
   Impossible = 1000000,
 };
 
-/// A list or dict written in place, which no variable holds. It may still take another element type.
+/// Whether it is a list or dict literal that no variable holds yet, so that its element type may still
+/// change.
 bool is_fresh_literal(const Var& var);
 
 /// The cost of converting, and the type that results: `wanted` itself or one of its members.

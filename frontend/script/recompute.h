@@ -9,8 +9,8 @@
 
 namespace rushlight::core {
 
-/// A function as one step on the tape, which saves only the arguments and the place in the random stream. Its
-/// derivatives run it again, on a tape of their own.
+/// Activation checkpointing. A function becomes one tape entry, which saves only the arguments and the
+/// position in the random stream. Its derivative rules run the function again, on a tape of their own.
 class Recomputed {
  public:
   /// Whether it returns only tensors, and takes no gradients itself.
@@ -19,7 +19,7 @@ class Recomputed {
 
   explicit Recomputed(const Function& function);
 
-  /// Stands for a call of the function.
+  /// Emits the node that replaces a call of the function.
   Var* apply(Builder& builder, Vars arguments) const;
 
  private:

@@ -142,7 +142,7 @@ Var* Writer::call(std::string_view name, const Arguments& arguments) {
   if (overloads.empty()) return missing(std::string(name), vars);
   if (const auto never = std::ranges::find_if(vars, is_never); never != vars.end()) return *never;
 
-  // An archive spells out where a tensor becomes a number. To do so unasked would hide a missing overload.
+  // An archive converts tensors to numbers explicitly. An implicit conversion would hide a missing overload.
   int least_cost = dialect_ == Dialect::Archive ? FromTensor : Impossible;
   const Operator* chosen = nullptr;
   Match best;

@@ -9,8 +9,8 @@ namespace rushlight::core {
 inline bool has_kind(const Var* var, TypeKind kind) { return var->type->is(kind); }
 inline bool is_never(const Var* var) { return has_kind(var, TypeKind::Never); }
 
-/// Writes well-typed nodes: chooses overloads, converts arguments and fills in defaults. Whatever is
-/// applied to a Never value yields that value, so that compiling goes on past a missing operator.
+/// Emits well-typed nodes: it chooses overloads, converts arguments and fills in defaults. Any operation on a
+/// value of type Never yields that value, so that compilation can continue past a missing operator.
 class Writer {
  public:
   Writer(Block& block, Dialect dialect) : builder(block), dialect_(dialect) {}
@@ -39,7 +39,7 @@ class Writer {
   Var* call(const Function& function, const Arguments& arguments);
   /// Calls a method of a class or interface. The object is the first argument.
   Var* call_method(std::string_view name, const Arguments& arguments);
-  /// One input for each parameter, or a failure that shows the signature.
+  /// Matches the arguments to the schema, giving one input for each parameter. A failure shows the signature.
   Vars arrange(const Schema& schema, const Arguments& arguments);
 
   Builder builder;

@@ -7,7 +7,7 @@
 namespace rushlight::core {
 namespace {
 
-/// In an order that makes the ending of an `if` the greater of its branches'.
+/// How a block ends. The order is such that an `if` ends in the greater of its branches' endings.
 enum class Ending : uint8_t { Raises, Leaves, GoesOn };
 
 Ending ending_of(const std::vector<Stmt>& body) {
@@ -23,7 +23,7 @@ Ending ending_of(const std::vector<Stmt>& body) {
   }
 }
 
-/// The branch that alone reaches what follows, if the other one leaves.
+/// If one branch of an `if` always exits, returns the other.
 std::vector<Stmt>* sole_continuing_branch(Stmt& stmt) {
   if (!stmt.is(Stmt::Kind::If)) return nullptr;
   const Ending first = ending_of(stmt.body);

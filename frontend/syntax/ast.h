@@ -9,7 +9,7 @@
 namespace rushlight::core {
 
 struct Expression {
-  /// With the meaning of `text` in brackets and `parts` in parentheses.
+  /// Each comment gives the meaning of `text` in brackets, and of `parts` in parentheses.
   enum class Kind : uint8_t {
     Name,               ///< [name]
     Literal,            ///< Has a value.
@@ -63,7 +63,7 @@ struct ParameterSyntax {
 };
 
 struct Stmt {
-  /// With the meaning of `text` in brackets and `exprs` in parentheses.
+  /// Each comment gives the meaning of `text` in brackets, and of `exprs` in parentheses.
   enum class Kind : uint8_t {
     Expression,  ///< (expression)
     Assign,      ///< (targets..., value)
@@ -105,8 +105,8 @@ std::span<const Expression> items_of(const Expression& expr);
 std::vector<Stmt> parse_statements(const Source& source, size_t begin = 0, size_t end = std::string::npos);
 Expression parse_expression(const Source& source);
 
-/// Ends the body with a Return, and moves what follows an `if` with one branch that always leaves into
-/// its other branch. Most early exits then need no flag at run time.
+/// Ends the body with a Return. Where one branch of an `if` always exits, moves the statements after the `if`
+/// into its other branch. Most early exits then need no flag at run time.
 void nest_after_exits(std::vector<Stmt>& body, size_t offset);
 
 }  // namespace rushlight::core

@@ -15,7 +15,7 @@ Expression read_expressions(Tokens& tokens);
 /// What stands between `for` and `in`.
 Expression read_targets(Tokens& tokens);
 
-/// Collects expressions without copying them, as an initializer list would.
+/// Collects expressions by moving them. An initializer list would copy them.
 template <class... Exprs>
 std::vector<Expression> exprs_of(Exprs&&... exprs) {
   std::vector<Expression> collected;

@@ -44,7 +44,7 @@ class StatementParser {
                                         {"def", Stmt::Kind::Def, &StatementParser::read_def},
                                         {"class", Stmt::Kind::Class, &StatementParser::read_class}};
     if (tokens_.take("@")) {
-      // Decorators speak to Python or to the registry, and change nothing in the function.
+      // Decorators are skipped. They matter only to Python or to the operator registry.
       read_expression(tokens_);
       end_line();
     } else if (!read_one_of(compound, body)) {

@@ -38,7 +38,7 @@ def _load_in_pytorch(path: str | os.PathLike[str]) -> Any:
     with zipfile.ZipFile(path) as archive:
         is_exported = any(os.path.basename(name) == "archive_format" for name in archive.namelist())
     if is_exported:
-        with open(path, "rb") as file:  # Given a path, PyTorch minds the suffix.
+        with open(path, "rb") as file:  # Given a path, PyTorch would check its suffix.
             return _torch().export.load(file).module()
     return _torch().jit.load(os.fspath(path), map_location="cpu")
 

@@ -98,7 +98,7 @@ std::vector<Argument> read_arguments(const Json& list) {
 }
 
 DType read_dtype(const Json& code) {
-  // The export's own numbering, which is one ahead of script's at first.
+  // An export numbers dtypes in its own way. Its first codes are one higher than script's.
   for (const DType dtype : all_dtypes) {
     const int own = dtype == DType::BF16 ? 13 : dtype == DType::U64 ? 35 : static_cast<int>(dtype) + 1;
     if (code.integer() == own) return dtype;

@@ -15,10 +15,10 @@ struct Argument {
   Value literal{};  ///< For an integer that no int can hold, the nearest float.
   std::string name{};
   std::vector<Argument> items{};
-  std::optional<uint64_t> bits{};  ///< Of such an integer, if 64 are enough.
+  std::optional<uint64_t> bits{};  ///< The bits of such an integer, if it fits in 64.
 };
 
-/// Refuses graphs, operators and native objects, which are no values.
+/// Fails for graphs, operators and native objects, which cannot be values.
 Argument read_argument(const Json& json);
 std::vector<Argument> read_arguments(const Json& list);
 

@@ -1,5 +1,5 @@
-// An auto_functionalized node runs an operator on clones of what it writes, and returns the operator's
-// results followed by the clones. Here a clone is left out where nothing can tell.
+// An auto_functionalized node runs an operator on clones of the tensors that it writes, and returns the
+// operator's results followed by the clones. We omit a clone if no later code could observe the difference.
 
 #include <algorithm>
 #include <numeric>
@@ -42,7 +42,8 @@ std::optional<Json> find_named(const std::vector<Json::Entry>& named, std::strin
   return found != named.end() ? std::optional(found->second) : std::nullopt;
 }
 
-/// "x" for "_x_base_index" or "_x_length", which say that x is written. Not for an item, "_x_0_base_index".
+/// Returns "x" for the keywords "_x_base_index" and "_x_length", which say that x is written. It does not
+/// match the keyword for a list's item, such as "_x_0_base_index".
 std::string_view written_name_in(std::string_view keyword, const std::vector<Json::Entry>& named) {
   for (const std::string_view suffix : {"_base_index", "_length"}) {
     if (!keyword.starts_with('_') || !keyword.ends_with(suffix) || keyword.size() <= suffix.size()) continue;

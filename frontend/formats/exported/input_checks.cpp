@@ -134,7 +134,7 @@ void InputChecks::check_symbolic(Var* size, const Json& symbolic, const std::str
   const std::optional<Json> expression = symbolic.find("as_expr");
   const std::optional<Linear> form = expression ? read_linear((*expression)["expr_str"].text())
                                                 : Linear{.shift = symbolic["as_int"].integer()};
-  if (!form) return;  // The guards see to it.
+  if (!form) return;  // The export's guards check any other form.
   if (form->scale == 0) {
     return require(writer_.call("aten::eq", {size, writer_.constant(form->shift)}),
                    fmt::format("{} must be {}, as it was in the export", name, form->shift));

@@ -15,7 +15,7 @@ class InputChecks {
 
   /// `tree` must outlive these checks.
   void add_argument(const Tree& tree, Var* value, const std::string& name);
-  /// The conditions that PyTorch found besides the ranges. Call it after the last argument.
+  /// Adds the conditions that PyTorch recorded besides the ranges of sizes. Call it after the last argument.
   void add_guards();
 
   const Vars& leaves() const { return leaves_; }
@@ -32,7 +32,7 @@ class InputChecks {
   Writer& writer_;
   NamedArguments arguments_;
   Vars leaves_;
-  std::map<std::string, std::pair<Var*, std::string>> symbols_;  // Each one's value, and what gave it.
+  std::map<std::string, std::pair<Var*, std::string>> symbols_;  // Each symbol's value, and its source.
 };
 
 }  // namespace rushlight::core::exported

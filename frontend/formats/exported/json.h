@@ -10,7 +10,7 @@
 
 namespace rushlight::core::exported {
 
-/// A part of a JSON document, which it keeps alive. Asking for what it is not raises an Error.
+/// A node of a JSON document, which keeps the document alive. Reading it as the wrong type raises an Error.
 class Json {
  public:
   using Entry = std::pair<std::string_view, Json>;
@@ -39,7 +39,7 @@ class Json {
   Json operator[](std::string_view key) const;
   /// The one entry of an object that stands for a union.
   Entry choice() const;
-  /// Of all that it holds, except under this key.
+  /// A hash of all its contents, except those under `key`.
   uint64_t hash_without(std::string_view key) const;
 
  private:

@@ -19,7 +19,7 @@ constexpr int64_t schema_version = 8;
 
 bool is_for_the_caller(const Json& output_spec) { return output_spec.choice().first == "user_output"; }
 
-/// How the flat graph meets its caller and the module's state.
+/// Maps the flat graph's inputs and outputs to the method's arguments and results, and to the module's state.
 class Signature {
  public:
   explicit Signature(const Json& program)
@@ -44,7 +44,7 @@ class Signature {
       const size_t first_leaf = types.size() - rest.size();
       Parameter& parameter = schema.parameters.emplace_back(
           Parameter{argument_names_[index], argument_trees_[index].type(rest, true)});
-      // Only one value will do for such an argument, so the caller need not repeat it.
+      // The export fixed this argument's value, so that becomes its default.
       if (argument_trees_[index].kind == Tree::Kind::Leaf &&
           user_inputs_[first_leaf].kind == Argument::Kind::Literal)
         parameter.default_value = user_inputs_[first_leaf].literal;
@@ -170,7 +170,7 @@ class Signature {
   std::vector<Json> output_specs_;
   std::vector<std::string> attribute_names_;  // For each input; empty for the caller's.
   std::vector<Argument> user_inputs_;
-  size_t token_count_ = 0;  // Tokens only keep effects in order, as the nodes here are anyway.
+  size_t token_count_ = 0;  // Tokens only order effects. Our nodes run in order anyway.
   std::vector<Type::Field> fields_;
   std::vector<Tree> argument_trees_;
   std::vector<std::string> argument_names_;

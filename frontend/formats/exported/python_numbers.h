@@ -10,7 +10,7 @@ namespace rushlight::core::exported {
 /// result that needs more than 64 bits is refused rather than wrapped around.
 Var* call_python(Writer& writer, std::string_view function, const Vars& inputs);
 
-/// Whether a float does as well as an integer operand that is too wide for an int.
+/// Whether the function can take the nearest float in place of an integer that is too wide for an int.
 bool only_needs_magnitudes(std::string_view function);
 
 }  // namespace rushlight::core::exported

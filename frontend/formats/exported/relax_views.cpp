@@ -21,7 +21,7 @@ bool may_hold_tensors(const Type& type) {
 Vars written_by(const Node& node) {
   if (node.op == nullptr || node.inputs().empty()) return {};
   const Schema& schema = node.op->schema;
-  // An operator in script marks no parameter, so only its name tells.
+  // An operator in script does not annotate the parameters that it writes, so go by its name.
   if ((schema.name.ends_with('_') && !schema.name.ends_with("__")) || schema.name == "rl::write_back")
     return {node.input(0)};
   Vars written;
@@ -32,10 +32,11 @@ Vars written_by(const Node& node) {
   return written;
 }
 
-/// Follows a value back to all the values whose memory it may lie in. In doubt, it does.
+/// Finds all the values whose memory a value may share. It is conservative: when in doubt, it assumes
+/// aliasing.
 class AliasTracer {
  public:
-  /// Adds the value and those to `found`.
+  /// Adds `start` and everything that it may alias to `found`.
   void trace(const Var* start, VarSet& found) {
     for (std::vector<const Var*> pending{start}; !pending.empty();) {
       const Var* var = pending.back();
@@ -71,7 +72,7 @@ class AliasTracer {
     const auto [entry, is_new] = traced_bodies_.try_emplace(&body);
     VarSet& known = entry->second;
     if (is_new) {
-      // This stands while the body is traced, in case it calls itself.
+      // A conservative answer while the body is being traced, in case it is recursive.
       known.insert(body.parameters().begin(), body.parameters().end());
       VarSet found;
       for (const Var* result : body.results()) trace(result, found);

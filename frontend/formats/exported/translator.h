@@ -17,7 +17,7 @@ class Translator {
   Vars run(const Vars& inputs);
 
  private:
-  /// What a node is given, with the names of its keywords.
+  /// A node's arguments, with the names of those that are keywords.
   struct Given {
     std::vector<Json> positional;
     std::vector<Json::Entry> named;
@@ -35,14 +35,14 @@ class Translator {
   void translate(const Json& node);
   Vars call_operator(const std::string& target, const Given& given, const std::vector<Argument>& outputs);
   std::vector<DType> computed_dtypes(const Given& given, const std::vector<Argument>& outputs) const;
-  /// What an integer that no int can hold means to an operator that computes in these dtypes.
+  /// The operand to pass for an integer that no int can hold, to an operator that computes in these dtypes.
   Var* wide_operand(const Argument& number, std::string_view name, std::string_view parameter,
                     const std::vector<DType>& dtypes);
   Var* call_number_function(std::string_view target, const Given& given,
                             const std::vector<Argument>& outputs);
   Vars results_of(Var* value);
   static std::string operator_name(std::string_view target);
-  /// `written` lists the arguments that are known to be.
+  /// `written` lists the arguments that the operator is known to write.
   Var* call_named(const std::string& name, const Arguments& arguments,
                   const std::vector<std::string_view>& names, const std::vector<std::string_view>& written,
                   std::span<const Argument> outputs);

@@ -12,11 +12,11 @@ struct Tree {
   /// From the text of an `in_spec` or `out_spec`, and the program's table of named tuples.
   static Tree parse(std::string_view text, const std::optional<Json>& named_tuples);
 
-  /// Of the child that has this key, field name or index.
+  /// The position of the child that has this key, field name or index.
   std::optional<size_t> position_of(const Value& key) const;
   size_t leaf_count() const;
-  /// These two use up one of `leaves` for each of the tree's. A list that is taken in has a fixed length, so
-  /// with `for_input` its type is a tuple's.
+  /// These two consume one item of `leaves` for each leaf of the tree. An input list has a fixed length, so
+  /// with `for_input` it is typed as a tuple.
   TypePtr type(std::span<const TypePtr>& leaves, bool for_input) const;
   Var* assemble(Writer& writer, std::span<Var* const>& leaves) const;
 
