@@ -50,7 +50,7 @@ void declare_tensor_literals(Declarations& declarations);
 void declare_random_stream(Declarations& declarations);
 void declare_rejection_samplers(Declarations& declarations);
 
-// What programs ask of their surroundings.
+// Queries about the run-time environment.
 void declare_environment(Declarations& declarations);
 void declare_exported(Declarations& declarations);
 

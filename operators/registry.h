@@ -14,14 +14,15 @@ class Declarations {
   virtual ~Declarations() = default;
 
   virtual void add(std::string_view schema, Role role, Operator::Run run) = 0;
-  /// The same for one that no arguments of the right types can make fail.
+  /// Like `add`, for an operator that cannot fail on arguments of the right types.
   virtual void add_infallible(std::string_view schema, Role role, Operator::Run run) = 0;
   virtual void compute(std::string_view schema, Operator::ShapeRule shape, Operator::Fill fill,
                        Operator::Lowering lower = nullptr, const Elementwise* elementwise = nullptr) = 0;
   /// Lets complex operands reach the Compute operators of this name, which otherwise refuse them.
   virtual void admit_complex(std::string_view name) = 0;
-  /// Promises this of the operators of this name: it compares sizes only with 0, with 1 and for equality, and
-  /// where it succeeds for sizes that differ, it gives the like result when they happen to be equal.
+  /// Lets size programs skip the operators of this name. It is a promise that they compare sizes only with 0,
+  /// with 1 and for equality, and that if they succeed for different sizes, they give the corresponding
+  /// result when those sizes happen to be equal.
   virtual void treat_sizes_alike(std::string_view name) = 0;
 };
 

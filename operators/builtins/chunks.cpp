@@ -1,5 +1,5 @@
-// What a long loop needs to run in chunks (passes/specialize/chunk_loop.h), and to join what its trips have
-// made.
+// The operators that a long loop needs to run in chunks (passes/specialize/chunk_loop.h), and to join the
+// results of its trips.
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 namespace rushlight::core {
 namespace {
 
-/// Indices this large fit no sequence, and smaller ones cannot overflow below.
+/// No sequence is this long, and smaller indices cannot overflow the arithmetic below.
 constexpr int64_t largest_index = int64_t{1} << 48;
 
 /// Negative if it cannot be indexed like that.
@@ -30,9 +30,9 @@ Value part_of(const Value& sequence, int64_t dim, int64_t first, int64_t last) {
   return tensor.view(std::move(sizes), tensor.strides(), first * tensor.strides()[dim]);
 }
 
-/// The part of a tensor or list that some indices reach in a chunk, whether it lies inside, and each index's
-/// start in it and step. `now` and `next` are their values in its first two trips. An index needs `reach`
-/// items: 1, or 0 for a slice's bound.
+/// Returns the part of a tensor or list that a chunk's indices reach, whether that part is in bounds, and
+/// each index's start and step within it. `now` and `next` are the indices' values in the chunk's first two
+/// trips. `reach` is the number of items that an index needs: 1, or 0 for a slice's bound.
 Value window(const Args& args) {
   const Shape now = args[2].shape();
   const Shape next = args[3].shape();
@@ -48,7 +48,7 @@ Value window(const Args& args) {
   int64_t first = largest_index;
   int64_t last = 0;
   for (size_t index = 0; index < now.size(); ++index) {
-    // Otherwise no two chunks would look alike, as with a slice that grows.
+    // All the indices must advance alike. Otherwise, as with a growing slice, every chunk would differ.
     if (next[index] - now[index] != next[0] - now[0]) return outside();
     const int64_t end = now[index] + (next[index] - now[index]) * (trips - 1);
     first = std::min({first, now[index], end});
@@ -62,7 +62,8 @@ Value window(const Args& args) {
   return make_tuple_value({part_of(args[0], args[1].integer(), first, last), true, make_int_list(numbers)});
 }
 
-/// Lists follow in pairs. The second of each has what the chunk has appended to the first.
+/// The trailing arguments are pairs of lists. The second of each holds the items that the chunk appends to
+/// the first.
 Value end_chunk(const Args& args) {
   for (size_t index = 2; index + 1 < args.values.size(); index += 2) {
     const Value pair[] = {args[index], args[index + 1]};
@@ -87,7 +88,7 @@ Value are_alike(const Args& args) {
   return first.rank() >= 1 && first.rank() <= 3 && first.numel() > 0 && std::ranges::all_of(parts, is_alike);
 }
 
-/// Along one of their dimensions, or along a new last one.
+/// Joins tensors along one of their dimensions, or along a new last one.
 Value join_alike(const Args& args) {
   if (!are_alike(args).boolean()) fail("the tensors are not alike");
   const Values& parts = args[0].list().items();

@@ -15,7 +15,7 @@ namespace {
 
 Value scalar_in(const Value& value) { return value.is_scalar() ? value : item_of(value.tensor()); }
 
-/// A complex number passes for its real part if it has no other.
+/// A complex number is accepted if its imaginary part is zero.
 Value number_in(const Value& value) {
   const Value scalar = scalar_in(value);
   if (scalar.is_number()) return scalar;
@@ -27,7 +27,8 @@ Value to_int(const Args& args) {
   const Value number = number_in(args[0]);
   return number.is(Value::Tag::Float) ? truncate_to_int(number.real()) : number.integer();
 }
-/// TorchScript leaves this conversion to the processor, and x86-64 has one answer for all that does not fit.
+/// TorchScript leaves this conversion to the processor. We follow x86-64, which gives the smallest int for
+/// every float that does not fit.
 Value float_to_int(const Args& args) {
   const double real = args[0].real();
   return std::fabs(real) < 0x1p63 ? static_cast<int64_t>(real) : INT64_MIN;
@@ -93,7 +94,7 @@ Value to_list(const Args& args) {
   if (args[1].integer() != tensor.rank() || args[2].integer() != code_by_category[category(tensor.dtype())]) {
     fail("the annotation on tolist() does not fit the tensor {}", to_string(tensor.layout()));
   }
-  // An expanded or empty tensor can stand for more lists than any memory holds.
+  // An expanded or empty tensor takes little memory, but could convert to more lists than any memory holds.
   int64_t count = 1;
   for (const int64_t size : tensor.sizes()) count = repeated_length(count, size);
   return nested_lists(*without_flags(args[0].tensor()), 0, 0);

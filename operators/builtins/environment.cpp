@@ -1,5 +1,4 @@
-// What programs ask of PyTorch's surroundings (tracing, autocast, profilers, pinned memory), and their
-// assertions.
+// Queries about PyTorch's run-time environment (tracing, autocast, profilers, pinned memory), and assertions.
 
 #include "operators/families.h"
 
@@ -8,7 +7,7 @@ namespace rushlight::core {
 void declare_environment(Declarations& declarations) {
   declarations.add("has_torch_function(...) -> bool", Role::Container,
                    [](const Args&) -> Value { return false; });
-  // No profiler listens, so a record is the int 0.
+  // There is no PyTorch profiler here, so a record's handle is just the int 0.
   declarations.add("profiler::_record_function_enter_new(str name, str? args=None) -> int", Role::Pure,
                    [](const Args&) -> Value { return 0; });
   declarations.add("profiler::_record_function_enter(str name, str? args=None) -> Tensor", Role::ReadsData,

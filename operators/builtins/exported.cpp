@@ -1,5 +1,5 @@
-// What graphs from torch.export use, and what is needed to check their arguments, write in place, and
-// keep the body of a hints_wrapper to its rules.
+// Operators for graphs from torch.export, and helpers that check their arguments, write in place, and enforce
+// the rules for the body of a hints_wrapper.
 
 #include <algorithm>
 #include <charconv>
@@ -17,7 +17,7 @@ Value overlaps_any(const Args& args) {
   });
 }
 
-/// Negative for the compiler's stand-ins, which count from the start of their region.
+/// Negative for a meta tensor, whose writes are counted from the start of its region.
 int64_t write_count(const Tensor& tensor) {
   const auto count = static_cast<int64_t>(tensor.storage().version());
   return tensor.is_meta() ? -1 - count : count;
@@ -88,7 +88,7 @@ Value round_to_decimals(const Args& args) {
 }  // namespace
 
 void declare_exported(Declarations& declarations) {
-  // The compiler's stand-ins for tensors have no addresses, so it must leave this to the interpreter.
+  // Meta tensors have no addresses, so the partial evaluator must leave this to the interpreter.
   declarations.add("rl::overlaps_any(Tensor self, ...) -> bool", Role::Effect, overlaps_any);
   declarations.add("rl::write_count(Tensor self) -> int", Role::Pure,
                    [](const Args& args) -> Value { return write_count(args[0].tensor()); });

@@ -14,7 +14,7 @@
 namespace rushlight::core {
 namespace {
 
-/// Equal numbers and strings are not one and the same thing, but equal bools are.
+/// Python's `is`. Equal numbers and strings are not the same object, but equal bools are.
 bool is_same(const Value& a, const Value& b) {
   const auto is_absent = [](const Value& value) {
     return value.is_none() || (value.is(Value::Tag::Tensor) && !value.is_tensor());

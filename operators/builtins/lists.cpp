@@ -10,7 +10,7 @@ namespace {
 
 const Values& items_of(const Value& list) { return list.list().items(); }
 
-/// Where the second argument points in the first.
+/// The position in the list (argument 0) that the index (argument 1) names.
 int64_t position_in(const Args& args) { return wrap_index(args[1].integer(), std::ssize(items_of(args[0]))); }
 
 Values joined(const Values& first, const Values& second) {

@@ -88,12 +88,12 @@ Value strip(const Args& args) {
   return text;
 }
 
-/// How many characters the first argument lacks of the width that is the second.
+/// The padding that the string (argument 0) needs to reach the width (argument 1).
 size_t missing_width(const Args& args) {
   return std::max<int64_t>(repeated_length(1, args[1].integer()) - std::ssize(args[0].string()), 0);
 }
 
-/// Puts so many halves of the padding in front.
+/// `halves` says how much of the padding goes in front: 0 for none, 1 for half and 2 for all.
 template <int halves>
 Value justify(const Args& args) {
   if (args[2].string().size() != 1) fail("the fill must be one character, but is {}", describe(args[2]));
@@ -148,7 +148,7 @@ std::string converted(char conversion, const Value& value) {
   }
 }
 
-/// A lone tuple stands for its items. An enum member only looks like one.
+/// A single tuple is unpacked into its items, unless it represents an enum member.
 std::span<const Value> values_to_format(std::span<const Value> given) {
   if (given.size() != 1 || !given[0].is(Value::Tag::Tuple)) return given;
   const TypePtr& type = given[0].tuple().type();

@@ -14,7 +14,7 @@ struct FiniteRange {
   double highest;
 };
 
-/// Nothing if the dtype has room for every number that does not promote it.
+/// Nothing if the dtype can hold every number that would not promote it to another dtype.
 std::optional<FiniteRange> limited_range(DType dtype) {
   switch (dtype) {
     case DType::U8: return {{0, UINT8_MAX}};

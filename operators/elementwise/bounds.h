@@ -3,8 +3,9 @@
 #include "runtime/kernel/expr.h"
 #include "runtime/value/value.h"
 
-// A number that bounds a tensor's elements, as clamp's do, may lie outside the range of their dtype.
-// For integers that is harmless on the side where it bounds nothing. Anything else fails, as in PyTorch.
+// A number that bounds a tensor's elements, as in clamp, may lie outside the range of their dtype. For
+// integers, a lower bound below the range or an upper bound above it has no effect, and is accepted. Anything
+// else fails, as in PyTorch.
 
 namespace rushlight::core {
 

@@ -78,7 +78,7 @@ bool lower_iota(const Args& args, const Layout& result, Kernel& kernel) {
   return true;
 }
 
-/// The view in which each expanded dimension has one element again.
+/// A view in which each expanded dimension has size 1 again.
 Value without_repeats(const Args& args) {
   const Tensor& tensor = args[0].tensor();
   Shape sizes = tensor.sizes();
@@ -158,7 +158,7 @@ void declare_copy(Declarations& declarations) {
       "rl::iota(int count) -> Tensor",
       [](const Args& args) { return Layouts{Layout::contiguous(DType::I64, {args[0].integer()})}; },
       fill_iota, lower_iota);
-  // With a result, the optimizer can leave it for run time where the number varies.
+  // It has a result so that, if the number varies, the partial evaluator can leave the check for run time.
   declarations.add("rl::check_fits(Scalar number, ScalarType dtype) -> bool", Role::Pure,
                    [](const Args& args) -> Value {
                      check_fits(args[0], dtype_from_code(args[1].integer()));

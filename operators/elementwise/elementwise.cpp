@@ -20,7 +20,7 @@ Elementwise::~Elementwise() {
 
 namespace {
 
-/// By the schema, because a number that is not known yet comes as a meta tensor.
+/// Decided from the schema, because an unknown number arrives as a meta tensor.
 bool is_number(const Args& args, size_t index) {
   return !args.op.schema.parameters[index].type->is(TypeKind::Tensor);
 }
@@ -129,7 +129,7 @@ bool lower(const Args& args, const Layout& result, Kernel& kernel) {
 /// Coefficients are nearly always 1, and a loop that knows it is much shorter.
 bool is_one(const Value& operand) { return operand.is(Value::Tag::Int) && operand.integer() == 1; }
 
-/// All that an interpreter loop depends on, in a byte for each operand.
+/// The cache key of an interpreter loop: everything that it depends on, in one byte for each operand.
 uint64_t signature_of(const Args& args) {
   uint64_t signature = 0;
   for (const Value& operand : args.values) {

@@ -60,16 +60,16 @@ struct Elementwise {
 /// `function` and `schema` must outlive the registry.
 void declare_elementwise(Declarations& declarations, std::string_view schema, const Elementwise& function);
 
-/// Calls `declare` with a lasting schema for each of the synonyms, which stand between spaces.
-/// `Either` among the parameters stands for an overload with Tensor and one with Scalar.
+/// Calls `declare` with a schema for each of the synonyms in `names`, which are separated by spaces. The
+/// schemas are never freed. A parameter of type `Either` gives one overload with Tensor and one with Scalar.
 void for_each_overload(std::string_view names, std::string_view parameters,
                        const std::function<void(std::string_view schema)>& declare);
 
 /// The shape rule of an operator that has an Elementwise.
 Layouts elementwise_layout(const Args& args);
 
-/// Finds PyTorch's result dtype. Tensors with dimensions count most, then those without, then plain
-/// numbers; a lesser operand only matters if its category is higher.
+/// Finds PyTorch's result dtype. Tensors with dimensions rank highest, then those without, then plain
+/// numbers. An operand of lower rank matters only if its dtype's category is higher.
 class CommonDType {
  public:
   void add(const Value& operand, bool is_number);

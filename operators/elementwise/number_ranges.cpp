@@ -27,7 +27,7 @@ bool is_in_range(const Value& number, DType dtype) {
   return real >= least && real < end;
 }
 
-/// What half-precision operands ask of a coefficient.
+/// The range that a coefficient must fit if the operands are half-precision.
 enum class ForHalves : uint8_t { OwnRange, Float32Range, Nothing };
 
 struct CheckedCoefficient {
@@ -88,7 +88,7 @@ std::optional<DType> coefficient_range(const Operator& op, size_t argument, DTyp
 
 void check_coefficients(const Args& args, DType result) {
   for (size_t index = 0; index < args.values.size(); ++index) {
-    // Few numbers get as far as the search by name.
+    // Most numbers are in range, so the search by name below is rare.
     if (!args[index].is_scalar() || is_in_range(args[index], result)) continue;
     if (const std::optional<DType> range = coefficient_range(args.op, index, result))
       check_fits(args[index], *range);

@@ -22,7 +22,7 @@ bool holds_every(DType dtype, Value::Tag kind);
 /// The dtype that a plain number must fit as this argument of an elementwise operator, if any.
 std::optional<DType> coefficient_range(const Operator& op, size_t argument, DType result);
 
-/// Checks each of them.
+/// Checks every plain number among the arguments against its `coefficient_range`.
 void check_coefficients(const Args& args, DType result);
 
 }  // namespace rushlight::core

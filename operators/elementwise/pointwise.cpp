@@ -120,7 +120,7 @@ Expr times_logarithm(Operands x) {
 
 Expr entropy(Expr x) { return select(x < 0, x.like(-infinity), select(equal(x, 0), x.like(0), -x * log(x))); }
 
-/// The neighbours of a float are the neighbours of its bits.
+/// Adjacent floats have adjacent bit patterns.
 Expr next_float(Expr from, Expr toward) {
   const Expr bits = bitcast(from);
   const Expr moved = bitcast(select((from < toward) ^ (from < 0), bits + 1, bits - 1));

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t deepest = 64;
 
-/// What the first item at each level says about the whole.
+/// The shape and type of a nested list, inferred from the first item at each level.
 struct Literal {
   Shape sizes;
   const Value* first_number = nullptr;  ///< Null if there is none.

@@ -64,7 +64,7 @@ class Transformer {
     Shape extents = input.sizes();
     extents[request_.dim] = 1;
     const int64_t count = result_.numel() / result_.sizes()[request_.dim];
-    // A few lines go alone, and still use vectors in all but their first passes.
+    // With very few lines, transform one at a time. All but the first passes still use vectors.
     lanes_ = count < 3 || plan_.room() > longest_in_lanes ? 1 : widest;
     const int64_t room = (plan_.room() + 1) * lanes_;
     const TensorRef memory = Tensor::empty(part_dtype(input.dtype()), {4, room});

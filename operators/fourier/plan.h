@@ -28,7 +28,7 @@ class FourierPlan {
   static void* operator new(size_t bytes) { return Pool::allocate(bytes); }
   static void operator delete(void* block) { Pool::release(block); }
 
-  /// A plan that is kept for later calls, or else one that `owner` is given. Never blocks.
+  /// Returns a cached plan, or else makes one and stores it in `owner`. Never blocks.
   static const FourierPlan& find(int64_t length, std::unique_ptr<FourierPlan>& owner);
 
   int64_t length() const { return length_; }

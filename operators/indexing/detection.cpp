@@ -16,7 +16,7 @@ void check_rows(const Tensor& rows, int64_t width) {
     fail("the boxes must be floating-point rows of {}, but are {}", width, to_string(rows.layout()));
 }
 
-/// Of the two boxes' union, the share that is their intersection.
+/// The intersection over union of two boxes.
 template <class T>
 T overlap_of(const T* a, const T* b) {
   const T width = std::max<T>(0, std::min(a[2], b[2]) - std::max(a[0], b[0]));
@@ -25,7 +25,7 @@ T overlap_of(const T* a, const T* b) {
   return both / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - both);
 }
 
-/// Moves to the front those of `order` that overlap no earlier one that stays, and says how many they are.
+/// Non-maximum suppression. Moves the boxes of `order` that are kept to the front, and returns their count.
 template <class T>
 int64_t keep_distinct(const Tensor& boxes, std::span<int64_t> order, double most_overlap) {
   const T* corners = boxes.data<T>();
@@ -74,7 +74,7 @@ Layouts pooled_layout(const Args& args) {
                              {regions.size(0), images.size(1), args[3].integer(), args[4].integer()})};
 }
 
-/// A pixel along one dimension, and its part in the mean of a bin.
+/// A pixel along one dimension, and its weight in the mean of a bin.
 struct Tap {
   int64_t pixel;
   double weight;

@@ -178,13 +178,13 @@ void scatter_sum(const Args& args, std::span<const TensorRef> results) {
   }
 }
 
-/// No constant, so that a GPU's code can serve every size.
+/// The size as a run-time value and not a constant, so that one GPU kernel serves every size.
 Expr size_in_kernel(BodyBuilder& builder, int64_t size, int64_t rank) {
   return builder.index({.offset = size, .strides = Shape(rank)});
 }
 
-/// An index, after failing the kernel unless it lies in [0, limit). A GPU's kernel runs on after that, so it
-/// gets 0.
+/// Fails the kernel unless the index lies in [0, limit), and returns the index. A GPU's kernel keeps running
+/// after a failure, so a bad index is replaced by 0.
 Expr checked(Expr index, int64_t limit, int64_t rank) {
   const Expr is_bad = (index < 0) | (index >= size_in_kernel(index.builder(), limit, rank));
   fail_where(is_bad);

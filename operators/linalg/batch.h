@@ -4,8 +4,8 @@
 #include "runtime/ir/operator.h"
 #include "runtime/support/interruption.h"
 
-// Between tensors and the matrix algorithms. A tensor's last two dimensions are its matrices.
-// Whatever its dtype, they are worked on in float64 or complex128.
+// Conversions between tensors and the matrices that the algorithms work on. A tensor's last two dimensions
+// are its matrices. The work is done in float64 or complex128, whatever the tensor's dtype.
 
 namespace rushlight::core::linalg {
 
@@ -17,7 +17,7 @@ void check_companion(const Tensor& other, DType dtype, const Tensor& matrices, c
 
 /// A contiguous layout of these sizes for each of the matrices.
 Layout per_matrix(const Tensor& matrices, DType dtype, const Shape& sizes = {});
-/// As many matrices again, each stored by columns, as PyTorch gives them.
+/// A layout with the same batch, whose matrices are column-major, as PyTorch returns them.
 Layout by_columns(const Tensor& matrices, DType dtype, int64_t rows, int64_t columns);
 Layout by_columns(const Tensor& matrices);
 
@@ -73,7 +73,7 @@ class Scratch : public Matrix<T> {
 
 using Results = std::span<const TensorRef>;
 
-/// The fill that suits the first argument. Nothing is done for a result without elements.
+/// Runs the real or the complex fill, by the first argument's dtype. Skips a result without elements.
 template <Operator::Fill on_reals, Operator::Fill on_complex>
 void by_dtype(const Args& args, Results results) {
   if (std::ranges::all_of(results, [](const TensorRef& result) { return result->numel() == 0; })) return;

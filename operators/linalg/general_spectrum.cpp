@@ -12,12 +12,12 @@ namespace rushlight::core::linalg {
 namespace {
 
 constexpr double roundoff = 0x1p-52;
-/// The matrix is normalized, so this is nothing beside it, and can still be divided by.
+/// Negligible relative to the normalized matrix, but still safe to divide by.
 constexpr double tiniest = 0x1p-500;
 constexpr int steps_between_odd_shifts = 10;
 constexpr int most_steps_for_a_value = 300;
 
-/// The original matrix is q h q^H. Without rows in `q`, only the blocks on the diagonal of `h` are kept up.
+/// The original matrix is q h q^H. If `q` has no rows, only the blocks on the diagonal of `h` are updated.
 template <class T>
 struct Similarity {
   Matrix<T> h;

@@ -17,7 +17,7 @@ Two load(const double* address) {
 
 void store(double* address, Two two) { std::memcpy(address, &two, sizeof two); }
 
-/// Without the check for infinities that the operator makes.
+/// A complex product without the check for infinities that std::complex makes.
 Complex product(Complex a, Complex b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }

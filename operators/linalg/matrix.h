@@ -13,7 +13,7 @@ using Complex = std::complex<double>;
 
 inline double conj(double x) { return x; }
 
-/// A view of columns that are dense, `pitch` elements apart.
+/// A column-major view. Each column is contiguous, and columns start `pitch` elements apart.
 template <class T>
 struct Matrix {
   T* first = nullptr;
@@ -23,7 +23,7 @@ struct Matrix {
 
   T* column(int64_t j) const { return first + j * pitch; }
   T& operator()(int64_t i, int64_t j) const { return first[i + j * pitch]; }
-  /// What lies below and to the right of an element, with it.
+  /// The submatrix whose top left element is (i, j).
   Matrix from(int64_t i, int64_t j) const {
     return {j < columns ? &(*this)(0, j) + i : first, rows - i, columns - j, pitch};
   }
@@ -41,7 +41,7 @@ struct Matrix {
   }
 };
 
-/// What pivots are chosen by, as in LAPACK.
+/// The magnitude by which pivots are chosen, as in LAPACK.
 template <class T>
 double pivot_size(T x) {
   return std::abs(std::real(x)) + std::abs(std::imag(x));
@@ -53,7 +53,8 @@ int64_t find_pivot(const T* x, int64_t count) {
   return std::max_element(x, x + count, [](T a, T b) { return pivot_size(a) < pivot_size(b); }) - x;
 }
 
-/// Brings the largest element near 1, exactly, so that squares are safe. Gives the exponent to undo that.
+/// Scales by a power of two so that the largest element is near 1, and squares cannot overflow. Returns the
+/// exponent that undoes the scaling.
 template <class T>
 int normalize(Matrix<T> a) {
   T* const end = a.column(a.columns);
@@ -73,7 +74,7 @@ void add_multiple(Complex* y, Complex factor, const Complex* x, int64_t count);
 double dot(const double* x, const double* y, int64_t count);
 Complex dot(const Complex* x, const Complex* y, int64_t count);
 
-/// A turn in a plane.
+/// A Givens rotation.
 struct Rotation {
   double cosine;
   double sine;
@@ -83,7 +84,7 @@ struct Rotation {
   static Rotation clearing(double x, double y);
   void apply(double* x, double* y, int64_t count) const;
 
-  /// Turns columns `a` and `b`, if the matrix has any rows.
+  /// Rotates columns `a` and `b`, if the matrix has any rows.
   template <class T>
   void apply(Matrix<T> matrix, int64_t a, int64_t b) const {
     constexpr int64_t parts = sizeof(T) == sizeof(double) ? 1 : 2;

@@ -1,5 +1,5 @@
-// Both problems are reduced by reflectors to two real diagonals, from which shifted QR steps chase the
-// smaller one away (Golub and Van Loan, "Matrix Computations", chapter 8).
+// Reflectors reduce both problems to a real diagonal and off-diagonal. Shifted QR steps then drive the
+// off-diagonal to zero (Golub and Van Loan, "Matrix Computations", chapter 8).
 
 #include "operators/linalg/spectra.h"
 
@@ -17,7 +17,8 @@ double wilkinson_shift(double a, double b, double c) {
   return b == 0 ? c : c - b * b / (half_gap + std::copysign(std::hypot(half_gap, b), half_gap));
 }
 
-/// Calls `step(first, last)` on the last block that `beside` still ties together, until there is none.
+/// Calls `step(first, last)` on the last block whose off-diagonal, `beside`, is not negligible, until none is
+/// left.
 template <class Step>
 void decouple(const double* diagonal, double* beside, int64_t n, Step step) {
   const auto is_negligible = [&](int64_t k) {
@@ -87,7 +88,7 @@ void tridiagonal_step(double* d, double* e, int64_t first, int64_t last, Matrix<
   }
 }
 
-/// With a zero on the diagonal at k, turns the rest of row k away.
+/// Given a zero on the diagonal at k, zeroes the rest of row k by rotations.
 template <class T>
 void clear_row(double* d, double* e, int64_t k, int64_t last, Matrix<T> u) {
   d[k] = 0;

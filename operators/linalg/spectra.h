@@ -2,8 +2,8 @@
 
 #include "operators/linalg/matrix.h"
 
-// Eigenvalues and singular values. The matrix must be finite, and is used up. Vectors are
-// found only if their matrix has rows.
+// Eigenvalues and singular values. The matrix must be finite, and is overwritten. To skip the vectors, pass a
+// matrix without rows for them.
 
 namespace rushlight::core::linalg {
 

@@ -108,7 +108,8 @@ void multiply(Matrix<T> a, Matrix<T> b, double factor, Matrix<T> product) {
   }
 }
 
-/// Halves the matrix until Taylor's series is short, and then squares the sum as often.
+/// Scaling and squaring: halves the matrix until its Taylor series is short, and squares the sum as many
+/// times.
 template <class T>
 void exponentiate(Matrix<T> a, Matrix<T> sum, Matrix<T> spare) {
   constexpr int terms = 18;  // For a norm below 1, the next is less than 1e-17.

@@ -1,5 +1,5 @@
-// Laws that need more words for some elements than for others. Each element gets a substream, so that the
-// generator's offset never depends on data.
+// Distributions that need more random words for some elements than for others. Each element gets a substream,
+// so that the generator's offset never depends on data.
 
 #include <cmath>
 #include <numbers>
@@ -12,7 +12,7 @@
 namespace rushlight::core {
 namespace {
 
-/// One element's own supply of numbers in (0, 1), which no other draw can meet.
+/// One element's private stream of numbers in (0, 1), which overlaps no other draw.
 class Substream {
  public:
   Substream(uint64_t seed, uint64_t counter) : seed_(seed), counter_(counter) {}

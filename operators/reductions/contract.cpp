@@ -34,7 +34,7 @@ Layouts contracted_layout(const Args& args) {
   const int64_t count = args[2].integer();
   if (count < 0 || count > static_cast<int64_t>(sizes.size()))
     fail("{} lacks {} dimensions to sum", to_string(sizes), count);
-  Layout{a.dtype, sizes, Shape(sizes.size())}.reach();  // Fails if the work cannot even be counted.
+  Layout{a.dtype, sizes, Shape(sizes.size())}.reach();  // Fails if the number of terms overflows.
   sizes.resize(sizes.size() - count);
   return {Layout::contiguous(args[3].boolean() && is_half(a.dtype) ? DType::F32 : a.dtype, sizes)};
 }
@@ -51,7 +51,7 @@ TensorRef select_axes(const Tensor& tensor, const Shape& first, const Shape& sec
   return tensor.view(sizes, strides);
 }
 
-/// These axes as one, if a single stride walks them in order: its size and its stride.
+/// The size and stride of these axes merged into one, if a single stride walks them in order.
 std::optional<std::pair<int64_t, int64_t>> as_one_axis(const Tensor& tensor, const Shape& axes) {
   int64_t size = 1;
   int64_t stride = 1;
@@ -116,7 +116,7 @@ void multiply_pairwise(const Tensor& product, const MatrixRef& a, const MatrixRe
   (dtype == DType::F32 ? add_elements<float> : add_elements<double>)(product, *rest);
 }
 
-/// The axes longer than 1, by which operands vary along them.
+/// The axes longer than 1, grouped by which operands vary along them.
 struct Axes {
   Shape batch, rows, columns, summed;
 

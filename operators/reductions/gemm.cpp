@@ -92,14 +92,15 @@ class Multiplier {
   static constexpr int widest = vector_bytes / sizeof(T);
   static constexpr int64_t panel_width = int64_t{2} * widest;
   static constexpr int64_t block_width = block_row_bytes / sizeof(T);
-  /// So many elements stay in the first-level cache, however they lie.
+  /// Up to this many elements fit in the first-level cache, whatever their layout.
   static constexpr int64_t most_unpacked = 16 * block_width;
 
   static Scratch scratch(int64_t count) {
     return {count > 0 ? static_cast<T*>(Pool::allocate(count * sizeof(T))) : nullptr, Pool::release};
   }
 
-  /// Of `rows` rows with one dense column. Each has several sums, to hide an addition's latency.
+  /// The dot products of `rows` rows with one dense column. Each uses several partial sums, to hide the
+  /// latency of addition.
   template <int rows, int ways>
   static void dots(Input a, const T* column, Output c, int64_t depth) {
     using Vector = typename VectorOf<T, widest>::Type;
@@ -175,8 +176,8 @@ class Multiplier {
     }
   }
 
-  /// Covers fewer columns than a panel has with ever narrower tiles. Only single lanes can take columns that
-  /// are not neighbours.
+  /// Handles the columns left over after the last whole panel, with ever narrower tiles. Columns that are not
+  /// adjacent need tiles of a single lane.
   template <int rows, int lanes>
   static void narrow_tiles(Input a, Input b, Output c, int64_t columns, int64_t depth, bool adds) {
     int64_t done = 0;
@@ -289,7 +290,7 @@ void multiply_floats(std::byte* product, const MatrixRef& a, const MatrixRef& b,
 }  // namespace
 
 void gemm(DType dtype, std::byte* product, const MatrixRef& a, const MatrixRef& b, bool transpose_b) {
-  // A batch of small products would never fill a meter.
+  // Poll for each product, because a small one never does enough work for its WorkMeter to poll.
   Interruption::poll_current();
   if (dtype == DType::F32) return multiply_floats<float>(product, a, b, transpose_b);
   if (dtype == DType::F64) return multiply_floats<double>(product, a, b, transpose_b);

@@ -12,7 +12,7 @@
 namespace rushlight::core {
 namespace {
 
-/// Of the positions of the first `count` elements in order.
+/// The layout of the result, which holds the positions of the first `count` elements in sorted order.
 Layouts order_layout(const Args& args) {
   const Tensor& self = args[0].tensor();
   const int64_t dim = wrap_dim(args[1].integer(), self.rank());

@@ -50,8 +50,8 @@ Total combine(Reduction reduction, Total total, std::span<const Lane> lanes) {
   }
 }
 
-/// For float64 terms, which have no wider type to be summed in. `lost` gathers what each addition rounds
-/// away.
+/// Compensated summation, for float64 terms, which have no wider type to be summed in. `lost` accumulates the
+/// rounding errors.
 void add_compensated(double& total, double& lost, std::span<const double> terms) {
   for (const double term : terms) {
     const double before = std::exchange(total, total + term);
@@ -96,7 +96,7 @@ void reduce_rows(Reduction reduction, const Tensor& input, size_t kept, Total* t
       total = combine<Total, Lane>(reduction, total, {lanes.data(), count});
     }
     if (++run % runs_per_total != 0 || lost == 0) return;
-    // Beside an infinite total, it is NaN.
+    // If the total is infinite, `lost` is NaN and must be ignored.
     if (std::isfinite(lost)) total += static_cast<Total>(lost);
     lost = 0;
   });
@@ -157,7 +157,7 @@ void declare(Declarations& declarations, std::string_view schema) {
         reduce(reduction, args[0].tensor(), *results[0]);
       },
       [](const Args& args, const Layout& result, Kernel& kernel) {
-        // A kernel has one accumulator.
+        // A kernel has only one accumulator, and a complex sum needs two.
         if (is_complex(result.dtype)) return false;
         kernel = reduction_kernel(reduction, args[0].tensor().layout(), result);
         return true;

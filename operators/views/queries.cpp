@@ -120,7 +120,7 @@ void declare_queries(Declarations& declarations) {
   add("is_contiguous(Tensor self) -> bool",
       [](const Args& args) -> Value { return layout_in(args).is_contiguous(); });
   add("is_contiguous(Tensor self, MemoryFormat memory_format) -> bool", is_contiguous_in);
-  // Guards do not cover where a tensor lies in its storage.
+  // ReadsData, so that it is not folded: guards do not check a tensor's offset in its storage.
   declarations.add("storage_offset(Tensor self) -> int", Role::ReadsData,
                    [](const Args& args) -> Value { return args[0].tensor().offset(); });
 

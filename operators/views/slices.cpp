@@ -130,7 +130,7 @@ Value unfold(const Args& args) {
   Layout layout = starts->layout();
   layout.sizes.push_back(length);
   layout.strides.push_back(self.strides()[dim]);
-  layout.reach();  // Fails if the elements can no longer be counted.
+  layout.reach();  // Fails if the number of elements overflows.
   return self.view(std::move(layout.sizes), std::move(layout.strides));
 }
 

@@ -94,7 +94,7 @@ Value expand(const Args& args) {
     strides[dim] = dim >= lead ? self.strides()[dim - lead] : wrapping_mul(sizes[dim + 1], strides[dim + 1]);
   }
   TensorRef expanded = self.view(std::move(sizes), std::move(strides));
-  expanded->layout().reach();  // Fails if the elements can no longer be counted.
+  expanded->layout().reach();  // Fails if the number of elements overflows.
   return expanded;
 }
 

@@ -17,7 +17,7 @@ ComplexExpr operator*(ComplexExpr a, ComplexExpr b) {
 
 /// Smith's method, which squares nothing that could overflow.
 ComplexExpr operator/(ComplexExpr a, ComplexExpr b) {
-  // Turning both by a quarter makes the divisor's real part the larger one.
+  // If necessary, rotate both by a quarter turn, so that the divisor's real part is the larger one.
   const Expr turns = abs(b.re) < abs(b.im);
   const ComplexExpr top = complex_math::select(turns, {a.im, -a.re}, a);
   const ComplexExpr bottom = complex_math::select(turns, {b.im, -b.re}, b);
@@ -42,7 +42,7 @@ ComplexExpr over_i(ComplexExpr z) { return {z.im, -z.re}; }
 Expr is_zero(ComplexExpr z) { return core::equal(z.re, 0) & core::equal(z.im, 0); }
 Expr atan2(Expr y, Expr x) { return apply(ScalarOp::Atan2, y, x); }
 
-/// A zero `factor` wins over an infinite `size`.
+/// The product, except that a zero `factor` gives zero even for an infinite `size`.
 Expr keeping_zero(Expr size, Expr factor) {
   return core::select(core::equal(factor, 0), factor * copysign(size.like(1), size), size * factor);
 }

@@ -4,9 +4,9 @@
 #include "runtime/kernel/portable_map.h"
 #include "runtime/value/tensor.h"
 
-// How code that knows only real numbers reaches complex elements. The interpreter walks the real and
-// the imaginary parts as two buffers. A generated kernel moves a complex64 element as one 64-bit word,
-// so that offsets count the same elements as everywhere else and stores forward to loads when it is fused.
+// Access to complex elements from code that handles only real numbers. The interpreter treats the real and
+// the imaginary parts as two buffers. A generated kernel moves a complex64 element as one 64-bit word, so
+// that its offsets count whole elements as elsewhere, and fusion can forward its stores to loads.
 
 namespace rushlight::core {
 
@@ -28,7 +28,7 @@ using StridedBuffers = SmallVector<Strided, 6>;
 
 /// Appends one buffer for real elements, and two for complex ones.
 void append_parts(StridedBuffers& buffers, const void* first, DType dtype, Shape strides);
-/// These take the buffers that `append_parts` gives, from number `next` on, and advance that.
+/// These use the buffers from `append_parts`, starting at number `next`, and advance `next`.
 ComplexExpr load_parts(BodyBuilder& builder, int& next, DType dtype);
 void store_parts(ComplexExpr number, int& next, DType dtype);
 

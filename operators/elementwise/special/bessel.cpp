@@ -31,7 +31,7 @@ double bessel_i_by_series(int order, double x) {
   return sum;
 }
 
-/// Ai'' = x Ai ties each power to the third one before it.
+/// The power series. Since Ai'' = x Ai, each coefficient follows from the one three places before it.
 double airy_by_series(double x) {
   constexpr double value_at_zero = 0.355028053887817239;
   constexpr double slope_at_zero = -0.258819403792806798;

@@ -8,7 +8,8 @@ namespace {
 
 constexpr double highest_degree = 1 << 20;
 
-/// Climbs from 1 and `first`. `next(k, current, previous)` gives the polynomial of degree k + 1.
+/// A three-term recurrence from 1 and `first`. `next(k, current, previous)` gives the polynomial of degree k
+/// + 1.
 template <class Next>
 double climb(double degree, double first, Next next) {
   if (!(degree > -1)) return 0;

@@ -1,4 +1,4 @@
-# The vocabulary of TorchScript's backward graphs, in which an undefined tensor is a gradient of zero.
+# The operators of TorchScript's backward graphs, in which an undefined tensor is a gradient of zero.
 
 
 @prim

@@ -3,7 +3,7 @@
 
 @internal
 def scaled(grad: Tensor, factor: Scalar) -> Tensor:
-    # Asking for a float's value would compile it in.
+    # Test only ints. Testing a float's value would specialize the compiled code on it.
     return grad if exact_dtype(factor) == torch.int64 and is_exactly(factor, 1.0) else grad * factor
 
 
@@ -18,7 +18,7 @@ def with_zero_slope(value: Tensor, input: Tensor) -> Tensor:
     return value.clone()
 
 
-# The value, which passes its gradient to the input as if it were the input.
+# A straight-through estimator: returns the value, but passes its gradient to the input unchanged.
 @internal
 def straight_through(value: Tensor, input: Tensor) -> Tensor:
     return value.clone()
@@ -29,7 +29,7 @@ def is_same_number(a: Tensor, b: Tensor) -> Tensor:
     return (a == b) | (a.isnan() & b.isnan())
 
 
-# The one value is among the tensor's elements. All that equal it share its gradient.
+# For a result that is one of the tensor's elements. All the elements that equal it share its gradient.
 @internal
 def found_in(self: Tensor, value: Tensor) -> Tensor:
     return value.clone()
@@ -105,7 +105,7 @@ def shared_among_extremes(grad: Tensor, self: Tensor, result: Tensor, count: int
     )
 
 
-# Without dividing, so that zeros do no harm.
+# Avoids division, so that it is right for inputs that are zero.
 @internal
 def product_of_others(self: Tensor, count: int) -> Tensor:
     if count == 0 or self.numel() == 0:
@@ -156,7 +156,7 @@ def linked_sums(terms: Tensor, links: Tensor) -> Tensor:
     return sums
 
 
-# Without dividing, so that zeros do no harm.
+# Avoids division, so that it is right for inputs that are zero.
 @internal
 def running_product_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
     if self.dim() == 0 or self.numel() == 0 or self.size(dim) == 1:
@@ -261,7 +261,7 @@ def angle_gradient(grad: Tensor, self: Tensor) -> Tensor:
     return from_parts(-imag_part(self), real_part(self)) * (grad * inverse_or_zero(abs_squared(self)))
 
 
-# Of two logarithms. Nothing has no share in nothing.
+# The ratio of two numbers that are given as logarithms. 0 / 0 gives 0.
 @internal
 def path_share(path: Tensor, total: Tensor) -> Tensor:
     return exp(path - unless(total == float("-inf"), total))
@@ -287,7 +287,7 @@ def fitted_along(x: Tensor, dim: int, size: List[int]) -> Tensor:
     return constant_pad_nd(x.transpose(dim, -1), [0, lacking]).transpose(dim, -1)
 
 
-# Each frequency of a real signal stands for its mirror image too, unless it is its own.
+# In a one-sided spectrum, each frequency also represents its mirror image, unless the two coincide.
 @internal
 def with_mirrors(half: Tensor, dim: int, length: int) -> Tensor:
     frequency = along(iota(half.size(dim)), wrap_dim(half, dim), half.dim())

@@ -1,4 +1,4 @@
-# The operators by which PyTorch's own backward graphs spell the derivatives of layers.
+# The operators that PyTorch's own backward graphs use for the derivatives of layers.
 
 
 def threshold_backward(grad_output: Tensor, self: Tensor, threshold: Scalar) -> Tensor:
@@ -36,7 +36,7 @@ def if_wanted(wanted: bool, grad: Tensor) -> Tensor:
     return grad if wanted else ops.prim.AutogradZero()
 
 
-# Through subtracting the mean over `dims` and dividing by the deviation, apart from that last factor.
+# The gradient of normalizing over `dims`, except for the final factor of one over the standard deviation.
 @internal
 def standardizing_gradient(grad: Tensor, standard: Tensor, dims: List[int]) -> Tensor:
     return grad - mean_over(grad, dims, True) - standard * mean_over(grad * standard, dims, True)

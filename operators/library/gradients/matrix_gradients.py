@@ -1,4 +1,4 @@
-# The derivatives of linear algebra, for autograd/table.cpp.
+# The derivatives of linear algebra, for autograd/derivative_table.txt.
 
 
 @internal
@@ -59,7 +59,7 @@ def gaps_between(values: Tensor) -> Tensor:
     return where(eye(values.size(-1), dtype=torch.bool), 1, values.unsqueeze(-2) - values.unsqueeze(-1))
 
 
-# The matrix is taken to stay Hermitian, here and for its spectrum, so its gradient is too.
+# The matrix is assumed to stay Hermitian, here and for its eigenvalues, so its gradient is Hermitian too.
 @internal
 def cholesky_gradient(grad: Tensor, lower: Tensor) -> Tensor:
     product = (lower.mH @ grad).tril()
@@ -96,7 +96,7 @@ def spectrum_gradient(of_values: Tensor, of_vectors: Tensor, spectrum: Tuple[Ten
     middle = diag_embed(or_zeros(of_values, values))
     if is_given(of_vectors):
         turn = vectors.mH @ of_vectors
-        # A vector keeps its length, so what would stretch it has no effect.
+        # Eigenvectors are normalized, so drop the part of the gradient that would change their length.
         turn = turn - vectors.mH @ (vectors * real_part(turn.diagonal(0, -2, -1)).unsqueeze(-2))
         middle = middle + off_diagonal(turn) / gaps_between(values).conj()
     return solved_by_rows(vectors.mH, middle @ vectors.mH)

@@ -58,7 +58,7 @@ def add_to_part(
     return whole
 
 
-# Of what was written into a patch.
+# The gradient of the value that was written into a patch.
 @internal
 def gradient_inside(
     grad: Tensor, parent_stride: List[int], size: List[int], stride: List[int], offset: int
@@ -71,7 +71,7 @@ def gradient_inside(
     return patch(laid_out, size, stride, offset)
 
 
-# Of what was there before.
+# The gradient of the tensor as it was before a patch was overwritten.
 @internal
 def gradient_outside(
     grad: Tensor, parent_stride: List[int], size: List[int], stride: List[int], offset: int

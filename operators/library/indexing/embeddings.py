@@ -37,7 +37,7 @@ def bag_maxima(rows: Tensor, bags: Tensor, count: int) -> Tensor:
     return torch.constant_pad_nd(rows, [0, 0, 0, 1]).gather(0, winners)
 
 
-# Only the first result is PyTorch's. The others serve its backward pass, and vary with its build.
+# Only the first result matches PyTorch's. The others exist for its backward pass, and vary with its build.
 def embedding_bag(
     weight: Tensor,
     indices: Tensor,
@@ -68,7 +68,7 @@ def embedding_bag(
     rows = torch.embedding(weight, chosen, -1, scale_grad_by_freq)
     if per_sample_weights is not None:
         rows = rows * per_sample_weights.reshape([chosen.numel(), 1])
-    # What belongs to no bag goes to an extra one.
+    # Indices that belong to no bag go to an extra one.
     bags = torch.searchsorted(starts[1:], iota(chosen.numel()), right=True)
     if padding_idx is not None:
         bags = bags.masked_fill(chosen == padding_idx % weight.size(0), count)

@@ -108,8 +108,8 @@ def scatter_reduce(
         if reduce == "sum" or reduce == "mean" or reduce == "prod":
             base = self.scatter(dim, index, int(reduce == "prod"))
         elif is_recorded(src):
-            # But it would take a share of the gradient. In PyTorch, an element that is left out does so
-            # if it happens to equal the result.
+            # But that value would take a share of the gradient. In PyTorch, an excluded element takes one
+            # only if it happens to equal the result.
             base = self.scatter(
                 dim, index, float("-inf") if reduce == "amax" or reduce == "max" else float("inf")
             )

@@ -102,7 +102,7 @@ def runs_of(self: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
     )
 
 
-# The same after sorting the slices, as words are in a dictionary.
+# The same after sorting the slices lexicographically.
 @internal
 def sorted_runs_of(self: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
     rows = self.reshape([self.size(0), product_of(self.size()[1:])])

@@ -1,6 +1,6 @@
 # Losses over scores for classes. A reduction of 0 means none, 1 the mean and 2 the sum.
 
-# The class of each sample, with 0 for those ignored, and the weight that it has, with 0 for those.
+# Each sample's class and weight. Both are 0 for a sample that is ignored.
 @internal
 def classes_and_shares(
     self: Tensor, target: Tensor, weight: Optional[Tensor], ignore_index: int
@@ -187,8 +187,9 @@ def either_path(a: Tensor, b: Tensor) -> Tensor:
     return torch.logaddexp(a, b)
 
 
-# Minus the log of the summed chance of all paths that spell each sample's labels. A path runs through the states
-# blank, label, blank and so on. At each step it stays, moves on, or skips the blank between two unequal labels.
+# The CTC loss: minus the log of the total probability of all paths that spell each sample's labels. A path
+# runs through the states blank, label, blank and so on. At each step it stays, moves on, or skips the blank
+# between two unequal labels.
 @internal
 def alignment_losses(
     log_probs: Tensor, labels: Tensor, input_lengths: Tensor, target_lengths: Tensor, blank: int

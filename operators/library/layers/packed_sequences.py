@@ -1,5 +1,5 @@
-# Sequences of unequal lengths. Packed, they lie step after step, the longest first, and `batch_sizes` counts
-# those that reach each step.
+# Sequences of unequal lengths. Packed data is ordered by time step, with the longest sequence first in each,
+# and `batch_sizes` counts the sequences that reach each step.
 
 # The sequences as [step, sequence, ...], and which of those cells they reach.
 @internal

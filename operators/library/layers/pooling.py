@@ -15,7 +15,8 @@ def in_format_of(result: Tensor, images: Tensor) -> Tensor:
     return result.contiguous(memory_format=suggested_format(images))
 
 
-# The windows over the last len(kernel) dimensions, as that many more. `fill` lies outside the input.
+# The windows over the last len(kernel) dimensions, as that many extra dimensions. Padding has the value
+# `fill`.
 @internal
 def windows_of(
     self: Tensor,
@@ -90,7 +91,7 @@ def pixel_numbers(self: Tensor, count: int) -> Tensor:
     return iota(product_of(sizes)).view(sizes)
 
 
-# Each window's maximum and its pixel's number: the first of equal numbers, but the last NaN.
+# Each window's maximum and the index of its pixel: the first among equal values, but the last among NaNs.
 @internal
 def located_maxima(self: Tensor, windows: Tensor, numbers: Tensor, count: int) -> Tuple[Tensor, Tensor]:
     best = reduce_max(windows, count)

@@ -111,7 +111,8 @@ def recurrent_layers(
     return results
 
 
-# The packed sequences run padded, and each one's state stands still outside its own steps. So no shape depends on data.
+# Packed sequences are run padded, and each one's state is held fixed outside its own steps. That way no shape
+# depends on data.
 @internal
 def packed_layers(
     kind: str,

@@ -29,8 +29,8 @@ def centres_of(count: int, step: float, dtype: ScalarType) -> Tensor:
     return ((iota(count).to(torch.float64) + 0.5) * exact_step - 0.5).to(dtype)
 
 
-# Rounding decides between two inputs wherever an output lies on their border, so this rounds as PyTorch does. That
-# has two kernels: the direct one works in float32, and the other in the precision of the elements.
+# If an output lies on the border between two inputs, rounding picks one, so this must round as PyTorch does.
+# PyTorch has two kernels: the direct one works in float32, and the other in the precision of the elements.
 @internal
 def nearest_places(
     size: int, count: int, factor: Optional[float], is_exact: bool, is_direct: bool, dtype: ScalarType

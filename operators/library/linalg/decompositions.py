@@ -225,7 +225,7 @@ def linalg_lstsq(
         v @ ((u.mH @ sides) * torch.where(kept, values.reciprocal(), 0).unsqueeze(-1))
     )
     if is_recorded(a):
-        # Singular vectors have no derivative where their values repeat, and the pseudoinverse has.
+        # Singular vectors have no derivative where singular values repeat, but the pseudoinverse does.
         solution = stored_by_columns(torch.linalg_pinv(a, rtol=0.0 if method == "gels" else cutoff) @ sides)
     residuals = values.new_empty([0])
     if a.size(-2) > a.size(-1) and method != "gelsy" and bool(kept.all()):

@@ -41,7 +41,7 @@ def _scaled_dot_product_attention_math(
     scores = attention_scores(query, key, attn_mask, is_causal, scale, enable_gqa)
     weights = scores.softmax(-1)
     if attn_mask is not None and scores.numel() > 0:
-        # A query that may see nothing gets zeros, not NaN.
+        # A query whose keys are all masked gets zeros, not NaN.
         weights = weights.masked_fill(scores.amax([-1], True) == float("-inf"), 0)
     weights = torch.dropout(weights, dropout_p, True)
     return torch.matmul(weights, shared_heads(value, query, enable_gqa)).to(query.dtype), weights.to(

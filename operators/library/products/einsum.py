@@ -98,7 +98,7 @@ def pair_product(left: Tensor, right: Tensor, order: List[int], wanted: List[int
     of_left, of_right = varying_labels(left, order), varying_labels(right, order)
     unwanted = labels_among(order, wanted, False)
     summed = labels_among(labels_among(unwanted, of_left, True), of_right, True)
-    # What only one operand varies along is a plain sum, which widens integers.
+    # A label along which only one operand varies is summed by a plain `sum`, which widens integers.
     first = summed_over(left, order, labels_among(labels_among(unwanted, of_left, True), summed, False))
     second = summed_over(right, order, labels_among(labels_among(unwanted, of_right, True), summed, False))
     if len(summed) == 0:

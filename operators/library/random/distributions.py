@@ -1,4 +1,4 @@
-# Each checks its parameters before it draws, so that a refusal leaves the generator where it was.
+# Each distribution checks its parameters before it draws, so that an error leaves the generator unchanged.
 
 
 @internal
@@ -21,7 +21,7 @@ def check_elements(holds: Tensor, message: str) -> None:
         raise RuntimeError(message)
 
 
-# Up to which number a dtype holds every whole number.
+# The limit up to which a dtype represents every integer exactly.
 @internal
 def largest_whole(dtype: ScalarType) -> int:
     dtypes = [
@@ -39,7 +39,7 @@ def largest_whole(dtype: ScalarType) -> int:
     return limits[dtypes.index(dtype)] if dtype in dtypes else 9223372036854775807
 
 
-# A long tail ends at the largest number that the dtype has, and a positive law at the smallest.
+# Clamps a heavy tail to the dtype's largest number, and a positive distribution to its smallest.
 @internal
 def store_finite(like: Tensor, values: Tensor, is_positive: bool) -> Tensor:
     dtypes = [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int64]
@@ -363,7 +363,7 @@ def multinomial(
     check_elements((weights >= 0) & isfinite(weights), "every probability must be finite and at least 0")
     check_elements(weights.amax([-1]) > 0, "the probabilities of a row must not all be 0")
     if not replacement:
-        # The categories whose exponential clocks ring first.
+        # Sampling by an exponential race: take the categories with the largest weight / Exp(1).
         return topk(weights / exponential_of(next_open_unit(self.size(), torch.float64), 1.0), num_samples)[1]
     totals = cumsum(weights, -1)
     marks = next_open_unit(self.size()[:-1] + [num_samples], torch.float64) * totals.narrow(-1, -1, 1)

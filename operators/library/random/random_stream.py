@@ -1,4 +1,4 @@
-# docs/random.md defines what these take from the words.
+# Draws from the random stream. docs/random.md defines how they turn its words into numbers.
 
 # Moves the generator past `count` words, and says where they start.
 @internal

@@ -1,7 +1,7 @@
 # Variances, norms and distances.
 
-# The mean as the origin of deviations, with `dims` kept. It is exact where all elements are equal, since a
-# normalization would magnify the least error, and it is finite wherever they are.
+# The mean from which deviations are measured, with `dims` kept. It is exact if all elements are equal, since
+# a normalization would magnify the least error, and it is finite if they all are.
 @internal
 def center_of(self: Tensor, dims: List[int]) -> Tensor:
     if part_dtype(self.dtype) != torch.float64:
@@ -309,7 +309,7 @@ def pairwise_distance(
     return torch.linalg_vector_norm(x1 - x2 + eps, p, [-1], keepdim)
 
 
-# PyTorch's gradient takes no notice of the floor.
+# PyTorch's gradient ignores the lower limit on the norm.
 @internal
 def floored_norm(x: Tensor, dim: int, floor: float) -> Tensor:
     norm = torch.linalg_vector_norm(x, 2, [dim], True)
@@ -325,7 +325,7 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08) 
     return (units[0] * units[1]).sum([dim])
 
 
-# Unlike the norm, it gives each of several equal gaps the whole gradient.
+# Unlike the norm, this gives the whole gradient to each of several equal differences.
 @internal
 def largest_gap(gaps: Tensor) -> Tensor:
     return gaps.abs().amax([-1])

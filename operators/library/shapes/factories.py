@@ -1,4 +1,4 @@
-# Operators that make a tensor from sizes and numbers. Whatever device is asked for, it lies on the CPU.
+# Operators that make a tensor from sizes and numbers. They ignore the device that is asked for.
 
 
 @internal

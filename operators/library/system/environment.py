@@ -1,5 +1,4 @@
-# What programs ask of PyTorch's surroundings (tracing, autocast, profilers, pinned memory), and their
-# assertions.
+# Queries about PyTorch's run-time environment (tracing, autocast, profilers, pinned memory), and assertions.
 
 
 def is_scripting() -> bool:

@@ -1,5 +1,5 @@
-# What graphs from torch.export use, and what is needed to check their arguments, write in place, and
-# keep the body of a hints_wrapper to its rules.
+# Operators for graphs from torch.export, and helpers that check their arguments, write in place, and enforce
+# the rules for the body of a hints_wrapper.
 
 
 def sym_size(self: Tensor, dim: int) -> int:
@@ -107,7 +107,7 @@ def check_exported_tensor(
         raise RuntimeError("{} is {}, but was exported as {}".format(name, describe(self), exported))
 
 
-# A size is scale * symbol + shift. Gives the symbol. As in PyTorch, 0 and 1 pass for a least value of 2.
+# Solves size = scale * symbol + shift for the symbol. As in PyTorch, a minimum of 2 also accepts 0 and 1.
 @internal
 def solve_exported_size(size: int, name: str, scale: int, shift: int, least: int, most: int) -> int:
     if (size - shift) % scale != 0:

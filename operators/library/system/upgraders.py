@@ -1,4 +1,5 @@
-# What operators meant in older archives. frontend/script/upgraders.cpp says until which version.
+# The old meanings of operators in older archives. frontend/script/upgraders.cpp lists the versions they apply
+# to.
 
 
 @internal
