@@ -61,7 +61,10 @@ bool is_wide(const Body& body) {
     const Instruction& instruction = body.instructions[index];
     const DType operand =
         instruction.op == ScalarOp::Random ? instruction.type : body.operand_type(instruction);
-    if (!invariant[index] && std::max(element_size(instruction.type), element_size(operand)) == 8)
+    // A scatter's index is its second operand.
+    const bool has_index = instruction.op == ScalarOp::Scatter;
+    if (!invariant[index] &&
+        (has_index || std::max(element_size(instruction.type), element_size(operand)) == 8))
       return true;
   }
   return false;

@@ -16,6 +16,8 @@ asmjit::InstId AvxEncoder::Forms::of(DType type) const {
 }
 
 Vector AvxEncoder::fresh(int bytes) {
+  // A processor with AVX-512 would run such code for AVX2 without complaint.
+  ensure(bytes <= unit_.bytes, "a vector is wider than the registers");
   if (bytes == 64) return cc_.newZmm();
   if (bytes == 32) return cc_.newYmm();
   return cc_.newXmm();
