@@ -27,7 +27,7 @@ def test_the_library_and_all_that_it_loads_fit_in_8_mb(prefix: Path) -> None:
 
 
 def test_another_project_builds_it_as_a_subdirectory() -> None:
-    # Beside build/ and with its flags, so that ccache has every object.
+    # Kept between runs, because ccache cannot reuse the unity batches of build/ in another folder.
     folder = ROOT / "build-host"
     cache = (ROOT / "build/CMakeCache.txt").read_text().splitlines()
     flags = [f"-D{line}" for line in cache if line.startswith(("RUSHLIGHT_WERROR:", "CMAKE_BUILD_TYPE:"))]
