@@ -59,6 +59,8 @@ def grid_sampler(
         count,
     ]:
         raise RuntimeError("the grid {} does not suit the input {}".format(describe(grid), describe(input)))
+    if 0 in input.size()[2:]:
+        raise RuntimeError("the spatial dimensions of {} must not be empty".format(describe(input)))
     sizes = input.size()[:2] + grid.size()[1:-1]
     # The grid names the last dimension first.
     points = widened(grid).flatten(1, -2).unsqueeze(1).unbind(-1)

@@ -127,6 +127,8 @@ def group_norm(
 ) -> Tensor:
     if num_groups <= 0 or input.size(1) % num_groups != 0:
         raise RuntimeError("the channels of {} do not form {} groups".format(describe(input), num_groups))
+    if 0 in input.size()[1:]:
+        raise RuntimeError("in group_norm, only the batch of {} may be empty".format(describe(input)))
     groups = input.unflatten(1, [num_groups, -1])
     result = standardized(groups, [dim for dim in range(2, groups.dim())], eps).flatten(1, 2)
     if weight is not None:

@@ -125,7 +125,10 @@ def as_batch(input: Tensor, weight: Tensor, count: int) -> Tensor:
         raise RuntimeError(
             "the weight needs {} dimensions, and the input as many or one fewer".format(max(count, 1) + 2)
         )
-    return input if input.dim() == count + 2 else input.unsqueeze(0)
+    batch = input if input.dim() == count + 2 else input.unsqueeze(0)
+    if 0 in batch.size()[2:] and 0 not in batch.size()[:2]:
+        raise RuntimeError("the spatial dimensions of {} must not be empty".format(describe(input)))
+    return batch
 
 
 @internal

@@ -70,6 +70,8 @@ def padded_from_itself(self: Tensor, amounts: List[int], count: int, mode: str) 
             )
         )
     is_circular = mode == "circular"
+    if not is_circular and 0 in self.size()[-count - 1 :]:
+        raise RuntimeError("in {} padding, only the batch of {} may be empty".format(mode, describe(self)))
     memory_format = torch.contiguous_format if is_circular else suggested_format(self)
     # Circular padding wraps what is left after cropping; the other modes see the whole input.
     result = cropped(self, amounts) if is_circular else self
