@@ -5,7 +5,8 @@
 
 namespace rushlight::core::compiler_thread {
 
-/// Queues a job. If no thread can be started, drops it and returns false. A job may throw only Interrupted or StackExhausted.
+/// Queues a job. If no thread can be started, drops it and returns false.
+/// A job may throw only Interrupted or StackExhausted.
 bool submit(const void* owner, std::function<void()> job);
 
 /// Returns when none of the owner's jobs is left.

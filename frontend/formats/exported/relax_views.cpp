@@ -1,7 +1,7 @@
 #include "frontend/formats/exported/relax_views.h"
 
 #include <algorithm>
-#include <ranges>
+#include <iterator>
 #include <unordered_set>
 
 #include "runtime/ir/function.h"
@@ -94,8 +94,9 @@ void relax_views(Graph& graph) {
   AliasTracer tracer;
   Vars untraced;  // Tracing compiles operators' bodies, which a graph without views can do without.
   VarSet written;
-  const std::vector<Node*> nodes = graph.all_nodes();
-  for (Node* node : nodes | std::views::reverse) {
+  std::vector<Node*> nodes = graph.all_nodes();
+  std::ranges::reverse(nodes);
+  for (Node* node : nodes) {
     std::ranges::copy(written_by(*node), std::back_inserter(untraced));
     if (node->op == nullptr || node->op->role != Role::View || node->op->schema.name != "aten::view")
       continue;

@@ -43,11 +43,14 @@ def add_to_product(product: Tensor, dtype: ScalarType, addend: Tensor, beta: Sca
     # With a beta of 0, not even a NaN in the addend shows.
     if is_exactly(beta, 0.0):
         return tied_to(scaled.to(dtype), addend)
-    return (scaled + (spread if is_exactly(beta, 1.0) else spread * scalar_tensor(beta, product.dtype))).to(dtype)
+    added = spread if is_exactly(beta, 1.0) else spread * scalar_tensor(beta, product.dtype)
+    return (scaled + added).to(dtype)
 
 
 @internal
-def matmul_of_ranks(left: Tensor, right: Tensor, left_rank: int, right_rank: int, stays_wide: bool = False) -> Tensor:
+def matmul_of_ranks(
+    left: Tensor, right: Tensor, left_rank: int, right_rank: int, stays_wide: bool = False
+) -> Tensor:
     if left.dim() != left_rank or right.dim() != right_rank:
         raise RuntimeError("the operands must have {} and {} dimensions".format(left_rank, right_rank))
     if left_rank == 3 and left.size(0) != right.size(0):

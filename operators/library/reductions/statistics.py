@@ -21,7 +21,8 @@ def in_double_precision(self: Tensor) -> Tensor:
 def moments(self: Tensor, dims: List[int], correction: float) -> Tuple[Tensor, Tensor]:
     terms = in_double_precision(self)
     mean = center_of(terms, dims) if terms.dtype == self.dtype else mean_over(terms, dims, True)
-    return sum_over(abs_squared(terms - mean), dims, True) / max(count_over(self, dims) - correction, 0.0), mean
+    squares = sum_over(abs_squared(terms - mean), dims, True)
+    return squares / max(count_over(self, dims) - correction, 0.0), mean
 
 
 @internal
