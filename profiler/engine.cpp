@@ -53,8 +53,12 @@ template <class Work>
 auto counted_as_a_call(Counters& counters, const Work& work) {
   ++counters.calls;
   const uint64_t runs_before = counters.specialized_runs;
+  const uint64_t interpreted_before = counters.interpreted_ops;
   auto result = work();
-  if (counters.specialized_runs != runs_before) ++counters.optimized_calls;
+  if (counters.specialized_runs != runs_before) {
+    ++counters.optimized_calls;
+    if (counters.interpreted_ops == interpreted_before) ++counters.compiled_calls;
+  }
   return result;
 }
 

@@ -31,6 +31,7 @@ class WarningSink {
 struct Counters {
   uint64_t calls = 0;
   uint64_t optimized_calls = 0;
+  uint64_t compiled_calls = 0;
   uint64_t guard_failures = 0;
   uint64_t kernel_launches = 0;
   uint64_t interpreted_ops = 0;
