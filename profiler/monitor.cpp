@@ -50,7 +50,7 @@ Monitor::Monitor(const EngineOptions& options)
       trace_(open(options.trace, "we")),
       perf_map_(open(options.perf_map ? perf_map_path() : "", "ae")),
       listens_(log_ || trace_ || options.on_event),
-      times_kernels_(trace_ || options.explains) {
+      timers_(trace_ || options.explains ? 1 : 0) {
   if (!trace_) return;
   if (std::fseek(trace_.get(), 0, SEEK_SET) != 0)
     fail("the trace needs an ordinary file, which {} is not", options.trace);

@@ -30,7 +30,19 @@ class Monitor final : public KernelClock, public WarningSink {
   bool listens() const { return listens_; }
   bool traces() const { return trace_ != nullptr; }
   /// Null unless kernels are timed.
-  KernelClock* clock() { return times_kernels_ ? this : nullptr; }
+  KernelClock* clock() { return timers_.load(std::memory_order_relaxed) > 0 ? this : nullptr; }
+
+  /// Has the model's kernels timed while it lives, whatever the options say.
+  class Timing {
+   public:
+    explicit Timing(Monitor& monitor) : timers_(monitor.timers_) { ++timers_; }
+    Timing(const Timing&) = delete;
+    Timing& operator=(const Timing&) = delete;
+    ~Timing() { --timers_; }
+
+   private:
+    std::atomic<int>& timers_;
+  };
 
   void log(std::string_view kind, std::initializer_list<Field> fields);
   /// Adds an interval on this thread to the trace.
@@ -56,7 +68,8 @@ class Monitor final : public KernelClock, public WarningSink {
   const EngineOptions& options_;
   const Time start_ = Clock::now();
   const File log_, trace_, perf_map_;
-  const bool listens_, times_kernels_;
+  const bool listens_;
+  std::atomic<int> timers_;  // Each Timing counts as one, and so do options that ask for times.
   std::atomic<bool> has_pending_events_{false};
 
   std::mutex mutex_;
