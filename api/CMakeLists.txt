@@ -1,5 +1,5 @@
 # What the library, the command and the Python package share. Each of them links it statically.
-file(GLOB sources CONFIGURE_DEPENDS instance/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS instance/*.cpp report/*.cpp)
 add_library(rushlight_instance STATIC ${sources})
 rushlight_batch_sources(rushlight_instance)
 target_link_libraries(rushlight_instance PUBLIC rushlight_core)

@@ -87,7 +87,8 @@ rushlight_status rushlight_module_counter(const rushlight_module* module, const 
     const std::string_view wanted = need_text(name, "name");
     for (const auto& [known, counter] : core::stats_by_name) {
       if (known != wanted) continue;
-      need(count, "count") = module_of(module).stats().*counter;
+      const core::AllStats stats{module_of(module).stats(), module_of(module).compiled_calls()};
+      need(count, "count") = stats.*counter;
       return;
     }
     core::fail("there is no counter '{}'", wanted);

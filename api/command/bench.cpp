@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "api/command/arguments.h"
-#include "api/command/document.h"
 #include "api/command/measurement.h"
+#include "api/report/document.h"
 #include "cpu/backend.h"
 #include "runtime/support/system.h"
 

@@ -16,6 +16,8 @@ void run_command(const CallRequest& call, const RunRequest& request);
 void inspect_command(const Instance& instance, bool as_json);
 
 struct ExplainRequest {
+  /// The sets of arguments after the call's own.
+  std::vector<std::vector<std::string>> more_arguments;
   uint64_t repeat = 100;
   bool in_full = false;
   std::string html_path;

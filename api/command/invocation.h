@@ -19,7 +19,12 @@ class Invocation {
  public:
   explicit Invocation(const CallRequest& request, LoadExtras extras = {});
 
-  Value call() const;
+  /// Reads another set of arguments. Its random tensors differ from those of the sets before it.
+  CallArguments parse(std::span<const std::string> texts);
+  Value call() const { return call(arguments); }
+  Value call(const CallArguments& given) const;
+  /// Such as "forward(float32[8])".
+  std::string text_of_call(const CallArguments& given) const;
   /// Waits for the compiler, and saves the profile if one was asked for.
   void finish() const;
 
@@ -30,6 +35,7 @@ class Invocation {
 
  private:
   std::string profile_path_;
+  std::mt19937_64 random_;
 };
 
 }  // namespace rushlight::core

@@ -98,17 +98,24 @@ void define_settings(CLI::App& command, Options& options) {
   command.option_defaults()->group("Options");
 }
 
-std::vector<std::string> method_arguments(const CLI::App& command) {
-  std::vector<std::string> arguments = command.remaining();
-  const auto end_of_options = std::ranges::find(arguments, "--");
-  for (const std::string& text : std::span(arguments.begin(), end_of_options)) {
-    if (text.starts_with("--")) {
+/// The method's arguments. Only explain takes more than one set, with `--and` between them.
+std::vector<std::vector<std::string>> argument_sets(const CLI::App& command) {
+  std::vector<std::vector<std::string>> sets(1);
+  for (bool may_be_option = true; const std::string& text : command.remaining()) {
+    if (!may_be_option || !text.starts_with("--")) {
+      sets.back().push_back(text);
+    } else if (text == "--") {
+      may_be_option = false;
+    } else if (text == "--and" && command.get_name() == "explain") {
+      sets.emplace_back();
+    } else {
       throw UsageError(
           fmt::format("there is no option {}; see rushlight {} --help", text, command.get_name()));
     }
   }
-  if (end_of_options != arguments.end()) arguments.erase(end_of_options);
-  return arguments;
+  if (sets.size() > 1 && std::ranges::any_of(sets, [](const auto& set) { return set.empty(); }))
+    throw UsageError("--and goes between two sets of arguments, as in randn:1x8 --and randn:4x8");
+  return sets;
 }
 
 /// The call with further settings, which are written like "tier=interpreter,max_versions=2".
@@ -159,7 +166,9 @@ class Commands {
         ->type_name("FILE");
     define_settings(command, call_.options);
     return *command.callback([this, &command, act] {
-      call_.arguments = method_arguments(command);
+      const auto sets = argument_sets(command);
+      call_.arguments = sets.front();
+      explain_.more_arguments.assign(sets.begin() + 1, sets.end());
       act();
     });
   }
@@ -186,12 +195,16 @@ class Commands {
   }
 
   void define_explain() {
-    CLI::App& explain = define_call("explain", "Show the profile, guards, passes and kernels of a method",
-                                    [this] { explain_command(call_, explain_); });
-    explain.add_option("--repeat", explain_.repeat, "Call this many times first")
+    CLI::App& explain =
+        define_call("explain", "Say whether a method is compiled, why not, and where its time goes",
+                    [this] { explain_command(call_, explain_); });
+    explain.footer(explain.get_footer() +
+                   "\nPut --and between several sets of arguments: randn:1x8 --and randn:4x8.");
+    explain.add_option("--repeat", explain_.repeat, "Call this many times with each set of arguments")
         ->check(at_least(1))
         ->capture_default_str();
-    explain.add_flag("--all", explain_.in_full, "Print every row, each pass's changes and the kernels' code");
+    explain.add_flag("--all", explain_.in_full,
+                     "Print every row and region, each pass's changes and the kernels' code");
     explain.add_option("--html", explain_.html_path, "Write all that as one page too")->type_name("FILE");
   }
 

@@ -77,7 +77,7 @@ void run_command(const CallRequest& call, const RunRequest& request) {
   if (!request.output_path.empty()) save(request.output_path, outputs);
   print(outputs, request.output_path.empty());
   if (request.stats) {
-    const Stats stats = instance.stats();
+    const AllStats stats = instance.stats();
     for (const auto& [name, counter] : stats_by_name) say("{}: {}", name, stats.*counter);
   }
   if (!request.graph_stage.empty()) say("{}", instance.graph_text(*invocation.entry, request.graph_stage));

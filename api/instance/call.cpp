@@ -76,11 +76,15 @@ const Value* Call::find_keyword(std::string_view name) const {
   return nullptr;
 }
 
-void Call::reject(std::string_view fault) const {
+std::string Call::text(size_t positional_count) const {
   std::string seen;
-  for (size_t i = 1; i <= positional_count_; ++i) seen += ", " + describe(arguments_[i]);
+  for (size_t i = 1; i <= positional_count; ++i) seen += ", " + describe(arguments_[i]);
   for (const auto& [keyword, value] : keywords_) seen += fmt::format(", {}={}", keyword, describe(value));
-  fail("{}: expected {}, but got {}({})", fault, entry_.signature(), entry_.name(), seen.erase(0, 2));
+  return fmt::format("{}({})", entry_.name(), seen.erase(0, 2));
+}
+
+void Call::reject(std::string_view fault) const {
+  fail("{}: expected {}, but got {}", fault, entry_.signature(), text(positional_count_));
 }
 
 void Call::bind_arguments() {
@@ -187,6 +191,20 @@ void Call::prepare(Watcher* watcher) {
     dry_run(entry_.method(), {arguments_.data(), arguments_.size()}, *instance_.epoch_, instance_.context_);
     return Value();
   });
+}
+
+CallOutcome Call::measure(Watcher* watcher) {
+  instance_.wait_for_compiler();
+  const std::string as_given = text();
+  CallOutcome outcome;
+  complete_and_report(watcher, [&] {
+    bind_arguments();
+    outcome = timed_dry_run(entry_.method(), {arguments_.data(), arguments_.size()}, *instance_.epoch_,
+                            instance_.context_, instance_.monitor_);
+    return Value();
+  });
+  outcome.call = as_given;
+  return outcome;
 }
 
 Value Call::run(Watcher* watcher, Pullback* pullback) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/instance/call_outcome.h"
 #include "api/instance/instance.h"
 #include "runtime/support/float_environment.h"
 
@@ -23,11 +24,16 @@ class Call {
   void add(Value argument) { arguments_.push_back(std::move(argument)); }
   void add(std::string_view keyword, Value argument) { keywords_.emplace_back(keyword, std::move(argument)); }
 
+  /// The call as it has been put together, such as "forward(float32[8], gain=0.5)". Only before it is run.
+  std::string text() const { return text(arguments_.size() - 1); }
+
   /// Checks the arguments and runs the method. Call it at most once. Whether it fails or not, any lent memory
   /// that the module has stored is replaced by a copy. If `pullback` is given, the call is recorded in it.
   Value run(Watcher* watcher = nullptr, Pullback* pullback = nullptr);
   /// An alternative to `run`: compiles for these arguments, and leaves them and the module unchanged.
   void prepare(Watcher* watcher = nullptr);
+  /// Like `prepare`, and then times the kernels in a few more calls on copies. Describes the last of them.
+  CallOutcome measure(Watcher* watcher = nullptr);
   /// An alternative to `run`: treats the arguments as gradients, and returns the result of `Pullback::pull`.
   Value run_backward(const Pullback& pullback, bool with_parameters, Watcher* watcher = nullptr);
 
@@ -44,6 +50,7 @@ class Call {
   Value lend_leaf(const Value& leaf);
   const Value* find_keyword(std::string_view name) const;
   void bind_arguments();
+  std::string text(size_t positional_count) const;
   [[noreturn]] void reject(std::string_view fault) const;
   Value release_leaf(const Value& leaf);
   static void take_over(Storage& storage);

@@ -277,19 +277,20 @@ void Instance::set_cuda_stream(uintptr_t stream) {
   context_.accelerator->set_stream(stream);
 }
 
-Stats Instance::stats() const {
+AllStats Instance::stats() const {
   const Turn turn = take_turn();
   const Counters& counters = context_.counters;
-  return {.calls = counters.calls,
-          .optimized_calls = counters.optimized_calls,
-          .guard_failures = counters.guard_failures,
-          .versions = *context_.versions,
-          .kernel_launches = counters.kernel_launches,
-          .interpreted_ops = counters.interpreted_ops,
-          .host_fallbacks = counters.host_fallbacks,
-          .allocations = context_.pool.heap_buffers() +
-                         (context_.accelerator ? context_.accelerator->driver_allocations() : 0),
-          .saved_bytes = counters.saved_bytes};
+  const Stats stats{.calls = counters.calls,
+                    .optimized_calls = counters.optimized_calls,
+                    .guard_failures = counters.guard_failures,
+                    .versions = *context_.versions,
+                    .kernel_launches = counters.kernel_launches,
+                    .interpreted_ops = counters.interpreted_ops,
+                    .host_fallbacks = counters.host_fallbacks,
+                    .allocations = context_.pool.heap_buffers() +
+                                   (context_.accelerator ? context_.accelerator->driver_allocations() : 0),
+                    .saved_bytes = counters.saved_bytes};
+  return {stats, counters.compiled_calls};
 }
 
 std::vector<std::string> Instance::missing_operators() const {

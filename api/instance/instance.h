@@ -43,6 +43,11 @@ struct LoadExtras {
   bool explains = false;
 };
 
+/// Stats, and the counters that are newer. Stats itself cannot grow without breaking compiled hosts.
+struct AllStats : Stats {
+  uint64_t compiled_calls = 0;
+};
+
 /// One copy of a model's state. The C++ interface, Python and the command are all built on it. Every function
 /// takes the instance's lock, its *turn*, unless noted otherwise. Methods are run through Call.
 class Instance {
@@ -85,7 +90,7 @@ class Instance {
   void set_rng_state(RngState state);
   uintptr_t cuda_stream() const;
   void set_cuda_stream(uintptr_t stream);
-  Stats stats() const;
+  AllStats stats() const;
   std::vector<std::string> missing_operators() const;
 
  private:
@@ -107,9 +112,10 @@ class Instance {
 };
 
 /// The counters under the names that Python and the command show.
-inline constexpr std::pair<const char*, uint64_t Stats::*> stats_by_name[] = {
+inline constexpr std::pair<const char*, uint64_t AllStats::*> stats_by_name[] = {
     {"calls", &Stats::calls},
     {"optimized_calls", &Stats::optimized_calls},
+    {"compiled_calls", &AllStats::compiled_calls},
     {"guard_failures", &Stats::guard_failures},
     {"versions", &Stats::versions},
     {"kernel_launches", &Stats::kernel_launches},

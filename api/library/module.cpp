@@ -3,6 +3,7 @@
 #include "api/library/bridge.h"
 #include "api/library/outputs.h"
 #include "api/library/passes.h"
+#include "api/report/report.h"
 
 namespace rushlight {
 namespace {
@@ -79,6 +80,18 @@ std::string Method::signature() const {
 
 std::string Method::graph(std::string_view stage) const {
   return in_public([&] { return alive(instance_).graph_text(*entry_, stage); });
+}
+
+std::string Method::explain(Span<Value> arguments, bool in_full) const {
+  return in_public([&] {
+    core::ReportRequest request{.entry = entry_, .in_full = in_full};
+    if (arguments.size() > 0) {
+      core::Call call(alive(instance_), *entry_);
+      add_all(call, arguments);
+      request.calls.push_back(call.measure());
+    }
+    return core::make_report(alive(instance_), request).to_text(in_full);
+  });
 }
 
 Module::Module(std::shared_ptr<core::Instance> instance) : instance_(std::move(instance)) {}
@@ -161,7 +174,15 @@ void Module::set_cuda_stream(void* stream) {
   in_public([&] { alive(instance_).set_cuda_stream(reinterpret_cast<uintptr_t>(stream)); });
 }
 
-Stats Module::stats() const { return alive(instance_).stats(); }
+Stats Module::stats() const { return static_cast<const Stats&>(alive(instance_).stats()); }
+
+uint64_t Module::compiled_calls() const { return alive(instance_).stats().compiled_calls; }
+
+std::string Module::explain(Span<Value> arguments, bool in_full) const {
+  if (arguments.size() > 0) return method("forward").explain(arguments, in_full);
+  return in_public(
+      [&] { return core::make_report(alive(instance_), {.in_full = in_full}).to_text(in_full); });
+}
 
 std::vector<std::string> Module::missing_operators() const {
   return in_public([&] { return alive(instance_).missing_operators(); });

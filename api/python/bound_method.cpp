@@ -44,6 +44,14 @@ void BoundMethod::prepare(PyObject* positional, PyObject* keywords) {
   call.prepare(&watcher);
 }
 
+CallOutcome BoundMethod::measure(PyObject* positional) {
+  Call call(*instance_, entry_, wait_for_turn(*instance_));
+  Converter converter(instance_, &call);
+  add_arguments(call, converter, positional, nullptr);
+  SignalWatcher watcher(false);
+  return call.measure(&watcher);
+}
+
 void BoundMethod::add_arguments(Call& call, Converter& converter, PyObject* positional,
                                 PyObject* keywords) const try {
   const std::span<const Parameter> parameters = entry_.parameters();

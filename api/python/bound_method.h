@@ -18,6 +18,7 @@ class BoundMethod {
   /// `positional` is a tuple, and `keywords` a dict or null.
   nb::object call(PyObject* positional, PyObject* keywords, Pullback* pullback = nullptr);
   void prepare(PyObject* positional, PyObject* keywords);
+  CallOutcome measure(PyObject* positional);
 
  private:
   void add_arguments(Call& call, Converter& converter, PyObject* positional, PyObject* keywords) const;

@@ -13,6 +13,7 @@
 #include "api/python/operators.h"
 #include "api/python/options.h"
 #include "api/python/signal_watcher.h"
+#include "api/report/report.h"
 
 namespace rushlight::core {
 namespace {
@@ -72,11 +73,13 @@ PyObject* call_module(PyObject* self, PyObject* positional, PyObject* keywords) 
   return in_slot<Module>(self, [&](Module& module) { return module.forward().call(positional, keywords); });
 }
 
-/// The class's own attributes come before the model's methods.
+/// The class's own attributes come before the model's methods. `explain` does not, because programs that are
+/// older than it reach a model's method of that name this way.
 PyObject* find_in_module(PyObject* self, PyObject* name) {
   PyObject* method =
       nb::inst_ready(self) ? PyDict_GetItem(nb::inst_ptr<Module>(self)->methods.ptr(), name) : nullptr;
-  const bool is_hidden = method == nullptr || PyDict_GetItem(Py_TYPE(self)->tp_dict, name) != nullptr;
+  const bool is_hidden = method == nullptr || (PyDict_GetItem(Py_TYPE(self)->tp_dict, name) != nullptr &&
+                                               PyUnicode_CompareWithASCIIString(name, "explain") != 0);
   return is_hidden ? PyObject_GenericGetAttr(self, name) : Py_NewRef(method);
 }
 
@@ -122,7 +125,7 @@ nb::dict extra_files(const Module& module) {
 }
 
 nb::dict stats(const Module& module) {
-  const Stats stats = module.in_turn(&Instance::stats);
+  const AllStats stats = module.in_turn(&Instance::stats);
   nb::dict counters;
   for (const auto& [name, counter] : stats_by_name) counters[name] = stats.*counter;
   return counters;
@@ -161,6 +164,23 @@ nb::object graph(const Module& module, std::string_view stage, std::string_view 
   {
     const nb::gil_scoped_release while_the_compiler_ends;
     text = module.instance->graph_text(module.instance->entry(method), stage);
+  }
+  return to_python_text(text);
+}
+
+nb::object explain(const Module& module, const nb::args& positional, std::optional<std::string_view> name,
+                   bool in_full) {
+  SignalWatcher::check_outside_handler();
+  ReportRequest request{.in_full = in_full};
+  if (name || positional.size() > 0) {
+    BoundMethod& method = name ? module.method(*name) : module.forward();
+    request.entry = &method.entry();
+    if (positional.size() > 0) request.calls.push_back(method.measure(positional.ptr()));
+  }
+  std::string text;
+  {
+    const nb::gil_scoped_release others_may_run;
+    text = make_report(*module.instance, request).to_text(in_full);
   }
   return to_python_text(text);
 }
@@ -216,6 +236,9 @@ void define_module(nb::module_& python) {
           "missing_operators", [](const Module& self) { return self.in_turn(&Instance::missing_operators); },
           "What the model mentions and Rushlight lacks.")
       .def("graph", graph, "stage"_a = "optimized", "method"_a = "forward", "IR text at a stage.")
+      .def("explain", explain, "args"_a, "method"_a = nb::none(), "full"_a = false,
+           "A report on the calls so far. Given arguments, it first compiles for them and times the kernels, "
+           "on copies.")
       .def("stats", stats, "Running totals over all methods.")
       .def_prop_rw(
           "cuda_stream", [](const Module& self) { return self.in_turn(&Instance::cuda_stream); },

@@ -88,6 +88,15 @@ TEST(CInterface, ReadsAndWritesAModulesState) {
   EXPECT_TRUE(fails(rushlight_module_set_attribute(module, "inner.gain", x), "gain"));
 }
 
+TEST(CInterface, CountsCompiledCalls) {
+  const CModule module = c_load("def f(x): return x * 2");
+  Floats elements{5, 7};
+  for (int call = 0; call < 5; ++call) c_call(c_method(module), {c_borrow(elements)});
+  uint64_t count = 0;
+  ASSERT_EQ(rushlight_module_counter(module, "compiled_calls", &count), RUSHLIGHT_OK);
+  EXPECT_EQ(count, 3);
+}
+
 TEST(CInterface, RefusesABufferThatDoesNotFit) {
   Floats elements{1, 2, 3};
   const CValue tensor = c_borrow(elements);

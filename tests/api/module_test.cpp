@@ -27,6 +27,17 @@ TEST_F(HotModule, DescribesItself) {
   EXPECT_EQ(module.stats().optimized_calls, 4);
 }
 
+TEST_F(HotModule, ExplainsItselfWithoutCountingACall) {
+  EXPECT_EQ(module.compiled_calls(), 4);
+  EXPECT_THAT(module.explain(), testing::HasSubstr("\nCompiled: no operator is left to the interpreter."));
+  EXPECT_THAT(module.explain({tensor_of({1, 1})}),
+              testing::HasSubstr("\nCompiled: the latest forward(float32[2]) launched"));
+  EXPECT_THAT(module.method("forward").explain({}, true), testing::HasSubstr("The graph that runs"));
+  EXPECT_THAT(module.method("keep").explain(), testing::HasSubstr("\nNot compiled"));
+  EXPECT_EQ(module.stats().calls, 6);
+  EXPECT_EQ(module.compiled_calls(), 4);
+}
+
 TEST_F(HotModule, SeesEveryUpdateOfAWeightEvenThroughAList) {
   for (int update = 0; update < 12; ++update) {
     Floats weight = {static_cast<float>(update), 1};

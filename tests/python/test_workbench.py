@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 from html.parser import HTMLParser
 
@@ -27,18 +28,29 @@ def model(tmp_path):
 
 def test_explain_shows_counts_guards_passes_kernels_and_what_stayed_interpreted(model):
     text = rushlight("explain", model, "ones:8", "--repeat", 10)
+    assert text.splitlines()[1].startswith("Partly compiled: the latest forward(float32[8]) launched")
     for part in (
-        "10 calls of forward(float32[8])",
+        "0 of 10 calls ran compiled",
         "it is cut at aten::nonzero",
         "## forward/region 1",
         "float32[8] strides [1]",
-        "fuse_kernels",
         "it has no kernel",
         "model.py:4 in f",
     ):
         assert part in text
-    assert "vmulps" not in text
-    assert "vmulps" in rushlight("explain", model, "ones:8", "--all")
+    in_full = rushlight("explain", model, "ones:8", "--all")
+    for part in ("fuse_kernels", "The latest profile", "vmulps"):
+        assert part in in_full
+        assert part not in text
+
+
+def test_explain_takes_several_sets_of_arguments(archive):
+    text = rushlight("explain", archive, "ones:2", "--and", "ones:3x2", "--repeat", 20, "--and", "ones:5x2")
+    assert text.splitlines()[1] == "Compiled: no operator was interpreted for any of the 3 sets of arguments."
+    assert " of 60 calls ran compiled" in text
+    assert re.findall(r"yes +forward\(float32(.*)\)", text) == ["[2]", "[3, 2]", "[5, 2]"]
+    assert "between two sets" in rushlight("explain", archive, "ones:2", "--and", status=2)
+    assert "no option --and" in rushlight("run", archive, "ones:2", "--and", "ones:2", status=2)
 
 
 def test_the_page_is_self_contained_and_names_stay_text(model, tmp_path):

@@ -331,7 +331,7 @@ struct Options {
   std::vector<std::shared_ptr<ir::Pass>> passes;
 };
 
-/// Running totals over all methods of one module.
+/// Running totals over all methods of one module. See also Module::compiled_calls.
 struct Stats {
   uint64_t calls = 0;
   uint64_t optimized_calls = 0;  ///< Passed their entry guards and ran a specialized graph.
@@ -402,6 +402,9 @@ class RUSHLIGHT_API Method {
   std::string signature() const;
   /// IR text at the stage "source", "profiled", "optimized" or "backward", or the kernels' "assembly".
   std::string graph(std::string_view stage = "optimized") const;
+  /// A report for people on this method's calls so far. Given arguments, it first does what `prepare` does,
+  /// and times the kernels in a few more calls on copies. `in_full` keeps every row, region and listing.
+  std::string explain(Span<Value> arguments = {}, bool in_full = false) const;
 
  private:
   friend class Module;
@@ -460,6 +463,12 @@ class RUSHLIGHT_API Module {
   /// results.
   void set_cuda_stream(void* stream);
   Stats stats() const;
+  /// The optimized calls in which no operator was interpreted. It is not in Stats, whose size is built into
+  /// hosts.
+  uint64_t compiled_calls() const;
+  /// A report for people: whether calls are compiled, why not, and where the time goes. Without arguments it
+  /// covers all methods, and calls none. With them it is Method::explain for `forward`.
+  std::string explain(Span<Value> arguments = {}, bool in_full = false) const;
   /// The operators and features that the model mentions and Rushlight lacks. Only a call that
   /// reaches one fails.
   std::vector<std::string> missing_operators() const;

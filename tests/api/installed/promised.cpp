@@ -90,6 +90,14 @@ void operators_and_gradients() {
          *gradients.inputs[0].to_tensor().data<float>() == 18);
 }
 
+void explanations() {
+  Module module = load("def forward(x: Tensor) -> Tensor: return x * 2");
+  const Tensor x = Tensor::zeros({3});
+  EXPECT(!module.explain().empty() && !module.method("forward").explain({x}).empty());
+  module(x);
+  EXPECT(module.compiled_calls() == 1);
+}
+
 }  // namespace
 
 int main() {
@@ -97,4 +105,5 @@ int main() {
   nested_values();
   tensors();
   operators_and_gradients();
+  explanations();
 }

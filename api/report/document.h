@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -45,7 +47,11 @@ class Document {
 
 std::vector<std::string_view> lines_of(std::string_view text);
 
+/// Such as "1 kernel" or "3 kernels".
+std::string counted(uint64_t count, std::string_view noun);
+
 /// A duration with three significant digits, as in "1.25 ms".
 std::string duration_text(double seconds);
+inline std::string duration_text(std::chrono::duration<double> time) { return duration_text(time.count()); }
 
 }  // namespace rushlight::core

@@ -1,4 +1,4 @@
-#include "api/command/document.h"
+#include "api/report/document.h"
 
 #include <fmt/core.h>
 
@@ -9,8 +9,10 @@
 namespace rushlight::core {
 namespace {
 
-constexpr size_t most_rows_at_once = 24;
+constexpr size_t most_rows_at_once = 10;
+constexpr size_t most_unfolded_rows = 48;
 constexpr size_t widest_column = 56;
+constexpr size_t longest_short_cell = 120;
 
 constexpr std::string_view style = R"(
 :root { color-scheme: light dark; --line: #8884; --bar: #e8a33d }
@@ -41,12 +43,21 @@ std::string on_one_line(std::string_view text) {
   return line;
 }
 
+/// Cuts the text at a space, so never inside a character. One long word stays whole.
+void shorten(std::string& text, size_t most) {
+  const size_t end = text.size() > most ? text.rfind(' ', most - 4) : std::string::npos;
+  if (end != std::string::npos) text.replace(end, std::string::npos, " ...");
+}
+
 std::string text_of(const Document::Table& table, bool in_full) {
   std::vector<Document::Row> rows(1);
   for (const std::string& title : table.titles) rows[0].push_back(on_one_line(shown_title(title)));
   for (const Document::Row& row : table.rows) {
     if (!in_full && rows.size() > most_rows_at_once) break;
     std::ranges::transform(row, std::back_inserter(rows.emplace_back()), on_one_line);
+    // Only the last column can be wide without pushing others out of line.
+    for (size_t column = 0; !in_full && column < row.size(); ++column)
+      shorten(rows.back()[column], column + 1 < row.size() ? widest_column : longest_short_cell);
   }
   std::vector<size_t> widths(table.titles.size());
   for (const Document::Row& row : rows) {
@@ -139,7 +150,7 @@ std::string Document::to_html() const {
     if (part.level == 2) links += fmt::format("<a href=#p{}>{}</a>\n", number, text);
     if (part.kind == Kind::Paragraph) body += "<p>" + text + "</p>\n";
     if (part.kind != Kind::Table && part.kind != Kind::Listing) continue;
-    const bool is_open = part.kind == Kind::Table && part.table.rows.size() <= 2 * most_rows_at_once;
+    const bool is_open = part.kind == Kind::Table && part.table.rows.size() <= most_unfolded_rows;
     body += fmt::format("<details{}><summary>{}</summary>{}</details>\n", is_open ? " open" : "", text,
                         part.kind == Kind::Table ? html_of(part.table) : html_of(part.lines));
   }
@@ -157,6 +168,10 @@ std::vector<std::string_view> lines_of(std::string_view text) {
     text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
   }
   return lines;
+}
+
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string duration_text(double seconds) {
