@@ -11,6 +11,8 @@ namespace {
 
 /// Smaller products finish sooner in one fused launch.
 constexpr double fewest_products_for_blas = 1 << 24;
+/// With so few results the sums are very long. cuBLAS promises no accuracy for those, and our reductions do.
+constexpr int64_t most_results_without_blas = 256;
 
 /// Above the number of any buffer that a kernel comes with.
 constexpr int first_scratch_buffer = 1 << 20;
@@ -41,6 +43,7 @@ std::optional<Gemm> as_gemm(const Kernel& kernel) {
   for (const int64_t extent : kernel.extents) work *= static_cast<double>(extent);
   if (work < fewest_products_for_blas || std::ranges::max(kernel.extents) > std::numeric_limits<int>::max())
     return std::nullopt;
+  if (count_along(kernel, axes_between(0, kernel.kept)) <= most_results_without_blas) return std::nullopt;
   const auto a = as_matrix(kernel, kernel.inner.accesses[product.across], product.columns[0],
                            product.summed[0], product.batches);
   const auto b = as_matrix(kernel, kernel.inner.accesses[1 - product.across], product.summed[0],

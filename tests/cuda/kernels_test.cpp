@@ -77,6 +77,17 @@ TEST_F(GpuKernels, LargeProductsKeepTheirEpilogue) {
   }
 }
 
+TEST_F(GpuKernels, AProductWithFewResultsKeepsItsLongSumsAccurate) {
+  TestModule module(R"(
+def forward(self, x: Tensor):
+  rows = x.repeat([1 << 20, 1])
+  return rows.t() @ rows / (1 << 20)
+)",
+                    {}, compiled_targets()[0]);
+  const Values arguments{tensor_of(DType::F32, {1, 4}, {0.3, 0.3, 0.3, 0.3})};
+  EXPECT_THAT(numbers_of(module.call(arguments)), testing::Each(testing::DoubleNear(0.09, 1e-7)));
+}
+
 TEST_F(GpuKernels, DistancesPast32BitsAreReached) {
   TestModule module(R"(
 def forward(self, x: Tensor):
