@@ -42,60 +42,66 @@ Values place_of(const Patch& inner, const Patch& outer) {
           make_int_list(inner.layout.strides), inner.offset - outer.offset};
 }
 
-Layout flat_layout(const Tensor& tensor) {
-  return Layout::contiguous(tensor.dtype(),
-                            {static_cast<int64_t>(tensor.storage().size()) / element_size(tensor.dtype())});
+Size elements_in_storage(const Tensor& tensor) {
+  return floor_div(tensor.storage().symbolic_size(), element_size(tensor.dtype()));
 }
 
-Reach addresses_of(const Patch& patch) {
-  const Reach reach = patch.layout.reach();
+SymbolicLayout flat_layout(const Tensor& tensor) {
+  return SymbolicLayout::contiguous(tensor.dtype(), {elements_in_storage(tensor)});
+}
+
+SymbolicReach addresses_of(const Patch& patch) {
+  const SymbolicReach reach = patch.layout.reach();
   return {patch.offset + reach.low, patch.offset + reach.high};
 }
 
 bool lies_inside(const Patch& inner, const Patch& outer) {
-  return outer.layout.is_dense() &&
-         (inner.layout.numel() == 0 ||
-          (addresses_of(inner).low >= outer.offset && addresses_of(inner).high <= addresses_of(outer).high));
+  if (!outer.layout.is_dense()) return false;
+  if (inner.layout.is_empty()) return true;
+  const SymbolicReach addresses = addresses_of(inner);
+  return expect(addresses.low >= outer.offset) && expect(addresses.high <= addresses_of(outer).high);
 }
 
-/// Whether `inner`, which lies inside the dense `outer`, includes every element of it, and repeats elements
-/// only by broadcasting.
-bool covers(Layout inner, const Layout& outer) {
-  if (inner.numel() == 0) return false;
+/// Whether `inner`, which lies inside the dense `outer`, is known to include every element of it, and to
+/// repeat elements only by broadcasting.
+bool covers(SymbolicLayout inner, const SymbolicLayout& outer) {
+  if (inner.is_empty()) return false;
   for (size_t dim = 0; dim < inner.sizes.size(); ++dim) {
-    if (inner.strides[dim] == 0) inner.sizes[dim] = 1;
+    if (inner.strides[dim].is(0)) inner.sizes[dim] = 1;
   }
-  return inner.is_dense() && inner.numel() == outer.numel();
+  return is_proven_dense(inner) && proven(inner.numel() == outer.numel());
 }
 
 /// The addresses of a patch modulo `period`, if they form one stretch that does not wrap round.
-std::optional<Reach> residues(Patch patch, int64_t period) {
-  for (int64_t& stride : patch.layout.strides) stride = stride % period == 0 ? 0 : stride;
-  patch.offset %= period;
-  const Reach reach = addresses_of(patch);
-  return reach.low >= 0 && reach.high <= period ? std::optional(reach) : std::nullopt;
+std::optional<SymbolicReach> residues(Patch patch, Size period) {
+  for (Size& stride : patch.layout.strides) stride = divides(period, stride) ? 0 : stride;
+  patch.offset = divide(patch.offset, period).remainder;
+  const SymbolicReach reach = addresses_of(patch);
+  return proven(reach.low >= 0) && proven(reach.high <= period) ? std::optional(reach) : std::nullopt;
 }
 
 /// A conservative test. It recognizes the disjoint patches that joining tensors produces.
 bool are_disjoint(const Patch& a, const Patch& b) {
-  Shape periods = a.layout.strides;
-  periods.push_back(std::numeric_limits<int64_t>::max());
-  return std::ranges::any_of(periods, [&](int64_t period) {
-    if (period <= 1) return false;
-    const auto first = residues(a, period);
-    const auto second = residues(b, period);
-    return first && second && (first->high <= second->low || second->high <= first->low);
-  });
+  const auto lie_apart = [](const std::optional<SymbolicReach>& first,
+                            const std::optional<SymbolicReach>& second) {
+    return first && second && (proven(first->high <= second->low) || proven(second->high <= first->low));
+  };
+  return lie_apart(addresses_of(a), addresses_of(b)) ||
+         std::ranges::any_of(a.layout.strides, [&](Size period) {
+           return !period.is(1) && proven(period > 0) && lie_apart(residues(a, period), residues(b, period));
+         });
 }
 
 }  // namespace
 
 bool fills_its_storage(const Tensor& tensor) {
-  return tensor.layout().is_dense() && tensor.numel() == flat_layout(tensor).numel();
+  const SymbolicLayout layout = tensor.symbolic_layout();
+  return layout.is_dense() && decide(layout.numel() == elements_in_storage(tensor));
 }
 
-void note_broadcast(Branch& branch, const Tensor& input, const Shape& sizes) {
-  branch.size = input.sizes() == sizes ? Value() : make_int_list(input.sizes());
+void note_broadcast(Branch& branch, const Tensor& input, const Sizes& sizes) {
+  const Sizes own = input.symbolic_layout().sizes;
+  branch.size = same(own, sizes) ? Value() : make_int_list(own);
 }
 
 void History::Member::release_leaf() const {
@@ -128,7 +134,7 @@ Ref<TapeEntry> History::new_entry() {
   return recent_.emplace_back(std::move(entry));
 }
 
-Edge History::entry_to(Branch branch, const Layout& output) {
+Edge History::entry_to(Branch branch, const SymbolicLayout& output) {
   const Ref<TapeEntry> entry = new_entry();
   entry->outputs.push_back(output);
   entry->branches.push_back(std::move(branch));
@@ -155,7 +161,7 @@ Family& History::family_for(Storage& storage) {
 
 Family& History::adopt_base(Tensor& base) {
   Family& family = family_for(base.storage());
-  family.state.layout = base.layout();
+  family.state.layout = base.symbolic_layout();
   return family;
 }
 
@@ -166,7 +172,7 @@ bool History::is_view(const Tensor& tensor) const {
 
 /// Gives a view its own tape entry if it would share its parent's. Even a view of the whole parent has a
 /// gradient of its own.
-Edge History::own_edge(Edge edge, const Edge& parent, const Layout& layout) {
+Edge History::own_edge(Edge edge, const Edge& parent, const SymbolicLayout& layout) {
   return edge && edge.entry.get() == parent.entry.get() ? entry_to({parent}, layout) : std::move(edge);
 }
 
@@ -178,12 +184,12 @@ Edge History::leaf_of(Tensor& tensor) {
   const Ref<TapeEntry> leaf = new_entry();
   leaf->kind = TapeEntry::Kind::Leaf;
   leaf->is_behind_expired_history = tensor.is_behind_expired_history;
-  leaf->outputs.push_back(tensor.layout());
+  leaf->outputs.push_back(tensor.symbolic_layout());
   set_apart(tensor, {leaf}).state.is_of_a_leaf = true;
   return {leaf};
 }
 
-Edge History::expired_edge(const Layout& layout) {
+Edge History::expired_edge(const SymbolicLayout& layout) {
   const Ref<TapeEntry> earlier = new_entry();
   earlier->kind = TapeEntry::Kind::EarlierCall;
   earlier->outputs.push_back(layout);
@@ -193,10 +199,10 @@ Edge History::expired_edge(const Layout& layout) {
 }
 
 Family& History::enrol_expired(Tensor& tensor) {
-  const Edge edge = expired_edge(tensor.layout());
+  const Edge edge = expired_edge(tensor.symbolic_layout());
   Family& family = set_apart(tensor, edge);
   const bool is_whole = fills_its_storage(tensor) && !tensor.has_flags();
-  family.state.layout = is_whole ? tensor.layout() : flat_layout(tensor);
+  family.state.layout = is_whole ? tensor.symbolic_layout() : flat_layout(tensor);
   family.state.edge = is_whole ? edge : expired_edge(*family.state.layout);
   family.state.filled.reset();
   return family;
@@ -261,7 +267,7 @@ Edge History::edge_of(Tensor& tensor) {
   return edge;
 }
 
-Edge History::toggled_edge(const Edge& edge, ViewFlags flags, const Layout& layout) {
+Edge History::toggled_edge(const Edge& edge, ViewFlags flags, const SymbolicLayout& layout) {
   if (!edge || flags == ViewFlags::None) return edge;
   return entry_to(branch_to(edge, helpers().toggled,
                             {has_flag(flags, ViewFlags::Conjugate), has_flag(flags, ViewFlags::Negative)}),
@@ -277,14 +283,14 @@ Edge History::patch_of(const Edge& parent, const Patch& outer, const Patch& inne
   const bool is_plain = inner.layout.dtype == outer.layout.dtype && !outer.layout.may_overlap_itself();
   if (!is_plain) return entry_to({parent, Kind::NoDerivative}, inner.layout);
   if (!lies_inside(inner, outer)) {
-    const int64_t low = std::min(addresses_of(inner).low, addresses_of(outer).low);
-    const int64_t high = std::max(addresses_of(inner).high, addresses_of(outer).high);
-    const Patch both{Layout::contiguous(outer.layout.dtype, {high - low}), low, outer.flags};
+    const Size low = min_of(addresses_of(inner).low, addresses_of(outer).low);
+    const Size high = max_of(addresses_of(inner).high, addresses_of(outer).high);
+    const Patch both{SymbolicLayout::contiguous(outer.layout.dtype, {high - low}), low, outer.flags};
     return patch_of(entry_to(branch_to(parent, helpers().inside, place_of(outer, both)), both.layout), both,
                     inner);
   }
   const bool is_whole = covers(inner.layout, outer.layout);
-  if (is_whole && inner.layout.is_contiguous() && outer.layout.is_contiguous())
+  if (is_whole && is_proven_contiguous(inner.layout) && is_proven_contiguous(outer.layout))
     return entry_to(branch_to(parent, helpers().reshaped, {make_int_list(outer.layout.sizes)}), inner.layout);
   Values place = place_of(inner, outer);
   place.insert(place.begin(), make_int_list(outer.layout.sizes));
@@ -297,7 +303,7 @@ Edge History::patch_of(const Edge& parent, const Patch& outer, const Patch& inne
 void History::record_result(Tensor& tensor, const Edge& edge) {
   Family::State& state = set_apart(tensor, edge).state;
   state.edge = edge;
-  state.layout = tensor.layout();
+  state.layout = tensor.symbolic_layout();
   state.filled.reset();
 }
 
@@ -305,14 +311,16 @@ void History::record_result(Tensor& tensor, const Edge& edge) {
 /// gradient too.
 void History::record_view(Tensor& parent, Tensor& view, const std::optional<Patch>& in_dense_parent) {
   const Edge edge = edge_of(parent);
-  Edge own = in_dense_parent
-                 ? patch_of(edge, {Layout::contiguous(parent.dtype(), parent.sizes())}, *in_dense_parent)
-                 : patch_of(edge, Patch::of(parent), Patch::of(view));
-  enrol(view, *family_of(parent), own_edge(std::move(own), edge, view.layout()), true);
+  Edge own =
+      in_dense_parent
+          ? patch_of(edge, {SymbolicLayout::contiguous(parent.dtype(), parent.symbolic_layout().sizes)},
+                     *in_dense_parent)
+          : patch_of(edge, Patch::of(parent), Patch::of(view));
+  enrol(view, *family_of(parent), own_edge(std::move(own), edge, view.symbolic_layout()), true);
 }
 
 void History::record_write(Tensor& destination, Tensor& source) {
-  const Edge written = toggled_edge(edge_of(source), destination.flags(), source.layout());
+  const Edge written = toggled_edge(edge_of(source), destination.flags(), source.symbolic_layout());
   Family* family = family_of(destination);
   if (family != nullptr && family->state.is_of_a_leaf)
     fail("a tensor that is marked as requiring a gradient cannot be written in place, except under no_grad");
@@ -320,7 +328,7 @@ void History::record_write(Tensor& destination, Tensor& source) {
   if (family == nullptr) family = &family_for(destination.storage());
   Family::State& state = family->state;
   const Edge before = state.edge;
-  const Patch patch{destination.layout(), destination.offset()};
+  const Patch patch{destination.symbolic_layout(), destination.symbolic_offset()};
   const bool is_whole = fills_its_storage(destination);
   if (!state.layout || (!before && !lies_inside(patch, {*state.layout})))
     state.layout = is_whole ? patch.layout : flat_layout(destination);
@@ -336,7 +344,7 @@ void History::record_write(Tensor& destination, Tensor& source) {
   entry->outputs.push_back(base.layout);
   if (written) {
     entry->branches.push_back(patch == base ? Branch{written} : branch_to(written, helpers().inside, place));
-    note_broadcast(entry->branches.back(), source, destination.sizes());
+    note_broadcast(entry->branches.back(), source, destination.symbolic_layout().sizes);
   }
   const auto misses = [&](const Patch& earlier) { return are_disjoint(earlier, patch); };
   if (before && !is_whole) {
@@ -355,8 +363,7 @@ void History::record_write(Tensor& destination, Tensor& source) {
 
   state.edge = {entry};
   ++family->writes;
-  if (is_whole || has_stand_in_sizes || (state.filled && state.filled->size() == most_filled_patches))
-    state.filled.reset();
+  if (is_whole || (state.filled && state.filled->size() == most_filled_patches)) state.filled.reset();
   if (state.filled) state.filled->push_back(patch);
 }
 

@@ -8,12 +8,16 @@ namespace rushlight::core {
 
 /// The elements that a view covers, as a layout and an offset in its storage.
 struct Patch {
-  Layout layout;
-  int64_t offset = 0;
+  SymbolicLayout layout;
+  Size offset = 0;
   ViewFlags flags = ViewFlags::None;
 
-  static Patch of(const Tensor& tensor) { return {tensor.layout(), tensor.offset(), tensor.flags()}; }
-  friend bool operator==(const Patch&, const Patch&) = default;
+  static Patch of(const Tensor& tensor) { return {tensor.symbolic_layout(), tensor.symbolic_offset(), tensor.flags()}; }
+  /// Whether they are the same for all sizes.
+  friend bool operator==(const Patch& a, const Patch& b) {
+    return a.flags == b.flags && proven(a.offset == b.offset) &&
+           (same(a.layout, b.layout) || same(simplified(a.layout), simplified(b.layout)));
+  }
 };
 
 /// A base tensor and its views. A write through any of them changes the history of all.
@@ -21,7 +25,7 @@ struct Family final : Counted {
   struct State {
     Edge edge;  ///< The current history of the whole storage, without flags. Empty for a leaf's family.
     /// The layout in which `edge` describes the storage: the base's, if that is known.
-    std::optional<Layout> layout;
+    std::optional<SymbolicLayout> layout;
     bool is_of_a_leaf = false;
     bool is_seen_as_two_dtypes = false;
     /// If set, these are the only patches of the storage that have a history.
@@ -74,9 +78,6 @@ class History {
   /// Forgets tensors that nothing else holds.
   void sweep();
 
-  /// Set at compile time if the sizes are not the real ones. Writes that are disjoint at these sizes may then
-  /// overlap at run time.
-  bool has_stand_in_sizes = false;
 
   /// Starts an operator that the program has called. The entries that follow get its name.
   void begin_operator(std::string_view name);
@@ -100,12 +101,12 @@ class History {
                                  PoolAllocator<std::pair<const Key* const, T>>>;
 
   Family& family_for(Storage& storage);
-  Edge own_edge(Edge edge, const Edge& parent, const Layout& layout);
+  Edge own_edge(Edge edge, const Edge& parent, const SymbolicLayout& layout);
   Edge leaf_of(Tensor& tensor);
   Family& enrol_expired(Tensor& tensor);
-  Edge expired_edge(const Layout& layout);
-  Edge toggled_edge(const Edge& edge, ViewFlags flags, const Layout& layout);
-  Edge entry_to(Branch branch, const Layout& output);
+  Edge expired_edge(const SymbolicLayout& layout);
+  Edge toggled_edge(const Edge& edge, ViewFlags flags, const SymbolicLayout& layout);
+  Edge entry_to(Branch branch, const SymbolicLayout& output);
   Edge patch_of(const Edge& parent, const Patch& outer, const Patch& inner);
 
   Map<Tensor, Member> members_;
@@ -121,6 +122,6 @@ class History {
 bool fills_its_storage(const Tensor& tensor);
 
 /// Records in the branch whether `input` was broadcast to `sizes`, so that its gradient can be summed back.
-void note_broadcast(Branch& branch, const Tensor& input, const Shape& sizes);
+void note_broadcast(Branch& branch, const Tensor& input, const Sizes& sizes);
 
 }  // namespace rushlight::core

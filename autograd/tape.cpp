@@ -44,7 +44,7 @@ Ref<TapeEntry> Tape::make_entry(const Operator& op, std::span<const Value> argum
   const auto saved_for = [&](const Derivative::Source& source) -> Saved {
     using enum Derivative::Source::Kind;
     if (source.kind == ArgumentSize)
-      return {.value = make_int_list(arguments[source.index].tensor().sizes())};
+      return {.value = make_int_list(arguments[source.index].tensor().symbolic_layout().sizes)};
     if (source.kind == Argument) return save(arguments[source.index]);
     Saved saved = save(results[source.index]);
     saved.result = static_cast<int>(source.index);
@@ -61,7 +61,7 @@ Ref<TapeEntry> Tape::make_entry(const Operator& op, std::span<const Value> argum
         Branch{history.edge_of(input),
                function != nullptr ? Branch::Kind::Formula : Branch::Kind::NoDerivative, function});
     for (const Derivative::Source& source : derivative.sources) branch.saved.push_back(saved_for(source));
-    if (derivatives.broadcasts) note_broadcast(branch, input, results[0].tensor().sizes());
+    if (derivatives.broadcasts) note_broadcast(branch, input, results[0].tensor().symbolic_layout().sizes);
   }
   // Only the host's operators take tensors in containers.
   for (Values rest = op.role == Role::Effect ? items_in(arguments) : Values(); !rest.empty();
@@ -74,7 +74,7 @@ Ref<TapeEntry> Tape::make_entry(const Operator& op, std::span<const Value> argum
   if (branches.empty()) return {};
   Ref<TapeEntry> entry = history.new_entry();
   entry->branches = std::move(branches);
-  for (const Value& result : results) entry->outputs.push_back(result.tensor().layout());
+  for (const Value& result : results) entry->outputs.push_back(result.tensor().symbolic_layout());
   return entry;
 }
 
@@ -126,10 +126,11 @@ void Tape::record_views(const Operator& op, std::span<const Value> arguments, co
   // The parent may have gaps or repeated elements. Applying the view to a dense parent shows which of them it
   // selects.
   Value of_dense;
-  if (has_history && op.role == Role::View && !parent.layout().is_dense()) {
+  if (has_history && op.role == Role::View && !parent.symbolic_layout().is_dense()) {
     Values outline(arguments.begin(), arguments.end());
-    outline[0] = Tensor::meta(Layout::contiguous(parent.dtype(), parent.sizes()));
-    of_dense = op.run({op, span_of(outline), context_});
+    outline[0] = Tensor::meta(SymbolicLayout::contiguous(parent.dtype(), parent.symbolic_layout().sizes));
+    const bool is_symbolic = parent.is_meta() && op.run_symbolic != nullptr;
+    of_dense = (is_symbolic ? op.run_symbolic : op.run)({op, span_of(outline), context_});
   }
   for (size_t index = 0; index < tensors_in(result).size(); ++index) {
     Tensor& view = tensors_in(result)[index].tensor();

@@ -49,6 +49,7 @@ struct Branch {
   const Function* function = nullptr;
   SmallVector<Saved, 2> saved{};
   /// Set if the input may have been broadcast. It holds the input's size if it was, and otherwise None.
+  /// In a TapeFragment, a size that varies is an int: the slot that supplies it.
   std::optional<Value> size{};
 
   bool is_faulty() const { return kind >= Kind::NoDerivative; }
@@ -70,7 +71,7 @@ struct TapeEntry final : Counted {
   bool is_behind_expired_history = false;  ///< Whether an EarlierCall entry may represent this one.
   std::string_view name;                   ///< The name of the operator that the program called.
   uint64_t order = 0;                      ///< Greater than the order of every entry that it leads to.
-  SmallVector<Layout, 1> outputs;
+  SmallVector<SymbolicLayout, 1> outputs;
   SmallVector<Branch, 2> branches;
   Tensor* leaf = nullptr;    ///< For a Leaf, its tensor. Null once that is gone or is no longer this leaf.
   Tensor* import = nullptr;  ///< At compile time, the region's input whose edge this represents.
@@ -87,6 +88,6 @@ inline bool is_differentiable(const Value& value) {
 }
 
 /// A new view of the same elements, which is not a leaf and has no history of its own.
-inline TensorRef alias_of(const Tensor& tensor) { return tensor.view(tensor.sizes(), tensor.strides()); }
+inline TensorRef alias_of(const Tensor& tensor) { return tensor.toggled(ViewFlags::None); }
 
 }  // namespace rushlight::core

@@ -7,39 +7,32 @@ namespace rushlight::core {
 namespace {
 
 bool varies(const Value& value) {
-  return value.is_tensor() || value.is(Value::Tag::Unknown) ||
+  return value.is_tensor() || value.is(Value::Tag::Unknown) || value.is(Value::Tag::Size) ||
          std::ranges::any_of(children_of(value), varies);
 }
 
-/// Passes each number of a history through one function, always in the same order.
+/// Passes each size of a history that varies through one function, always in the same order. The sizes in
+/// branches have slots of their own.
 struct Renumbering {
-  std::function<Value(const Value&)> replace;
+  std::function<Size(Size)> replace;
 
-  Value apply(const Value& value) const {
-    if (value.is_scalar()) return replace(value);
-    if (!value.is(Value::Tag::List) && !value.is(Value::Tag::Tuple)) return value;
-    Values items;
-    for (const Value& item : children_of(value)) items.push_back(apply(item));
-    return value.is(Value::Tag::List) ? make_list(std::move(items))
-                                      : make_tuple_value(std::move(items), value.tuple().type());
-  }
-
-  void apply(Layout& layout) const {
-    for (Shape* numbers : {&layout.sizes, &layout.strides}) {
-      for (int64_t& number : *numbers) number = replace(number).integer();
+  void apply(SymbolicLayout& layout) const {
+    for (Sizes* numbers : {&layout.sizes, &layout.strides}) {
+      for (Size& number : *numbers) number = number.is_constant() ? number : replace(number);
     }
   }
 
   void apply(TapeEntry& entry) const {
-    for (Layout& layout : entry.outputs) apply(layout);
-    for (Branch& branch : entry.branches) {
-      if (branch.size) branch.size = apply(*branch.size);
-      for (Saved& saved : branch.saved) saved.value = apply(saved.value);
-    }
+    for (SymbolicLayout& layout : entry.outputs) apply(layout);
   }
 
   void apply(Family::State& state) const {
     if (state.layout) apply(*state.layout);
+    if (!state.filled) return;
+    for (Patch& patch : *state.filled) {
+      apply(patch.layout);
+      if (!patch.offset.is_constant()) patch.offset = replace(patch.offset);
+    }
   }
 };
 
@@ -73,32 +66,25 @@ class TapeFragment::Capture {
     }
     std::ranges::sort(image_.entries_, {}, [](const EntryImage& image) { return image.entry->order; });
     for (size_t position = 0; const EntryImage& image : image_.entries_) image.entry->order = position++;
-    if (history_.has_stand_in_sizes) image_.numbers_ = slot_of(list_numbers());
+    if (Values sizes = varying_sizes(); !sizes.empty())
+      image_.numbers_ = slot_of(make_list(std::move(sizes)));
   }
 
  private:
-  /// Returns the numbers as a list, so that the size trials find which of them vary as they do for any list.
-  Value list_numbers() {
-    Values numbers;
-    const Renumbering listing{[&](const Value& number) { return numbers.emplace_back(number); }};
+  /// The region computes these, and `play` puts them back in the same order.
+  Values varying_sizes() {
+    Values sizes;
+    const Renumbering listing{[&](Size size) {
+      sizes.emplace_back(size);
+      return size;
+    }};
     for (const auto& [entry, import] : image_.entries_) {
       if (import == none) listing.apply(*entry);
     }
     for (auto& [state, import] : image_.families_) {
       if (import == none) listing.apply(state);
     }
-    // A hash of the structure, so that the trials notice histories that differ in more than their numbers.
-    size_t outline = 0;
-    for (const EntryImage& image : image_.entries_) {
-      for (const Branch& branch : image.entry->branches) {
-        for (const size_t part :
-             {static_cast<size_t>(branch.kind), std::hash<const Function*>()(branch.function),
-              branch.target ? branch.target.entry->order + 1 : 0})
-          outline = (outline * 31 + part) % INT32_MAX;
-      }
-    }
-    numbers.emplace_back(std::to_string(outline));
-    return make_list(std::move(numbers));
+    return sizes;
   }
 
   int slot_of(const Value& value) {
@@ -117,6 +103,7 @@ class TapeFragment::Capture {
   void add(Branch& branch) {
     reach(branch.target);
     if (std::ranges::any_of(branch.saved, &Saved::is_overwritten)) branch.spoil(Branch::Kind::Overwritten);
+    if (branch.size && varies(*branch.size)) branch.size = slot_of(*branch.size);
     for (Saved& saved : branch.saved) {
       reach(saved.edge);
       if (varies(saved.value)) saved.slot = slot_of(std::exchange(saved.value, {}));
@@ -146,7 +133,7 @@ void TapeFragment::play(std::span<const Value> slots, Tape& tape) const {
     return edge ? Edge{made[edge.entry->order].entry, made[edge.entry->order].output + edge.output} : Edge{};
   };
   const Value* next_number = numbers_ != none ? children_of(slots[numbers_]).data() : nullptr;
-  const Renumbering renumbering{[&](const Value& /*stand_in*/) { return *next_number++; }};
+  const Renumbering renumbering{[&](Size /*formula*/) { return (next_number++)->size(); }};
   for (const auto& [image, import] : entries_) {
     if (import != none) {
       made.push_back(history.edge_of(slots[import].tensor()));
@@ -160,6 +147,7 @@ void TapeFragment::play(std::span<const Value> slots, Tape& tape) const {
     if (numbers_ != none) renumbering.apply(entry);
     for (Branch& branch : entry.branches) {
       branch.target = real(branch.target);
+      if (branch.size && branch.size->is(Value::Tag::Int)) branch.size = slots[branch.size->integer()];
       for (Saved& saved : branch.saved) {
         saved.edge = real(saved.edge);
         if (saved.slot != none) saved.value = slots[std::exchange(saved.slot, none)];

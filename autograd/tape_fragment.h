@@ -53,7 +53,7 @@ class TapeFragment {
   std::vector<EntryImage> entries_;
   std::vector<FamilyImage> families_;
   std::vector<TensorImage> tensors_;
-  int numbers_ = none;  // If sizes vary, the slot with the list of all the numbers in the images.
+  int numbers_ = none;  // The slot with the list of the numbers in the images' layouts that vary, if any do.
   bool is_enabled_;
 };
 

@@ -43,7 +43,7 @@ Value set_requires_grad(const Args& args) {
   const bool wanted = args[1].boolean();
   if (wanted && !is_differentiable(args[0]))
     fail("only floating-point and complex tensors have gradients, and this is {}",
-         to_string(tensor.layout()));
+         to_string(tensor.symbolic_layout()));
   if (!tensor.is_marked && edge_of(args, args[0])) {
     if (!wanted) fail("only a leaf can stop requiring gradients; use detach()");
     return args[0];
@@ -67,7 +67,8 @@ Value retain_grad(const Args& args) {
 Edge required_edge(const Args& args, const Value& tensor, std::string_view role, size_t position) {
   if (Edge edge = edge_of(args, tensor)) return edge;
   if (tensor.is_tensor() && !is_differentiable(tensor))
-    fail("{} {} is {}, and integers have no gradient", role, position, to_string(tensor.tensor().layout()));
+    fail("{} {} is {}, and integers have no gradient", role, position,
+         to_string(tensor.tensor().symbolic_layout()));
   fail("{} {} does not require a gradient; call requires_grad_() on the inputs before using them", role,
        position);
 }
@@ -75,14 +76,14 @@ Edge required_edge(const Args& args, const Value& tensor, std::string_view role,
 Value seed_for(Runner& runner, const Value& output, const Value& given, size_t position) {
   const Tensor& tensor = output.tensor();
   if (!given.is_tensor()) {
-    if (tensor.numel() != 1 || is_complex(tensor.dtype()))
+    if (!expect(tensor.symbolic_layout().numel() == 1) || is_complex(tensor.dtype()))
       fail("output {} is {} and not one real number, so it needs a gradient", position,
-           to_string(tensor.layout()));
+           to_string(tensor.symbolic_layout()));
     return runner.call_helper("rl::unit_gradient", {output});
   }
-  if (given.tensor().sizes() != tensor.sizes())
-    fail("the gradient {} does not fit the output {}", to_string(given.tensor().layout()),
-         to_string(tensor.layout()));
+  if (!expect_equal(given.tensor().symbolic_layout().sizes, tensor.symbolic_layout().sizes))
+    fail("the gradient {} does not fit the output {}", to_string(given.tensor().symbolic_layout()),
+         to_string(tensor.symbolic_layout()));
   return runner.call_helper("rl::gradient_as", {given, static_cast<int>(tensor.dtype())});
 }
 

@@ -16,13 +16,27 @@ using cpu::MachineCode;
 /// Generated code reaches a buffer's elements with 32-bit displacements.
 constexpr int64_t most_bytes_in_reach = int64_t{1} << 30;
 
+/// Leaves out the axes whose extent or stride varies, along which LoopNest keeps its displacements small.
+Reach constant_reach(const Kernel& kernel, const Access& access) {
+  Layout walked{access.dtype, {}, {}};
+  const auto add_axis = [&](Size extent, Size stride) {
+    if (!extent.is_constant() || !stride.is_constant()) return;
+    walked.sizes.push_back(extent.exact());
+    walked.strides.push_back(stride.exact());
+  };
+  for (size_t axis = 0; axis < access.strides.size(); ++axis)
+    add_axis(kernel.extents[axis], access.strides[axis]);
+  if (access.is_indexed()) add_axis(access.limit, access.jump);
+  return walked.reach();
+}
+
 class CpuBackend final : public Backend, public CostModel {
  public:
   explicit CpuBackend(cpu::VectorUnit unit) : unit_(unit) {}
 
   bool can_compile(const Kernel& kernel) const override {
     const auto is_near = [&](const Access& access) {
-      const Reach reach = access.reach(kernel.extents);
+      const Reach reach = constant_reach(kernel, access);
       return (reach.high - reach.low) * element_size(access.dtype) <= most_bytes_in_reach;
     };
     return std::ranges::all_of(kernel.inner.accesses, is_near) &&
@@ -40,7 +54,7 @@ class CpuBackend final : public Backend, public CostModel {
       std::erase_if(cache_, [](const auto& entry) { return entry.second.expired(); });
       next_sweep_ = 2 * cache_.size() + 64;
     }
-    std::weak_ptr<const CompiledKernel>& cached = cache_[to_string(kernel)];
+    std::weak_ptr<const CompiledKernel>& cached = cache_[cache_key_of(kernel)];
     std::shared_ptr<const CompiledKernel> code = cached.lock();
     if (!code) cached = code = generate(kernel);
     return code;

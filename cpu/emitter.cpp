@@ -15,9 +15,10 @@ Address displaced(Address address, int64_t bytes) {
   return address;
 }
 
-Address indexed(Address address, const Word& bytes) {
+Address indexed(Address address, const Word& bytes, int shift) {
   ensure(!address.hasIndex(), "an address has two indices");
   address.setIndex(bytes);
+  if (shift != 0) address.setShift(shift);
   return address;
 }
 
@@ -34,6 +35,14 @@ Word Emitter::word(const Source& initial) {
   const Word made = cc_.newInt64();
   assign(made, initial);
   return made;
+}
+
+void Emitter::insert_at(Mark& mark, const std::function<void()>& emit) {
+  Mark end = cc_.setCursor(mark);
+  const bool is_at_end = end == mark;
+  emit();
+  mark = cc_.cursor();
+  if (!is_at_end) cc_.setCursor(end);
 }
 
 void Emitter::return_value(const Source& value) { cc_.ret(word(value)); }

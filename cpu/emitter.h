@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 
 #include "cpu/target.h"
@@ -27,8 +28,8 @@ enum class Condition : uint8_t { Equal, NotEqual, Less, LessEqual, Greater, Grea
 Address at(const Word& pointer, int64_t bytes = 0);
 /// Adds a constant, which must fit in 32 bits, to an address.
 Address displaced(Address address, int64_t bytes);
-/// Adds an index register to an address that has none yet.
-Address indexed(Address address, const Word& bytes);
+/// Adds `bytes << shift` to an address that has no index yet. `shift` is at most `largest_index_shift`.
+Address indexed(Address address, const Word& bytes, int shift = 0);
 
 /// Emits one function: its words (64-bit integers and pointers), control flow, stack and calls. Registers
 /// are virtual, so there are any number of them.
@@ -66,6 +67,12 @@ class Emitter {
   void jump_if(const Word& left, Condition condition, const Source& right, const Label& target);
   /// Takes 1 from the counter, and jumps unless that leaves 0.
   void count_down(const Word& counter, const Label& target);
+
+  /// A place in the code, at which more can be inserted later.
+  using Mark = asmjit::BaseNode*;
+  Mark mark() const { return cc_.cursor(); }
+  /// Puts what `emit` emits at the mark, and moves the mark past it.
+  void insert_at(Mark& mark, const std::function<void()>& emit);
 
   /// Room in the function's frame. An alignment above that of the unit's vectors may be ignored.
   Address stack(int64_t bytes, int alignment);

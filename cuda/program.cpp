@@ -22,11 +22,11 @@ bool is_indirect(uint64_t word) { return static_cast<int64_t>(word) < 0; }
 /// The operand as a column-major matrix whose rows lie along `down`, if its strides allow that.
 std::optional<Gemm::Matrix> as_matrix(const Kernel& kernel, const Access& access, size_t down, size_t along,
                                       const Axes& batches) {
-  const bool is_transposed = access.strides[down] != 1;
+  const bool is_transposed = !access.strides[down].is(1);
   if (is_transposed) std::swap(down, along);
-  const int64_t leading = access.strides[along];
-  const int64_t batch_stride = batches.empty() ? 0 : access.strides[batches[0]];
-  if (access.strides[down] != 1 || leading < kernel.extents[down] ||
+  const int64_t leading = access.strides[along].exact();
+  const int64_t batch_stride = batches.empty() ? 0 : access.strides[batches[0]].exact();
+  if (!access.strides[down].is(1) || leading < kernel.extents[down].exact() ||
       leading > std::numeric_limits<int>::max() || batch_stride < 0)
     return std::nullopt;
   return Gemm::Matrix{is_transposed, static_cast<int>(leading), batch_stride};
@@ -40,8 +40,9 @@ std::optional<Gemm> as_gemm(const Kernel& kernel) {
       product.batches.size() > 1)
     return std::nullopt;
   double work = 1;
-  for (const int64_t extent : kernel.extents) work *= static_cast<double>(extent);
-  if (work < fewest_products_for_blas || std::ranges::max(kernel.extents) > std::numeric_limits<int>::max())
+  const Shape extents = exact(kernel.extents);
+  for (const int64_t extent : extents) work *= static_cast<double>(extent);
+  if (work < fewest_products_for_blas || std::ranges::max(extents) > std::numeric_limits<int>::max())
     return std::nullopt;
   if (count_along(kernel, axes_between(0, kernel.kept)) <= most_results_without_blas) return std::nullopt;
   const auto a = as_matrix(kernel, kernel.inner.accesses[product.across], product.columns[0],
@@ -60,11 +61,11 @@ std::optional<Gemm> as_gemm(const Kernel& kernel) {
 }
 
 /// The strides of a dense array whose dimensions are these axes.
-Shape dense_strides(const Kernel& kernel, const Axes& order) {
-  Shape strides(kernel.kept);
+Sizes dense_strides(const Kernel& kernel, const Axes& order) {
+  Sizes strides(kernel.kept);
   int64_t stride = 1;
   for (auto axis = order.rbegin(); axis != order.rend(); ++axis)
-    strides[*axis] = std::exchange(stride, stride * kernel.extents[*axis]);
+    strides[*axis] = std::exchange(stride, stride * kernel.extents[*axis].exact());
   return strides;
 }
 
@@ -88,7 +89,7 @@ Kernel epilogue_of(const Kernel& kernel, const Access& results) {
 Kernel joining_parts(Kernel kernel, int64_t parts, int scratch) {
   const DType type = kernel.accumulator_type();
   const Axes kept = axes_between(0, kernel.kept);
-  Shape strides = dense_strides(kernel, kept);
+  Sizes strides = dense_strides(kernel, kept);
   strides.push_back(count_along(kernel, kept));
   kernel.extents.resize(kernel.kept);
   kernel.extents.push_back(parts);
@@ -129,7 +130,7 @@ Program::Program(Gpu& gpu, const Kernel& kernel, const ptx::Options& options, st
     const Product product(kernel);
     for (const size_t operand : {product.across, 1 - product.across}) {
       const Access& access = kernel.inner.accesses[operand];
-      const int64_t count = Layout{access.dtype, kernel.extents, access.strides}.reach().high;
+      const int64_t count = Layout{access.dtype, exact(kernel.extents), exact(access.strides)}.reach().high;
       const int copy = scratch + 1 + static_cast<int>(gemm_operands_.size());
       gemm_operands_.push_back({access, static_cast<size_t>(count * element_size(access.dtype)),
                                 options.sizes_vary ? Stage{} : untiled(flat_copy(access, count, copy))});
@@ -188,7 +189,7 @@ void Program::enqueue(const Bindings& bindings) const {
       const uint64_t word = bindings.words[operand.access.buffer];
       if (is_indirect(word)) operand.copy.enqueue(bindings);
       addresses[side] = is_indirect(word) ? bindings.scratch->address(1 + side)
-                                          : word + operand.access.offset * element_size(gemm_->dtype);
+                                          : word + operand.access.offset.exact() * element_size(gemm_->dtype);
     }
     bindings.blas->multiply(*gemm_, addresses[0], addresses[1], bindings.scratch->address(0),
                             bindings.stream);

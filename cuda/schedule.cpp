@@ -16,7 +16,7 @@ constexpr int64_t fewest_parts = 4;
 constexpr int64_t most_parts = 1024;
 
 int64_t choose_lanes(const Body& body, const Kernel& kernel, bool is_large) {
-  if (kernel.extents.empty() || kernel.extents.back() < vector_lanes) return 1;
+  if (kernel.extents.empty() || kernel.extents.back().exact() < vector_lanes) return 1;
   bool draws = false;
   for (const Instruction& instruction : body.instructions) {
     if (instruction.op != ScalarOp::Random) continue;
@@ -29,8 +29,9 @@ int64_t choose_lanes(const Body& body, const Kernel& kernel, bool is_large) {
 /// Whether neighbouring results read neighbouring elements more often than neighbouring steps do.
 bool reads_along_results(const Kernel& kernel) {
   const auto dense_along = [&](size_t axis) {
-    return std::ranges::count_if(kernel.inner.accesses,
-                                 [&](const Access& access) { return std::abs(access.strides[axis]) <= 1; });
+    return std::ranges::count_if(kernel.inner.accesses, [&](const Access& access) {
+      return std::abs(access.strides[axis].exact()) <= 1;
+    });
   };
   return kernel.kept > 0 && dense_along(kernel.kept - 1) > dense_along(kernel.extents.size() - 1);
 }
@@ -45,15 +46,15 @@ Axes axes_between(size_t first, size_t last) {
 
 int64_t count_along(const Kernel& kernel, const Axes& axes) {
   int64_t count = 1;
-  for (const size_t axis : axes) count *= kernel.extents[axis];
+  for (const size_t axis : axes) count *= kernel.extents[axis].exact();
   return count;
 }
 
 bool draws_in_whole_blocks(const Access& access, size_t axis) {
   for (size_t other = 0; other < access.strides.size(); ++other) {
-    if (other != axis && access.strides[other] % vector_lanes != 0) return false;
+    if (other != axis && access.strides[other].exact() % vector_lanes != 0) return false;
   }
-  return access.strides[axis] == 1 && access.offset % vector_lanes == 0;
+  return access.strides[axis].is(1) && access.offset.exact() % vector_lanes == 0;
 }
 
 Spread choose_spread(const Kernel& kernel) {
@@ -67,7 +68,8 @@ Spread choose_spread(const Kernel& kernel) {
   if (!reads_along_results(kernel) || results * steps < wanted_threads * fewest_steps_per_part / 8) {
     spread.threads =
         steps >= 8 * block_threads && results * warp_threads < wanted_threads ? block_threads : warp_threads;
-    spread.lanes = choose_lanes(kernel.inner, kernel, kernel.extents.back() >= spread.threads * vector_lanes);
+    spread.lanes =
+        choose_lanes(kernel.inner, kernel, kernel.extents.back().exact() >= spread.threads * vector_lanes);
   }
   const int64_t parts = std::min({steps / (spread.threads * fewest_steps_per_part),
                                   wanted_threads / (results * spread.threads), most_parts});
@@ -77,7 +79,7 @@ Spread choose_spread(const Kernel& kernel) {
 
 Product::Product(const Kernel& kernel) : summed(axes_between(kernel.kept, kernel.extents.size())) {
   const auto varies = [&](size_t operand, size_t axis) {
-    return kernel.inner.accesses[operand].strides[axis] != 0;
+    return !kernel.inner.accesses[operand].strides[axis].is(0);
   };
   if (kernel.kept > 0 && !varies(1, kernel.kept - 1)) across = 0;
   for (size_t axis = 0; axis < kernel.kept; ++axis) {

@@ -8,6 +8,7 @@
 #include "operators/elementwise/copy.h"
 #include "runtime/kernel/accelerator.h"
 #include "runtime/kernel/kernel_watch.h"
+#include "runtime/kernel/native_kernel.h"
 
 namespace rushlight::core {
 namespace {
@@ -179,11 +180,11 @@ class Emitter {
 
   Operand locate(const Var* var) {
     if (const Value* constant = var->constant()) return {Operand::Kind::Fixed, add_constant(*constant)};
-    if (var->is_made_by(NodeKind::BindSizes)) return {Operand::Kind::SizeTable};
     if (var->is_made_by(NodeKind::ArenaSlot)) {
-      const Value* slot = var->node()->find_attribute("slot");
-      return {Operand::Kind::Arena, slot != nullptr ? static_cast<int32_t>(slot->integer()) : 0,
-              var->node()->attribute("offset").integer()};
+      const auto& slot = var->node()->payload_as<ArenaSlot>();
+      if (!slot.part) return {Operand::Kind::Arena, 0, slot.offset.exact()};
+      const auto [base, offset] = code_.sizes->place_of(slot);
+      return {Operand::Kind::Arena, offset, 0, base};
     }
     return {var->type->is(TypeKind::Tensor) ? Operand::Kind::Tensor : Operand::Kind::Number,
             registers_.at(var)};
@@ -203,7 +204,7 @@ class Emitter {
     for (uint8_t index = 0; const Operand& operand : site.operands) {
       const Var& input = *launch.input(index);
       Site::Address address{0, operand.shift};
-      if (operand.kind == Operand::Kind::Arena && operand.index == 0) {
+      if (operand.kind == Operand::Kind::Arena && operand.base == 0) {
         address.mask_of_arena = -1;
       } else if (operand.kind == Operand::Kind::Fixed && input.type->layout) {
         // The compiler has made this constant, and nothing will move its bytes.
@@ -216,12 +217,39 @@ class Emitter {
     }
   }
 
+  SizeRef ref_of(Size size) const {
+    return size.is_constant() ? SizeRef{0, size.exact()} : code_.sizes->program.ref_of(size);
+  }
+
+  /// The factor of a parameter that is a multiple of the present sweep's slice length.
+  std::optional<Size> per_slice_factor(Size parameter) const {
+    return slice_length_.is_constant() ? std::nullopt : exact_quotient(parameter, slice_length_);
+  }
+
+  void add_parameters(Sizes parameters, Site& site) const {
+    if (parameters.empty()) return;
+    for (Size& parameter : parameters) parameter = per_slice_factor(parameter).value_or(parameter);
+    site.unknown.push_back(site.operands.size());
+    site.operands.push_back({Operand::Kind::SizeTable, code_.sizes->parameters(parameters)});
+    site.addresses.push_back({0, 0});
+  }
+
   Site site_of(const Node& node) {
     Site site;
-    for (const Var* input : node.inputs()) site.operands.push_back(locate(input));
+    for (const Var* input : node.is(NodeKind::BindSizes) ? SizeBinding::sources_of(node) : node.inputs())
+      site.operands.push_back(locate(input));
     if (node.is(NodeKind::Launch)) {
       site.entry = node.payload_as<Launch>().code->entry;
       fit_operands(node.payload_as<Launch>(), site.operands.data());
+      presolve(node, site);
+      add_parameters(node.payload_as<Launch>().kernel.parameters, site);
+    } else if (node.is(NodeKind::NativeLaunch)) {
+      for (const Size size : node.payload_as<NativeLaunch>().kernel.parameters)
+        site.numbers.push_back(ref_of(size));
+      for (Operand& written :
+           std::span(site.operands).subspan(node.payload_as<NativeLaunch>().kernel.operands.size())) {
+        if (written.kind == Operand::Kind::Tensor) written.kind = Operand::Kind::WrittenTensor;
+      }
       presolve(node, site);
     } else if (node.is(NodeKind::Replay)) {
       Operand* next = site.operands.data();
@@ -250,38 +278,61 @@ class Emitter {
   void emit_site(OpCode code, const Node& node) {
     emit(code, code_.sites.size());
     code_.sites.push_back(site_of(node));
-    if (code != OpCode::BindSizes) store_all(node.outputs());
+    store_all(node.outputs());
   }
 
-  SweepStage stage_of(const Node& launch) {
-    SweepStage stage{&launch, site_of(launch), {}};
-    const auto list = [&](std::string_view key) {
-      const Value* numbers = launch.find_attribute(key);
-      return numbers != nullptr ? numbers->shape() : Shape();
-    };
-    const Shape steps = list("steps");
-    const Shape slots = list("step_slots");
+  void emit_binding(const Node& node) {
+    const auto& binding = node.payload_as<SizeBinding>();
+    if (!code_.sizes) code_.sizes = std::make_unique<SizeCode>(*binding.space);
+    emit(OpCode::BindSizes, code_.sites.size(), code_.sizes->add_stage(binding));
+    code_.sites.push_back(site_of(node));
+  }
+
+  void reserve_fixed_place(const Node& node) {
+    const auto& slot = node.payload_as<ArenaSlot>();
+    const Layout layout = sample_of(node.output()->layout());
+    if (!slot.part)
+      code_.arena_size = std::max<size_t>(
+          code_.arena_size, slot.offset.exact() + layout.reach().high * element_size(layout.dtype));
+  }
+
+  size_t add_geometry(const SymbolicLayout& layout, Size offset = 0) {
+    code_.geometries.emplace_back(layout, offset, code_.sizes ? &code_.sizes->program : nullptr);
+    return code_.geometries.size() - 1;
+  }
+
+  SweepStage sweep_stage_of(const Node& node, int threads) {
+    const auto& launch = node.payload_as<Launch>();
+    SweepStage stage{&node, site_of(node), {}};
+    for (const auto& [bytes, is_per_thread] : launch.steps)
+      stage.steps.push_back({ref_of(bytes), is_per_thread});
     stage.steps.resize(stage.site.operands.size());
-    for (size_t index = 0; index < steps.size(); ++index) {
-      stage.steps[index].bytes = {steps[index],
-                                  slots.empty() ? Term::no_slot : static_cast<int>(slots[index])};
+    stage.parameter_count = launch.kernel.parameters.size();
+    for (size_t position = 0; position < stage.parameter_count; ++position) {
+      if (per_slice_factor(launch.kernel.parameters[position])) stage.per_slice.push_back(position);
     }
-    for (const int64_t index : list("per_thread")) stage.steps[index].is_per_thread = true;
+    if (!stage.per_slice.empty())
+      stage.own_parameters = code_.sizes->program.spare_slots(threads * stage.room_per_thread());
     return stage;
   }
 
   void emit_sweep(const Node& node) {
-    Sweep sweep{node.attribute("slices").integer(), static_cast<int>(node.attribute("threads").integer())};
+    const auto& shape = node.payload_as<SweepShape>();
+    Sweep sweep{ref_of(shape.cells), &shape};
+    slice_length_ = shape.slice_length;
     bool writes = false;
     bool polls = false;
     for (const Node* launch : node.block().nodes()) {
-      sweep.stages.push_back(stage_of(*launch));
+      sweep.stages.push_back(sweep_stage_of(*launch, shape.threads));
       sweep.iterations += iterations_of(launch->payload_as<Launch>().kernel);
       polls |= polls_for_interrupts(launch->payload_as<Launch>().kernel);
       writes |= commits(*launch);
     }
-    if (is_interruptible(writes, polls || sweep.iterations > KernelWatch::interval / sweep.slices))
-      sweep.stops = Stops::Anywhere;
+    slice_length_ = 1;
+    const bool is_long =
+        !shape.cells.is_constant() ||
+        sweep.iterations > KernelWatch::interval / shape.cells.exact() * shape.cells_per_slice;
+    if (is_interruptible(writes, polls || is_long)) sweep.stops = Stops::Anywhere;
     emit(OpCode::Sweep, code_.sweeps.size());
     code_.sweeps.push_back(std::move(sweep));
   }
@@ -291,14 +342,14 @@ class Emitter {
     OpCode primitive = counts_as_tensor_work(op) ? OpCode::TensorOperator : OpCode::Operator;
     if (op.role == Role::Host) primitive = OpCode::HostOperator;
     if (op.role == Role::Warning) primitive = OpCode::Warn;
-    emit(op.role == Role::Composite ? OpCode::Composite : primitive, node.inputs().size());
+    if (op.role == Role::ReadsData && primitive == OpCode::Operator) primitive = OpCode::ReadNumber;
+    emit(op.role == Role::Composite ? OpCode::Composite : primitive, node.inputs().size(),
+         code_.geometries.size());
+    for (const Var* output : node.outputs()) {
+      if (op.role == Role::Host && output->type->layout) add_geometry(output->layout());
+    }
     if (node.outputs().empty()) emit(OpCode::Drop);
     if (node.outputs().size() > 1) emit(OpCode::Unpack, node.outputs().size());
-  }
-
-  int32_t slots_of(const Node& node) {
-    const Value* slots = node.find_attribute("slots");
-    return add_constant(slots != nullptr ? *slots : Value());
   }
 
   /// For the nodes that take all their inputs from the stack.
@@ -330,8 +381,8 @@ class Emitter {
       case NodeKind::Region: return action(OpCode::Region, inputs, outputs);
       case NodeKind::View:
       case NodeKind::Alias:
-        return action(OpCode::View, add_constant(node.attribute("offset")), slots_of(node));
-      case NodeKind::Allocate: return action(OpCode::Allocate, 0, slots_of(node));
+        return action(OpCode::View, add_geometry(Window::of(node).layout, Window::of(node).offset));
+      case NodeKind::Allocate: return action(OpCode::Allocate, add_geometry(node.output()->layout()));
       default: throw_internal(fmt::format("{} must be lowered before it runs", name_of(node.kind)));
     }
   }
@@ -346,19 +397,12 @@ class Emitter {
       case NodeKind::Launch: return emit_launch(node);
       case NodeKind::Replay: return emit_site(OpCode::Replay, node);
       case NodeKind::Sweep: return emit_sweep(node);
-      case NodeKind::BindSizes: return emit_site(OpCode::BindSizes, node);
+      case NodeKind::NativeLaunch: return emit_site(OpCode::NativeLaunch, node);
+      case NodeKind::BindSizes: return emit_binding(node);
       case NodeKind::Size:
-        emit(OpCode::Size, node.attribute("slot").integer(),
-             static_cast<size_t>(node.attribute("stand_in").tag()));
+        emit(OpCode::Size, code_.sizes->program.slot_of(node.payload_as<SizeValue>().size));
         return store_all(node.outputs());
-      case NodeKind::ArenaSlot: {
-        if (node.find_attribute("slot") != nullptr) return;
-        const Layout& layout = node.output()->layout();
-        const size_t end =
-            node.attribute("offset").integer() + layout.reach().high * element_size(layout.dtype);
-        code_.arena_size = std::max(code_.arena_size, end);
-        return;
-      }
+      case NodeKind::ArenaSlot: return reserve_fixed_place(node);
       case NodeKind::Fallback: emit(OpCode::Fallback); return store_all(node.outputs());
       default:
         push_inputs(node);
@@ -373,6 +417,7 @@ class Emitter {
   const Node* node_ = nullptr;
   int32_t last_label_ = 0;
   bool has_committed_ = false;
+  Size slice_length_ = 1;
   std::unordered_map<const Var*, int32_t> registers_;
   std::vector<int32_t> free_registers_;
 };

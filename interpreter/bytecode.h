@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "runtime/facts/size_program.h"
+#include "interpreter/size_code.h"
 #include "runtime/ir/function.h"
 #include "runtime/ir/graph.h"
 #include "runtime/kernel/backend.h"
@@ -28,7 +28,8 @@ enum class OpCode : uint8_t {
 
   Operator,        ///< With x arguments.
   TensorOperator,  ///< The same, counted as interpreted.
-  HostOperator,    ///< The same, with its results checked against the layouts of the node's outputs.
+  ReadNumber,      ///< The same, for one that reads a number out of a tensor. An int goes into `ints_read`.
+  HostOperator,    ///< The same, with its results checked against the geometries from y on.
   Warn,            ///< With x arguments.
   Composite,
   Call,
@@ -54,15 +55,16 @@ enum class OpCode : uint8_t {
   TypeCheck,
   Guard,
   Launch,
+  NativeLaunch,
   Replay,
   Sweep,  ///< Reads those of the sites in sweep x.
 
   Fallback,
-  BindSizes,
-  Size,  ///< The number in slot x of the size table, with the tag y.
-  // These take their sizes from the slots that constant y lists, unless it is None.
-  View,  ///< Shifted by constant x.
-  Allocate,
+  BindSizes,  ///< Stage y, with site x.
+
+  Size,      ///< The number in slot x of the size table.
+  View,      ///< With geometry x.
+  Allocate,  ///< With geometry x.
 };
 
 struct Op {
@@ -76,8 +78,10 @@ struct Op {
 struct Operand {
   enum class Kind : uint8_t { Tensor, WrittenTensor, Number, Arena, Fixed, SizeTable };
   Kind kind = Kind::Tensor;
-  int32_t index = 0;  ///< A register; for Fixed a constant; for Arena 0, or the slot of a further shift.
+  /// A register; for Fixed a constant; for SizeTable a slot; for Arena the slot of a further shift, or 0.
+  int32_t index = 0;
   int64_t shift = 0;  ///< Bytes to add to its address.
+  int32_t base = 0;   ///< For Arena, the slot with the address of its part, or 0 for a fixed place.
 };
 
 /// When an interrupt may stop a launch or a sweep. This ensures that no write to the caller's tensors is left
@@ -98,23 +102,33 @@ struct Site {
   std::vector<uint8_t> unknown{};  ///< The operands whose run-time address must still be added.
   Stops stops = Stops::Never;
   int64_t iterations = 0;
+
+  std::vector<SizeRef> numbers{};  ///< A native kernel's parameters.
 };
 
 /// A launch in a sweep. Its site has the addresses of the first slice.
 struct SweepStage {
   struct Stride {
-    Term bytes;
+    SizeRef bytes;
     bool is_per_thread = false;  ///< The buffer moves with the thread's number, not with the slice's.
   };
 
   const Node* node;
   Site site;
   std::vector<Stride> steps;  ///< One for each operand.
+  /// Parameters that are multiples of the slice's length, by position; the table has their factors. If there
+  /// are any, each thread makes its own copy of all `parameter_count`, in the slots from `own_parameters` on.
+  std::vector<size_t> per_slice{};
+  size_t parameter_count = 0;
+  int own_parameters = 0;
+
+  /// The slots from one thread's copy to the next, which keeps them in different cache lines.
+  size_t room_per_thread() const { return parameter_count + 8; }
 };
 
 struct Sweep {
-  int64_t slices;
-  int threads;
+  SizeRef cells;
+  const SweepShape* shape;
   std::vector<SweepStage> stages{};
   Stops stops = Stops::Never;
   int64_t iterations = 0;  ///< The iterations of one slice.
@@ -127,6 +141,8 @@ struct Bytecode {
   std::vector<Value> constants;
   std::vector<Site> sites;
   std::vector<Sweep> sweeps;
+  std::vector<Geometry> geometries;
+  std::unique_ptr<SizeCode> sizes;  ///< Null if none varies.
   size_t register_count = 0;
   size_t stack_size = 0;
   size_t arena_size = 0;

@@ -152,7 +152,8 @@ class Frame {
     SmallVector<Layout, 2> layouts;
     if (op.node->op->body == nullptr) return layouts;
     for (size_t index = 0; code_.is_specialized && index < op.node->outputs().size(); ++index) {
-      if (op.node->output(index)->type->layout) layouts.push_back(specialized().layout_of(*op.node, index));
+      if (op.node->output(index)->type->layout)
+        layouts.push_back(code_.geometries[op.y + layouts.size()].layout(specialized().table()));
     }
     if (code_.is_specialized) return layouts;
     const Value likes = run_composite(op);
@@ -194,6 +195,14 @@ class Frame {
   [[gnu::noinline]] Value apply_on_tape(const Op& op, Value (Frame::*run)(const Op&)) {
     const auto work = [&] { return (this->*run)(op); };
     return tape_->apply(*op.node->op, top(op.x), std::ref(work));
+  }
+
+  void read_number(const Op& op) {
+    const bool reads_tensor = op.x > 0 && top(op.x)[0].is_tensor();
+    apply<&Frame::run_primitive>(op);
+    auto& ints = context_.ints_read;
+    if (reads_tensor && top_[-1].is(Value::Tag::Int) && ints.size() < ints.capacity())
+      ints.push_back(top_[-1].integer());
   }
 
   void run_region(const Op& op) {
@@ -243,6 +252,8 @@ class Frame {
     const auto output_type = [&]() -> const TypePtr& { return op.node->outputs()[0]->type; };
     switch (op.code) {
       case OpCode::HostOperator: return apply<&Frame::run_host>(op);
+      case OpCode::ReadNumber: return read_number(op);
+      case OpCode::NativeLaunch: return specialized().launch_native(op);
       case OpCode::Warn:
         if (context_.warnings != nullptr)
           context_.warnings->warn(op.node->location.get(), top(op.x)[0].string());
@@ -268,14 +279,14 @@ class Frame {
       case OpCode::Unpack: return unpack(op.x);
       case OpCode::TupleIndex: return index_tuple();
       case OpCode::Observe:
-        if (supervision_.records) payload_of<Record>(op).observe(top_[-1]);
-        return;
+        if (supervision_.records)
+          payload_of<Record>(op).observe(top_[-1], {context_.ints_read.data(), context_.ints_read.size()});
+        return context_.ints_read.clear();
       case OpCode::CountRun:
         if (supervision_.records) payload_of<Record>(op).count_run();
-        return;
+        return context_.ints_read.clear();
       case OpCode::TypeCheck: return push(specialized().guards_hold(op));
-      case OpCode::Size:
-        return push(number_from_bits(static_cast<Value::Tag>(op.y), context_.sizes.numbers[op.x]));
+      case OpCode::Size: return push(context_.sizes.numbers[op.x]);
       case OpCode::View: return replace(1, specialized().view(op, top_[-1].tensor()));
       case OpCode::Allocate: return push(specialized().allocate(op));
       default: throw_internal("an instruction has no handler");

@@ -13,7 +13,7 @@ using Kind = DeviceOperand::Kind;
 
 /// Buffer i is `buffers[i]`, a tensor or a number. The last one is written.
 bool launch(Kernel kernel, const Values& buffers, Context& context) {
-  const Shape kept = kernel.kept_extents();
+  const Shape kept = exact(kernel.kept_extents());
   if (std::ranges::count(kept, 0) > 0) return true;
   Accelerator& accelerator = *context.accelerator;
   SmallVector<DeviceOperand, 6> operands(buffers.size());
@@ -35,7 +35,8 @@ void copy_on_device(const TensorRef& destination, const TensorRef& source, Conte
     copy_on_device(apart, source, context);
     return copy_on_device(destination, apart, context);
   }
-  launch(copy_kernel(destination->layout(), source->layout()), {source, destination}, context);
+  launch(copy_kernel(destination->symbolic_layout(), source->symbolic_layout()), {source, destination},
+         context);
 }
 
 /// Returns nothing if the host must run the operator: either it has no kernel, or the kernel failed and the
@@ -50,11 +51,11 @@ std::optional<Value> compute_on_device(const Args& args) {
   Values outlines = buffers;
   for (size_t index = 0; index < outlines.size(); ++index) {
     if (outlines[index].is_number() && args.op.schema.parameters[index].type->is(TypeKind::Scalar)) {
-      outlines[index] = Tensor::meta({dtype_of_number(outlines[index]), {}, {}});
+      outlines[index] = Tensor::meta(Layout{dtype_of_number(outlines[index]), {}, {}});
     }
   }
   Kernel kernel;
-  if (!args.op.lower({args.op, span_of(outlines), args.context}, layout, kernel) ||
+  if (!args.op.lower({args.op, span_of(outlines), args.context}, symbolic(layout), kernel) ||
       !accelerator.can_run(kernel))
     return std::nullopt;
   const TensorRef result = Tensor::empty_on(accelerator, layout);

@@ -1,9 +1,9 @@
 #include "interpreter/specialized.h"
 
 #include "runtime/facts/fact.h"
-#include "runtime/facts/size_variables.h"
 #include "runtime/kernel/accelerator.h"
 #include "runtime/kernel/kernel_watch.h"
+#include "runtime/kernel/native_kernel.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core {
@@ -18,18 +18,37 @@ SmallVector<const Value*, 16> inputs_of(const Op& op, const SpecializedSteps& st
   return values;
 }
 
-int64_t resolved(int64_t number, const Value& slot, const Context& context) {
-  return slot.integer() == Term::no_slot ? number : context.sizes.numbers[slot.integer()];
+Arena& arena_block(size_t block, Context& context) {
+  if (block == 0) return context.arena;
+  while (context.later_arenas.size() < block) context.later_arenas.push_back(std::make_unique<Arena>());
+  return *context.later_arenas[block - 1];
 }
 
-Layout resolved(const Var& tensor, const Value& slots, const Context& context) {
-  Layout layout = tensor.layout();
-  if (slots.is_none()) return layout;
-  const Value* slot = slots.list().items().data();
-  for (Shape* numbers : {&layout.sizes, &layout.strides}) {
-    for (int64_t& number : *numbers) number = resolved(number, *slot++, context);
+/// Says whether there is room.
+bool make_room(const SizeStage& stage, int64_t* table, Context& context) try {
+  Arena& arena = arena_block(stage.arena_block, context);
+  if (const auto bytes = static_cast<size_t>(table[stage.arena_bytes]); bytes > arena.size()) {
+    // Sizes that creep up should not move it each time.
+    arena.reserve(bytes + bytes / 4);
+    context.pool.trim();
   }
-  return layout;
+  table[stage.arena_address] = std::bit_cast<intptr_t>(arena.data());
+  return true;
+} catch (const OutOfMemory&) {
+  return false;
+}
+
+/// `guard` is null if a source has other sizes where they have not varied.
+GuardFailure size_failure(const Node& node, const SizeSpace::Guard* guard,
+                          std::span<const Value* const> sources) {
+  GuardFailure failure{"the sizes", node.payload_as<SizeBinding>().text, {}, node.location};
+  if (guard != nullptr)
+    failure.expected += guard->size.is_constant() ? " without an overflow" : " where " + to_string(*guard);
+  for (const Value* source : sources) {
+    failure.seen.append(failure.seen.empty() ? "" : "; ")
+        .append(to_string(source->is_tensor() ? Fact::outline_of(*source) : Fact::equal_to(*source)));
+  }
+  return failure;
 }
 
 [[gnu::noinline]] bool launch_timed(const Op& op, KernelEntry entry, void* const* addresses,
@@ -54,29 +73,34 @@ bool SpecializedSteps::guards_hold(const Op& op) const {
 }
 
 Exit SpecializedSteps::bind_sizes(const Op& op) const {
+  using enum SizeStage::Outcome;
+  const SizeProgram& program = code.sizes->program;
+  const SizeStage& stage = code.sizes->stages[op.y];
+  SizeTable& sizes = context.sizes;
+  // What the first stage has worked out lasts while this program and its inputs' sizes stay the same.
+  bool must_run = stage.number > 0 || std::exchange(sizes.program, 0) != program.identity();
+  if (sizes.numbers.size() < program.slot_count()) sizes.numbers.resize(program.slot_count());
   const auto sources = inputs_of(op, *this);
-  const SizeProgram& program = static_cast<const SizeVariables&>(*op.node->payload).program;
-  const std::string_view objection = program.run({sources.data(), sources.size()}, context);
-  if (!objection.empty()) {
-    if (supervision.failure == nullptr) return Exit::GuardFailed;
-    *supervision.failure = {{}, fmt::format("sizes that agree with {}", objection), {}, op.node->location};
-    for (const Value* source : sources) {
-      std::string& seen = supervision.failure->seen;
-      seen.append(seen.empty() ? "" : ", ")
-          .append(to_string(source->is_tensor() ? Fact::outline_of(*source) : Fact::equal_to(*source)));
-    }
+  bool fits = true;
+  for (size_t index = 0; fits && index < sources.size(); ++index) {
+    const Value& source = *sources[index];
+    const int64_t number = source.is_tensor() ? 0 : source.integer();
+    const auto outcome = source.is_tensor() ? stage.read(index, source.tensor().layout(), table())
+                                            : stage.read(index, {&number, 1}, {}, table());
+    fits = outcome != Misfit;
+    must_run |= outcome == Changed;
+  }
+  const SizeSpace::Guard* broken = fits && must_run ? program.run(stage.number, table()) : nullptr;
+  if (!fits || broken != nullptr) {
+    sizes.failed_stage = op.node;
+    if (supervision.failure != nullptr)
+      *supervision.failure = size_failure(*op.node, broken, {sources.data(), sources.size()});
     return Exit::GuardFailed;
   }
-  const auto bytes = static_cast<size_t>(context.sizes.numbers[program.arena_size]);
-  if (bytes <= context.arena.size()) return Exit::Returned;
-  try {
-    // Reserve extra, so that slowly growing sizes do not reallocate the arena in every call.
-    context.arena.reserve(bytes + bytes / 4);
-    context.pool.trim();
-    return Exit::Returned;
-  } catch (const OutOfMemory&) {
-    return Exit::KernelFailed;
-  }
+  sizes.program = program.identity();
+  if (stage.number > 0 && supervision.fault_injector != nullptr && supervision.fault_injector->should_fail())
+    return Exit::GuardFailed;
+  return stage.arena_address == 0 || make_room(stage, table(), context) ? Exit::Returned : Exit::KernelFailed;
 }
 
 void SpecializedSteps::find_arguments(const Site& site, LaunchArguments& arguments) const {
@@ -90,9 +114,11 @@ void SpecializedSteps::find_arguments(const Site& site, LaunchArguments& argumen
     switch (operand.kind) {
       case Operand::Kind::Tensor: address = registers[operand.index].tensor().data(); break;
       case Operand::Kind::WrittenTensor: address = registers[operand.index].tensor().edit(); break;
-      case Operand::Kind::Arena: address = context.arena.data() + context.sizes.numbers[operand.index]; break;
+      case Operand::Kind::Arena:
+        address = moved_by(nullptr, table()[operand.base] + table()[operand.index]);
+        break;
       case Operand::Kind::Fixed: address = code.constants[operand.index].tensor().data(); break;
-      case Operand::Kind::SizeTable: address = context.sizes.numbers.data(); break;
+      case Operand::Kind::SizeTable: address = table() + operand.index; break;
       case Operand::Kind::Number: numbers[index] = bits_of_number(registers[operand.index]);
     }
     addresses[index] = moved_by(address, operand.shift);
@@ -118,23 +144,33 @@ bool SpecializedSteps::launch(const Op& op) const {
   return has_succeeded;
 }
 
+void SpecializedSteps::launch_native(const Op& op) const {
+  const Site& site = code.sites[op.x];
+  LaunchArguments arguments;
+  arguments.addresses[site.operands.size()] = nullptr;  // The scratch memory, if there is none.
+  find_arguments(site, arguments);
+  int64_t parameters[NativeKernel::most_parameters];
+  std::ranges::transform(site.numbers, parameters, [&](SizeRef number) { return number.in(table()); });
+  ++context.counters.kernel_launches;
+  const Interruption::Scope may_take_long(&context.interruption);
+  const KernelClock::Time start =
+      supervision.clock != nullptr ? std::chrono::steady_clock::now() : KernelClock::Time();
+  const auto& launch = static_cast<const NativeLaunch&>(*op.node->payload);
+  launch.kernel.entry(arguments.addresses, parameters);
+  if (supervision.clock != nullptr)
+    supervision.clock->count(*op.node, start, std::chrono::steady_clock::now());
+}
+
 TensorRef SpecializedSteps::view(const Op& op, const Tensor& base) const {
-  const Value& slots = code.constants[op.y];
-  Layout layout = resolved(*op.node->outputs()[0], slots, context);
-  const int64_t offset = code.constants[op.x].integer();
-  return base.view(std::move(layout.sizes), std::move(layout.strides),
-                   slots.is_none() ? offset : resolved(offset, slots.list().items().back(), context));
+  const Geometry& geometry = code.geometries[op.x];
+  Layout layout = geometry.layout(table());
+  return base.view(std::move(layout.sizes), std::move(layout.strides), geometry.offset(table()));
 }
 
 TensorRef SpecializedSteps::allocate(const Op& op) const {
-  Layout layout = resolved(*op.node->outputs()[0], code.constants[op.y], context);
+  Layout layout = code.geometries[op.x].layout(table());
   return context.accelerator ? Tensor::empty_on(*context.accelerator, std::move(layout))
                              : Tensor::empty(std::move(layout));
-}
-
-Layout SpecializedSteps::layout_of(const Node& call, size_t result) const {
-  const Value* slots = call.find_attribute("slots");
-  return resolved(*call.output(result), slots != nullptr ? children_of(*slots)[result] : Value(), context);
 }
 
 }  // namespace rushlight::core

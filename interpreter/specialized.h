@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "interpreter/machine.h"
-#include "runtime/facts/size_program.h"
 
 namespace rushlight::core {
 
@@ -31,11 +30,11 @@ struct SpecializedSteps {
   /// False if the kernel has failed.
   bool launch(const Op& op) const;
   bool sweep(const Op& op) const;
+  void launch_native(const Op& op) const;
   void find_arguments(const Site& site, LaunchArguments& arguments) const;
   TensorRef view(const Op& op, const Tensor& base) const;
   TensorRef allocate(const Op& op) const;
-  /// The layout that a result of a custom operator must have in this run.
-  Layout layout_of(const Node& call, size_t result) const;
+  int64_t* table() const { return context.sizes.numbers.data(); }
 };
 
 }  // namespace rushlight::core

@@ -16,6 +16,14 @@ struct BoundStage {
   Duration time;  // On the first thread.
 };
 
+/// A thread's own copy of a stage's parameters, for a slice of this many cells.
+int64_t* parameters_for(const SweepStage& stage, int64_t length, int thread, int64_t* table) {
+  int64_t* own = table + stage.own_parameters + thread * stage.room_per_thread();
+  std::copy_n(table + stage.site.operands.back().index, stage.parameter_count, own);
+  for (const size_t position : stage.per_slice) own[position] *= length;
+  return own;
+}
+
 }  // namespace
 
 bool SpecializedSteps::sweep(const Op& op) const {
@@ -35,6 +43,10 @@ bool SpecializedSteps::sweep(const Op& op) const {
   }
   context.counters.kernel_launches += stages.size();
 
+  const SweepShape& shape = *sweep.shape;
+  int64_t* const sizes = table();
+  const int64_t cells = sweep.cells.in(sizes);
+  const int64_t slices = (cells + shape.cells_per_slice - 1) / shape.cells_per_slice;
   std::atomic<bool> has_failed = false;
   KernelWatch watch(sweep.stops != Stops::Never ? &context.interruption : nullptr);
   const auto run_slice = [&](int thread, int64_t slice) {
@@ -46,8 +58,12 @@ bool SpecializedSteps::sweep(const Op& op) const {
       void* addresses[most_launch_operands];
       for (size_t buffer = 0; buffer < stage->steps.size(); ++buffer) {
         const auto& [bytes, is_per_thread] = stage->steps[buffer];
-        const int64_t step = bytes.slot == Term::no_slot ? bytes.constant : context.sizes.numbers[bytes.slot];
-        addresses[buffer] = moved_by(first.addresses[buffer], step * (is_per_thread ? thread : slice));
+        addresses[buffer] =
+            moved_by(first.addresses[buffer], bytes.in(sizes) * (is_per_thread ? thread : slice));
+      }
+      if (!stage->per_slice.empty()) {
+        const int64_t length = std::min(shape.cells_per_slice, cells - slice * shape.cells_per_slice);
+        addresses[stage->steps.size() - 1] = parameters_for(*stage, length, thread, sizes);
       }
       const KernelClock::Time start = is_timed ? std::chrono::steady_clock::now() : KernelClock::Time();
       if (!stage->site.entry(addresses)) has_failed = true;
@@ -56,13 +72,13 @@ bool SpecializedSteps::sweep(const Op& op) const {
   };
   KernelClock::Time time =
       supervision.clock != nullptr ? std::chrono::steady_clock::now() : KernelClock::Time();
-  if (sweep.threads == 1) {
-    for (int64_t slice = 0; slice < sweep.slices; ++slice) run_slice(0, slice);
+  if (shape.threads == 1 || slices < 2 || cells < shape.fewest_shared_cells) {
+    for (int64_t slice = 0; slice < slices; ++slice) run_slice(0, slice);
   } else {
     if (!context.workers || !context.workers->are_alive())
-      context.workers = std::make_shared<Workers>(sweep.threads);
+      context.workers = std::make_shared<Workers>(shape.threads);
     const auto poll = [&] { KernelWatch::Scope(watch, true).should_stop(KernelWatch::interval); };
-    context.workers->share(sweep.slices, std::cref(run_slice), std::cref(poll));
+    context.workers->share(slices, std::cref(run_slice), std::cref(poll));
   }
   watch.rethrow();
   // The stages ran interleaved, but are reported as if they had run one after another.

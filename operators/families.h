@@ -43,6 +43,7 @@ void declare_copy(Declarations& declarations);
 void declare_reduce(Declarations& declarations);
 void declare_contract(Declarations& declarations);
 void declare_gather_scatter(Declarations& declarations);
+void declare_compaction(Declarations& declarations);
 void declare_ordering(Declarations& declarations);
 void declare_detection(Declarations& declarations);
 void declare_scans(Declarations& declarations);

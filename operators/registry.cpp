@@ -7,6 +7,7 @@
 #include "frontend/script/compile.h"
 #include "operators/added_operators.h"
 #include "operators/elementwise/number_ranges.h"
+#include "operators/native_fill.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/typing.h"
 #include "runtime/support/embedded_file.h"
@@ -102,12 +103,14 @@ class Registry final : public Declarations {
     return names;
   }
 
-  void add(std::string_view schema, Role role, Operator::Run run) override {
-    declare(name_in(schema), {.text = schema, .role = role, .run = run});
+  void add(std::string_view schema, Role role, Operator::Run run, Operator::Run run_symbolic) override {
+    declare(name_in(schema), {.text = schema, .role = role, .run = run, .run_symbolic = run_symbolic});
   }
 
-  void add_infallible(std::string_view schema, Role role, Operator::Run run) override {
-    declare(name_in(schema), {.text = schema, .role = role, .run = run, .never_fails = true});
+  void add_infallible(std::string_view schema, Role role, Operator::Run run,
+                      Operator::Run run_symbolic) override {
+    declare(name_in(schema),
+            {.text = schema, .role = role, .run = run, .never_fails = true, .run_symbolic = run_symbolic});
   }
 
   void compute(std::string_view schema, Operator::ShapeRule shape, Operator::Fill fill,
@@ -115,13 +118,19 @@ class Registry final : public Declarations {
     declare(name_in(schema), {schema, Role::Compute, run_compute, shape, fill, lower, elementwise});
   }
 
+  void native(std::string_view schema, Operator::ShapeRule shape, Operator::NativeLowering lower) override {
+    declare(name_in(schema), {.text = schema,
+                              .role = Role::Compute,
+                              .run = run_compute,
+                              .shape = shape,
+                              .fill = fill_natively,
+                              .lower_native = lower});
+  }
+
   void admit_complex(std::string_view name) override { admitting_complex_.insert(name_in(name)); }
 
   /// Needs no lock, since the set is complete once the registry is constructed.
   bool admits_complex(const Operator& op) const { return admitting_complex_.contains(op.schema.name); }
-
-  void treat_sizes_alike(std::string_view name) override { treating_sizes_alike_.insert(name_in(name)); }
-  bool treats_sizes_alike(const Operator& op) const { return treating_sizes_alike_.contains(op.schema.name); }
 
  private:
   /// Declares each `def` as an `aten` operator, an `rl` one under `@internal`, or one in the namespace that
@@ -155,12 +164,14 @@ class Registry final : public Declarations {
     std::string_view text;
     Role role = Role::Composite;
     Operator::Run run = nullptr;
-    Operator::ShapeRule shape = nullptr;
+    Operator::ShapeRule shape{};
     Operator::Fill fill = nullptr;
     Operator::Lowering lower = nullptr;
     const Elementwise* elementwise = nullptr;
     ScriptFile* file = nullptr;
     bool never_fails = false;
+    Operator::Run run_symbolic = nullptr;
+    Operator::NativeLowering lower_native = nullptr;
   };
 
   struct Entry {
@@ -209,7 +220,7 @@ class Registry final : public Declarations {
   const Operator* make_primitive(const Declared& given) {
     return &operators_.emplace_back(Operator{parse_schema(given.text), given.role, given.run, given.shape,
                                              given.fill, given.lower, given.elementwise, nullptr,
-                                             given.never_fails});
+                                             given.never_fails, given.run_symbolic, given.lower_native});
   }
 
   const Operator* add_composite(Schema schema, Function::Compiler compiler) {
@@ -270,15 +281,12 @@ class Registry final : public Declarations {
   Globals library_{Dialect::Library};
   std::unordered_map<std::string, Entry> entries_;
   std::unordered_set<std::string> admitting_complex_;
-  std::unordered_set<std::string> treating_sizes_alike_;
   std::deque<ScriptFile> files_;
   std::deque<Operator> operators_;
   std::deque<Function> bodies_;
 };
 
-}  // namespace
-
-Layouts result_layouts(const Args& args) {
+void refuse_unsupported_dtypes(const Args& args) {
   for (const Value& argument : args.values) {
     if (argument.is_tensor() && argument.tensor().dtype() == DType::U64) {
       refuse("uint64 tensors only hold random keys; convert this one to int64");
@@ -287,7 +295,25 @@ Layouts result_layouts(const Args& args) {
         !Registry::instance().admits_complex(args.op))
       refuse("{} does not take complex tensors", args.op.schema.name);
   }
-  Layouts layouts = args.op.shape(args);
+}
+
+}  // namespace
+
+SymbolicLayouts symbolic_result_layouts(const Args& args) {
+  refuse_unsupported_dtypes(args);
+  SymbolicLayouts layouts = args.op.shape.symbolic(args);
+  if (args.op.elementwise != nullptr) check_coefficients(args, layouts[0].dtype);
+  return layouts;
+}
+
+Layouts result_layouts(const Args& args) {
+  if (args.op.shape.exact == nullptr) {
+    Layouts layouts;
+    for (const SymbolicLayout& layout : symbolic_result_layouts(args)) layouts.push_back(exact(layout));
+    return layouts;
+  }
+  refuse_unsupported_dtypes(args);
+  Layouts layouts = args.op.shape.exact(args);
   if (args.op.elementwise != nullptr) check_coefficients(args, layouts[0].dtype);
   return layouts;
 }
@@ -301,10 +327,6 @@ const Operator& the_operator(std::string_view name) {
   const Overloads& overloads = find_operators(name);
   if (overloads.empty()) throw_internal(fmt::format("the operator {} is not declared", name));
   return *overloads.front();
-}
-
-bool treats_sizes_alike(const Operator& op) {
-  return op.elementwise != nullptr || Registry::instance().treats_sizes_alike(op);
 }
 
 std::vector<std::string> operator_names() { return Registry::instance().names(); }

@@ -45,27 +45,18 @@ Node& add_launch(Kernel kernel, const Vars& buffers, std::string label, Node& po
   return node;
 }
 
-Var* add_temporary(DType dtype, int64_t elements, Node& position) {
+Var* add_temporary(DType dtype, Size elements, Node& position) {
   return Builder(position, position.location)
-      .make(NodeKind::Allocate, {}, Type::tensor(Layout::contiguous(dtype, {elements})));
+      .make(NodeKind::Allocate, {}, Type::tensor(SymbolicLayout{dtype, {elements}, {Size(1)}}));
 }
 
-bool StandIns::varies(const Shape& numbers) const {
-  return any() && std::ranges::any_of(numbers, [this](int64_t number) { return varies(number); });
-}
-
-bool StandIns::varies(const Kernel& kernel, const Access& access) const {
-  return any() && (varies(access.offset) || varies(access.jump) || varies(access.limit) ||
-                   varies(access.strides) || varies(extents_read_by(kernel, access)));
-}
-
-std::vector<Freedom> freedoms_of(const Node& launch, const StandIns& stand_ins) {
+std::vector<Freedom> freedoms_of(const Node& launch) {
   std::vector<Freedom> freedoms;
   for (const Var* input : launch.inputs()) freedoms.push_back({.is_constant = input->constant() != nullptr});
   const Kernel& kernel = kernel_in(launch);
   for_each_access(kernel, [&](const Access& access) {
     if (access.buffer != Access::no_buffer && freedoms[access.buffer].is_constant)
-      freedoms[access.buffer].is_constant = !stand_ins.varies(kernel, access);
+      freedoms[access.buffer].is_constant = !varies(kernel, access);
   });
   return freedoms;
 }

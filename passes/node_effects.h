@@ -4,6 +4,7 @@
 
 #include "runtime/ir/graph.h"
 #include "runtime/kernel/kernel.h"
+#include "runtime/kernel/native_kernel.h"
 
 // What the passes after partial_evaluate need to know about one node of a specialized graph.
 
@@ -11,6 +12,7 @@ namespace rushlight::core {
 
 /// The kernel of an operator node that has one. Its buffers are the node's inputs, then its output.
 std::optional<Kernel> kernel_of(const Node& node);
+std::optional<NativeKernel> native_kernel_of(const Node& node);
 
 /// Whether running the node may end the graph early, by a failed guard or an error.
 bool can_fail(const Node& node);

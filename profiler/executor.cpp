@@ -61,7 +61,8 @@ Executor::Executor(std::unique_ptr<Graph> graph, uint64_t runs, const Toolchain&
       versions_(toolchain.options.max_versions),
       runs_(runs),
       runs_needed_(toolchain.options.profile_runs),
-      most_late_misses_(toolchain.options.late_misses) {
+      most_late_misses_(toolchain.options.late_misses),
+      misses_to_give_way_(toolchain.options.dormant_misses) {
   for (const Node* node : profile_nodes_of(*graph_)) records_.push_back(record_of(*node));
 }
 
@@ -81,6 +82,7 @@ void Executor::call(std::span<Value> inputs, std::span<Value> outputs, Context& 
   const uint64_t generation = generation_;
   std::optional<Exit> exit = try_versions(inputs, outputs, context);
   if (exit == Exit::Returned) return;
+  if (exit == Exit::GuardFailed) make_room();
   if (exit != Exit::KernelFailed && last_resort_ == nullptr) {
     const Plan* made = plan_if_hot(inputs, context, generation);
     if (made != nullptr && made->is_guarded()) exit = try_version(*made, inputs, outputs, context);
@@ -128,11 +130,13 @@ Exit Executor::try_version(const Plan& plan, std::span<Value> inputs, std::span<
       plan.misses_in_a_row < static_cast<uint64_t>(toolchain_.options.dormant_misses))
     failure.emplace();
   const uint64_t work_before = work_done(context);
+  context.sizes.failed_stage = nullptr;
   const Exit exit =
       plan.attempt(inputs, outputs, context,
                    {toolchain_.fault_injector.get(), monitor.clock(), failure ? &*failure : nullptr});
   if (exit == Exit::GuardFailed)
-    note_miss(plan, work_done(context) != work_before, failure ? &*failure : nullptr);
+    note_miss(plan, work_done(context) != work_before, failure ? &*failure : nullptr,
+              context.sizes.failed_stage);
   if (exit != Exit::Returned) return exit;
   if (plan.kind == Plan::Kind::Specialized) {
     ++context.counters.specialized_runs;
@@ -148,7 +152,8 @@ Exit Executor::try_version(const Plan& plan, std::span<Value> inputs, std::span<
   return exit;
 }
 
-void Executor::note_miss(const Plan& plan, bool was_late, const GuardFailure* failure) {
+void Executor::note_miss(const Plan& plan, bool was_late, const GuardFailure* failure,
+                         const Node* failed_stage) {
   plan.misses.add();
   plan.misses_in_a_row.add();
   if (failure != nullptr) {
@@ -172,8 +177,16 @@ void Executor::note_miss(const Plan& plan, bool was_late, const GuardFailure* fa
   }
   if (!was_late) return;
   plan.late_misses.add();
-  if (plan.late_misses < most_late_misses_ || plan.late_misses * calls_per_tolerable_miss < plan.calls)
-    return;
+  const bool keeps_failing =
+      plan.late_misses >= most_late_misses_ && plan.late_misses * calls_per_tolerable_miss >= plan.calls;
+  if (failed_stage != nullptr) {
+    // A version that has failed twice and never passed rests on a wrong guess.
+    if (!keeps_failing && (plan.calls > 0 || plan.late_misses < 2)) return;
+    const std::lock_guard lock(mutex_);
+    failed_sizes_.push_back(failed_stage->location);
+    return retire(plan, "a guard on a size from data keeps failing");
+  }
+  if (!keeps_failing) return;
   // Retire every version. One that serves the other side of the branch would keep those calls out of the new
   // profile.
   for (const Plan* version : versions_) {
@@ -183,6 +196,20 @@ void Executor::note_miss(const Plan& plan, bool was_late, const GuardFailure* fa
   most_late_misses_ = 2 * most_late_misses_;
   runs_needed_ = std::max<uint64_t>(toolchain_.options.profile_runs, runs_to_reconsider);
   profile_is_spent_ = true;
+}
+
+/// If there is no room for a version for this call, retires the one that has gone unused for longest.
+void Executor::make_room() {
+  const Plan* last = last_resort_;
+  if (last == nullptr || !last->regions.empty() || last->calls < misses_to_give_way_) return;
+  const Plan* idlest = nullptr;
+  for (const Plan* version : versions_) {
+    if (version == nullptr) return;
+    if (idlest == nullptr || version->misses_in_a_row > idlest->misses_in_a_row) idlest = version;
+  }
+  if (idlest == nullptr || idlest->misses_in_a_row < misses_to_give_way_) return;
+  misses_to_give_way_ = 2 * misses_to_give_way_;
+  retire(*idlest, "it is not used, and another kind of call needs its place");
 }
 
 void Executor::retire(const Plan& plan, std::string_view reason) {

@@ -41,7 +41,8 @@ class Executor final : public Callable {
 
   std::optional<Exit> try_versions(std::span<Value> inputs, std::span<Value> outputs, Context& context);
   Exit try_version(const Plan& plan, std::span<Value> inputs, std::span<Value> outputs, Context& context);
-  void note_miss(const Plan& plan, bool was_late, const GuardFailure* failure);
+  void note_miss(const Plan& plan, bool was_late, const GuardFailure* failure, const Node* failed_stage);
+  void make_room();
   void retire(const Plan& plan, std::string_view reason);
   void run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context, bool records);
 
@@ -50,6 +51,7 @@ class Executor final : public Callable {
   std::unique_ptr<Plan> compile(const Graph& graph, Job& job, std::optional<bool> has_varying_sizes) const;
   const Plan* publish(std::unique_ptr<Plan> plan, std::atomic<uint64_t>& version_count);
   std::vector<const Plan*> live_plans() const;
+  std::vector<LocationPtr> unsteady_sizes() const;
 
   const Toolchain& toolchain_;
   const Position position_;
@@ -75,10 +77,14 @@ class Executor final : public Callable {
   std::atomic<bool> was_postponed_{false};
   std::atomic<int> postponements_{0};
   std::atomic<uint64_t> most_late_misses_;
+  // How many calls a version must have missed to give way to a new one. It doubles each time, so that more
+  // kinds of call than there are versions do not keep the compiler busy.
+  std::atomic<uint64_t> misses_to_give_way_;
 
   mutable std::mutex mutex_;
   std::vector<std::unique_ptr<Plan>> plans_;  // Retired ones too.
   InputSignature latest_call_;
+  std::vector<LocationPtr> failed_sizes_;  // Once for each version that a guard on a size from data has retired.
 };
 
 }  // namespace rushlight::core

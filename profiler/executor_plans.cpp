@@ -32,7 +32,7 @@ std::vector<std::pair<size_t, Observations>> sites_of(const Graph& graph) {
 
 std::string assumptions_of(const Plan& plan) {
   std::string text = std::to_string(static_cast<int>(plan.tape_mode));
-  for (const Node* guard : plan.guards()) text += guard->payload->summary();
+  for (const Node* guard : plan.guards()) text += guard->payload->summary() + guard->payload->details();
   return text;
 }
 
@@ -49,7 +49,7 @@ void announce(const Plan& plan, const std::string& region, Monitor& monitor) {
                           {"outcome", plan.outcome()},
                           {"duration_us", plan.compile_time},
                           {"sizes", plan.kind != Plan::Kind::Specialized ? ""
-                                    : plan.has_varying_sizes             ? "varying"
+                                    : plan.code.sizes                    ? "varying"
                                                                          : "exact"},
                           {"kernels", launches.size()},
                           {"reason", plan.reason},
@@ -58,7 +58,7 @@ void announce(const Plan& plan, const std::string& region, Monitor& monitor) {
     monitor.log("declined", {{"region", region},
                              {"version", plan.number},
                              {"operator", node->op->schema.name},
-                             {"reason", node->attribute("declined").string()},
+                             {"reason", node->payload_as<Declined>().reason},
                              {"source", source_of(node->location)}});
   }
 }
@@ -139,9 +139,10 @@ std::unique_ptr<Plan> Executor::compile(const Graph& graph, Job& job,
                                                            position_.inner("region", regions.size() + 1)));
   };
   const int64_t versions = std::ranges::count_if(versions_, [](const Plan* plan) { return plan != nullptr; });
+  const std::vector<LocationPtr> unsteady = unsteady_sizes();
   std::unique_ptr<Plan> plan =
       make_plan({toolchain_, position_, graph, job.evidence.runs, job.call, make_region, versions,
-                 job.may_wait, postponements_ < most_postponements, has_varying_sizes});
+                 job.may_wait, postponements_ < most_postponements, has_varying_sizes, unsteady});
   const Clock::time_point end = Clock::now();
   toolchain_.monitor.span("compile", "compile " + position_.name, start, end);
   if (!plan) return nullptr;
@@ -159,6 +160,10 @@ const Plan* Executor::publish(std::unique_ptr<Plan> plan, std::atomic<uint64_t>&
   const Plan* made = plans_.emplace_back(std::move(plan)).get();
   profile_is_spent_ = true;
   runs_needed_ = toolchain_.options.profile_runs;
+  for (const Plan* version : versions_) {
+    if (version != nullptr && made->covers(*version))
+      retire(*version, "a version for varying sizes covers it");
+  }
   (made->is_guarded() ? *std::find(versions_.begin(), versions_.end(), nullptr) : last_resort_) = made;
   ++generation_;
   return made;
@@ -177,6 +182,16 @@ const Plan* Executor::plan_ahead(Evidence evidence, const CallSample& call, bool
     if (other->kind == plan->kind && assumptions_of(*other) == assumptions_of(*plan)) return nullptr;
   }
   return publish(std::move(plan), *context.versions);
+}
+
+/// A version may fail once at a place because its sample was unusual, but not two.
+std::vector<LocationPtr> Executor::unsteady_sizes() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<LocationPtr> places;
+  std::ranges::copy_if(failed_sizes_, std::back_inserter(places), [&](const LocationPtr& place) {
+    return std::ranges::count(failed_sizes_, place) > 1;
+  });
+  return places;
 }
 
 std::vector<const Plan*> Executor::live_plans() const {

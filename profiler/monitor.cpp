@@ -94,7 +94,7 @@ void Monitor::span(std::string_view category, std::string_view name, Time start,
 }
 
 void Monitor::count(const Node& launch, Time start, Time end) {
-  const auto& kernel = launch.payload_as<Launch>();
+  const auto& kernel = launch.payload_as<TimedKernel>();
   ++kernel.runs;
   kernel.nanoseconds += std::chrono::nanoseconds(end - start).count();
   span("kernel", kernel.label, start, end);

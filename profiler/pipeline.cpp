@@ -7,7 +7,6 @@
 #include "passes/lower/fuse_kernels.h"
 #include "passes/lower/lower_to_kernels.h"
 #include "passes/lower/use_winograd.h"
-#include "passes/schedule/bind_sizes.h"
 #include "passes/schedule/choose_layouts.h"
 #include "passes/schedule/compile_kernels.h"
 #include "passes/schedule/group_launches.h"
@@ -74,7 +73,6 @@ constexpr Pass pipeline[] = {
     {"remove_dead_code", run<remove_dead_code>},
     {"slice_kernels", run_slicing},
     {"plan_arena", run<plan_arena>},
-    {"bind_sizes", run<bind_sizes>, required},
     {"compile_kernels", run<compile_kernels>, required},
     {"group_launches", run<group_launches>, required},
     {"insert_guards", run<insert_guards>, required},

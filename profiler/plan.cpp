@@ -29,6 +29,15 @@ Exit run_specialized(const Bytecode& code, std::span<Value> inputs, std::span<Va
   }
 }
 
+std::vector<const Fact*> facts_of(const Plan& plan) {
+  std::vector<const Fact*> facts;
+  for (const Node* guard : plan.guards()) {
+    if (guard->is(NodeKind::BindSizes)) continue;
+    for (const Fact& fact : guard->payload_as<Guards>().facts) facts.push_back(&fact);
+  }
+  return facts;
+}
+
 }  // namespace
 
 Plan::Plan(Kind given, std::unique_ptr<Graph> made, std::string why)
@@ -38,14 +47,9 @@ Plan::Plan(Kind given, std::unique_ptr<Graph> made, std::string why)
       code(compile_bytecode(*graph, Profiling::Off)) {
   code.is_specialized = kind == Kind::Specialized;
   reason.resize(std::min(reason.size(), reason.find('\n')));
-  for (const Node* guard : guards()) {
-    if (guard->is(NodeKind::BindSizes)) {
-      has_varying_sizes = true;
-      continue;
-    }
-    for (const Fact& fact : guard->payload_as<Guards>().facts) {
-      if (fact.epoch) epochs_.push_back(fact.epoch_lifetime);
-    }
+  has_varying_sizes = code.sizes && !code.sizes->stages[0].sources.empty();
+  for (const Fact* fact : facts_of(*this)) {
+    if (fact->epoch) epochs_.push_back(fact->epoch_lifetime);
   }
 }
 
@@ -64,6 +68,30 @@ Exit Plan::attempt(std::span<Value> inputs, std::span<Value> outputs, Context& c
   std::move(results.begin(), results.end() - 1, outputs.begin());
   fragment->play(children_of(results.back()), *context.tape);
   return exit;
+}
+
+bool Plan::covers(const Plan& other) const {
+  const std::vector<const Fact*> mine = facts_of(*this);
+  const std::vector<const Fact*> theirs = facts_of(other);
+  if (!has_varying_sizes || other.has_varying_sizes || other.kind != kind || other.tape_mode != tape_mode ||
+      mine.size() != theirs.size())
+    return false;
+  const SizeStage& stage = code.sizes->stages[0];
+  std::vector<int64_t> table(code.sizes->program.slot_count());
+  std::vector<bool> is_read(stage.sources.size());
+  for (size_t index = 0; index < mine.size(); ++index) {
+    const Fact& general = *mine[index];
+    Fact exact = *theirs[index];
+    if (general.size_source && exact.layout) {
+      if (stage.read(*general.size_source, *exact.layout, table.data()) == SizeStage::Outcome::Misfit)
+        return false;
+      is_read[*(exact.size_source = general.size_source)] = true;
+    }
+    if (to_string(general) != to_string(exact) || general.epoch != exact.epoch ||
+        general.identity != exact.identity)
+      return false;
+  }
+  return std::ranges::count(is_read, false) == 0 && code.sizes->program.run(0, table.data()) == nullptr;
 }
 
 std::vector<const Node*> Plan::guards() const {
@@ -90,7 +118,7 @@ std::vector<const Node*> Plan::declined() const {
   std::vector<const Node*> found;
   for (const Node* node : graph->all_nodes()) {
     if (node->is(NodeKind::Operator) && kind == Kind::Specialized &&
-        node->find_attribute("declined") != nullptr)
+        dynamic_cast<const Declined*>(node->payload.get()) != nullptr)
       found.push_back(node);
   }
   return found;

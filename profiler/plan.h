@@ -32,6 +32,8 @@ struct Plan {
   bool is_guarded() const { return kind == Kind::Specialized || kind == Kind::GuardedBackward; }
   /// Whether the plan's constants have changed in every instance, so that its guards can never pass again.
   bool is_stale() const;
+  /// Whether this version, whose sizes vary, takes the calls of an exact one. A mistake costs only time.
+  bool covers(const Plan& other) const;
   /// Runs a guarded plan. Any result but Exit::Returned means that nothing has changed, so the caller may
   /// start over with another plan.
   Exit attempt(std::span<Value> inputs, std::span<Value> outputs, Context& context,
@@ -41,7 +43,7 @@ struct Plan {
   std::vector<const Node*> guards() const;
   /// The plan's launches, each with its source location.
   std::vector<std::pair<const Launch*, LocationPtr>> launches() const;
-  /// The operators that no kernel was made for. Each has the attribute `declined`, with the reason.
+  /// The operators that no kernel was made for. Each has a Declined payload.
   std::vector<const Node*> declined() const;
   /// "specialized", "cut" and so on.
   std::string outcome() const;

@@ -6,7 +6,8 @@
 #include "passes/host_calls.h"
 #include "passes/specialize/chunk_loop.h"
 #include "passes/specialize/insert_profiling.h"
-#include "passes/specialize/sizes/generalize.h"
+#include "passes/specialize/partial_evaluate.h"
+#include "passes/specialize/size_changes.h"
 #include "passes/specialize/specialize_gradients.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/gradient_queries.h"
@@ -47,11 +48,15 @@ class Planner : PlanRequest {
     const std::unique_ptr<Graph> rewritten = apply_custom_passes(log);
     const Graph& source = rewritten ? *rewritten : graph;
     const SizeChanges changes = find_size_changes(graph, call);
+    const OpenSizes open = find_open_sizes(source, call);
     Specialization general;
-    if (has_varying_sizes.value_or(changes == SizeChanges::Constant ||
+    if (has_varying_sizes.value_or(!open.empty() || changes == SizeChanges::Constant ||
                                    (changes == SizeChanges::Some && versions >= options_.static_versions))) {
-      general = generalize_on(source, false);
+      general = options_.gpu ? Specialization{nullptr, nullptr, "kernels for a GPU have exact sizes"}
+                             : partial_evaluate(source, call, position.tape_escapes, options_,
+                                                {true, true, open, unsteady_sizes});
       if (std::unique_ptr<Plan> plan = compile_unless_declined(general, log)) return plan;
+      if (general.obstacle == Obstacle::Passing) general.barrier = nullptr;
     }
     Specialization exact = evaluate(source);
     // The barrier must be a node of the original graph, since that is the one to be cut.
@@ -59,12 +64,6 @@ class Planner : PlanRequest {
     if (!exact.graph) {
       if (exact.obstacle == Obstacle::FirstWrite && may_await_thaw) return nullptr;
       if (exact.obstacle == Obstacle::Passing && may_wait) return nullptr;
-      if (exact.obstacle == Obstacle::ChangingNumber) {
-        general = generalize_on(source, true);
-        if (std::unique_ptr<Plan> plan = compile_unless_declined(general, log)) return plan;
-        // A size of 0 or 1 in this call may be to blame.
-        if (changes == SizeChanges::Constant && may_wait) return nullptr;
-      }
       return cut(exact.barrier, exact.reason, exact.obstacle);
     }
     // Sizes change all the time, so exact versions would only pile up. Cut at the node that depends on a
@@ -86,7 +85,8 @@ class Planner : PlanRequest {
   }
 
   Specialization evaluate(const Graph& source) const {
-    return partial_evaluate(source, call, position.tape_escapes, options_);
+    return partial_evaluate(source, call, position.tape_escapes, options_,
+                            {.allows_variables = !options_.gpu, .unsteady = unsteady_sizes});
   }
 
   /// A copy of the graph, rewritten by the custom passes. Null if there are no such passes.
@@ -98,11 +98,6 @@ class Planner : PlanRequest {
       log.add(pass.name, *rewritten);
     }
     return rewritten;
-  }
-
-  Specialization generalize_on(const Graph& source, bool takes_all_ints) const {
-    if (options_.gpu) return {nullptr, nullptr, "kernels for a GPU have exact sizes"};
-    return generalize(source, call, position.tape_escapes, options_, takes_all_ints);
   }
 
   /// Null if `general` has no graph, or if a pass refuses varying sizes. `general.reason` then says why.

@@ -19,6 +19,8 @@ struct PlanRequest {
   bool may_await_thaw;
   /// Unless this is given, the profile decides.
   std::optional<bool> has_varying_sizes;
+  /// As in SizeRequest.
+  std::span<const LocationPtr> unsteady_sizes;
 };
 
 /// The best plan for calls like the sample; null if it is better to try again after this call.

@@ -20,7 +20,7 @@ function(rushlight_tests name)
   endif()
 endfunction()
 
-rushlight_tests(value FOLDERS runtime/support runtime/value LINK rushlight_core)
+rushlight_tests(value FOLDERS runtime/support runtime/size runtime/value LINK rushlight_core)
 rushlight_tests(script FOLDERS runtime/ir frontend/script LINK rushlight_core)
 rushlight_tests(ops FOLDERS operators autograd interpreter LINK rushlight_core)
 target_compile_definitions(ops_tests PRIVATE RUSHLIGHT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

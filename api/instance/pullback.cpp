@@ -15,7 +15,7 @@ namespace {
 
 /// A copy of the value's containers, with a meta tensor for each differentiable tensor and None for all else.
 Value outline_of(const Value& value) {
-  if (!is_container(value)) return is_differentiable(value) ? Value(Tensor::meta({})) : Value();
+  if (!is_container(value)) return is_differentiable(value) ? Value(Tensor::meta(Layout{})) : Value();
   Values items;
   for (const Value& item : children_of(value)) items.push_back(outline_of(item));
   if (value.is(Value::Tag::Tuple)) return make_tuple_value(std::move(items));

@@ -8,6 +8,7 @@
 #include "operators/elementwise/copy.h"
 #include "profiler/hot_loop.h"
 #include "runtime/ir/operator.h"
+#include "runtime/kernel/native_kernel.h"
 
 namespace rushlight::core {
 namespace {
@@ -53,8 +54,8 @@ InterpretedNode explain_node(const Node& node, const Plan& plan, SourceLines& li
     return because(has_run_out ? Hindrance::TooManyVersions : Hindrance::NotSpecialized, plan.reason);
   }
   if (plan.kind == Plan::Kind::Specialized) {
-    const Value* objection = node.find_attribute("declined");
-    return because(Hindrance::NoKernel, objection != nullptr ? objection->string() : "it has no kernel");
+    const auto* objection = dynamic_cast<const Declined*>(node.payload.get());
+    return because(Hindrance::NoKernel, objection != nullptr ? objection->reason : "it has no kernel");
   }
   // The plan's reason speaks only of its first cut.
   return because(Hindrance::Cut, node.op->role == Role::ReadsData
@@ -143,6 +144,13 @@ std::vector<KernelInfo> kernels_in(const Plan& plan, SourceLines& lines) {
   for (const auto& [launch, location] : plan.launches()) {
     kernels.push_back({launch->label, main_operator_of(*launch), to_string(launch->kernel.extents),
                        lines.name(location), launch->runs, static_cast<double>(launch->nanoseconds) / 1e9});
+  }
+  for (const Node* node : plan.graph->all_nodes()) {
+    if (!node->is(NodeKind::NativeLaunch)) continue;
+    const auto& launch = node->payload_as<NativeLaunch>();
+    kernels.push_back({launch.label, launch.label, to_string(launch.kernel.operands[0].sizes),
+                       lines.name(node->location), launch.runs,
+                       static_cast<double>(launch.nanoseconds) / 1e9});
   }
   return kernels;
 }

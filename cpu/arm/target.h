@@ -19,5 +19,7 @@ using CondCode = a64::CondCode;
 
 inline constexpr VectorUnit neon{16, 32};
 inline constexpr int widest_vector_bytes = neon.bytes;
+/// An address can shift its index only by the size of the access, which `legalize` does not allow for.
+inline constexpr int largest_index_shift = 0;
 
 }  // namespace rushlight::core::cpu

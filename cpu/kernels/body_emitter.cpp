@@ -69,12 +69,13 @@ void BodyEmitter::add_draw(Vectors& vectors, const Instruction& instruction,
 void BodyEmitter::fill_tables(std::optional<size_t> axis, const Count& count) {
   Emitter& emitter = function_.emitter;
   for (const auto& [instruction, draw] : draws_) {
-    const int64_t stride = axis ? body_.accesses[instruction->immediate].strides[*axis] : 1;
-    emitter.call(fill_table,
-                 {Source::pointer(function_.samplers.at(instruction->type).get()),
-                  emitter.address_of(nest_.address(draw.table)), emitter.address_of(draw.position),
-                  emitter.address_of(nest_.address(walks_[instruction->immediate])),
-                  nest_.varies(stride) ? Source(nest_.place_of(stride)) : Source(stride), count.source()});
+    const Size stride = axis ? body_.accesses[instruction->immediate].strides[*axis] : 1;
+    emitter.call(
+        fill_table,
+        {Source::pointer(function_.samplers.at(instruction->type).get()),
+         emitter.address_of(nest_.address(draw.table)), emitter.address_of(draw.position),
+         emitter.address_of(nest_.address(walks_[instruction->immediate])),
+         stride.is_constant() ? Source(stride.exact()) : Source(nest_.place_of(stride)), count.source()});
   }
 }
 
@@ -85,9 +86,9 @@ bool BodyEmitter::can_mask(size_t axis) const {
     const Access& access = body_.accesses[instruction.immediate];
     if (access.is_indexed() && varies[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]])
       return false;
-    const int64_t stride = access.strides[axis];
-    return Vectors::can_mask(function_.unit, access.dtype, stride) &&
-           (stride != 0 || reads_memory(instruction.op));
+    const Size stride = access.strides[axis];
+    return stride.is_constant() && Vectors::can_mask(function_.unit, access.dtype, stride.exact()) &&
+           (!stride.is(0) || reads_memory(instruction.op));
   });
 }
 
@@ -104,26 +105,22 @@ void BodyEmitter::in_parts(size_t axis, const Count& extent, int64_t part, int l
 }
 
 LanePlaces BodyEmitter::places_of(size_t access, std::optional<size_t> axis) const {
-  const int64_t stride = axis ? body_.accesses[access].strides[*axis] : 0;
-  if (!axis || !nest_.varies(stride)) {
-    const int64_t bytes = stride * element_size(body_.accesses[access].dtype);
-    return {
-        [first = nest_.address(walks_[access]), bytes](int lane) { return displaced(first, lane * bytes); },
-        stride};
+  const Size stride = axis ? body_.accesses[access].strides[*axis] : 0;
+  const int64_t bytes = element_size(body_.accesses[access].dtype);
+  const Address first = nest_.address(walks_[access]);
+  if (!axis || nest_.is_displacement(*axis, stride, bytes)) {
+    return {[first, step = stride.exact() * bytes](int lane) { return displaced(first, lane * step); },
+            stride.exact()};
   }
-  const auto address_of = [this, access, along = *axis](int lane) {
-    Address address;
-    nest_.ahead(along, lane, group_, [&] { address = nest_.address(walks_[access]); });
-    return address;
-  };
-  return {address_of, std::nullopt};
+  return {[this, first, stride, bytes](int lane) { return nest_.stepped(first, stride, lane * bytes); },
+          std::nullopt};
 }
 
 Lanes BodyEmitter::positions_of(Vectors& vectors, size_t access, std::optional<size_t> axis) const {
   const Address first = nest_.address(walks_[access]);
-  const int64_t stride = axis ? body_.accesses[access].strides[*axis] : 0;
+  const Size stride = axis ? body_.accesses[access].strides[*axis] : 0;
   const Word start = first.baseReg().as<Word>();
-  if (!nest_.varies(stride)) return vectors.ramp(start, first.offset(), stride);
+  if (stride.is_constant()) return vectors.ramp(start, first.offset(), stride.exact());
   const Word zero = function_.emitter.word(0);
   const Lanes steps = vectors.apply(ScalarOp::Multiply, DType::I64, vectors.ramp(zero, 0, 1),
                                     vectors.load(nest_.place_of(stride), DType::I64, 0, 1));
@@ -144,7 +141,7 @@ Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, con
       return {};
     }
     const int index = instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1];
-    const auto jump = nest_.varies(access.jump) ? std::optional(nest_.place_of(access.jump)) : std::nullopt;
+    const auto jump = access.jump.is_constant() ? std::nullopt : std::optional(nest_.place_of(access.jump));
     IndexedAccess elements(function_.emitter, vectors, access, std::move(places), jump, values[index],
                            !axis || !find_varying(body_, *axis)[index], *spill_area_);
     if (instruction.op == ScalarOp::Gather) return elements.gather(count);

@@ -10,7 +10,12 @@
 namespace rushlight::core::cpu {
 namespace {
 
-constexpr double cost_of_a_lane_move = 1.2;  // Of an access that is neither dense nor broadcast.
+constexpr double cost_of_a_lane_move = 1.2;          // Of an access that is neither dense nor broadcast.
+constexpr double cost_of_a_varying_lane_move = 1.6;  // Each lane's address has to be worked out.
+constexpr double cost_of_a_varying_loop = 3;         // For its tests, and for restoring its pointers.
+constexpr double slowdown_of_indexed_rows = 1.04;
+/// Columns that fill their tiles at the samples will not at other sizes, and least of all at smaller ones.
+constexpr double slowdown_of_varying_columns = 1.25;
 constexpr double cost_of_an_indexed_move = 2;
 constexpr double cost_of_folding_lanes = 12;
 constexpr double cost_of_a_single_draw = 200;
@@ -36,6 +41,7 @@ class Estimator {
  public:
   Estimator(const Kernel& kernel, std::span<const Freedom> freedoms, VectorUnit unit)
       : kernel_(kernel),
+        extents_(usual_extents(kernel)),
         freedoms_(freedoms),
         unit_(unit),
         per_instruction_(std::max(0.5, unit.bytes / 64.0)),
@@ -63,14 +69,14 @@ class Estimator {
       return best;
     const int lanes = unit_.lanes(kernel_.accumulator_type());
     for (size_t axis = 0; axis < kernel_.kept; ++axis) {
-      const bool first_moves = kernel_.inner.accesses[0].strides[axis] != 0;
-      if (first_moves == (kernel_.inner.accesses[1].strides[axis] != 0)) continue;
+      const bool first_moves = !kernel_.inner.accesses[0].strides[axis].is(0);
+      if (first_moves == !kernel_.inner.accesses[1].strides[axis].is(0)) continue;
       const double after = epilogue(axis);
-      const int64_t all = divide_up(kernel_.extents[axis], lanes);
+      const int64_t all = divide_up(extents_[axis], lanes);
       for (int64_t vectors = std::min(all, most_vectors); vectors > 0; --vectors) {
         if (even_share(all, vectors) != vectors) continue;
         const int64_t width = vectors * lanes;
-        const Estimate next = tiled({first_moves ? 0U : 1U, axis, width, width}, after);
+        const Estimate next = tiled({first_moves ? 0U : 1U, axis, width}, after);
         if (next.cycles < best.cycles) best = next;
       }
     }
@@ -80,8 +86,14 @@ class Estimator {
  private:
   double iterations(size_t first, size_t last) const {
     double count = 1;
-    for (size_t axis = first; axis < last; ++axis) count *= real(kernel_.extents[axis]);
+    for (size_t axis = first; axis < last; ++axis) count *= real(extents_[axis]);
     return count;
+  }
+
+  bool varies(size_t axis) const { return !kernel_.extents[axis].is_constant(); }
+
+  static double lane_move(const Access& access, size_t axis) {
+    return access.strides[axis].is_constant() ? cost_of_a_lane_move : cost_of_a_varying_lane_move;
   }
 
   bool is_constant(const Access& access) const {
@@ -90,15 +102,16 @@ class Estimator {
 
   /// Whether the access has stride 1 along the axis, or its buffer may be rearranged so that it has.
   bool is_dense(const Body& body, const Access& access, size_t axis) const {
-    if (access.strides[axis] == 1) return true;
+    if (access.strides[axis].is(1)) return true;
     if (static_cast<size_t>(access.buffer) >= freedoms_.size()) return false;
     if (is_constant(access)) return kernel_.reduction == Reduction::Dot && &body == &kernel_.inner;
-    return std::ranges::count(freedoms_[access.buffer].may_become_dense, access.strides[axis]) > 0;
+    return std::ranges::any_of(freedoms_[access.buffer].may_become_dense,
+                               [&](Size stride) { return same(stride, access.strides[axis]); });
   }
 
   double per_element(const Body& body, size_t axis, int lanes) const {
     const bool is_indexed = std::ranges::any_of(body.accesses, &Access::is_indexed);
-    const std::vector<bool> varies = is_indexed ? find_varying(body, axis) : std::vector<bool>();
+    const std::vector<bool> moves = is_indexed ? find_varying(body, axis) : std::vector<bool>();
     double singly = 0;
     double instructions = 0;
     for (const Instruction& instruction : body.instructions) {
@@ -106,15 +119,20 @@ class Estimator {
       if (!has_access(instruction.op) || instruction.op == ScalarOp::Index) continue;
       const Access& access = body.accesses[instruction.immediate];
       if (instruction.op == ScalarOp::Random) {
-        singly += access.strides[axis] == 1 ? cost_of_a_drawn_element : cost_of_a_single_draw;
+        singly += access.strides[axis].is(1) ? cost_of_a_drawn_element : cost_of_a_single_draw;
         continue;
       }
-      if (access.strides[axis] != 0 && !is_dense(body, access, axis)) singly += cost_of_a_lane_move;
-      if (access.is_indexed() && varies[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]])
+      if (!access.strides[axis].is(0) && !is_dense(body, access, axis)) singly += lane_move(access, axis);
+      if (access.is_indexed() && moves[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]])
         singly += cost_of_an_indexed_move;
     }
     // The unused lanes of the last vector count.
-    const int64_t extent = std::max<int64_t>(kernel_.extents[axis], 1);
+    const int64_t extent = std::max<int64_t>(extents_[axis], 1);
+    if (varies(axis)) {
+      // Other sizes leave half a vector unused, on average.
+      const double vectors = std::max(real(divide_up(extent, lanes)), real(extent) / lanes + 0.5);
+      return singly + (instructions * per_instruction_ * vectors + cost_of_a_varying_loop) / real(extent);
+    }
     return singly + instructions * per_instruction_ * real(divide_up(extent, lanes)) / real(extent);
   }
 
@@ -132,21 +150,37 @@ class Estimator {
            cost_of_entering_a_tile;
   }
 
+  double varying_tiles(int64_t rows, int64_t most, int64_t vectors) const {
+    const int64_t highest = std::max<int64_t>(rows / most - 1, 0);
+    double cycles = real(highest) * one_tile(most, vectors);
+    const Shape first = first_tile_heights(most);
+    for (int64_t left = rows - highest * most; left > 0; left -= first[left])
+      cycles += one_tile(first[left], vectors);
+    return cycles;
+  }
+
   Estimate tiled(const Tiling& tiling, double epilogue) const {
     const int lanes = unit_.lanes(kernel_.accumulator_type());
     const std::optional<size_t> row_axis = choose_row_axis(kernel_, tiling);
-    const int64_t rows = row_axis ? kernel_.extents[*row_axis] : 1;
-    const int64_t columns = kernel_.extents[tiling.axis];
-    const int64_t tile_rows = rows_per_tile(rows, tiling.width / lanes, unit_);
+    const int64_t rows = row_axis ? extents_[*row_axis] : 1;
+    const int64_t columns = extents_[tiling.axis];
+    const int64_t tile_rows =
+        rows_per_tile(row_axis ? kernel_.extents[*row_axis] : 1, tiling.width / lanes, unit_);
     const auto one_panel = [&](int64_t vectors) {
+      if (row_axis && varies(*row_axis)) return varying_tiles(rows, tile_rows, vectors);
       return real(rows / tile_rows) * one_tile(tile_rows, vectors) + one_tile(rows % tile_rows, vectors);
     };
+    // If the columns vary, those that do not fill a tile go one vector at a time.
+    const int64_t rest = divide_up(columns % tiling.width, lanes);
+    const double last_columns = varies(tiling.axis) ? real(rest) * one_panel(1) : one_panel(rest);
     Estimate estimate{.vector_axis = tiling.axis, .tiling = tiling};
     estimate.cycles = results_ / real(rows) / real(columns) *
-                      (real(columns / tiling.width) * one_panel(tiling.width / lanes) +
-                       one_panel(divide_up(columns % tiling.width, lanes)));
+                      (real(columns / tiling.width) * one_panel(tiling.width / lanes) + last_columns);
     if (row_axis && crowds_the_cache(kernel_.inner.accesses[1 - tiling.operand], *row_axis, tile_rows))
       estimate.cycles *= slowdown_of_crowded_rows;
+    if (row_axis && !kernel_.inner.accesses[1 - tiling.operand].strides[*row_axis].is_constant())
+      estimate.cycles *= slowdown_of_indexed_rows;
+    if (varies(tiling.axis)) estimate.cycles *= slowdown_of_varying_columns;
     if (!kernel_.tiling) add_copying(estimate, kernel_.inner.accesses[tiling.operand], tiling);
     estimate.cycles +=
         epilogue + results_ / real(columns) * real(divide_up(columns, tiling.width)) * drawing_a_row(tiling);
@@ -156,9 +190,9 @@ class Estimator {
   /// Whether a tile's rows would evict each other. Rows that lie a multiple of a page apart share one set of
   /// the first-level cache.
   static bool crowds_the_cache(const Access& scalars, size_t row_axis, int64_t rows) {
-    const int64_t sets =
-        cache_period / std::gcd(scalars.strides[row_axis] * element_size(scalars.dtype), cache_period);
-    return scalars.strides[row_axis] != 0 && rows > sets * usable_cache_ways;
+    const int64_t stride = scalars.strides[row_axis].sample();
+    const int64_t sets = cache_period / std::gcd(stride * element_size(scalars.dtype), cache_period);
+    return stride != 0 && rows > sets * usable_cache_ways;
   }
 
   /// What a row of a tile wastes on random numbers, which are made in whole batches.
@@ -171,23 +205,24 @@ class Estimator {
 
   void add_copying(Estimate& estimate, const Access& operand, const Tiling& tiling) const {
     double elements = 1;
-    for (const int64_t extent : extents_read_by(kernel_, operand)) elements *= real(extent);
+    for (const Size extent : extents_read_by(kernel_, operand)) elements *= real(extent.sample());
     if (is_constant(operand)) {
       estimate.cycles *= elements >= fewest_costly_weights ? price_of_a_second_copy : 1;
       return;
     }
     const bool is_ready = is_dense(kernel_.inner, operand, tiling.axis);
-    const double copying = elements * (is_ready ? 4.0 / lanes_ : cost_of_a_lane_move);
+    const double copying = elements * (is_ready ? 4.0 / lanes_ : lane_move(operand, tiling.axis));
     const double bytes_per_term =
-        real(std::max(kernel_.extents[tiling.axis], tiling.width) * element_size(operand.dtype));
+        real(std::max(extents_[tiling.axis], tiling.width) * element_size(operand.dtype));
     const bool is_spread =
-        kernel_.extents[tiling.axis] > tiling.width && terms_ * bytes_per_term > most_bytes_under_a_panel;
+        extents_[tiling.axis] > tiling.width && terms_ * bytes_per_term > most_bytes_under_a_panel;
     const double in_place = estimate.cycles * (is_spread ? slowdown_of_a_spread_panel : 1);
     estimate.wants_panels = is_spread && (!is_ready || estimate.cycles + copying < in_place);
     estimate.cycles = is_ready && !estimate.wants_panels ? in_place : estimate.cycles + copying;
   }
 
   const Kernel& kernel_;
+  Shape extents_;
   std::span<const Freedom> freedoms_;
   VectorUnit unit_;
   double per_instruction_;

@@ -28,7 +28,7 @@ IndexedAccess::IndexedAccess(Emitter& emitter, Vectors& vectors, const Access& a
 Address IndexedAccess::address_of(int lane) {
   const Address index = displaced(spill_area_, is_uniform_ ? 0 : lane * int64_t{sizeof(int64_t)});
   // With one element to choose from, the jump may be any number.
-  const int64_t jump = varying_jump_ ? 1 : access_.limit == 1 ? 0 : access_.jump;
+  const int64_t jump = varying_jump_ ? 1 : access_.limit.is(1) ? 0 : access_.jump.exact();
   const Word distance = emitter_.product(index, jump * element_size(access_.dtype));
   if (varying_jump_) emitter_.multiply(distance, *varying_jump_);
   return indexed(places_.address_of(lane), distance);
@@ -56,7 +56,9 @@ void IndexedAccess::put(const LanePlaces& places, const Lanes& values, const Cou
 }
 
 void IndexedAccess::scatter(const Lanes& values, const Count& count) {
-  if (count.most == 1 || (is_uniform_ && places_.stride != 0)) return put(places_from(0), values, count);
+  // A stride that varies may be 0, and then all lanes meet in one element.
+  if (count.most == 1 || (is_uniform_ && places_.stride.value_or(0) != 0))
+    return put(places_from(0), values, count);
   const DType type = register_type(access_.dtype);
   const Address spilled = displaced(spill_area_, spill_bytes / 2);
   vectors_.store(spilled, type, 1, vectors_.lanes(), values);

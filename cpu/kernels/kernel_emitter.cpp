@@ -41,6 +41,7 @@ class UntiledKernel {
   UntiledKernel(const KernelFunction& function, const Kernel& kernel, BodyEmitter& outer)
       : emitter_(function.emitter),
         kernel_(kernel),
+        extents_(usual_extents(kernel)),
         nest_(function.nest),
         outer_(outer),
         vectors_(function.emitter, lanes_of(kernel, function.unit)),
@@ -49,7 +50,7 @@ class UntiledKernel {
         terms_(function.emitter, vectors_.lanes() * (narrow_terms_ ? 2 : 1)) {
     if (kernel.reduction != Reduction::None) type_ = kernel.accumulator_type();
     // Not even an invariant may be read from an empty tensor.
-    if (kernel.reduction != Reduction::None && std::ranges::count(kernel.extents, 0) == 0) {
+    if (kernel.reduction != Reduction::None && std::ranges::count(extents_, 0) == 0) {
       inner_.emplace(function, LoopNest::inner, narrow_terms_ ? *narrow_terms_ : kernel.inner);
     }
     for (size_t axis = 0; axis < kernel.extents.size(); ++axis) {
@@ -61,7 +62,7 @@ class UntiledKernel {
     nest_.over(kept_axes_, LoopNest::both_bodies, [&] {
       if (!axis_) return emit_side_by_side(1);
       if (*axis_ >= kernel_.kept) return emit_along_row();
-      const int64_t extent = kernel_.extents[*axis_];
+      const int64_t extent = extents_[*axis_];
       const int64_t ways = ways_side_by_side(extent / vectors_.lanes());
       const bool masks = outer_.can_mask(*axis_) && (!inner_ || inner_->can_mask(*axis_));
       outer_.in_parts(*axis_, nest_.extent_of(*axis_), ways * vectors_.lanes(), vectors_.lanes(), masks,
@@ -70,6 +71,8 @@ class UntiledKernel {
   }
 
  private:
+  bool varies(size_t axis) const { return !kernel_.extents[axis].is_constant(); }
+
   Vector new_total() {
     return vectors_.variable(type_, vectors_.constant(type_, identity_bits(kernel_.reduction, type_)));
   }
@@ -106,8 +109,8 @@ class UntiledKernel {
     if (!adds || !is_floating(type_) || narrow_terms_) return false;
     double steps = 1;
     for (size_t axis = kernel_.kept; axis < kernel_.extents.size(); ++axis) {
-      const int64_t extent = kernel_.extents[axis];
-      if (nest_.varies(extent)) return true;
+      if (varies(axis)) return true;
+      const int64_t extent = extents_[axis];
       steps *= static_cast<double>(axis == axis_ ? divide_up(extent, terms_a_step) : extent);
     }
     return steps > most_terms_in_a_register;
@@ -138,11 +141,12 @@ class UntiledKernel {
   void over_terms(std::span<const size_t> axes, const LoopNest::Emit& body) {
     if (axes.empty()) return body();
     int64_t terms = 1;
-    for (const size_t axis : axes) terms *= std::min(kernel_.extents[axis], most_unrolled_terms + 1);
+    for (const size_t axis : axes)
+      terms *= std::min(varies(axis) ? INT64_MAX : extents_[axis], most_unrolled_terms + 1);
     const auto rest = [&] { over_terms(axes.subspan(1), body); };
     if (terms > most_unrolled_terms || !has_short_terms())
       return nest_.over(axes.first(1), LoopNest::inner, rest);
-    for (int64_t step = 0; step < kernel_.extents[axes[0]]; ++step)
+    for (int64_t step = 0; step < extents_[axes[0]]; ++step)
       nest_.ahead(axes[0], step, LoopNest::inner, rest);
   }
 
@@ -158,7 +162,7 @@ class UntiledKernel {
   /// Vectorizes along a reduced axis: all the lanes work on one result.
   void emit_along_row() {
     const int lanes = terms_.lanes();
-    const int64_t length = kernel_.extents[*axis_];
+    const int64_t length = extents_[*axis_];
     const bool unrolls =
         kernel_.inner.instructions.size() <= longest_unrolled_body && length >= unrolled_vectors * lanes;
     const int64_t ways = unrolls ? unrolled_vectors : inner_ ? inner_->best_interleaving(length / lanes) : 1;
@@ -174,13 +178,14 @@ class UntiledKernel {
     Lanes total = totals[0];
     for (size_t index = 1; index < totals.size(); ++index) total = combine(total, totals[index]);
     for (int group = vectors_.lanes() / 2; group > 0; group /= 2) {
-      if (group < length) total = combine(total, vectors_.swap_groups(type_, total, group));
+      if (group < length || varies(*axis_)) total = combine(total, vectors_.swap_groups(type_, total, group));
     }
     outer_.emit(vectors_, std::nullopt, 1, {&total, 1});
   }
 
   Emitter& emitter_;
   const Kernel& kernel_;
+  Shape extents_;  // The usual ones, for choices that are right at any size.
   LoopNest& nest_;
   BodyEmitter& outer_;
   Vectors vectors_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "cpu/vectors.h"
 
@@ -29,9 +30,12 @@ class LoopNest {
   /// Where the code goes when a check fails or the call is interrupted. The kernel's emitter binds it.
   const Label& failed() const { return failed_; }
 
-  bool varies(int64_t number) const { return kernel_.varying.slot_of(number).has_value(); }
-  /// The address, in the size table, of a stand-in's real value.
-  Address place_of(int64_t stand_in) const;
+  /// Where the value of a size that varies lies.
+  Address place_of(Size size) const;
+  /// A new register that holds `size * factor`.
+  Word times(Size size, int64_t factor);
+  /// Whether unrolled steps along the axis can be displacements, for elements of `bytes` bytes.
+  bool is_displacement(size_t axis, Size stride, int64_t bytes) const;
   Count extent_of(size_t axis);
 
   /// Call these outside any loop. An access without a buffer counts elements from zero.
@@ -39,6 +43,10 @@ class LoopNest {
   Walk add(const Address& stack_area, DType dtype, const Shape& strides, Group group);
 
   Address address(Walk walk);
+  /// Adds `stride * factor` bytes to an address that has no index, in a new register.
+  Address stepped(const Address& address, Size stride, int64_t factor);
+  /// Changes how later loops move the walk. It must not be `ahead` along that axis.
+  void set_stride(Walk walk, size_t axis, Size stride) { pointers_[walk.pointer].strides[axis] = stride; }
 
   /// Emits the body as if the index of `axis` were `steps` higher.
   void ahead(size_t axis, int64_t steps, int groups, const Emit& body);
@@ -47,6 +55,11 @@ class LoopNest {
   /// last part's count is known only at run time.
   void in_parts(size_t axis, const Count& extent, int64_t part, int groups, const EmitPart& body,
                 const Shape& smaller = {});
+  /// Like `in_parts`, but an extent that varies is covered by the `tile_heights` of `most`, as
+  /// `first_tile_heights` says.
+  void in_tiles(size_t axis, const Count& extent, int64_t most, int groups, const EmitPart& body);
+  /// Like `in_parts`, but if the extent varies the body is emitted once, with a count known only at run time.
+  void in_blocks(size_t axis, const Count& extent, int64_t most, int groups, const EmitPart& body);
   /// One loop for each of these axes, the first outermost.
   void over(std::span<const size_t> axes, int groups, const Emit& body);
 
@@ -54,32 +67,39 @@ class LoopNest {
   struct Pointer {
     Word value;
     int buffer;
-    int64_t offset;
+    Size offset;
     int64_t size;  // Of an element.
-    Shape strides;
+    Sizes strides;
     Group group;
     Shape ahead;  // Steps along each axis.
+    // A register that holds `value` moved by `moved_by`: those steps of `ahead` that are no displacements.
+    std::optional<Word> moved{};
+    Shape moved_by{};
   };
 
-  Walk add(const Word& value, int buffer, int64_t offset, int64_t size, Shape strides, Group group);
-  Word times(int64_t number, int64_t factor);
-  void advance(const Word& pointer, int64_t elements, int64_t factor);
+  Walk add(const Word& value, int buffer, Size offset, int64_t size, Sizes strides, Group group);
+  Source distance(Size stride, int64_t factor);
   void advance_all(size_t axis, int64_t steps, int groups);
-  void rewind_all(size_t axis, const Word& steps, int groups);
+  void restoring_pointers(size_t axis, int groups, const Emit& loops);
+  void jump_unless_first(const Word& left, int64_t height, const Shape& first_heights, const Label& target);
   void emit_trip(size_t axis, const Count& count, int groups, const EmitPart& body);
-  void poll_if_long(size_t loop_axis);
+  bool poll_if_long(size_t loop_axis);
   void in_varying_parts(size_t axis, const Count& extent, const Shape& parts, int groups,
                         const EmitPart& body);
 
   Emitter& emitter_;
   const Kernel& kernel_;
   Word buffers_;
-  Word size_table_;
+  Word parameters_;
+  Emitter::Mark prologue_ = nullptr;
+  // Stack slots that the prologue fills, by the position of a parameter and the factor it is multiplied by.
+  std::map<std::pair<size_t, int64_t>, Address> distances_;
   std::vector<Pointer> pointers_;
   Label failed_;
   Shape covered_;  // For each axis, the most indices that the code being emitted handles, or 0 for all.
   // The iterations until the next poll for an interrupt, if the kernel polls.
   std::optional<Address> credit_;
+  bool is_counted_ = false;  // Whether an enclosing trip polls often enough for the code being emitted.
 };
 
 }  // namespace rushlight::core::cpu

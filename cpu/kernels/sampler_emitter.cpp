@@ -179,7 +179,7 @@ void transform_groups(Vectors& vectors, const Body& body, std::vector<std::vecto
       };
       Lanes& result = values[way][index];
       if (has_access(next.op)) {
-        Lanes& word = ways[way][body.accesses[next.immediate].offset];
+        Lanes& word = ways[way][body.accesses[next.immediate].offset.exact()];
         result = next.op == ScalarOp::Store ? word = operand(0) : word;
       } else if (spent[index]) {
         result = vectors.multiply_add_over(*spent[index], next.type, operand(0), operand(1), operand(2));
@@ -201,7 +201,7 @@ void emit_transform(Emitter& emitter, const Body& body) {
   const VectorUnit unit = emitter.unit();
   const std::vector<Word> arguments = emitter.begin(3);
   Vectors vectors(emitter, unit.lanes(is_wide(body) ? DType::F64 : DType::F32));
-  const int64_t group = body.accesses[0].strides[0];
+  const int64_t group = body.accesses[0].strides[0].exact();
   const auto address = [&](const Word& base, size_t way, int64_t vector) {
     return at(base, (static_cast<int64_t>(way) * group + vector) * vectors.lanes() * 4);
   };

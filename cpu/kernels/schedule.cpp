@@ -8,21 +8,61 @@ namespace {
 constexpr int64_t most_rows = 14;
 constexpr int64_t wanted_accumulators = 8;
 constexpr int64_t most_sets = 4;
+/// A lower tile waits for its loads.
+constexpr int64_t lowest_busy_tile = 3;
 
 }  // namespace
 
+Shape usual_extents(const Kernel& kernel) {
+  Shape extents;
+  for (const Size extent : kernel.extents)
+    extents.push_back(extent.is_constant() ? extent.exact() : std::max<int64_t>(extent.sample(), 1));
+  return extents;
+}
+
 std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling) {
+  // Rows whose distance varies take registers to address, so they have to be clearly more.
+  const auto merit = [&](size_t axis) {
+    return kernel.extents[axis].sample() *
+           (kernel.inner.accesses[1 - tiling.operand].strides[axis].is_constant() ? 2 : 1);
+  };
   std::optional<size_t> best;
   for (size_t axis = 0; axis < kernel.kept; ++axis) {
-    const bool is_shared = kernel.inner.accesses[tiling.operand].strides[axis] == 0;
-    if (is_shared && (!best || kernel.extents[axis] >= kernel.extents[*best])) best = axis;
+    const bool is_shared = kernel.inner.accesses[tiling.operand].strides[axis].is(0);
+    if (is_shared && (!best || merit(axis) >= merit(*best))) best = axis;
   }
   return best;
 }
 
-int64_t rows_per_tile(int64_t rows, int64_t vectors, VectorUnit unit) {
+int64_t rows_per_tile(Size rows, int64_t vectors, VectorUnit unit) {
   // Besides the accumulators, a step holds one row of the vector operand and one broadcast.
-  return even_share(rows, std::clamp<int64_t>((unit.registers - vectors - 1) / vectors, 1, most_rows));
+  const int64_t most = std::clamp<int64_t>((unit.registers - vectors - 1) / vectors, 1, most_rows);
+  return rows.is_constant() ? even_share(rows.exact(), most) : most;
+}
+
+Shape tile_heights(int64_t most) {
+  Shape heights{most};
+  for (const int64_t height : Shape{std::max<int64_t>(divide_up(most, 2), 4), 4, 3, 2, 1}) {
+    if (height < heights.back()) heights.push_back(height);
+  }
+  return heights;
+}
+
+Shape first_tile_heights(int64_t most) {
+  const Shape heights = tile_heights(most);
+  Shape first(2 * most + 1);
+  Shape times(first.size());
+  for (int64_t rows = 1; rows <= 2 * most; ++rows) {
+    for (const int64_t height : heights) {
+      if (height > rows) continue;
+      // Entering a tile costs about half a row. A tie goes to the higher tile, so a cover descends.
+      const int64_t time = times[rows - height] + 2 * std::max(height, lowest_busy_tile) + 1;
+      if (first[rows] != 0 && time >= times[rows]) continue;
+      first[rows] = height;
+      times[rows] = time;
+    }
+  }
+  return first;
 }
 
 int64_t sets_per_tile(int64_t rows, int64_t vectors) {
@@ -32,7 +72,8 @@ int64_t sets_per_tile(int64_t rows, int64_t vectors) {
 std::vector<bool> find_varying(const Body& body, size_t axis) {
   std::vector<bool> varies;
   for (const Instruction& instruction : body.instructions) {
-    const bool moves = has_access(instruction.op) && body.accesses[instruction.immediate].strides[axis] != 0;
+    const bool moves =
+        has_access(instruction.op) && !body.accesses[instruction.immediate].strides[axis].is(0);
     varies.push_back(moves || instruction.op == ScalarOp::Reduced ||
                      std::ranges::any_of(instruction.operands, [&](int operand) {
                        return operand != Instruction::absent && varies[operand];
@@ -47,7 +88,7 @@ std::vector<bool> find_invariants(const Body& body) {
     const auto is_fixed = [&](int operand) { return operand == Instruction::absent || invariant[operand]; };
     const bool moves =
         has_access(instruction.op) && std::ranges::any_of(body.accesses[instruction.immediate].strides,
-                                                          [](int64_t stride) { return stride != 0; });
+                                                          [](Size stride) { return !stride.is(0); });
     invariant.push_back(!moves && !has_effect(instruction.op) && instruction.op != ScalarOp::Reduced &&
                         instruction.op != ScalarOp::Random &&
                         std::ranges::all_of(instruction.operands, is_fixed));

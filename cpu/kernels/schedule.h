@@ -19,11 +19,22 @@ inline int64_t divide_up(int64_t count, int64_t group) { return (count + group -
 /// The size of each part when `count` is split evenly into as few parts of at most `most` as possible.
 inline int64_t even_share(int64_t count, int64_t most) { return divide_up(count, divide_up(count, most)); }
 
+/// The extents to plan for: the samples of those that vary, but at least 1.
+Shape usual_extents(const Kernel& kernel);
+
 /// The longest kept axis along which the vector operand does not vary: a tile's rows share its loads.
 std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling);
 
-/// How many of `rows` rows go in one tile that is `vectors` wide.
-int64_t rows_per_tile(int64_t rows, int64_t vectors, VectorUnit unit);
+/// How many of `rows` rows go in one tile that is `vectors` wide. If they vary, as many as fit.
+int64_t rows_per_tile(Size rows, int64_t vectors, VectorUnit unit);
+
+/// The heights of the tiles that cover a varying number of rows, descending from `most` to 1. Each needs code
+/// of its own, so they are few.
+Shape tile_heights(int64_t most);
+
+/// For each number of rows up to `2 * most`, the highest tile of their fastest cover. More rows start with
+/// `most`. A low tile takes as long as a higher one, so 7 rows are 4 + 3 and not 6 + 1.
+Shape first_tile_heights(int64_t most);
 
 /// How many sets of sums a tile keeps, to hide the latency of a multiply-add.
 int64_t sets_per_tile(int64_t rows, int64_t vectors);

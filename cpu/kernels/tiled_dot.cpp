@@ -1,6 +1,7 @@
 #include "cpu/kernels/tiled_dot.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "cpu/kernels/long_sums.h"
 #include "runtime/kernel/axes.h"
@@ -19,8 +20,6 @@ constexpr int64_t most_panel_bytes = 384 << 10;
 constexpr int64_t block_bytes = 96 << 10;
 /// The most stack space for the partial sums that are kept from one block to the next.
 constexpr int64_t most_waiting_bytes = 32 << 10;
-/// Smaller weights are likely to be in the cache.
-constexpr double fewest_prefetched_bytes = 64 << 10;
 constexpr int64_t fewest_prefetched_terms = 256;
 constexpr int64_t cache_line = 64;
 constexpr int64_t most_prefetches_in_a_row = 8;
@@ -48,19 +47,23 @@ class TiledDot {
         row_axis_(choose_row_axis(kernel, tiling_)),
         rows_(row_axis_ ? rows_per_tile(kernel.extents[*row_axis_], tiling_.width / vectors_.lanes(), unit)
                         : 1),
-        blocks_(kernel.extents),
+        extents_(usual_extents(kernel)),
+        blocks_(extents_),
         counts_(kernel.extents.size(), 1) {
     Access panel = kernel.inner.accesses[tiling_.operand];
     for (size_t axis = 0; axis < kernel.extents.size(); ++axis) {
       if (axis == tiling_.axis || axis == row_axis_) continue;
-      (axis >= kernel.kept ? term_axes_ : panel.strides[axis] != 0 ? panel_axes_ : row_axes_).push_back(axis);
+      (axis >= kernel.kept          ? term_axes_
+       : !panel.strides[axis].is(0) ? panel_axes_
+                                    : row_axes_)
+          .push_back(axis);
     }
     if (row_axis_) row_axes_.push_back(*row_axis_);
     choose_blocks();
     choose_prefetching();
 
     // The loops only move it by whole tiles.
-    panel.strides[tiling_.axis] = tiling_.tile_stride / tiling_.width;
+    panel.strides[tiling_.axis] = tiling_.depth;
     panel_ = nest.add(panel, LoopNest::inner);
     scalars_ = nest.add(kernel.inner.accesses[1 - tiling_.operand], LoopNest::inner);
     Shape strides(kernel.kept);
@@ -78,8 +81,9 @@ class TiledDot {
   /// Finishes all rows with one panel before it starts the next, so each panel is read from memory once.
   void emit() {
     nest_.over(panel_axes_, LoopNest::both_bodies, [&] {
-      nest_.in_parts(tiling_.axis, nest_.extent_of(tiling_.axis), tiling_.width, LoopNest::both_bodies,
-                     [&](const Count& columns) { emit_panel(columns); }, {vectors_.lanes()});
+      nest_.in_parts(
+          tiling_.axis, nest_.extent_of(tiling_.axis), tiling_.width, LoopNest::both_bodies,
+          [&](const Count& columns) { columns.actual ? emit_last_columns(columns) : emit_panel(columns); });
     });
   }
 
@@ -101,53 +105,89 @@ class TiledDot {
                      : 1;
   }
 
+  bool varies(size_t axis) const { return !kernel_.extents[axis].is_constant(); }
+
   /// Takes whole axes from the innermost on, and then a part of one, for at most `room` indices in all.
   void fit_blocks(const std::vector<size_t>& axes, int64_t room) {
     for (size_t index = axes.size(); index-- > 0;) {
       const size_t axis = axes[index];
-      const int64_t extent = kernel_.extents[axis];
+      const int64_t extent = extents_[axis];
       const int64_t grain = axis == row_axis_ ? rows_ : index + 1 == axes.size() ? unrolled_steps : 1;
       const int64_t most = std::max<int64_t>(room / grain, 1);
-      const bool is_whole = extent <= room && !nest_.varies(extent);
-      blocks_[axis] = is_whole ? extent : grain * even_share(divide_up(extent, grain), most);
-      room = is_whole ? room / extent : 1;
+      if (extent > room) {
+        blocks_[axis] = grain * even_share(divide_up(extent, grain), most);
+      } else if (varies(axis)) {
+        // The outermost axis gets all that is left, and the others some room to grow.
+        blocks_[axis] = grain * (index == 0 ? most : std::min(divide_up(extent + extent / 4, grain), most));
+      } else {
+        blocks_[axis] = extent;
+      }
+      room = extent > room ? 1 : std::max<int64_t>(room / blocks_[axis], 1);
     }
   }
 
   void choose_blocks() {
-    const bool terms_vary =
-        std::ranges::any_of(term_axes_, [&](size_t axis) { return nest_.varies(kernel_.extents[axis]); });
-    is_blocked_ = !terms_vary && tiles_in(kernel_.extents) > 1 &&
-                  product_of(kernel_.extents, term_axes_) * row_bytes() > most_panel_bytes;
+    is_blocked_ = tiles_in(extents_) > 1 && product_of(extents_, term_axes_) * row_bytes() > most_panel_bytes;
     if (is_blocked_) {
       fit_blocks(term_axes_, block_bytes / row_bytes());
       fit_blocks(row_axes_, most_waiting_bytes / row_bytes());
     } else {
       for (const size_t axis : row_axes_) blocks_[axis] = axis == row_axis_ ? rows_ : 1;
     }
-    if (terms_vary || product_of(blocks_, term_axes_) > most_terms_in_a_tile)
+    const bool is_unbounded =
+        !is_blocked_ && std::ranges::any_of(term_axes_, [&](size_t axis) { return varies(axis); });
+    if (is_unbounded || product_of(blocks_, term_axes_) > most_terms_in_a_tile)
       long_sums_.emplace(emitter_, vectors_, type_, steps_between_totals);
+  }
+
+  /// How much of a block is filled at the usual sizes.
+  Shape usual_block() const {
+    Shape block = blocks_;
+    for (size_t axis = 0; axis < block.size(); ++axis) {
+      if (varies(axis)) block[axis] = std::min(block[axis], extents_[axis]);
+    }
+    return block;
   }
 
   /// Packed weights lie in the order of their use. Each tile that works on one block prefetches its share of
   /// the next block.
   void choose_prefetching() {
     // Weights that are not packed are the broadcast operand, and each tile fetches the next one's rows.
-    const Shape& strides = kernel_.inner.accesses[1 - tiling_.operand].strides;
-    prefetches_rows_ = !tiling_.padded && row_axis_ && !term_axes_.empty() && strides.back() == 1 &&
-                       kernel_.extents.back() >= fewest_prefetched_terms &&
-                       !nest_.varies(strides[*row_axis_]);
-    const int64_t tiles = tiles_in(is_blocked_ ? blocks_ : kernel_.extents);
-    const int64_t share = divide_up(row_bytes(), tiles);
-    if (tiling_.padded && tiles > 1 && share * unrolled_steps <= most_prefetches_in_a_row * cache_line &&
-        bytes_touched_by(kernel_, kernel_.inner.accesses[tiling_.operand]) >= fewest_prefetched_bytes)
-      prefetched_per_step_ = share;
+    const Sizes& strides = kernel_.inner.accesses[1 - tiling_.operand].strides;
+    prefetches_rows_ = !tiling_.padded && row_axis_ && !term_axes_.empty() && strides.back().is(1) &&
+                       extents_.back() >= fewest_prefetched_terms;
+    if (!tiling_.streamed) return;
+    const int64_t fewest_tiles =
+        std::max<int64_t>(divide_up(row_bytes() * unrolled_steps, most_prefetches_in_a_row * cache_line), 2);
+    if (std::ranges::any_of(row_axes_, [&](size_t axis) { return varies(axis); })) {
+      prefetched_per_step_ = divide_up(row_bytes(), fewest_tiles);
+      return work_out_prefetch_pace(fewest_tiles);
+    }
+    const int64_t tiles = tiles_in(is_blocked_ ? blocks_ : extents_);
+    if (tiles >= fewest_tiles) prefetched_per_step_ = divide_up(row_bytes(), tiles);
+  }
+
+  /// If the number of tiles varies, the code has enough prefetches for the fewest, and more tiles only move
+  /// on more slowly.
+  void work_out_prefetch_pace(int64_t fewest_tiles) {
+    const Word rows = emitter_.word(1);
+    for (const size_t axis : row_axes_) emitter_.multiply(rows, nest_.extent_of(axis).source());
+    const Word pace = emitter_.word(prefetched_per_step_ * unrolled_steps);
+    const Label done = emitter_.label();
+    const int64_t most_tiles = is_blocked_ ? tiles_in(blocks_) : row_bytes();
+    for (int64_t tiles = fewest_tiles + 1; tiles <= most_tiles; tiles += divide_up(tiles, 3)) {
+      emitter_.jump_if(rows, Condition::LessEqual, (tiles - 1) * rows_, done);
+      emitter_.assign(pace, divide_up(row_bytes() * unrolled_steps, tiles));
+    }
+    emitter_.bind(done);
+    prefetch_pace_ = emitter_.stack(sizeof(int64_t), alignof(int64_t));
+    emitter_.store(*prefetch_pace_, pace);
   }
 
   void aim_prefetcher() {
     if (prefetched_per_step_ == 0) return;
     next_block_ = emitter_.address_of(nest_.address(panel_));
-    emitter_.add(next_block_, product_of(blocks_, term_axes_) * row_bytes());
+    emitter_.add(next_block_, product_of(usual_block(), term_axes_) * row_bytes());
   }
 
   /// The body finds the block's size along each of the axes in `counts_`.
@@ -158,21 +198,30 @@ class TiledDot {
       counts_[axis] = count;
       in_blocks(axes.subspan(1), groups, body);
     };
-    nest_.in_parts(axis, nest_.extent_of(axis), blocks_[axis], groups, emit_block,
-                   is_blocked_ ? Shape{} : Shape{4, 2, 1});
+    if (is_blocked_) return nest_.in_blocks(axis, nest_.extent_of(axis), blocks_[axis], groups, emit_block);
+    nest_.in_tiles(axis, nest_.extent_of(axis), blocks_[axis], groups, emit_block);
   }
 
-  /// Over the present block, with `part` indices of the last axis at a time.
-  void within_block(std::span<const size_t> axes, int64_t part, int groups, const Shape& smaller,
-                    const LoopNest::EmitPart& body) {
+  /// Over the present block, with up to `part` indices of the last axis at a time.
+  void within_block(std::span<const size_t> axes, int64_t part, int groups, const LoopNest::EmitPart& body) {
     if (axes.empty()) return body(1);
-    if (axes.size() == 1) return nest_.in_parts(axes[0], counts_[axes[0]], part, groups, body, smaller);
-    nest_.in_parts(axes[0], counts_[axes[0]], 1, groups,
-                   [&](const Count& /*one*/) { within_block(axes.subspan(1), part, groups, smaller, body); });
+    const size_t axis = axes[0];
+    if (axis == row_axis_ && part > 1) return nest_.in_tiles(axis, counts_[axis], part, groups, body);
+    if (axes.size() == 1) return nest_.in_parts(axis, counts_[axis], part, groups, body, {1});
+    nest_.in_parts(axis, counts_[axis], 1, groups,
+                   [&](const Count& /*one*/) { within_block(axes.subspan(1), part, groups, body); });
   }
 
   void for_each_row(int groups, const LoopNest::Emit& body) {
-    within_block(row_axes_, 1, groups, {}, [&](const Count& /*one*/) { body(); });
+    within_block(row_axes_, 1, groups, [&](const Count& /*one*/) { body(); });
+  }
+
+  /// A varying number of columns that do not fill a tile, one vector at a time.
+  void emit_last_columns(const Count& columns) {
+    nest_.set_stride(panel_, tiling_.axis, 1);
+    nest_.in_parts(tiling_.axis, columns, vectors_.lanes(), LoopNest::both_bodies,
+                   [&](const Count& part) { emit_panel(part); });
+    nest_.set_stride(panel_, tiling_.axis, tiling_.depth);
   }
 
   void emit_panel(const Count& columns) {
@@ -194,7 +243,7 @@ class TiledDot {
     });
     in_blocks(term_axes_, LoopNest::inner, [&] {
       aim_prefetcher();
-      within_block(row_axes_, rows_, LoopNest::inner | LoopNest::tile, {4, 2, 1},
+      within_block(row_axes_, rows_, LoopNest::inner | LoopNest::tile,
                    [&](const Count& rows) { put_aside(emit_tile(rows.most, columns), columns); });
     });
     finish_from_stack(columns);
@@ -210,6 +259,34 @@ class TiledDot {
       vectors_.store(place_of_sum(index, columns), type_, 1, vectors_.lanes(), sums[index]);
   }
 
+  /// An address can double its index, so row 6 uses the register of row 3.
+  static int shift_of(int64_t row) {
+    return std::min(std::countr_zero(static_cast<uint64_t>(row)), largest_index_shift);
+  }
+
+  /// If the distance between rows is no displacement, puts its multiples in registers for one tile.
+  void hold_row_distances(int64_t rows) {
+    row_distances_.clear();
+    if (!row_axis_) return;
+    const Access& scalars = kernel_.inner.accesses[1 - tiling_.operand];
+    const Size stride = scalars.strides[*row_axis_];
+    const int64_t bytes = element_size(scalars.dtype);
+    if (nest_.is_displacement(*row_axis_, stride, bytes)) return;
+    row_distances_.resize(rows);
+    for (int64_t row = 1; row < rows; ++row) {
+      if (shift_of(row) == 0) row_distances_[row] = nest_.times(stride, row * bytes);
+    }
+  }
+
+  /// The broadcast operand's element in row `first + row`, where `row` is less than the tile's height.
+  Address place_of_scalar(int64_t first, int64_t row) {
+    const bool is_indexed = row > 0 && !row_distances_.empty();
+    Address address;
+    nest_.ahead(row_axis_.value_or(0), is_indexed ? first : first + row, LoopNest::inner,
+                [&] { address = nest_.address(scalars_); });
+    return is_indexed ? indexed(address, row_distances_[row >> shift_of(row)], shift_of(row)) : address;
+  }
+
   std::vector<Lanes> emit_tile(int64_t rows, const Count& columns) {
     std::vector<Accumulators> sets(sets_per_tile(rows, vectors_in(columns)));
     Accumulators all;
@@ -217,8 +294,9 @@ class TiledDot {
       while (std::ssize(set) < rows * vectors_in(columns))
         set.push_back(all.emplace_back(vectors_.variable(type_, vectors_.constant(type_, 0))));
     }
+    hold_row_distances(rows);
     if (long_sums_) long_sums_->begin();
-    within_block(term_axes_, unrolled_steps, LoopNest::inner, {1}, [&](const Count& steps) {
+    within_block(term_axes_, unrolled_steps, LoopNest::inner, [&](const Count& steps) {
       emit_steps(sets, steps.most, rows, columns);
       // The rest of a single axis comes only once, so it need not be counted.
       if (long_sums_ && (steps.most == unrolled_steps || term_axes_.size() > 1)) long_sums_->count_step(all);
@@ -244,12 +322,13 @@ class TiledDot {
       for (; prefetched < (step + 1) * prefetched_per_step_; prefetched += cache_line)
         emitter_.prefetch(at(next_block_, prefetched));
       for (int64_t row = step; prefetches_rows_ && row < rows; row += steps)
-        nest_.ahead(*row_axis_, rows + row, LoopNest::inner,
-                    [&] { emitter_.prefetch(nest_.address(scalars_)); });
+        emitter_.prefetch(place_of_scalar(rows, row));
       nest_.ahead(term_axes_.back(), step, LoopNest::inner,
                   [&] { emit_step(sets[step % sets.size()], rows, columns); });
     }
-    if (prefetched > 0) emitter_.add(next_block_, steps * prefetched_per_step_);
+    if (prefetched == 0) return;
+    const bool is_paced = prefetch_pace_ && steps == unrolled_steps;
+    emitter_.add(next_block_, is_paced ? Source(*prefetch_pace_) : Source(steps * prefetched_per_step_));
   }
 
   void emit_step(const Accumulators& totals, int64_t rows, const Count& columns) {
@@ -265,9 +344,7 @@ class TiledDot {
                                                        : vectors_.load(address, type_, 1, count));
     }
     for (int64_t row = 0; row < rows; ++row) {
-      Lanes scalar;
-      nest_.ahead(row_axis_.value_or(0), row, LoopNest::inner,
-                  [&] { scalar = vectors_.load_factor(nest_.address(scalars_), type_); });
+      const Lanes scalar = vectors_.load_factor(place_of_scalar(0, row), type_);
       for (size_t index = 0; index < panel.size(); ++index)
         vectors_.accumulate(type_, totals[row * panel.size() + index], scalar, panel[index]);
     }
@@ -276,11 +353,10 @@ class TiledDot {
   bool can_finish_in_registers(const Count& columns) const {
     const auto is_plain = [&](const Access& access) {
       return access.dtype == type_ &&
-             (access.strides[tiling_.axis] == 0 || access.strides[tiling_.axis] == 1);
+             (access.strides[tiling_.axis].is(0) || access.strides[tiling_.axis].is(1));
     };
-    const bool has_short_sums =
-        product_of(kernel_.extents, term_axes_) <= most_terms_of_a_short_sum &&
-        product_of(kernel_.extents, row_axes_) * kernel_.extents[tiling_.axis] >= fewest_short_sums;
+    const bool has_short_sums = product_of(extents_, term_axes_) <= most_terms_of_a_short_sum &&
+                                product_of(extents_, row_axes_) * extents_[tiling_.axis] >= fewest_short_sums;
     return !columns.actual && !kernel_.outer.contains(ScalarOp::Random) &&
            kernel_.outer.instructions.size() <=
                (has_short_sums ? longest_epilogue_of_short_sums : longest_unrolled_epilogue) &&
@@ -329,11 +405,14 @@ class TiledDot {
   std::vector<size_t> term_axes_;
   bool is_blocked_ = false;
   std::optional<LongSums> long_sums_;
-  Shape blocks_;  // By axis.
+  Shape extents_;  // The usual ones, for choices that are right at any size.
+  Shape blocks_;   // By axis.
   std::vector<Count> counts_;
   int64_t prefetched_per_step_ = 0;
+  std::optional<Address> prefetch_pace_;  // The bytes to move on by after `unrolled_steps`, if they vary.
   bool prefetches_rows_ = false;
   Word next_block_;
+  std::vector<Word> row_distances_;  // In bytes, by row.
   LoopNest::Walk panel_{};
   LoopNest::Walk scalars_{};
   LoopNest::Walk sums_{};

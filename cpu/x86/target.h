@@ -17,6 +17,8 @@ using CondCode = x86::CondCode;
 inline constexpr VectorUnit avx512{64, 32};
 inline constexpr VectorUnit avx2{32, 16};
 inline constexpr int widest_vector_bytes = avx512.bytes;
+/// An address can multiply its index by up to 8.
+inline constexpr int largest_index_shift = 3;
 
 inline Address sized(Address address, int bytes) {
   address.setSize(bytes);

@@ -67,7 +67,7 @@ Words group_of_words(Writer& out, const DrawStart& start, const Reg& group) {
 std::vector<Reg> group_of_elements(Writer& out, DType type, const DrawStart& start, const Reg& group) {
   Words words = group_of_words(out, start, group);
   if (const Body* transform = Sampler::transform_of(type)) {
-    const size_t size = transform->accesses[0].strides[0];
+    const size_t size = transform->accesses[0].strides[0].exact();
     for (size_t first = 0; first < words.size(); first += size) {
       const std::vector<Reg> results = emit_inline(out, *transform, std::span(words).subspan(first, size));
       std::ranges::copy(results, &words[first]);

@@ -26,10 +26,10 @@ Elements::Elements(Writer& out, const Access& access)
     : out_(out),
       access_(access),
       is_by_value_(std::ranges::count(out.options().by_value, access.buffer) > 0) {
-  for (const int64_t stride : access.strides)
+  for (const int64_t stride : exact(access.strides))
     strides_.push_back(stride == 0 || stride == 1 ? std::to_string(stride) : out.size(stride));
   if (access.buffer == Access::no_buffer) {
-    const auto offset = static_cast<uint64_t>(access.offset);
+    const auto offset = static_cast<uint64_t>(access.offset.exact());
     base_ = out.options().sizes_vary ? out.parameter({Parameter::Kind::Size, offset})
                                      : out.constant(DType::I64, offset);
     return;
@@ -42,15 +42,16 @@ Elements::Elements(Writer& out, const Access& access)
     base_ = out.variable(DType::I64, base_);
     out.line("@{} ld.global.u64 {}, [{}]", is_indirect, base_, slot);
   }
-  if (access.offset != 0)
-    base_ = out.typed(DType::I64, "add", {base_, std::to_string(access.offset * element_size(access.dtype))});
-  if (access.jump != 0) strides_.push_back(out.size(access.jump));
+  if (!access.offset.is(0))
+    base_ = out.typed(DType::I64, "add",
+                      {base_, std::to_string(access.offset.exact() * element_size(access.dtype))});
+  if (!access.jump.is(0)) strides_.push_back(out.size(access.jump.exact()));
 }
 
 Reg Elements::distance(const Position& position) const {
   Reg sum = out_.constant(out_.index_type(), 0);
   for (size_t axis = 0; axis < access_.strides.size(); ++axis) {
-    if (access_.strides[axis] != 0 && !position[axis].empty())
+    if (!access_.strides[axis].is(0) && !position[axis].empty())
       sum = out_.index("mad.lo", {position[axis], strides_[axis], sum});
   }
   return sum;
@@ -66,7 +67,7 @@ Reg Elements::address(const Reg& distance) const {
 }
 
 Reg Elements::address(const Position& position, const Reg& index) const {
-  if (access_.jump == 0) return address(distance(position));
+  if (access_.jump.is(0)) return address(distance(position));
   const Reg steps = out_.index_type() == DType::I64 ? index : out_.make(DType::I32, "cvt.u32.u64", {index});
   return address(out_.index("mad.lo", {steps, strides_.back(), distance(position)}));
 }
@@ -151,7 +152,7 @@ std::vector<Reg> Elements::load(const Lanes& lanes) const {
     for (Reg& value : values) value = decode(value);
     return values;
   }
-  const bool is_shared = lanes.axis && access_.strides[*lanes.axis] == 0;
+  const bool is_shared = lanes.axis && access_.strides[*lanes.axis].is(0);
   for (const Position& position : lanes.positions)
     values.push_back(is_shared && !values.empty() ? values[0] : load_at(address(distance(position))));
   return values;

@@ -32,7 +32,7 @@ class Elements {
   DType raw_type() const { return element_size(access_.dtype) == 8 ? DType::I64 : DType::I32; }
   Reg decode(const Reg& raw) const;
   Reg encode(const Reg& value) const;
-  bool is_dense(const Lanes& lanes) const { return lanes.axis && access_.strides[*lanes.axis] == 1; }
+  bool is_dense(const Lanes& lanes) const { return lanes.axis && access_.strides[*lanes.axis].is(1); }
   void move_dense(const Lanes& lanes, const std::vector<Reg>& raw, bool stores) const;
 
   Writer& out_;

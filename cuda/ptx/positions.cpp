@@ -8,14 +8,14 @@ Counter::Counter(Writer& out, const Kernel& kernel, Axes axes, int64_t lanes)
     : out_(out), axes_(std::move(axes)), lanes_(lanes) {
   for (const size_t axis : axes_) {
     const int64_t extent =
-        axis == axes_.back() ? divide_up(kernel.extents[axis], lanes) : kernel.extents[axis];
+        axis == axes_.back() ? divide_up(kernel.extents[axis].exact(), lanes) : kernel.extents[axis].exact();
     steps_ *= extent;
     // An empty nest has no steps, but its code must not divide by zero.
     extents_.push_back(axis == axes_.front() ? Reg{} : out.size(std::max<int64_t>(extent, 1)));
   }
   limit_ = out.size(steps_);
-  if (lanes > 1 && kernel.extents[axes_.back()] % lanes != 0)
-    last_index_ = out.size(kernel.extents[axes_.back()] - 1);
+  if (lanes > 1 && kernel.extents[axes_.back()].exact() % lanes != 0)
+    last_index_ = out.size(kernel.extents[axes_.back()].exact() - 1);
 }
 
 Position Counter::at(Position position, Reg step) const {
@@ -53,8 +53,8 @@ DType index_type_for(const Kernel& kernel) {
                count_along(kernel, axes_between(kernel.kept, kernel.extents.size())));
   for (const Body* body : {&kernel.inner, &kernel.outer}) {
     for (const Access& access : body->accesses) {
-      const Reach reach = access.reach(kernel.extents);
-      largest = std::max({largest, reach.high, -reach.low});
+      const SymbolicReach reach = access.reach(kernel.extents).value_or(SymbolicReach{0, INT64_MAX});
+      largest = std::max({largest, reach.high.exact(), -reach.low.exact()});
     }
   }
   return largest <= most ? DType::I32 : DType::I64;

@@ -193,7 +193,9 @@ std::vector<Reg> emit_inline(Writer& out, const Body& body, std::span<const Reg>
     };
     switch (instruction.op) {
       case ScalarOp::Constant: values.push_back(out.constant(instruction.type, instruction.immediate)); break;
-      case ScalarOp::Load: values.push_back(arguments[body.accesses[instruction.immediate].offset]); break;
+      case ScalarOp::Load:
+        values.push_back(arguments[body.accesses[instruction.immediate].offset.exact()]);
+        break;
       case ScalarOp::Store: values.push_back(results.emplace_back(operand(0))); break;
       default:
         values.push_back(emit_scalar(out, instruction.op, instruction.type, body.operand_type(instruction),

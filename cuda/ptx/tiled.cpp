@@ -30,7 +30,7 @@ class OperandTile {
     const Reg tile = out.shared(tile_depth * line_length * size_);
     read_address_ = out.typed(DType::I32, "mad.lo", {as_word(out, place), text(size_), tile});
     // Neighbouring threads fetch along whichever way the operand is dense.
-    const bool is_dense_in_sum = access.strides.back() == 1;
+    const bool is_dense_in_sum = access.strides.back().is(1);
     for (int64_t turn = 0; turn < share; ++turn) {
       const Reg number = out.index("add", {out.special("%tid.x"), text(turn * block_threads)});
       const Reg step = out.index(

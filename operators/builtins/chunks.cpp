@@ -79,6 +79,7 @@ Value are_alike(const Args& args) {
   if (args.context.tape != nullptr || args.context.accelerator || parts.empty() || !parts[0].is_tensor())
     return false;
   const Tensor& first = parts[0].tensor();
+  if (first.is_meta()) return false;
   const auto is_alike = [&](const Value& part) {
     return part.is_tensor() && !part.tensor().is_meta() && !part.tensor().has_flags() &&
            part.tensor().dtype() == first.dtype() && part.tensor().sizes() == first.sizes() &&

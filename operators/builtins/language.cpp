@@ -21,7 +21,12 @@ bool is_same(const Value& a, const Value& b) {
   };
   if (is_absent(a) || is_absent(b)) return is_absent(a) && is_absent(b);
   if (a.is(Value::Tag::Bool)) return identical(a, b);
-  return a.counted() != nullptr && a.counted() == b.counted();
+  return !a.is(Value::Tag::Size) && a.counted() != nullptr && a.counted() == b.counted();
+}
+
+template <bool wanted>
+Value has_identity(const Args& args) {
+  return is_same(args[0], args[1]) == wanted;
 }
 
 Value format_text(const Args& args) {
@@ -72,10 +77,8 @@ Value do_nothing(const Args& /*args*/) { return {}; }
 }  // namespace
 
 void declare_language(Declarations& declarations) {
-  declarations.add("__is__(t1 self, t obj) -> bool", Role::Pure,
-                   [](const Args& args) -> Value { return is_same(args[0], args[1]); });
-  declarations.add("__isnot__(t1 self, t obj) -> bool", Role::Pure,
-                   [](const Args& args) -> Value { return !is_same(args[0], args[1]); });
+  declarations.add("__is__(t1 self, t obj) -> bool", Role::Pure, has_identity<true>, has_identity<true>);
+  declarations.add("__isnot__(t1 self, t obj) -> bool", Role::Pure, has_identity<false>, has_identity<false>);
   declarations.add("__not__(bool self) -> bool", Role::Pure,
                    [](const Args& args) -> Value { return !args[0].boolean(); });
   declarations.add("__range_length(int lo, int hi, int step) -> int", Role::Pure,
@@ -89,7 +92,7 @@ void declare_language(Declarations& declarations) {
 
   declarations.add("mathremainder(Scalar a, Scalar b) -> float", Role::Pure,
                    [](const Args& args) -> Value { return std::remainder(args[0].real(), args[1].real()); });
-  declarations.add("_unwrap_optional(t? optional) -> t", Role::Pure, unwrap_optional);
+  declarations.add("_unwrap_optional(t? optional) -> t", Role::Pure, unwrap_optional, unwrap_optional);
   declarations.add("hash(t value) -> int", Role::ReadsData, hash_value);
   declarations.add("prim::id(t x) -> int", Role::Effect,
                    [](const Args& args) -> Value { return reinterpret_cast<intptr_t>(args[0].counted()); });

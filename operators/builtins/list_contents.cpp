@@ -14,9 +14,12 @@ namespace {
 
 using Tag = Value::Tag;
 
+bool either_varies(const Value& a, const Value& b) { return a.is(Tag::Size) || b.is(Tag::Size); }
+
 /// Tensors compare as in Python, where the outcome must be a single truth value.
 bool equal(const Value& a, const Value& b) {
   if (a.is_tensor() && b.is_tensor()) return equal(item_of(a.tensor()), item_of(b.tensor()));
+  if (either_varies(a, b)) return decide(a.size() == b.size());
   if (a.is_number() && b.is_number()) {
     return a.is(Tag::Float) || b.is(Tag::Float) ? a.real() == b.real() : a.integer() == b.integer();
   }
@@ -34,6 +37,7 @@ bool equal(const Value& a, const Value& b) {
 
 /// A strict order, as sorting needs: NaN comes last.
 bool less(const Value& a, const Value& b) {
+  if (either_varies(a, b)) return decide(a.size() < b.size());
   switch (a.tag()) {
     case Tag::Tensor: return less(item_of(a.tensor()), item_of(b.tensor()));
     case Tag::String: return a.string() < b.string();
@@ -117,9 +121,10 @@ Value extreme_list(const Args& args) {
                                                                                                       : 0];
 }
 
+template <class N>
 Value sum_of_ints(const Args& args) {
-  int64_t total = 0;
-  for (const Value& item : items_in(args)) total = wrapping_add(total, item.integer());
+  N total = 0;
+  for (const Value& item : items_in(args)) total = wrapping_add(total, item.number<N>());
   return total;
 }
 
@@ -129,40 +134,77 @@ Value sum_of_floats(const Args& args) {
   return total;
 }
 
-bool is_true(const Value& item) { return item.is(Tag::String) ? !item.string().empty() : item.real() != 0; }
+bool is_true(const Value& item) {
+  if (item.is(Tag::Size)) return decide(item.size() != 0);
+  return item.is(Tag::String) ? !item.string().empty() : item.real() != 0;
+}
 Value any_item(const Args& args) { return std::ranges::any_of(items_in(args), is_true); }
 Value all_items(const Args& args) { return std::ranges::all_of(items_in(args), is_true); }
+
+// For lists of sizes. They add fewer guards than comparing item by item would.
+
+template <bool wanted>
+Value sizes_are_equal(const Args& args) {
+  return decide_equal(args[0].sizes(), args[1].sizes()) == wanted;
+}
+
+Value contains_size(const Args& args) {
+  const auto is_known_match = [&](const Value& item) { return proven(item.size() == args[1].size()); };
+  return std::ranges::any_of(items_in(args), is_known_match) ? Value(true) : contains(args);
+}
+
+template <bool largest>
+Value extreme_size(const Args& args) {
+  if (items_in(args).empty()) return extreme_item<largest>(args);
+  Size best = items_in(args).front().size();
+  for (const Size size : args[0].sizes()) best = largest ? max_of(best, size) : min_of(best, size);
+  return best;
+}
+
+/// Only ints can be sizes.
+Operator::Run if_ints(std::string_view item, Operator::Run run_symbolic) {
+  return item == "int" ? run_symbolic : nullptr;
+}
 
 }  // namespace
 
 // Macros, because a schema must be a literal.
-#define DECLARE_SEARCHES(item, role)                                                        \
-  declarations.add("eq(" item "[] a, " item "[] b) -> bool", role, lists_are_equal<true>);  \
-  declarations.add("ne(" item "[] a, " item "[] b) -> bool", role, lists_are_equal<false>); \
-  declarations.add("__contains__(" item "[] l, " item " item) -> bool", role, contains);    \
-  declarations.add("count(" item "[] self, " item " el) -> int", role, count);              \
-  declarations.add("index(" item "[] self, " item " el) -> int", role, index_of);           \
-  declarations.add("sorted(" item "[] input) -> " item "[]", role, sorted)
-#define DECLARE_EDITS(item, role)                                                         \
-  declarations.add("remove(" item "[](a!) self, " item " el) -> ()", role, remove_first); \
-  declarations.add("sort(" item "[](a!) self, bool reverse=False) -> ()", role, sort_in_place)
-#define DECLARE_PLAIN(item)                                               \
-  DECLARE_SEARCHES(item, Role::Pure);                                     \
-  DECLARE_EDITS(item, Role::Pure);                                        \
-  declarations.add("any(" item "[] self) -> bool", Role::Pure, any_item); \
-  declarations.add("all(" item "[] self) -> bool", Role::Pure, all_items)
-#define DECLARE_NUMERIC(item, total, sum)                                                                   \
-  DECLARE_PLAIN(item);                                                                                      \
-  declarations.add("prim::min(" item "[] self) -> " item, Role::Pure, extreme_item<false>);                 \
-  declarations.add("prim::max(" item "[] self) -> " item, Role::Pure, extreme_item<true>);                  \
-  declarations.add("prim::min(" item "[] l, " item "[] r) -> " item "[]", Role::Pure, extreme_list<false>); \
-  declarations.add("prim::max(" item "[] l, " item "[] r) -> " item "[]", Role::Pure, extreme_list<true>);  \
-  declarations.add("sum(" item "[] self) -> " total, Role::Pure, sum)
+#define DECLARE_SEARCHES(item, role)                                                                       \
+  declarations.add("eq(" item "[] a, " item "[] b) -> bool", role, lists_are_equal<true>,                  \
+                   if_ints(item, sizes_are_equal<true>));                                                  \
+  declarations.add("ne(" item "[] a, " item "[] b) -> bool", role, lists_are_equal<false>,                 \
+                   if_ints(item, sizes_are_equal<false>));                                                 \
+  declarations.add("__contains__(" item "[] l, " item " item) -> bool", role, contains,                    \
+                   if_ints(item, contains_size));                                                          \
+  declarations.add("count(" item "[] self, " item " el) -> int", role, count, if_ints(item, count));       \
+  declarations.add("index(" item "[] self, " item " el) -> int", role, index_of, if_ints(item, index_of)); \
+  declarations.add("sorted(" item "[] input) -> " item "[]", role, sorted, if_ints(item, sorted))
+#define DECLARE_EDITS(item, role)                                                              \
+  declarations.add("remove(" item "[](a!) self, " item " el) -> ()", role, remove_first,       \
+                   if_ints(item, remove_first));                                               \
+  declarations.add("sort(" item "[](a!) self, bool reverse=False) -> ()", role, sort_in_place, \
+                   if_ints(item, sort_in_place))
+#define DECLARE_PLAIN(item)                                                                        \
+  DECLARE_SEARCHES(item, Role::Pure);                                                              \
+  DECLARE_EDITS(item, Role::Pure);                                                                 \
+  declarations.add("any(" item "[] self) -> bool", Role::Pure, any_item, if_ints(item, any_item)); \
+  declarations.add("all(" item "[] self) -> bool", Role::Pure, all_items, if_ints(item, all_items))
+#define DECLARE_NUMERIC(item, total, sum)                                                                  \
+  DECLARE_PLAIN(item);                                                                                     \
+  declarations.add("prim::min(" item "[] self) -> " item, Role::Pure, extreme_item<false>,                 \
+                   if_ints(item, extreme_size<false>));                                                    \
+  declarations.add("prim::max(" item "[] self) -> " item, Role::Pure, extreme_item<true>,                  \
+                   if_ints(item, extreme_size<true>));                                                     \
+  declarations.add("prim::min(" item "[] l, " item "[] r) -> " item "[]", Role::Pure, extreme_list<false>, \
+                   if_ints(item, extreme_list<false>));                                                    \
+  declarations.add("prim::max(" item "[] l, " item "[] r) -> " item "[]", Role::Pure, extreme_list<true>,  \
+                   if_ints(item, extreme_list<true>));                                                     \
+  declarations.add("sum(" item "[] self) -> " total, Role::Pure, sum, if_ints(item, sum_of_ints<Size>))
 
 void declare_list_contents(Declarations& declarations) {
-  DECLARE_NUMERIC("int", "int", sum_of_ints);
+  DECLARE_NUMERIC("int", "int", sum_of_ints<int64_t>);
   DECLARE_NUMERIC("float", "float", sum_of_floats);
-  DECLARE_NUMERIC("bool", "int", sum_of_ints);
+  DECLARE_NUMERIC("bool", "int", sum_of_ints<int64_t>);
   DECLARE_PLAIN("str");
   // Other items, tuples for one, may hold tensors.
   DECLARE_SEARCHES("t", Role::ReadsData);

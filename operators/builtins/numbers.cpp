@@ -34,10 +34,11 @@ Value on_booleans(const Args& args) {
   return function(args[0].boolean(), args[1].boolean());
 }
 
+int64_t int_difference(int64_t a, int64_t b) { return wrapping_sub(a, b); }
+
 int64_t floor_quotient(int64_t a, int64_t b) {
   if (b == 0) fail("ZeroDivisionError: the integer {} is divided by zero", a);
-  if (b == -1) return wrapping_sub(0, a);
-  return a / b - static_cast<int64_t>(a % b != 0 && (a < 0) != (b < 0));
+  return floor_div(a, b);
 }
 
 int64_t floor_remainder(int64_t a, int64_t b) {
@@ -110,7 +111,7 @@ int64_t truncate_to_int(double real) {
 
 void declare_numbers(Declarations& declarations) {
   DECLARE_ARITHMETIC("add", sum_of);
-  DECLARE_ARITHMETIC("sub", wrapping_sub, std::minus<>{});
+  DECLARE_ARITHMETIC("sub", int_difference, std::minus<>{});
   DECLARE_ARITHMETIC("mul", product_of);
   DECLARE_ARITHMETIC("floordiv", floor_quotient, real_quotient);
   DECLARE_ARITHMETIC("remainder", floor_remainder, real_remainder);

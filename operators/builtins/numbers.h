@@ -4,19 +4,10 @@
 #include <concepts>
 #include <cstdint>
 
-// Integer arithmetic as scripts see it: it wraps around, and never traps.
+#include "runtime/support/wrapping.h"
 
 namespace rushlight::core {
 
-constexpr int64_t wrapping_add(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
-}
-constexpr int64_t wrapping_sub(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) - static_cast<uint64_t>(b));
-}
-constexpr int64_t wrapping_mul(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
-}
 constexpr uint64_t magnitude_of(int64_t a) { return static_cast<uint64_t>(a < 0 ? wrapping_sub(0, a) : a); }
 
 // For ints and floats alike.

@@ -16,11 +16,14 @@ int64_t range_length(int64_t start, int64_t stop, int64_t step) {
       std::min<uint64_t>((distance - 1) / magnitude_of(step) + 1, std::numeric_limits<int64_t>::max()));
 }
 
-int64_t wrap_index(int64_t index, int64_t length) {
-  if (index < -length || index >= length)
+template <class N>
+N wrap_index(N index, N length) {
+  if (!expect(index >= -length) || !expect(index < length))
     fail("IndexError: index {} is out of range for size {}", index, length);
-  return index < 0 ? index + length : index;
+  return decide(index < 0) ? index + length : index;
 }
+template int64_t wrap_index(int64_t index, int64_t length);
+template Size wrap_index(Size index, Size length);
 
 int64_t clip_bound(int64_t bound, int64_t length) {
   return std::clamp<int64_t>(bound < 0 ? bound + length : bound, 0, length);

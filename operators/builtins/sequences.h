@@ -19,7 +19,8 @@ struct Slice {
 int64_t range_length(int64_t start, int64_t stop, int64_t step);
 
 /// Counts a negative index from the end. Fails where it is out of range.
-int64_t wrap_index(int64_t index, int64_t length);
+template <class N>
+N wrap_index(N index, N length);
 
 /// Counts a negative bound from the end, and clips it to [0, length].
 int64_t clip_bound(int64_t bound, int64_t length);

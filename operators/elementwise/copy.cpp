@@ -1,5 +1,6 @@
 #include "operators/elementwise/copy.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "operators/elementwise/elementwise.h"
@@ -38,21 +39,29 @@ void convert_into(const Tensor& destination, const void* source, const Layout& s
 
 void leave_uninitialized(const Args& /*args*/, std::span<const TensorRef> /*results*/) {}
 
-Layouts strided_layout(const Args& args) {
-  const Layout layout{dtype_from_code(args[2].integer()), args[0].shape(), args[1].shape()};
-  if (layout.sizes.size() != layout.strides.size() || layout.reach().low < 0) {
+template <class N>
+BasicLayouts<N> strided_layout(const Args& args) {
+  BasicLayout<N> layout{dtype_from_code(args[2].integer()), args[0].numbers<N>(), args[1].numbers<N>()};
+  for (N& size : layout.sizes) size = settled(size);
+  if (layout.sizes.size() != layout.strides.size() || !expect(layout.reach().low >= 0)) {
     fail("the strides {} do not suit the shape {}", to_string(layout.strides), to_string(layout.sizes));
   }
   return {layout};
 }
 
-Layouts scalar_layout(const Args& args) {
+template <class N>
+BasicLayouts<N> row_major_layout(const Args& args) {
+  return {BasicLayout<N>::contiguous(dtype_from_code(args[1].integer()), args[0].numbers<N>())};
+}
+
+template <class N>
+BasicLayouts<N> scalar_layout(const Args& args) {
   const DType dtype = dtype_from_code(args[1].integer());
   if (args[0].is(Value::Tag::Complex) && args[0].complex().imag != 0 && !is_complex(dtype) &&
       dtype != DType::Bool) {
     fail("a complex number does not fit in {}", name_of(dtype));
   }
-  return {Layout::contiguous(dtype, {})};
+  return {BasicLayout<N>::contiguous(dtype, {})};
 }
 
 void fill_scalar(const Args& args, std::span<const TensorRef> results) {
@@ -60,11 +69,16 @@ void fill_scalar(const Args& args, std::span<const TensorRef> results) {
   convert_into(*results[0], &number, {dtype_of_number(args[0]), {}, {}});
 }
 
-bool lower_scalar(const Args& args, const Layout& result, Kernel& kernel) {
+bool lower_scalar(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   if (!fits_in_kernels(result.dtype)) return false;
   BodyBuilder builder;
   kernel = finish_map(read_complex_argument(builder, args, 0, {}), result, args.values.size());
   return true;
+}
+
+template <class N>
+BasicLayouts<N> iota_layout(const Args& args) {
+  return {BasicLayout<N>::contiguous(DType::I64, {args[0].number<N>()})};
 }
 
 void fill_iota(const Args& /*args*/, std::span<const TensorRef> results) {
@@ -72,40 +86,49 @@ void fill_iota(const Args& /*args*/, std::span<const TensorRef> results) {
   std::iota(first, first + results[0]->numel(), int64_t{0});
 }
 
-bool lower_iota(const Args& args, const Layout& result, Kernel& kernel) {
+bool lower_iota(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   BodyBuilder builder;
   kernel = finish_map(builder.index({.strides = {1}}), result, args.values.size());
   return true;
 }
 
 /// A view in which each expanded dimension has size 1 again.
+template <class N>
 Value without_repeats(const Args& args) {
-  const Tensor& tensor = args[0].tensor();
-  Shape sizes = tensor.sizes();
-  for (size_t dim = 0; dim < sizes.size(); ++dim) {
-    if (tensor.strides()[dim] == 0) sizes[dim] = std::min<int64_t>(sizes[dim], 1);
+  BasicLayout<N> layout = args[0].tensor().layout_as<N>();
+  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
+    if (decide(layout.strides[dim] == 0) && decide(layout.sizes[dim] > 0)) layout.sizes[dim] = 1;
   }
-  return tensor.view(sizes, tensor.strides());
+  return args[0].tensor().view(std::move(layout.sizes), std::move(layout.strides));
+}
+
+template <class N>
+Value overlaps_itself(const Args& args) {
+  return args[0].tensor().layout_as<N>().may_overlap_itself();
 }
 
 }  // namespace
 
-void check_copy(const Layout& destination, const Layout& source) {
+template <class N>
+void check_copy(const BasicLayout<N>& destination, const BasicLayout<N>& source) {
   const bool has_uint64 = destination.dtype == DType::U64 || source.dtype == DType::U64;
   if (has_uint64 && std::max(category(destination.dtype), category(source.dtype)) > 1) {
     refuse("uint64 converts only to and from other integers");
   }
-  if (source.sizes != destination.sizes &&
-      broadcast_sizes(destination.sizes, source.sizes) != destination.sizes) {
+  if (!std::ranges::equal(source.sizes, destination.sizes, [](N a, N b) { return proven(a == b); }) &&
+      !expect_equal(broadcast_sizes(destination.sizes, source.sizes), destination.sizes)) {
     fail("{} does not broadcast to the destination's shape {}", to_string(source),
          to_string(destination.sizes));
   }
   for (size_t dim = 0; dim < destination.sizes.size(); ++dim) {
-    if (destination.sizes[dim] > 1 && destination.strides[dim] == 0 && destination.numel() > 0) {
+    if (!proven(destination.sizes[dim] <= 1) && decide(destination.strides[dim] == 0) &&
+        !destination.is_empty() && !expect(destination.sizes[dim] <= 1)) {
       fail("several elements of the tensor written to share one location; clone it first");
     }
   }
 }
+template void check_copy(const Layout& destination, const Layout& source);
+template void check_copy(const SymbolicLayout& destination, const SymbolicLayout& source);
 
 void copy_elements(const Tensor& destination, const Tensor& source) {
   if (source.has_flags()) return copy_elements(destination, *source.resolved());
@@ -121,7 +144,7 @@ void copy_elements(const Tensor& destination, const Tensor& source) {
   convert_into(destination, source.data(), source.layout());
 }
 
-Kernel copy_kernel(const Layout& destination, const Layout& source) {
+Kernel copy_kernel(const SymbolicLayout& destination, const SymbolicLayout& source) {
   if (!fits_in_kernels(destination.dtype) || !fits_in_kernels(source.dtype))
     refuse("no kernel copies complex128 elements");
   BodyBuilder builder;
@@ -144,31 +167,26 @@ void declare_copy(Declarations& declarations) {
                      copy_elements(args[0].tensor(), args[1].tensor());
                      return args[0];
                    });
-  declarations.compute("rl::allocate(int[] size, int[] stride, ScalarType dtype) -> Tensor", strided_layout,
-                       leave_uninitialized);
-  declarations.compute(
-      "rl::allocate_contiguous(int[] size, ScalarType dtype) -> Tensor",
-      [](const Args& args) {
-        return Layouts{Layout::contiguous(dtype_from_code(args[1].integer()), args[0].shape())};
-      },
-      leave_uninitialized);
-  declarations.compute("rl::scalar_tensor(Scalar value, ScalarType dtype) -> Tensor", scalar_layout,
-                       fill_scalar, lower_scalar);
-  declarations.compute(
-      "rl::iota(int count) -> Tensor",
-      [](const Args& args) { return Layouts{Layout::contiguous(DType::I64, {args[0].integer()})}; },
-      fill_iota, lower_iota);
+  declarations.compute("rl::allocate(int[] size, int[] stride, ScalarType dtype) -> Tensor",
+                       {RUSHLIGHT_FOR_ANY_SIZES(strided_layout)}, leave_uninitialized);
+  declarations.compute("rl::allocate_contiguous(int[] size, ScalarType dtype) -> Tensor",
+                       {RUSHLIGHT_FOR_ANY_SIZES(row_major_layout)}, leave_uninitialized);
+  declarations.compute("rl::scalar_tensor(Scalar value, ScalarType dtype) -> Tensor",
+                       {RUSHLIGHT_FOR_ANY_SIZES(scalar_layout)}, fill_scalar, lower_scalar);
+  declarations.compute("rl::iota(int count) -> Tensor", {RUSHLIGHT_FOR_ANY_SIZES(iota_layout)}, fill_iota,
+                       lower_iota);
   // It has a result so that, if the number varies, the partial evaluator can leave the check for run time.
   declarations.add("rl::check_fits(Scalar number, ScalarType dtype) -> bool", Role::Pure,
                    [](const Args& args) -> Value {
                      check_fits(args[0], dtype_from_code(args[1].integer()));
                      return true;
                    });
-  declarations.add("rl::without_repeats(Tensor(a) self) -> Tensor(a)", Role::View, without_repeats);
+  declarations.add("rl::without_repeats(Tensor(a) self) -> Tensor(a)", Role::View,
+                   RUSHLIGHT_FOR_ANY_SIZES(without_repeats));
   declarations.add("rl::describe(Tensor self) -> str", Role::Pure,
-                   [](const Args& args) -> Value { return to_string(args[0].tensor().layout()); });
+                   [](const Args& args) -> Value { return to_string(args[0].tensor().symbolic_layout()); });
   declarations.add("rl::may_overlap_itself(Tensor self) -> bool", Role::Pure,
-                   [](const Args& args) -> Value { return args[0].tensor().layout().may_overlap_itself(); });
+                   RUSHLIGHT_FOR_ANY_SIZES(overlaps_itself));
   // Both are dense, with one layout.
   declarations.add_infallible(
       "rl::has_bits_of(Tensor self, Tensor other) -> bool", Role::ReadsData, [](const Args& args) -> Value {
@@ -177,9 +195,6 @@ void declare_copy(Declarations& declarations) {
         return self.layout() == other.layout() && self.layout().is_dense() &&
                std::equal(self.data(), self.data() + self.numel() * element_size(self.dtype()), other.data());
       });
-  for (const char* name : {"rl::may_overlap_itself", "rl::without_repeats", "rl::iota",
-                           "rl::allocate_contiguous", "rl::scalar_tensor"})
-    declarations.treat_sizes_alike(name);
 }
 
 }  // namespace rushlight::core

@@ -28,7 +28,13 @@ bool is_number(const Args& args, size_t index) {
 bool is_bound(char role) { return role == 'l' || role == 'u'; }
 bool is_value(char role) { return role == 'v' || role == 's' || is_bound(role); }
 
-bool is_single_element(const Value& operand) { return operand.is_tensor() && operand.tensor().numel() == 1; }
+/// Where it matters for sizes that vary, the shape rule has decided it.
+bool is_single_element(const Value& operand) {
+  if (!operand.is_tensor()) return false;
+  if (!operand.tensor().is_symbolic()) return operand.tensor().numel() == 1;
+  const SymbolicLayout layout = operand.tensor().symbolic_layout();
+  return std::ranges::all_of(layout.sizes, [](Size size) { return proven(size == 1); });
+}
 
 DType dtype_of(const Value& operand) {
   return operand.is(Value::Tag::Tensor) ? operand.tensor().dtype() : dtype_of_number(operand);
@@ -113,7 +119,61 @@ ComplexExpr evaluate(const Args& args, std::vector<ComplexExpr> given) {
   return {function.compute(operands)};
 }
 
-bool lower(const Args& args, const Layout& result, Kernel& kernel) {
+DType result_dtype(const Elementwise& function, DType working) {
+  if (function.promotion == Promotion::Predicate) return DType::Bool;
+  return function.on_complex.gives_real ? part_dtype(working) : working;
+}
+
+/// A plain number that is a value counts as a tensor without dimensions.
+bool shapes_result(const Args& args, size_t index) {
+  return !is_number(args, index) || is_value(args.op.elementwise->roles[index]);
+}
+
+Layouts exact_result(const Args& args) {
+  const Elementwise& function = *args.op.elementwise;
+  const Layout of_number;
+  SmallVector<const Layout*, 4> layouts;
+  Shape sizes;
+  for (size_t index = 0; index < function.roles.size(); ++index) {
+    if (!shapes_result(args, index)) continue;
+    layouts.push_back(is_number(args, index) ? &of_number : &args[index].tensor().layout());
+    if (layouts.back()->sizes != sizes) sizes = broadcast_sizes(sizes, layouts.back()->sizes);
+  }
+  return {
+      layout_following(result_dtype(function, working_dtype(args)), sizes, {layouts.data(), layouts.size()})};
+}
+
+/// Adds the guards that `keeps_float32_precision` needs in the lowering.
+void decide_single_elements(const Args& args) {
+  for (size_t index = 0; index < args.op.elementwise->roles.size(); ++index) {
+    if (args.op.elementwise->roles[index] != 's' || is_number(args, index)) continue;
+    const Sizes sizes = args[index].tensor().symbolic_layout().sizes;
+    decide_equal(sizes, Sizes(sizes.size(), Size(1)));
+  }
+}
+
+SymbolicLayouts symbolic_result(const Args& args) {
+  const Elementwise& function = *args.op.elementwise;
+  SmallVector<SymbolicLayout, 4> operands;
+  Sizes sizes;
+  for (size_t index = 0; index < function.roles.size(); ++index) {
+    if (!shapes_result(args, index)) continue;
+    operands.push_back(is_number(args, index) ? SymbolicLayout() : args[index].tensor().symbolic_layout());
+    sizes = broadcast_sizes(sizes, operands.back().sizes);
+  }
+  const DType working = working_dtype(args);
+  if (is_half(working)) decide_single_elements(args);
+  // The guards so far may have shown that sizes are equal.
+  SmallVector<const SymbolicLayout*, 4> layouts;
+  for (SymbolicLayout& operand : operands) {
+    operand = simplified(std::move(operand));
+    layouts.push_back(&operand);
+  }
+  return {layout_following(result_dtype(function, working), simplified(std::move(sizes)),
+                           {layouts.data(), layouts.size()})};
+}
+
+bool lower(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   const auto fits = [](const Value& operand) {
     return !operand.is_tensor() || fits_in_kernels(operand.tensor().dtype());
   };
@@ -196,7 +256,7 @@ void expand_either(const std::string& schema, const std::function<void(std::stri
 }  // namespace
 
 void declare_elementwise(Declarations& declarations, std::string_view schema, const Elementwise& function) {
-  declarations.compute(schema, elementwise_layout, fill, lower, &function);
+  declarations.compute(schema, elementwise_shape_rule(), fill, lower, &function);
 }
 
 void for_each_overload(std::string_view names, std::string_view parameters,
@@ -208,21 +268,7 @@ void for_each_overload(std::string_view names, std::string_view parameters,
   }
 }
 
-Layouts elementwise_layout(const Args& args) {
-  const Elementwise& function = *args.op.elementwise;
-  const Layout of_number;
-  SmallVector<const Layout*, 4> layouts;
-  Shape sizes;
-  for (size_t index = 0; index < function.roles.size(); ++index) {
-    if (is_number(args, index) && !is_value(function.roles[index])) continue;
-    layouts.push_back(is_number(args, index) ? &of_number : &args[index].tensor().layout());
-    if (layouts.back()->sizes != sizes) sizes = broadcast_sizes(sizes, layouts.back()->sizes);
-  }
-  DType dtype = working_dtype(args);
-  if (function.on_complex.gives_real) dtype = part_dtype(dtype);
-  if (function.promotion == Promotion::Predicate) dtype = DType::Bool;
-  return {layout_following(dtype, sizes, {layouts.data(), layouts.size()})};
-}
+Operator::ShapeRule elementwise_shape_rule() { return {exact_result, symbolic_result}; }
 
 void CommonDType::add(const Value& operand, bool is_number) {
   DType dtype = dtype_of(operand);
@@ -250,34 +296,34 @@ StoredNumber::StoredNumber(const Value& number) {
   }
 }
 
-Access broadcast_access(int buffer, const Layout& layout, const Shape& sizes) {
+Access broadcast_access(int buffer, const SymbolicLayout& layout, const Sizes& sizes) {
   return {buffer, layout.dtype, 0, broadcast_strides(layout, sizes)};
 }
 
-ComplexExpr read_complex_argument(BodyBuilder& builder, const Args& args, size_t index, const Shape& sizes) {
+ComplexExpr read_complex_argument(BodyBuilder& builder, const Args& args, size_t index, const Sizes& sizes) {
   if (args[index].is_tensor())
-    return load_packed(builder,
-                       broadcast_access(static_cast<int>(index), args[index].tensor().layout(), sizes));
+    return load_packed(
+        builder, broadcast_access(static_cast<int>(index), args[index].tensor().symbolic_layout(), sizes));
   const DType dtype = dtype_of_number(args[index]);
   const auto [re, im] = StoredNumber(args[index]).words;
   return {builder.constant_bits(part_dtype(dtype), re),
           is_complex(dtype) ? builder.constant_bits(DType::F64, im) : Expr{}};
 }
 
-Expr read_argument(BodyBuilder& builder, const Args& args, size_t index, const Shape& sizes) {
+Expr read_argument(BodyBuilder& builder, const Args& args, size_t index, const Sizes& sizes) {
   const ComplexExpr argument = read_complex_argument(builder, args, index, sizes);
   ensure(argument.is_real(), "a complex argument was read as a real one");
   return argument.re;
 }
 
-Kernel finish_map(ComplexExpr value, const Layout& result, size_t buffer) {
+Kernel finish_map(ComplexExpr value, const SymbolicLayout& result, size_t buffer) {
   ensure(fits_in_kernels(result.dtype), "a kernel was given complex128 elements");
   if (!is_complex(result.dtype))
     return finish_map(value.is_real() ? value.re : cast(value, result.dtype).re, result, buffer);
   return finish_map(packed(cast(value, result.dtype)), {DType::I64, result.sizes, result.strides}, buffer);
 }
 
-Kernel finish_map(Expr value, const Layout& result, size_t buffer) {
+Kernel finish_map(Expr value, const SymbolicLayout& result, size_t buffer) {
   value.builder().store({static_cast<int>(buffer), result.dtype, 0, result.strides},
                         cast(value, result.dtype));
   Kernel kernel;

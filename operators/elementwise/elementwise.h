@@ -66,7 +66,7 @@ void for_each_overload(std::string_view names, std::string_view parameters,
                        const std::function<void(std::string_view schema)>& declare);
 
 /// The shape rule of an operator that has an Elementwise.
-Layouts elementwise_layout(const Args& args);
+Operator::ShapeRule elementwise_shape_rule();
 
 /// Finds PyTorch's result dtype. Tensors with dimensions rank highest, then those without, then plain
 /// numbers. An operand of lower rank matters only if its dtype's category is higher.
@@ -87,15 +87,15 @@ struct StoredNumber {
 };
 
 /// The access that reads `layout`, broadcast to `sizes`, from buffer number `buffer`.
-Access broadcast_access(int buffer, const Layout& layout, const Shape& sizes);
+Access broadcast_access(int buffer, const SymbolicLayout& layout, const Sizes& sizes);
 
 /// Argument `index` in a lowering: a constant if it is a number, or else a load of it.
-ComplexExpr read_complex_argument(BodyBuilder& builder, const Args& args, size_t index, const Shape& sizes);
+ComplexExpr read_complex_argument(BodyBuilder& builder, const Args& args, size_t index, const Sizes& sizes);
 /// The same for one that is real.
-Expr read_argument(BodyBuilder& builder, const Args& args, size_t index, const Shape& sizes);
+Expr read_argument(BodyBuilder& builder, const Args& args, size_t index, const Sizes& sizes);
 
 /// A map over `result` that stores `value`, cast to its dtype, in buffer number `buffer`.
-Kernel finish_map(Expr value, const Layout& result, size_t buffer);
-Kernel finish_map(ComplexExpr value, const Layout& result, size_t buffer);
+Kernel finish_map(Expr value, const SymbolicLayout& result, size_t buffer);
+Kernel finish_map(ComplexExpr value, const SymbolicLayout& result, size_t buffer);
 
 }  // namespace rushlight::core

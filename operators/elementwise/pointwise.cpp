@@ -285,7 +285,7 @@ const Pointwise table[] = {
 
 Value result_type(const Args& args) {
   CommonDType common;
-  for (const Value& operand : args.values) common.add(operand, operand.is_scalar());
+  for (const Value& operand : args.values) common.add(operand, !operand.is(Value::Tag::Tensor));
   return static_cast<int64_t>(common.result());
 }
 
@@ -297,10 +297,14 @@ void declare_pointwise(Declarations& declarations) {
       declare_elementwise(declarations, schema, entry.function);
     });
   }
-  declarations.add("result_type(Tensor tensor, Tensor other) -> ScalarType", Role::Pure, result_type);
-  declarations.add("result_type(Tensor tensor, Scalar other) -> ScalarType", Role::Pure, result_type);
-  declarations.add("result_type(Scalar scalar, Tensor tensor) -> ScalarType", Role::Pure, result_type);
-  declarations.add("result_type(Scalar scalar1, Scalar scalar2) -> ScalarType", Role::Pure, result_type);
+  declarations.add("result_type(Tensor tensor, Tensor other) -> ScalarType", Role::Pure, result_type,
+                   result_type);
+  declarations.add("result_type(Tensor tensor, Scalar other) -> ScalarType", Role::Pure, result_type,
+                   result_type);
+  declarations.add("result_type(Scalar scalar, Tensor tensor) -> ScalarType", Role::Pure, result_type,
+                   result_type);
+  declarations.add("result_type(Scalar scalar1, Scalar scalar2) -> ScalarType", Role::Pure, result_type,
+                   result_type);
   declarations.add("promote_types(ScalarType type1, ScalarType type2) -> ScalarType", Role::Pure,
                    [](const Args& args) {
                      return Value(static_cast<int64_t>(

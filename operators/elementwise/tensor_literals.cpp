@@ -38,15 +38,15 @@ void for_each_number(const Value& data, std::span<const int64_t> sizes, const Vi
 
 /// `if_empty` is for a list that has no number to tell its type by.
 template <DType if_empty>
-Layouts literal_layout(const Args& args) {
+SymbolicLayouts literal_layout(const Args& args) {
   const Literal literal = outline_of(args[0]);
   const DType seen = literal.first_number != nullptr ? dtype_of_number(*literal.first_number) : if_empty;
   const DType inferred = seen == DType::F64 ? DType::F32 : seen == DType::C128 ? DType::C64 : seen;
-  Layout layout =
+  const Layout layout =
       Layout::contiguous(args[1].is_none() ? inferred : dtype_from_code(args[1].integer()), literal.sizes);
   if (is_complex(seen)) check_copy(layout, Layout::contiguous(seen, literal.sizes));
   for_each_number(args[0], {literal.sizes.data(), literal.sizes.size()}, [](const Value& /*number*/) {});
-  return {std::move(layout)};
+  return {symbolic(layout)};
 }
 
 void fill_literal(const Args& args, std::span<const TensorRef> results) {
@@ -73,13 +73,15 @@ const Operator& scalar_tensor() {
   return op;
 }
 
-Layouts number_layout(const Args& args) {
-  return {Layout::contiguous(args[0].is_tensor() ? args[0].tensor().dtype() : dtype_of_number(args[0]), {})};
+template <class N>
+BasicLayouts<N> number_layout(const Args& args) {
+  return {BasicLayout<N>::contiguous(
+      args[0].is_tensor() ? args[0].tensor().dtype() : dtype_of_number(args[0]), {})};
 }
 void fill_number(const Args& args, std::span<const TensorRef> results) {
   scalar_tensor().fill(args, results);
 }
-bool lower_number(const Args& args, const Layout& result, Kernel& kernel) {
+bool lower_number(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   return scalar_tensor().lower(args, result, kernel);
 }
 
@@ -90,16 +92,17 @@ bool lower_number(const Args& args, const Layout& result, Kernel& kernel) {
   declarations.compute("tensor(" item                                                        \
                        "[] data, *, ScalarType? dtype=None, Device? device=None, "           \
                        "bool requires_grad=False) -> Tensor",                                \
-                       literal_layout<if_empty>, fill_literal);                              \
+                       {.symbolic = literal_layout<if_empty>}, fill_literal);                \
   declarations.compute("as_tensor(" item                                                     \
                        "[] data, *, ScalarType? dtype=None, Device? device=None) -> Tensor", \
-                       literal_layout<if_empty>, fill_literal)
+                       {.symbolic = literal_layout<if_empty>}, fill_literal)
 
 void declare_tensor_literals(Declarations& declarations) {
   DECLARE_LITERAL("int", DType::I64);
   DECLARE_LITERAL("bool", DType::Bool);
   DECLARE_LITERAL("t", DType::F32);
-  declarations.compute("prim::NumToTensor(Scalar a) -> Tensor", number_layout, fill_number, lower_number);
+  declarations.compute("prim::NumToTensor(Scalar a) -> Tensor", {RUSHLIGHT_FOR_ANY_SIZES(number_layout)},
+                       fill_number, lower_number);
 }
 
 }  // namespace rushlight::core

@@ -31,21 +31,22 @@ struct Request {
 };
 
 template <Kind kind>
-Layouts transformed_layout(const Args& args) {
-  const Request request(args);
-  const DType dtype = request.input.dtype();
-  const DType part = part_dtype(dtype);
-  if ((part != DType::F32 && part != DType::F64) || is_complex(dtype) == (kind == Kind::FromReal) ||
-      request.input.rank() == 0) {
+SymbolicLayouts transformed_layout(const Args& args) {
+  SymbolicLayout input = args[0].tensor().symbolic_layout();
+  const int64_t dim = wrap_dim(args[1].integer(), input.rank());
+  const Size length = args[2].size();
+  const DType part = part_dtype(input.dtype);
+  if ((part != DType::F32 && part != DType::F64) || is_complex(input.dtype) == (kind == Kind::FromReal) ||
+      input.rank() == 0) {
     fail("this Fourier transform needs {} lines, but got {}",
-         kind == Kind::FromReal ? "float32 or float64" : "complex", to_string(request.input.layout()));
+         kind == Kind::FromReal ? "float32 or float64" : "complex", to_string(input));
   }
-  if (request.length < 1) fail("a Fourier transform needs at least one point, but got {}", request.length);
-  if (request.length > longest_line)
-    refuse("a Fourier transform takes at most {} points, but got {}", longest_line, request.length);
-  Shape sizes = request.input.sizes();
-  sizes[request.dim] = kind == Kind::FromReal ? request.length / 2 + 1 : request.length;
-  return {Layout::contiguous(kind == Kind::ToReal ? part : complex_dtype(dtype), std::move(sizes))};
+  if (!expect(length >= 1)) fail("a Fourier transform needs at least one point, but got {}", length);
+  if (!stays_within(length, longest_line))
+    refuse("a Fourier transform takes at most {} points, but got {}", longest_line, length);
+  input.sizes[dim] = kind == Kind::FromReal ? floor_div(length, 2) + 1 : length;
+  return {SymbolicLayout::contiguous(kind == Kind::ToReal ? part : complex_dtype(input.dtype),
+                                     std::move(input.sizes))};
 }
 
 /// Transforms as many lines at once as a vector has lanes.
@@ -216,7 +217,7 @@ void transform_lines(const Args& args, std::span<const TensorRef> results) {
 
 #define DECLARE_TRANSFORM(name, kind)                                                                  \
   declarations.compute(name "(Tensor self, int dim, int length, bool forward, float scale) -> Tensor", \
-                       transformed_layout<kind>, transform_lines<kind>);                               \
+                       {.symbolic = transformed_layout<kind>}, transform_lines<kind>);                 \
   declarations.admit_complex(name)
 
 void declare_fourier_lines(Declarations& declarations) {

@@ -9,14 +9,15 @@ namespace rushlight::core {
 namespace {
 
 /// The frames are [signals, count, length].
-Layouts overlapped_layout(const Args& args) {
-  const Tensor& frames = args[0].tensor();
-  const int64_t hop = args[1].integer();
-  if ((frames.dtype() != DType::F32 && frames.dtype() != DType::F64) || frames.rank() != 3 ||
-      frames.numel() == 0 || hop < 1 || hop > frames.size(2)) {
-    fail("the frames {} cannot be overlapped at a hop of {}", to_string(frames.layout()), hop);
+SymbolicLayouts overlapped_layout(const Args& args) {
+  const SymbolicLayout frames = args[0].tensor().symbolic_layout();
+  const Size hop = args[1].size();
+  if ((frames.dtype != DType::F32 && frames.dtype != DType::F64) || frames.rank() != 3 || frames.is_empty() ||
+      !expect(hop >= 1) || !expect(hop <= frames.sizes[2])) {
+    fail("the frames {} cannot be overlapped at a hop of {}", to_string(frames), hop);
   }
-  return {Layout::contiguous(frames.dtype(), {frames.size(0), (frames.size(1) - 1) * hop + frames.size(2)})};
+  return {SymbolicLayout::contiguous(frames.dtype,
+                                     {frames.sizes[0], (frames.sizes[1] - 1) * hop + frames.sizes[2]})};
 }
 
 template <class T>
@@ -42,7 +43,8 @@ void overlap_add(const Args& args, std::span<const TensorRef> results) {
 }  // namespace
 
 void declare_short_time(Declarations& declarations) {
-  declarations.compute("rl::overlap_add(Tensor frames, int hop) -> Tensor", overlapped_layout, overlap_add);
+  declarations.compute("rl::overlap_add(Tensor frames, int hop) -> Tensor", {.symbolic = overlapped_layout},
+                       overlap_add);
 }
 
 }  // namespace rushlight::core

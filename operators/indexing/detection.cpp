@@ -12,8 +12,8 @@ namespace rushlight::core {
 namespace {
 
 void check_rows(const Tensor& rows, int64_t width) {
-  if (rows.rank() != 2 || rows.size(1) != width || !is_floating(rows.dtype()))
-    fail("the boxes must be floating-point rows of {}, but are {}", width, to_string(rows.layout()));
+  if (rows.rank() != 2 || !expect(rows.symbolic_size(1) == width) || !is_floating(rows.dtype()))
+    fail("the boxes must be floating-point rows of {}, but are {}", width, to_string(rows.symbolic_layout()));
 }
 
 /// The intersection over union of two boxes.
@@ -60,18 +60,19 @@ Value suppress_overlaps(const Args& args) {
     return is_better(a, b) || (!is_better(b, a) && a < b);
   });
   const auto keep = boxes->dtype() == DType::F64 ? keep_distinct<double> : keep_distinct<float>;
-  return result->view({keep(*boxes, order, args[2].real())}, {1});
+  return result->view(Shape{keep(*boxes, order, args[2].real())}, Shape{1});
 }
 
-Layouts pooled_layout(const Args& args) {
+SymbolicLayouts pooled_layout(const Args& args) {
   const Tensor& images = args[0].tensor();
   const Tensor& regions = args[1].tensor();
   check_rows(regions, 5);
-  if (images.rank() != 4 || images.dtype() != regions.dtype() || images.size(2) == 0 || images.size(3) == 0)
-    fail("the regions {} need a batch of images of their dtype, but got {}", to_string(regions.layout()),
-         to_string(images.layout()));
-  return {Layout::contiguous(images.dtype(),
-                             {regions.size(0), images.size(1), args[3].integer(), args[4].integer()})};
+  if (images.rank() != 4 || images.dtype() != regions.dtype() || images.symbolic_size(2).is(0) ||
+      images.symbolic_size(3).is(0))
+    fail("the regions {} need a batch of images of their dtype, but got {}",
+         to_string(regions.symbolic_layout()), to_string(images.symbolic_layout()));
+  return {SymbolicLayout::contiguous(
+      images.dtype(), {regions.symbolic_size(0), images.symbolic_size(1), args[3].size(), args[4].size()})};
 }
 
 /// A pixel along one dimension, and its weight in the mean of a bin.
@@ -161,7 +162,7 @@ void declare_detection(Declarations& declarations) {
       "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, int pooled_height, int "
       "pooled_width, "
       "int sampling_ratio, bool aligned) -> Tensor",
-      pooled_layout, align_regions);
+      {.symbolic = pooled_layout}, align_regions);
 }
 
 }  // namespace rushlight::core

@@ -78,38 +78,45 @@ class IndexWalk {
 };
 
 void check_index_dtype(const Tensor& index) {
-  if (index.dtype() != DType::I64) fail("the index must be int64, but is {}", to_string(index.layout()));
+  if (index.dtype() != DType::I64)
+    fail("the index must be int64, but is {}", to_string(index.symbolic_layout()));
 }
 
 /// Checks that `index` is no larger than `tensor` in any dimension but `exempt`.
-void check_index_fits(const Tensor& index, const Tensor& tensor, int64_t exempt) {
-  check_index_dtype(index);
+template <class N>
+void check_index_fits(const BasicLayout<N>& index, const BasicLayout<N>& tensor, int64_t exempt) {
   bool fits = index.rank() == tensor.rank() && index.rank() > 0;
   for (int64_t dim = 0; fits && dim < index.rank(); ++dim)
-    fits = dim == exempt || index.sizes()[dim] <= tensor.sizes()[dim];
+    fits = dim == exempt || expect(index.sizes[dim] <= tensor.sizes[dim]);
   if (!fits) {
     fail(
         "the index {} needs as many dimensions as {}, and must not be larger in those that it does not index",
-        to_string(index.layout()), to_string(tensor.layout()));
+        to_string(index), to_string(tensor));
   }
 }
 
-Layouts gather_layout(const Args& args) {
-  const Tensor& self = args[0].tensor();
-  check_index_fits(args[2].tensor(), self, wrap_dim(args[1].integer(), self.rank()));
-  return {Layout::contiguous(self.dtype(), args[2].tensor().sizes())};
+template <class N>
+BasicLayouts<N> gather_layout(const Args& args) {
+  const auto& self = args[0].tensor().layout_as<N>();
+  const auto& index = args[2].tensor().layout_as<N>();
+  const int64_t dim = wrap_dim(args[1].integer(), self.rank());
+  check_index_dtype(args[2].tensor());
+  check_index_fits(index, self, dim);
+  return {BasicLayout<N>::contiguous(self.dtype, index.sizes)};
 }
 
-Layouts scatter_layout(const Args& args) {
-  const Tensor& self = args[0].tensor();
-  const Tensor& source = args[3].tensor();
-  check_index_fits(args[2].tensor(), self, wrap_dim(args[1].integer(), self.rank()));
-  check_index_fits(args[2].tensor(), source, -1);
-  if (source.dtype() != self.dtype()) {
-    fail("the source {} must have the dtype of the destination {}", to_string(source.layout()),
-         to_string(self.layout()));
-  }
-  return {Layout::contiguous(self.dtype(), self.sizes())};
+template <class N>
+BasicLayouts<N> scatter_layout(const Args& args) {
+  const auto& self = args[0].tensor().layout_as<N>();
+  const auto& index = args[2].tensor().layout_as<N>();
+  const auto& source = args[3].tensor().layout_as<N>();
+  const int64_t dim = wrap_dim(args[1].integer(), self.rank());
+  check_index_dtype(args[2].tensor());
+  check_index_fits(index, self, dim);
+  check_index_fits(index, source, -1);
+  if (source.dtype != self.dtype)
+    fail("the source {} must have the dtype of the destination {}", to_string(source), to_string(self));
+  return {BasicLayout<N>::contiguous(self.dtype, self.sizes)};
 }
 
 template <int64_t size, bool gathers>
@@ -179,19 +186,19 @@ void scatter_sum(const Args& args, std::span<const TensorRef> results) {
 }
 
 /// The size as a run-time value and not a constant, so that one GPU kernel serves every size.
-Expr size_in_kernel(BodyBuilder& builder, int64_t size, int64_t rank) {
-  return builder.index({.offset = size, .strides = Shape(rank)});
+Expr size_in_kernel(BodyBuilder& builder, Size size, int64_t rank) {
+  return builder.index({.offset = size, .strides = Sizes(rank)});
 }
 
 /// Fails the kernel unless the index lies in [0, limit), and returns the index. A GPU's kernel keeps running
 /// after a failure, so a bad index is replaced by 0.
-Expr checked(Expr index, int64_t limit, int64_t rank) {
+Expr checked(Expr index, Size limit, int64_t rank) {
   const Expr is_bad = (index < 0) | (index >= size_in_kernel(index.builder(), limit, rank));
   fail_where(is_bad);
   return select(is_bad, index.like(0), index);
 }
 
-Access indexed_along(int buffer, const Layout& layout, int64_t dim) {
+Access indexed_along(int buffer, const SymbolicLayout& layout, int64_t dim) {
   Access access{buffer, layout.dtype, 0, layout.strides};
   dim = wrap_dim(dim, layout.rank());
   access.jump = std::exchange(access.strides[dim], 0);
@@ -199,8 +206,8 @@ Access indexed_along(int buffer, const Layout& layout, int64_t dim) {
   return access;
 }
 
-bool lower_gather(const Args& args, const Layout& result, Kernel& kernel) {
-  const Access source = indexed_along(0, args[0].tensor().layout(), args[1].integer());
+bool lower_gather(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
+  const Access source = indexed_along(0, args[0].tensor().symbolic_layout(), args[1].integer());
   if (!source.is_indexed() || is_complex(result.dtype)) return false;
   BodyBuilder builder;
   const Expr index = checked(read_argument(builder, args, 2, result.sizes), source.limit, result.rank());
@@ -209,7 +216,7 @@ bool lower_gather(const Args& args, const Layout& result, Kernel& kernel) {
 }
 
 template <Reduction combination>
-bool lower_scatter(const Args& args, const Layout& result, Kernel& kernel) {
+bool lower_scatter(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   Access target = indexed_along(static_cast<int>(args.values.size()), result, args[1].integer());
   target.combination = combination;
   // Only whole registers are combined atomically.
@@ -217,16 +224,18 @@ bool lower_scatter(const Args& args, const Layout& result, Kernel& kernel) {
   if (!target.is_indexed() || is_complex(result.dtype) || (combination != Reduction::None && !is_whole))
     return false;
   BodyBuilder builder;
-  const Shape& sizes = args[2].tensor().sizes();
+  const Sizes sizes = args[2].tensor().symbolic_layout().sizes;
   const Expr index = checked(read_argument(builder, args, 2, sizes), target.limit, result.rank());
-  builder.scatter(target, builder.load({3, result.dtype, 0, args[3].tensor().strides()}), index);
+  builder.scatter(target, builder.load({3, result.dtype, 0, args[3].tensor().symbolic_layout().strides}),
+                  index);
   kernel = {.extents = sizes, .kept = sizes.size(), .inner = {}, .outer = builder.finish(), .tiling = {}};
   return true;
 }
 
-Layouts wrapped_layout(const Args& args) {
+template <class N>
+BasicLayouts<N> wrapped_layout(const Args& args) {
   check_index_dtype(args[0].tensor());
-  return {Layout::contiguous(DType::I64, args[0].tensor().sizes())};
+  return {BasicLayout<N>::contiguous(DType::I64, args[0].tensor().layout_as<N>().sizes)};
 }
 
 void wrap_indices(const Args& args, std::span<const TensorRef> results) {
@@ -236,40 +245,22 @@ void wrap_indices(const Args& args, std::span<const TensorRef> results) {
     index = wrap_index(index, size);
 }
 
-bool lower_wrapping(const Args& args, const Layout& result, Kernel& kernel) {
+bool lower_wrapping(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   BodyBuilder builder;
-  const int64_t size = std::max<int64_t>(args[1].integer(), 0);
+  const Size size = max_of(args[1].size(), 0);
   const Expr index = read_argument(builder, args, 0, result.sizes);
   const Expr wrapped = select(index < 0, index + size_in_kernel(builder, size, result.rank()), index);
   kernel = finish_map(checked(wrapped, size, result.rank()), result, args.values.size());
   return true;
 }
 
-Value nonzero(const Args& args) {
-  const TensorRef mask = contiguous_copy(args[0].tensor(), DType::Bool);
-  const std::span flags(mask->data<uint8_t>(), mask->numel());
-  const int64_t count = std::ssize(flags) - std::ranges::count(flags, 0);
-  // Each dimension's coordinates lie together, as in PyTorch.
-  TensorRef result = Tensor::empty(Layout::dense(DType::I64, {count, mask->rank()}, {0, 1}));
-  auto* row = result->edit<int64_t>();
-  WorkMeter meter;
-  for (int64_t position = 0; position < std::ssize(flags) && mask->rank() > 0; ++position) {
-    if (flags[position] == 0) continue;
-    meter.add(mask->rank());
-    for (int64_t dim = 0; dim < mask->rank(); ++dim)
-      row[dim * count] = position / mask->strides()[dim] % mask->sizes()[dim];
-    ++row;
-  }
-  return result;
-}
-
 }  // namespace
 
 void declare_gather_scatter(Declarations& declarations) {
-  declarations.compute("rl::gather_along(Tensor self, int dim, Tensor index) -> Tensor", gather_layout,
-                       gather, lower_gather);
+  declarations.compute("rl::gather_along(Tensor self, int dim, Tensor index) -> Tensor",
+                       {RUSHLIGHT_FOR_ANY_SIZES(gather_layout)}, gather, lower_gather);
   const auto add_scatter = [&](std::string_view schema, Operator::Fill fill, Operator::Lowering lower) {
-    declarations.compute(schema, scatter_layout, fill, lower);
+    declarations.compute(schema, {RUSHLIGHT_FOR_ANY_SIZES(scatter_layout)}, fill, lower);
   };
   add_scatter("rl::scatter_copy(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", scatter_copy,
               lower_scatter<Reduction::None>);
@@ -283,9 +274,8 @@ void declare_gather_scatter(Declarations& declarations) {
               scatter_combining<smaller_or_nan>, lower_scatter<Reduction::Min>);
   for (const char* name : {"rl::gather_along", "rl::scatter_copy", "rl::scatter_sum"})
     declarations.admit_complex(name);
-  declarations.compute("rl::wrap_indices(Tensor index, int size) -> Tensor", wrapped_layout, wrap_indices,
-                       lower_wrapping);
-  declarations.add("nonzero(Tensor self) -> Tensor", Role::ReadsData, nonzero);
+  declarations.compute("rl::wrap_indices(Tensor index, int size) -> Tensor",
+                       {RUSHLIGHT_FOR_ANY_SIZES(wrapped_layout)}, wrap_indices, lower_wrapping);
 }
 
 }  // namespace rushlight::core

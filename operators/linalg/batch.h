@@ -13,13 +13,13 @@ namespace rushlight::core::linalg {
 const Tensor& matrices_in(const Value& value);
 const Tensor& square_matrices_in(const Value& value);
 /// Fails unless `other` has this dtype, and the batch of `matrices` followed by these sizes.
-void check_companion(const Tensor& other, DType dtype, const Tensor& matrices, const Shape& sizes);
+void check_companion(const Tensor& other, DType dtype, const Tensor& matrices, const Sizes& sizes);
 
 /// A contiguous layout of these sizes for each of the matrices.
-Layout per_matrix(const Tensor& matrices, DType dtype, const Shape& sizes = {});
+SymbolicLayout per_matrix(const Tensor& matrices, DType dtype, const Sizes& sizes = {});
 /// A layout with the same batch, whose matrices are column-major, as PyTorch returns them.
-Layout by_columns(const Tensor& matrices, DType dtype, int64_t rows, int64_t columns);
-Layout by_columns(const Tensor& matrices);
+SymbolicLayout by_columns(const Tensor& matrices, DType dtype, Size rows, Size columns);
+SymbolicLayout by_columns(const Tensor& matrices);
 
 template <class T>
 constexpr DType dtype_for = std::is_same_v<T, Complex> ? DType::C128 : DType::F64;
@@ -83,6 +83,7 @@ void by_dtype(const Args& args, Results results) {
 }  // namespace rushlight::core::linalg
 
 /// Declares a primitive whose fill is a template over the number type.
-#define DECLARE_MATRIX_PRIMITIVE(schema, shape, fill)                                         \
-  declarations.compute(schema, shape, linalg::by_dtype<fill<double>, fill<linalg::Complex>>); \
+#define DECLARE_MATRIX_PRIMITIVE(schema, shape, fill)                          \
+  declarations.compute(schema, {.symbolic = (shape)},                          \
+                       linalg::by_dtype<fill<double>, fill<linalg::Complex>>); \
   declarations.admit_complex(schema)

@@ -114,9 +114,9 @@ class Indefinite {
   bool hermitian_;
 };
 
-Layouts factor_layouts(const Args& args) {
+SymbolicLayouts factor_layouts(const Args& args) {
   const Tensor& a = square_matrices_in(args[0]);
-  return {by_columns(a), per_matrix(a, DType::I32, {a.size(-1)}), per_matrix(a, DType::I32)};
+  return {by_columns(a), per_matrix(a, DType::I32, {a.symbolic_size(-1)}), per_matrix(a, DType::I32)};
 }
 
 template <class T>
@@ -129,11 +129,11 @@ void factor(const Args& args, Results results) {
   a.store(*results[0]);
 }
 
-Layouts indefinite_solution_layout(const Args& args) {
+SymbolicLayouts indefinite_solution_layout(const Args& args) {
   const Tensor& factors = square_matrices_in(args[0]);
   const Tensor& b = matrices_in(args[2]);
-  check_companion(args[1].tensor(), DType::I32, factors, {factors.size(-1)});
-  check_companion(b, factors.dtype(), factors, {factors.size(-1), b.size(-1)});
+  check_companion(args[1].tensor(), DType::I32, factors, {factors.symbolic_size(-1)});
+  check_companion(b, factors.dtype(), factors, {factors.symbolic_size(-1), b.symbolic_size(-1)});
   return {by_columns(b)};
 }
 

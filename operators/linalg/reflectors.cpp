@@ -87,9 +87,9 @@ namespace {
 
 using namespace linalg;
 
-Layouts qr_layouts(const Args& args) {
+SymbolicLayouts qr_layouts(const Args& args) {
   const Tensor& a = matrices_in(args[0]);
-  return {by_columns(a), per_matrix(a, a.dtype(), {std::min(a.size(-2), a.size(-1))})};
+  return {by_columns(a), per_matrix(a, a.dtype(), {min_of(a.symbolic_size(-2), a.symbolic_size(-1))})};
 }
 
 template <class T>
@@ -107,12 +107,13 @@ void factor_qr(const Args& args, Results results) {
   taus.store(*results[1]);
 }
 
-Layouts reflected_layout(const Args& args) {
+SymbolicLayouts reflected_layout(const Args& args) {
   const Tensor& vectors = matrices_in(args[0]);
   const Tensor& target = matrices_in(args[2]);
-  const int64_t count = std::min({args[1].tensor().size(-1), vectors.size(-2), vectors.size(-1)});
+  const Size count = min_of(args[1].tensor().symbolic_size(-1),
+                            min_of(vectors.symbolic_size(-2), vectors.symbolic_size(-1)));
   check_companion(args[1].tensor(), vectors.dtype(), vectors, {count});
-  check_companion(target, vectors.dtype(), vectors, {vectors.size(-2), target.size(-1)});
+  check_companion(target, vectors.dtype(), vectors, {vectors.symbolic_size(-2), target.symbolic_size(-1)});
   return {by_columns(target)};
 }
 

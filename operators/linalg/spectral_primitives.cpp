@@ -19,13 +19,13 @@ Matrix<T> finite(Matrix<T> a) {
   return a;
 }
 
-Layouts spectrum_layouts(const Args& args, DType of_values, DType of_columns) {
+SymbolicLayouts spectrum_layouts(const Args& args, DType of_values, DType of_columns) {
   const Tensor& a = square_matrices_in(args[0]);
-  return {per_matrix(a, of_values, {a.size(-1)}),
-          by_columns(a, of_columns, args[1].boolean() ? a.size(-1) : 0, a.size(-1))};
+  return {per_matrix(a, of_values, {a.symbolic_size(-1)}),
+          by_columns(a, of_columns, args[1].boolean() ? a.symbolic_size(-1) : 0, a.symbolic_size(-1))};
 }
 
-Layouts hermitian_layouts(const Args& args) {
+SymbolicLayouts hermitian_layouts(const Args& args) {
   const DType dtype = args[0].tensor().dtype();
   return spectrum_layouts(args, part_dtype(dtype), dtype);
 }
@@ -43,7 +43,7 @@ void hermitian_spectrum(const Args& args, Results results) {
   vectors.store(*results[1]);
 }
 
-Layouts general_layouts(const Args& args) {
+SymbolicLayouts general_layouts(const Args& args) {
   const DType dtype = complex_dtype(args[0].tensor().dtype());
   return spectrum_layouts(args, dtype, dtype);
 }
@@ -73,11 +73,12 @@ void general_spectrum(const Args& args, Results results) {
   vectors.store(*results[1]);
 }
 
-Layouts singular_layouts(const Args& args) {
+SymbolicLayouts singular_layouts(const Args& args) {
   const Tensor& a = matrices_in(args[0]);
-  const int64_t m = a.size(-2);
-  const int64_t n = a.size(-1);
-  if (m < n) fail("it needs at least as many rows as columns, but got {}", to_string(a.layout()));
+  const Size m = a.symbolic_size(-2);
+  const Size n = a.symbolic_size(-1);
+  if (!expect(m >= n))
+    fail("it needs at least as many rows as columns, but got {}", to_string(a.symbolic_layout()));
   const bool wanted = args[1].boolean();
   return {by_columns(a, a.dtype(), wanted ? m : 0, wanted && args[2].boolean() ? m : n),
           per_matrix(a, part_dtype(a.dtype()), {n}), by_columns(a, a.dtype(), wanted ? n : 0, n)};
@@ -134,9 +135,9 @@ void exponentiate(Matrix<T> a, Matrix<T> sum, Matrix<T> spare) {
   std::copy(sum.first, sum.column(sum.columns), a.first);
 }
 
-Layouts exponential_layout(const Args& args) {
+SymbolicLayouts exponential_layout(const Args& args) {
   const Tensor& a = square_matrices_in(args[0]);
-  return {Layout::contiguous(a.dtype(), a.sizes())};
+  return {SymbolicLayout::contiguous(a.dtype(), a.symbolic_layout().sizes)};
 }
 
 template <class T>

@@ -7,11 +7,12 @@
 namespace rushlight::core {
 namespace {
 
-Layouts drawn_layout(const Args& args) {
+template <class N>
+BasicLayouts<N> drawn_layout(const Args& args) {
   const DType type = dtype_from_code(args[1].integer());
   if (register_type(type) != type || type == DType::Bool)
     fail("the stream has no elements of type {}", name_of(type));
-  return {Layout::contiguous(type, args[0].shape())};
+  return {BasicLayout<N>::contiguous(type, args[0].numbers<N>())};
 }
 
 void fill_draw(const Args& args, std::span<const TensorRef> results) {
@@ -20,7 +21,7 @@ void fill_draw(const Args& args, std::span<const TensorRef> results) {
       .fill(results[0]->edit(), {bits(2), bits(3), bits(4)}, 0, 1, results[0]->numel());
 }
 
-bool lower_draw(const Args& args, const Layout& result, Kernel& kernel) {
+bool lower_draw(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   BodyBuilder builder;
   const auto number = [&](size_t index) { return read_argument(builder, args, index, result.sizes); };
   const Expr seed = number(2);
@@ -48,8 +49,8 @@ void declare_random_stream(Declarations& declarations) {
         return Value(static_cast<uint64_t>(args[0].integer()) + static_cast<uint64_t>(args[1].integer()));
       });
   declarations.compute(
-      "rl::draw(int[] size, ScalarType kind, Scalar seed, Scalar block, Scalar word) -> Tensor", drawn_layout,
-      fill_draw, lower_draw);
+      "rl::draw(int[] size, ScalarType kind, Scalar seed, Scalar block, Scalar word) -> Tensor",
+      {RUSHLIGHT_FOR_ANY_SIZES(drawn_layout)}, fill_draw, lower_draw);
 }
 
 }  // namespace rushlight::core

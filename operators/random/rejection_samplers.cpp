@@ -77,8 +77,8 @@ double standard_gamma(double shape, Substream& stream) {
   }
 }
 
-Layouts drawn_like(const Args& args) {
-  return {Layout::contiguous(args[0].tensor().dtype(), args[0].tensor().sizes())};
+SymbolicLayouts drawn_like(const Args& args) {
+  return {SymbolicLayout::contiguous(args[0].tensor().dtype(), args[0].tensor().symbolic_layout().sizes)};
 }
 
 template <double (*draw)(double parameter, Substream& stream)>
@@ -96,10 +96,10 @@ void fill_draws(const Args& args, std::span<const TensorRef> results) {
 }  // namespace
 
 void declare_rejection_samplers(Declarations& declarations) {
-  declarations.compute("rl::draw_poisson(Tensor rates, Scalar seed, Scalar offset) -> Tensor", drawn_like,
-                       fill_draws<poisson>);
-  declarations.compute("rl::draw_gamma(Tensor shapes, Scalar seed, Scalar offset) -> Tensor", drawn_like,
-                       fill_draws<standard_gamma>);
+  declarations.compute("rl::draw_poisson(Tensor rates, Scalar seed, Scalar offset) -> Tensor",
+                       {.symbolic = drawn_like}, fill_draws<poisson>);
+  declarations.compute("rl::draw_gamma(Tensor shapes, Scalar seed, Scalar offset) -> Tensor",
+                       {.symbolic = drawn_like}, fill_draws<standard_gamma>);
 }
 
 }  // namespace rushlight::core

@@ -20,23 +20,21 @@ constexpr int64_t largest_gather = int64_t{1} << 20;
 constexpr int64_t longest_sum_with_a_vector = 1024;
 constexpr int64_t longest_sum_of_matrices = 16384;
 
-Shape joint_sizes(const Args& args) {
-  return broadcast_sizes(args[0].tensor().sizes(), args[1].tensor().sizes());
-}
-
-Layouts contracted_layout(const Args& args) {
-  const Layout& a = args[0].tensor().layout();
-  const Layout& b = args[1].tensor().layout();
+template <class N>
+BasicLayouts<N> contracted_layout(const Args& args) {
+  const auto& a = args[0].tensor().layout_as<N>();
+  const auto& b = args[1].tensor().layout_as<N>();
   if (a.dtype != b.dtype)
     fail("the operands must have one dtype, but they are {} and {}", name_of(a.dtype), name_of(b.dtype));
   if (a.dtype == DType::Bool) fail("bool tensors have no matrix product");
-  Shape sizes = joint_sizes(args);
+  Numbers<N> sizes = broadcast_sizes(a.sizes, b.sizes);
   const int64_t count = args[2].integer();
   if (count < 0 || count > static_cast<int64_t>(sizes.size()))
     fail("{} lacks {} dimensions to sum", to_string(sizes), count);
-  Layout{a.dtype, sizes, Shape(sizes.size())}.reach();  // Fails if the number of terms overflows.
+  BasicLayout<N>{a.dtype, sizes, Numbers<N>(sizes.size())}
+      .reach();  // Fails if the number of terms overflows.
   sizes.resize(sizes.size() - count);
-  return {Layout::contiguous(args[3].boolean() && is_half(a.dtype) ? DType::F32 : a.dtype, sizes)};
+  return {BasicLayout<N>::contiguous(args[3].boolean() && is_half(a.dtype) ? DType::F32 : a.dtype, sizes)};
 }
 
 TensorRef select_axes(const Tensor& tensor, const Shape& first, const Shape& second) {
@@ -192,7 +190,7 @@ void contract_complex(const Tensor& a, const Tensor& b, const Shape& sizes, cons
 
 void fill(const Args& args, std::span<const TensorRef> results) {
   Tensor& result = *results[0];
-  const Shape sizes = joint_sizes(args);
+  const Shape sizes = broadcast_sizes(args[0].tensor().sizes(), args[1].tensor().sizes());
   if (std::ranges::count(sizes, 0) > 0) {
     std::fill_n(result.edit(), result.numel() * element_size(result.dtype()), std::byte{0});
   } else if (is_complex(result.dtype())) {
@@ -202,9 +200,20 @@ void fill(const Args& args, std::span<const TensorRef> results) {
   }
 }
 
-bool lower(const Args& args, const Layout& result, Kernel& kernel) {
+/// Like `broadcast_sizes`, for sizes that are known to broadcast. It needs no guard.
+Sizes joint_sizes(Sizes a, Sizes b) {
+  if (a.size() < b.size()) a.swap(b);
+  const size_t lead = a.size() - b.size();
+  for (size_t dim = 0; dim < b.size(); ++dim) {
+    if (proven(a[lead + dim] == 1)) a[lead + dim] = b[dim];
+  }
+  return a;
+}
+
+bool lower(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   if (is_complex(result.dtype)) return false;
-  const Shape sizes = joint_sizes(args);
+  const Sizes sizes =
+      joint_sizes(args[0].tensor().symbolic_layout().sizes, args[1].tensor().symbolic_layout().sizes);
   const DType operands = args[0].tensor().dtype();
   const bool is_dot = operands == DType::F32 || operands == DType::F64;
   BodyBuilder inner;
@@ -223,9 +232,8 @@ bool lower(const Args& args, const Layout& result, Kernel& kernel) {
 
 void declare_contract(Declarations& declarations) {
   declarations.compute("rl::contract(Tensor a, Tensor b, int count, bool stays_wide=False) -> Tensor",
-                       contracted_layout, fill, lower);
+                       {RUSHLIGHT_FOR_ANY_SIZES(contracted_layout)}, fill, lower);
   declarations.admit_complex("rl::contract");
-  declarations.treat_sizes_alike("rl::contract");
 }
 
 }  // namespace rushlight::core

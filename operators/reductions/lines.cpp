@@ -1,20 +1,16 @@
 #include "operators/reductions/lines.h"
 
-#include "operators/elementwise/copy.h"
-
 namespace rushlight::core {
 
-TensorRef lines_of(const Tensor& tensor, int64_t dim) {
-  if (tensor.rank() == 0) return tensor.view({1}, {1});
-  Shape sizes = tensor.sizes();
-  Shape strides = tensor.strides();
-  std::swap(sizes[wrap_dim(dim, tensor.rank())], sizes.back());
-  std::swap(strides[wrap_dim(dim, tensor.rank())], strides.back());
-  return tensor.view(std::move(sizes), std::move(strides));
-}
-
-TensorRef packed_lines(const Tensor& tensor, int64_t dim) {
-  return contiguous_copy(*lines_of(tensor, dim), is_floating(tensor.dtype()) ? DType::F64 : DType::I64);
+Sizes line_parameters(const Tensor& tensor, int64_t dim) {
+  const int64_t along = wrap_dim(dim, tensor.rank());
+  Sizes parameters{1, 1, 1};
+  for (int64_t axis = 0; axis < tensor.rank(); ++axis) {
+    const Size size = tensor.symbolic_size(axis);
+    if (size.is(0)) return {0, 0, 0};
+    parameters[static_cast<size_t>(axis >= along) + static_cast<size_t>(axis > along)] *= size;
+  }
+  return parameters;
 }
 
 }  // namespace rushlight::core

@@ -23,17 +23,17 @@ int64_t count_from(const Shape& sizes, size_t first) {
   return std::accumulate(sizes.nth(first), sizes.end(), int64_t{1}, std::multiplies<>{});
 }
 
-template <Reduction reduction>
-Layouts reduced_layout(const Args& args) {
-  const Tensor& input = args[0].tensor();
+template <Reduction reduction, class N>
+BasicLayouts<N> reduced_layout(const Args& args) {
+  const auto& input = args[0].tensor().layout_as<N>();
   const int64_t count = args[1].integer();
-  if (count < 0 || count > input.rank())
-    fail("{} lacks {} dimensions to reduce", to_string(input.layout()), count);
-  const size_t kept = input.rank() - count;
-  if (is_extreme(reduction) && count_from(input.sizes(), kept) == 0) {
+  if (count < 0 || count > input.rank()) fail("{} lacks {} dimensions to reduce", to_string(input), count);
+  const auto first_reduced = input.sizes.end() - count;
+  if (is_extreme(reduction) &&
+      std::any_of(first_reduced, input.sizes.end(), [](N size) { return decide(size == 0); })) {
     fail("a dimension of size 0 has no largest or smallest element");
   }
-  return {Layout::contiguous(input.dtype(), {input.sizes().begin(), input.sizes().nth(kept)})};
+  return {BasicLayout<N>::contiguous(input.dtype, Numbers<N>(input.sizes.begin(), first_reduced))};
 }
 
 template <class Total, class Lane>
@@ -137,7 +137,7 @@ void reduce(Reduction reduction, const Tensor& input, const Tensor& result) {
   }
 }
 
-Kernel reduction_kernel(Reduction reduction, const Layout& input, const Layout& result) {
+Kernel reduction_kernel(Reduction reduction, const SymbolicLayout& input, const SymbolicLayout& result) {
   const DType type = input.dtype == DType::Bool ? DType::I32 : register_type(input.dtype);
   BodyBuilder inner;
   apply(ScalarOp::Accumulate, cast(inner.load(broadcast_access(0, input, input.sizes)), type));
@@ -152,17 +152,16 @@ Kernel reduction_kernel(Reduction reduction, const Layout& input, const Layout& 
 template <Reduction reduction>
 void declare(Declarations& declarations, std::string_view schema) {
   declarations.compute(
-      schema, reduced_layout<reduction>,
+      schema, {reduced_layout<reduction, int64_t>, reduced_layout<reduction, Size>},
       [](const Args& args, std::span<const TensorRef> results) {
         reduce(reduction, args[0].tensor(), *results[0]);
       },
-      [](const Args& args, const Layout& result, Kernel& kernel) {
+      [](const Args& args, const SymbolicLayout& result, Kernel& kernel) {
         // A kernel has only one accumulator, and a complex sum needs two.
         if (is_complex(result.dtype)) return false;
-        kernel = reduction_kernel(reduction, args[0].tensor().layout(), result);
+        kernel = reduction_kernel(reduction, args[0].tensor().symbolic_layout(), result);
         return true;
       });
-  declarations.treat_sizes_alike(schema);
 }
 
 }  // namespace

@@ -1,50 +1,102 @@
 // Running sums, products and extremes along one dimension.
 
+#include <array>
 #include <cmath>
 #include <complex>
-#include <numeric>
 
 #include "operators/builtins/numbers.h"
 #include "operators/elementwise/copy.h"
 #include "operators/families.h"
 #include "operators/reductions/lines.h"
-#include "runtime/support/interruption.h"
 
 namespace rushlight::core {
 namespace {
 
-Layouts scan_layout(const Args& args) {
-  const Tensor& self = args[0].tensor();
+template <class N>
+BasicLayouts<N> scan_layout(const Args& args) {
+  const auto& self = args[0].tensor().layout_as<N>();
   wrap_dim(args[1].integer(), self.rank());
-  return {Layout::contiguous(self.dtype(), self.sizes())};
+  return {BasicLayout<N>::contiguous(self.dtype, self.sizes)};
 }
 
-/// `T` is the C++ type of `working`.
-template <class T, auto combine>
-void scan_as(DType working, const Args& args, const Tensor& result) {
-  const TensorRef lines = contiguous_copy(*lines_of(args[0].tensor(), args[1].integer()), working);
-  const int64_t length = lines->sizes().back();
-  T* const first = lines->edit<T>();
-  WorkMeter meter;
-  const auto step = [&](T total, T next) {
+/// Scans elements of type `T`, with running totals of type `Total`.
+template <class T, class Total, auto combine>
+class Scan {
+ public:
+  static void run(const void* operand, void* result, void* /*scratch*/, const int64_t* parameters) {
+    const LineGrid lines(parameters);
+    WorkMeter meter;
+    for (int64_t block = 0; block < lines.outer; ++block) {
+      const T* from = static_cast<const T*>(operand) + block * lines.length * lines.inner;
+      T* to = static_cast<T*>(result) + block * lines.length * lines.inner;
+      if (lines.inner == 1) {
+        along_line(from, to, lines.length, meter);
+        continue;
+      }
+      for (int64_t first = 0; first < lines.inner; first += most_lines)
+        across_lines(from + first, to + first, lines, std::min(most_lines, lines.inner - first), meter);
+    }
+  }
+
+ private:
+  static constexpr int64_t most_lines = 256;
+  static constexpr int64_t lanes = 8;
+
+  static void along_line(const T* from, T* to, int64_t length, WorkMeter& meter) {
+    Total total = from[0];
+    to[0] = from[0];
     meter.add(1);
-    return combine(total, next);
-  };
-  for (T *line = first, *end = first + lines->numel(); line != end; line += length)
-    std::partial_sum(line, line + length, line, step);
-  copy_elements(*lines_of(result, args[1].integer()), *lines);
+    for_each_metered(length - 1, meter, [&](int64_t index) {
+      total = combine(total, static_cast<Total>(from[index + 1]));
+      to[index + 1] = static_cast<T>(total);
+    });
+  }
+
+  /// Takes `width` neighbouring lines one step at a time, so that memory is read in order.
+  static void across_lines(const T* from, T* to, const LineGrid& lines, int64_t width, WorkMeter& meter) {
+    std::array<Total, most_lines> totals;
+    std::copy_n(from, width, totals.begin());
+    std::copy_n(from, width, to);
+    meter.add(width);
+    for (int64_t step = 1; step < lines.length; ++step) {
+      const int64_t row = step * lines.inner;
+      int64_t line = 0;
+      for (; line + lanes <= width; line += lanes)
+        advance<lanes>(&totals[line], from + row + line, to + row + line);
+      for (; line < width; ++line) advance<1>(&totals[line], from + row + line, to + row + line);
+      meter.add(width);
+    }
+  }
+
+  /// The count is a constant so that the C++ compiler vectorizes the loop.
+  template <int64_t count>
+  static void advance(Total* __restrict totals, const T* __restrict from, T* __restrict to) {
+    for (int64_t line = 0; line < count; ++line) {
+      totals[line] = combine(totals[line], static_cast<Total>(from[line]));
+      to[line] = static_cast<T>(totals[line]);
+    }
+  }
+};
+
+/// Gives the code that scans a dtype, or null if there is none.
+using ScanChoice = NativeKernel::Entry (*)(DType dtype);
+
+template <auto combine>
+NativeKernel::Entry float_scan(DType dtype) {
+  if (dtype == DType::F32) return unary_entry<Scan<float, double, combine>::run>;
+  return dtype == DType::F64 ? unary_entry<Scan<double, double, combine>::run> : nullptr;
 }
 
 template <auto combine>
-void scan(const Args& args, std::span<const TensorRef> results) {
-  if (is_floating(results[0]->dtype())) return scan_as<double, combine>(DType::F64, args, *results[0]);
-  scan_as<int64_t, combine>(DType::I64, args, *results[0]);
+NativeKernel::Entry real_scan(DType dtype) {
+  if (dtype == DType::I32) return unary_entry<Scan<int32_t, int64_t, combine>::run>;
+  return dtype == DType::I64 ? unary_entry<Scan<int64_t, int64_t, combine>::run> : float_scan<combine>(dtype);
 }
 
 template <auto combine>
-void scan_with_complex(const Args& args, std::span<const TensorRef> results) {
-  if (!is_complex(results[0]->dtype())) return scan<combine>(args, results);
-  scan_as<std::complex<double>, combine>(DType::C128, args, *results[0]);
+NativeKernel::Entry complex_scan(DType dtype) {
+  using Complex = std::complex<double>;
+  return dtype == DType::C128 ? unary_entry<Scan<Complex, Complex, combine>::run> : real_scan<combine>(dtype);
 }
 
 double log_of_sum(double a, double b) {
@@ -52,20 +104,32 @@ double log_of_sum(double a, double b) {
   return std::isfinite(peak) ? peak + std::log1p(std::exp(-std::fabs(a - b))) : peak;
 }
 
-void scan_logarithms(const Args& args, std::span<const TensorRef> results) {
-  scan_as<double, log_of_sum>(DType::F64, args, *results[0]);
+/// The dtype itself if it can be scanned, and otherwise a wider one that can.
+DType scanned_dtype(ScanChoice choose, DType dtype) {
+  if (choose(dtype) != nullptr) return dtype;
+  if (is_complex(dtype)) return DType::C128;
+  return is_floating(dtype) || choose(DType::I64) == nullptr ? DType::F64 : DType::I64;
+}
+
+template <ScanChoice choose>
+NativeKernel scan_kernel(const Args& args, const SymbolicLayouts& results) {
+  const SymbolicLayout layout = row_major(args[0].tensor(), scanned_dtype(choose, results[0].dtype));
+  return {choose(layout.dtype), {layout}, {layout}, line_parameters(args[0].tensor(), args[1].integer())};
+}
+
+template <ScanChoice choose>
+void declare_scan(Declarations& declarations, std::string_view schema) {
+  declarations.native(schema, {RUSHLIGHT_FOR_ANY_SIZES(scan_layout)}, scan_kernel<choose>);
 }
 
 }  // namespace
 
 void declare_scans(Declarations& declarations) {
-  declarations.compute("rl::running_sum(Tensor self, int dim) -> Tensor", scan_layout,
-                       scan_with_complex<sum_of>);
-  declarations.compute("rl::running_product(Tensor self, int dim) -> Tensor", scan_layout,
-                       scan_with_complex<product_of>);
-  declarations.compute("rl::running_max(Tensor self, int dim) -> Tensor", scan_layout, scan<larger_or_nan>);
-  declarations.compute("rl::running_min(Tensor self, int dim) -> Tensor", scan_layout, scan<smaller_or_nan>);
-  declarations.compute("rl::running_log_sum(Tensor self, int dim) -> Tensor", scan_layout, scan_logarithms);
+  declare_scan<complex_scan<sum_of>>(declarations, "rl::running_sum(Tensor self, int dim) -> Tensor");
+  declare_scan<complex_scan<product_of>>(declarations, "rl::running_product(Tensor self, int dim) -> Tensor");
+  declare_scan<real_scan<larger_or_nan>>(declarations, "rl::running_max(Tensor self, int dim) -> Tensor");
+  declare_scan<real_scan<smaller_or_nan>>(declarations, "rl::running_min(Tensor self, int dim) -> Tensor");
+  declare_scan<float_scan<log_of_sum>>(declarations, "rl::running_log_sum(Tensor self, int dim) -> Tensor");
   declarations.admit_complex("rl::running_sum");
   declarations.admit_complex("rl::running_product");
 }

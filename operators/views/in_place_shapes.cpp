@@ -36,14 +36,14 @@ void declare_in_place_shapes(Declarations& declarations) {
   const auto add = [&](std::string_view schema, Operator::Run run) {
     declarations.add(schema, Role::Effect, run);
   };
-  add("t_(Tensor(a!) self) -> Tensor(a!)", in_place<matrix_transpose_view>);
-  add("transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)", in_place<transpose_view>);
-  add("swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)", in_place<transpose_view>);
-  add("swapaxes_(Tensor(a!) self, int axis0, int axis1) -> Tensor(a!)", in_place<transpose_view>);
-  add("unsqueeze_(Tensor(a!) self, int dim) -> Tensor(a!)", in_place<unsqueeze_view>);
-  add("squeeze_(Tensor(a!) self) -> Tensor(a!)", in_place<squeeze_view>);
-  add("squeeze_(Tensor(a!) self, int dim) -> Tensor(a!)", in_place<squeeze_view>);
-  add("squeeze_(Tensor(a!) self, int[] dim) -> Tensor(a!)", in_place<squeeze_view>);
+  add("t_(Tensor(a!) self) -> Tensor(a!)", in_place<matrix_transpose_view<int64_t>>);
+  add("transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)", in_place<transpose_view<int64_t>>);
+  add("swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)", in_place<transpose_view<int64_t>>);
+  add("swapaxes_(Tensor(a!) self, int axis0, int axis1) -> Tensor(a!)", in_place<transpose_view<int64_t>>);
+  add("unsqueeze_(Tensor(a!) self, int dim) -> Tensor(a!)", in_place<unsqueeze_view<int64_t>>);
+  add("squeeze_(Tensor(a!) self) -> Tensor(a!)", in_place<squeeze_view<int64_t>>);
+  add("squeeze_(Tensor(a!) self, int dim) -> Tensor(a!)", in_place<squeeze_view<int64_t>>);
+  add("squeeze_(Tensor(a!) self, int[] dim) -> Tensor(a!)", in_place<squeeze_view<int64_t>>);
   add("as_strided_(Tensor(a!) self, int[] size, int[] stride, int? storage_offset=None) -> Tensor(a!)",
       in_place<strided_view>);
   add("rl::resize_strided(Tensor(a!) self, int[] size, int[] stride) -> Tensor(a!)", resize);

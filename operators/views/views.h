@@ -4,11 +4,15 @@
 
 namespace rushlight::core {
 
-// The views that also have a form which changes a tensor's shape in place.
+// The views that also have a form which changes a tensor's shape in place. That form uses N = int64_t.
+template <class N>
 Value transpose_view(const Args& args);
+template <class N>
 Value matrix_transpose_view(const Args& args);
+template <class N>
 Value unsqueeze_view(const Args& args);
 /// Takes (self), (self, dim) and (self, dims).
+template <class N>
 Value squeeze_view(const Args& args);
 Value strided_view(const Args& args);
 

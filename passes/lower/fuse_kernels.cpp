@@ -1,17 +1,17 @@
 #include "passes/lower/fuse_kernels.h"
 
 #include <algorithm>
-#include <limits>
 #include <set>
 #include <unordered_set>
 
 #include "interpreter/machine.h"
+#include "passes/lower/merge_kernels.h"
 #include "passes/node_effects.h"
-#include "runtime/facts/size_variables.h"
 #include "runtime/ir/hints.h"
 #include "runtime/ir/operator.h"
+#include "runtime/kernel/backend.h"
 #include "runtime/kernel/kernel_watch.h"
-#include "runtime/kernel/merge.h"
+#include "runtime/kernel/native_kernel.h"
 
 namespace rushlight::core {
 namespace {
@@ -61,12 +61,13 @@ bool draws_suit(const Kernel& kernel) {
   for (const Body* body : {&kernel.inner, &kernel.outer}) {
     for (const Instruction& instruction : body->instructions) {
       if (instruction.op != ScalarOp::Random) continue;
-      const Shape& strides = body->accesses[instruction.immediate].strides;
-      const size_t along = std::ranges::find(strides, 1) - strides.begin();
-      const int64_t count = Layout{
-          .sizes = {kernel.extents.begin(), kernel.extents.nth(strides.size())},
-          .strides = {}}.numel();
-      const int64_t run = along < strides.size() ? kernel.extents[along] : 1;
+      const Sizes& strides = body->accesses[instruction.immediate].strides;
+      const size_t along =
+          std::ranges::find_if(strides, [](Size stride) { return stride.is(1); }) - strides.begin();
+      int64_t count = 1;
+      for (size_t axis = 0; axis < strides.size(); ++axis)
+        count = wrapping_mul(count, kernel.extents[axis].sample());
+      const int64_t run = along < strides.size() ? kernel.extents[along].sample() : 1;
       if (++draws > most_draws || run < std::min(count, shortest_run_of_draws)) return false;
     }
   }
@@ -77,7 +78,7 @@ bool hints_let_merge(const Node& first, const Node& second) {
   return !is_switched_off(first, "fuse") && !is_switched_off(second, "fuse");
 }
 
-/// Leaves room for the operands that packing may add, and the size table.
+/// Leaves room for the operands that packing may add, and the parameters.
 bool fits(const Kernel& kernel, int64_t most_instructions) {
   return buffers_of(kernel).size() + 3 <= most_launch_operands && draws_suit(kernel) &&
          std::ssize(kernel.inner.instructions) + std::ssize(kernel.outer.instructions) <= most_instructions;
@@ -96,14 +97,20 @@ void drop_stores(Kernel& kernel, int buffer) {
   simplify_axes(kernel);
 }
 
+/// For a node that is no rl::Launch.
+bool writes_input(const Node& node, size_t index) {
+  if (node.is(NodeKind::NativeLaunch)) return index >= node.payload_as<NativeLaunch>().kernel.operands.size();
+  return node.op != nullptr && node.op->role == Role::Host && node.op->schema.parameters[index].written;
+}
+
 class Fuser {
  public:
-  Fuser(Graph& graph, const Tuning& tuning) : graph_(graph), tuning_(tuning) {
-    if (const SizeVariables* sizes = SizeVariables::of(graph)) primes_ = sizes->primes();
-  }
+  Fuser(Graph& graph, const Tuning& tuning) : graph_(graph), tuning_(tuning) {}
 
   void run() {
+    std::vector<Node*> allocations;
     for (Node* node : graph_.nodes()) {
+      if (node->is(NodeKind::Allocate)) allocations.push_back(node);
       // These depend on nothing, and are put back just before their first users.
       if (node->is(NodeKind::Allocate) || node->is(NodeKind::Constant)) continue;
       candidates_.push_back(make_candidate(*node));
@@ -111,6 +118,7 @@ class Fuser {
         at = merge_backwards(*at);
     }
     for (const Candidate& candidate : candidates_) place(candidate);
+    for (Node* allocation : allocations) place_leftover(*allocation);
   }
 
  private:
@@ -125,9 +133,7 @@ class Fuser {
     return known->second;
   }
 
-  Footprint whole(Var* var, bool writes) {
-    return {number_of(var), std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max(), writes};
-  }
+  Footprint whole(Var* var, bool writes) { return {number_of(var), writes}; }
 
   void add_footprints(Var* var, bool writes, std::vector<Footprint>& footprints) {
     footprints.push_back(whole(var, writes));
@@ -146,16 +152,14 @@ class Fuser {
       return candidate;
     }
     candidate.commits = writes_state(node);
-    const bool calls_host = node.op != nullptr && node.op->role == Role::Host;
     for (size_t index = 0; index < node.inputs().size(); ++index)
-      add_footprints(node.input(index), calls_host && node.op->schema.parameters[index].written,
-                     candidate.footprints);
+      add_footprints(node.input(index), writes_input(node, index), candidate.footprints);
     for (Var* output : node.outputs()) candidate.footprints.push_back(whole(output, true));
     return candidate;
   }
 
   void survey_kernel(Candidate& candidate) const {
-    candidate.footprints = footprints_of(candidate.launch->kernel, primes_);
+    candidate.footprints = footprints_of(candidate.launch->kernel);
     candidate.can_fail = may_stop(candidate.launch->kernel);
     candidate.commits = std::ranges::any_of(candidate.footprints, [&](const Footprint& footprint) {
       return footprint.writes && buffers_[footprint.buffer]->is_made_by(NodeKind::Cast);
@@ -167,6 +171,8 @@ class Fuser {
     bool can_rise = true;
     for (size_t earlier = later;
          earlier-- > 0 && later - earlier <= static_cast<size_t>(tuning_.fusion_distance);) {
+      // Above this, a launch's sizes may not be known yet.
+      if (candidates_[earlier].node->is(NodeKind::BindSizes)) can_rise = false;
       if (!candidates_[earlier].must_keep_order_with(candidates_[later])) continue;
       const auto blocks_sinking = [&](const Candidate& candidate) {
         return candidate.must_keep_order_with(candidates_[earlier]);
@@ -185,7 +191,7 @@ class Fuser {
     const Candidate& second = candidates_[later];
     if (!hints_let_merge(*first.node, *second.node)) return false;
     if ((first.can_fail || second.can_fail) && (first.commits || second.commits)) return false;
-    std::optional<Kernel> kernel = merge_kernels(first.launch->kernel, second.launch->kernel, primes_);
+    std::optional<Kernel> kernel = merge_kernels(first.launch->kernel, second.launch->kernel);
     if (!kernel) return false;
     std::set<int> shared = buffers_of(first.launch->kernel);
     const std::set<int> of_second = buffers_of(second.launch->kernel);
@@ -227,9 +233,15 @@ class Fuser {
     node.move_before(graph_.end());
   }
 
+  /// An allocation that only the graph returns goes last, where its sizes are known.
+  void place_leftover(Node& allocation) {
+    const Var* buffer = allocation.output();
+    if (buffer->uses().empty()) return allocation.erase();
+    if (!placed_.contains(buffer) && !is_constant(buffer->layout())) allocation.move_before(graph_.end());
+  }
+
   Graph& graph_;
   const Tuning& tuning_;  // Its limits keep compile time linear in the size of the graph.
-  Primes primes_;
   std::vector<Candidate> candidates_;
   Vars buffers_;
   std::vector<size_t> user_counts_;  // How many nodes use each buffer.

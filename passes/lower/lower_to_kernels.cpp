@@ -7,11 +7,10 @@
 #include "passes/host_calls.h"
 #include "passes/launches.h"
 #include "passes/node_effects.h"
-#include "passes/scatter.h"
-#include "runtime/facts/size_variables.h"
 #include "runtime/ir/builder.h"
 #include "runtime/kernel/axes.h"
 #include "runtime/kernel/kernel_watch.h"
+#include "runtime/kernel/lowered_nodes.h"
 
 namespace rushlight::core {
 namespace {
@@ -19,23 +18,25 @@ namespace {
 /// Where a tensor's first element lies.
 struct Place {
   Var* buffer;
-  int64_t offset = 0;
+  Size offset = 0;
 };
 
 Place place_of(Var* var) {
   if (!var->is_made_by(NodeKind::View)) return {var};
-  return {var->node()->input(), var->node()->attribute("offset").integer()};
+  return {var->node()->input(), Window::of(*var->node()).offset};
 }
 
-bool may_meet(const Layout& a, int64_t a_offset, const Layout& b, int64_t b_offset) {
-  return a_offset + a.reach().low < b_offset + b.reach().high &&
-         b_offset + b.reach().low < a_offset + a.reach().high;
+bool may_meet(const SymbolicLayout& a, Size a_offset, const SymbolicLayout& b, Size b_offset) {
+  const std::optional<SymbolicReach> first = Access{.strides = a.strides}.reach(a.sizes);
+  const std::optional<SymbolicReach> second = Access{.strides = b.strides}.reach(b.sizes);
+  return !first || !second ||
+         !(proven(a_offset + first->low >= b_offset + second->high) ||
+           proven(b_offset + second->low >= a_offset + first->high));
 }
 
 class Lowering {
  public:
-  Lowering(Graph& graph, const Backend& backend)
-      : nodes_(graph.nodes()), backend_(backend), sizes_vary_(SizeVariables::of(graph) != nullptr) {
+  Lowering(Graph& graph, const Backend& backend) : nodes_(graph.nodes()), backend_(backend) {
     for (size_t index = nodes_.size(); index-- > 0;) survey(index);
   }
 
@@ -71,7 +72,7 @@ class Lowering {
     if (kernel && objection.empty()) {
       kernels_.emplace(&node, std::move(*kernel));
     } else if (node.is(NodeKind::Operator) && node.op->role == Role::Compute) {
-      node.set_attribute("declined", std::string(objection));
+      node.payload = std::make_shared<Declined>(objection);
     }
     const auto accepted = kernels_.find(&node);
     // An operator that is left to the interpreter allocates its result, so it can fail even if its kernel
@@ -98,11 +99,9 @@ class Lowering {
   }
 
   void launch(Kernel kernel, const std::vector<Place>& places, std::string label, Node& position) const {
-    const Shape kept = kernel.kept_extents();
-    if (std::ranges::count(kept, 0) > 0) return;
+    if (std::ranges::any_of(kernel.kept_extents(), [](Size extent) { return extent.is(0); })) return;
     for_each_access(kernel, [&](Access& access) {
       if (access.buffer == Access::no_buffer) return;
-      ensure(!sizes_vary_ || access.offset == 0, "stand-ins cannot be added");
       access.offset += places[access.buffer].offset;
     });
     Vars buffers;
@@ -110,7 +109,7 @@ class Lowering {
     add_launch(std::move(kernel), buffers, std::move(label), position);
   }
 
-  void copy(Place to, const Layout& layout, Var* from, Node& position) const {
+  void copy(Place to, const SymbolicLayout& layout, Var* from, Node& position) const {
     Kernel kernel = copy_kernel(layout, from->layout());
     if (!backend_.accepts(kernel)) refuse("the back end declines to copy {}", to_string(layout));
     launch(std::move(kernel), {place_of(from), to}, "copy", position);
@@ -121,6 +120,9 @@ class Lowering {
   void lower_operator(Node& node) {
     auto kernel = kernels_.extract(&node);
     if (kernel.empty()) {
+      const std::optional<NativeKernel> native =
+          backend_.is_for_accelerator() ? std::nullopt : native_kernel_of(node);
+      if (native) return lower_native(node, *native);
       if (node.op->role == Role::Compute) temporaries_.insert(node.outputs().begin(), node.outputs().end());
       return;
     }
@@ -128,21 +130,58 @@ class Lowering {
     for (Var* input : node.inputs()) places.push_back(place_of(input));
     Var* result = places.emplace_back(Place{allocate(*node.output(), node)}).buffer;
     if (kernel.mapped().scatters()) copy_whole(result, node.input(0), node);
-    const std::string& name = node.op->schema.name;
-    launch(std::move(kernel.mapped()), places, name.substr(name.rfind(':') + 1), node);
+    launch(std::move(kernel.mapped()), places, label_of(node), node);
     temporaries_.insert(result);
     replace(node, result);
+  }
+
+  /// The copies that it may need usually fuse with their neighbours.
+  void lower_native(Node& node, const NativeKernel& kernel) {
+    Builder builder(node, node.location);
+    const auto allocate_as = [&](const SymbolicLayout& layout) {
+      return builder.make(NodeKind::Allocate, {}, Type::tensor(layout));
+    };
+    Vars buffers;
+    for (const SymbolicLayout& wanted : kernel.operands) {
+      Var* operand = node.input(buffers.size());
+      const bool is_ready = lies_like(operand->layout(), wanted) && place_of(operand).offset.is(0);
+      buffers.push_back(is_ready ? place_of(operand).buffer : allocate_as(wanted));
+      if (!is_ready) copy_whole(buffers.back(), operand, node);
+    }
+    for (size_t index = 0; index < kernel.results.size(); ++index) {
+      const SymbolicLayout& own = node.output(index)->layout();
+      buffers.push_back(allocate_as(lies_like(own, kernel.results[index]) ? own : kernel.results[index]));
+    }
+    if (!kernel.scratch_bytes.is(0)) buffers.push_back(add_temporary(DType::U8, kernel.scratch_bytes, node));
+    const auto payload = std::make_shared<NativeLaunch>();
+    payload->kernel = kernel;
+    payload->label = label_of(node);
+    builder.add(NodeKind::NativeLaunch, buffers).payload = payload;
+    for (size_t index = 0; index < kernel.results.size(); ++index) {
+      Var* result = buffers[kernel.operands.size() + index];
+      if (!same(result->layout(), node.output(index)->layout())) {
+        Var* written = std::exchange(result, allocate(*node.output(index), node));
+        copy_whole(result, written, node);
+      }
+      temporaries_.insert(result);
+      replace(*node.output(index), result);
+    }
+    node.erase();
+  }
+
+  static std::string label_of(const Node& node) {
+    return node.op->schema.name.substr(node.op->schema.name.rfind(':') + 1);
   }
 
   void lower_scatter(Node& node) {
     Var* base = node.input(0);
     Var* source = node.input(1);
-    const Window window = Window::of(node);
+    const Window& window = Window::of(node);
     const Place from = place_of(source);
     const bool is_callers = base->is_made_by(NodeKind::Cast);
     const bool is_writable = is_callers ? position_ >= safe_from_ : temporaries_.contains(base);
-    const bool reads_itself = from.buffer == base && (sizes_vary_ || may_meet(window.layout, window.offset,
-                                                                              source->layout(), from.offset));
+    const bool reads_itself =
+        from.buffer == base && may_meet(window.layout, window.offset, source->layout(), from.offset);
     Var* result = base;
     if (!is_writable || reads_itself || last_reads_[base] > position_) {
       result = allocate(*node.output(), node);
@@ -207,7 +246,6 @@ class Lowering {
 
   std::vector<Node*> nodes_;
   const Backend& backend_;
-  bool sizes_vary_;
   size_t position_ = 0;
   size_t safe_from_ = 0;  // No node from this position on can fail.
   std::unordered_map<const Var*, size_t> last_reads_;

@@ -181,7 +181,7 @@ class Rewrite {
 
 class Rewriter {
  public:
-  Rewriter(const Backend& backend, const StandIns& stand_ins) : backend_(backend), stand_ins_(stand_ins) {}
+  explicit Rewriter(const Backend& backend) : backend_(backend) {}
 
   void consider(Node& launch) {
     const std::optional<Convolution> convolution = winograd::recognize(launch);
@@ -203,7 +203,7 @@ class Rewriter {
   /// Estimates the kernel, assuming the best layout for each temporary, and filters that come from memory.
   double cycles_of(const Kernel& kernel, const Node& launch) const {
     if (!backend_.accepts(kernel)) return INFINITY;
-    std::vector<Freedom> freedoms = freedoms_of(launch, stand_ins_);
+    std::vector<Freedom> freedoms = freedoms_of(launch);
     for (size_t buffer = 0; buffer < freedoms.size(); ++buffer) {
       if (is_temporary(*launch.input(buffer)))
         freedoms[buffer].may_become_dense = launch.input(buffer)->layout().strides;
@@ -236,15 +236,14 @@ class Rewriter {
   void supply_filters(Node& product, const Convolution& convolution, Winograd method) {
     Kernel& kernel = kernel_in(product);
     Access& access = kernel.inner.accesses[1];
-    std::optional<Tiling> tiling =
-        backend_.cost_model()->estimate(kernel, freedoms_of(product, stand_ins_)).tiling;
-    if (tiling && (tiling->operand != 1 || access.strides[tiling->axis] != 1)) tiling.reset();
+    std::optional<Tiling> tiling = backend_.cost_model()->estimate(kernel, freedoms_of(product)).tiling;
+    if (tiling && (tiling->operand != 1 || !access.strides[tiling->axis].is(1))) tiling.reset();
     const Var& original = *product.input(access.buffer);
     const Tensor& taps = original.constant()->tensor();
     const int64_t width = tiling ? tiling->width : convolution.filter.extent;
     // An unrolled loop uses one filter many times.
     Var*& constant = transformed_[fmt::format(
-        "{} {} {}", static_cast<const void*>(taps.data<float>() + convolution.filters.offset),
+        "{} {} {}", static_cast<const void*>(taps.data<float>() + convolution.filters.offset.exact()),
         to_string(convolution.filter_layout().sizes) + to_string(convolution.filter_layout().strides),
         to_string(Shape{method.outputs, width}))];
     if (constant == nullptr) {
@@ -257,23 +256,21 @@ class Rewriter {
     // The axes are tiles (unless there is just one), points, filters and channels.
     access.strides[tiling->axis - 1] = constant->layout().strides[0];
     access.strides.back() = tiling->width;
-    tiling->tile_stride = constant->layout().strides[1];
+    tiling->depth = convolution.channel.extent;
     tiling->padded = true;
+    tiling->streamed = bytes_touched_by(kernel, access) >= Tiling::fewest_streamed_bytes;
     kernel.tiling = tiling;
   }
 
   const Backend& backend_;
-  const StandIns& stand_ins_;
   std::map<std::string, Var*> transformed_;
 };
 
 }  // namespace
 
 void use_winograd(Graph& graph, const Backend& backend) {
-  const StandIns stand_ins(graph);
-  // Sizes must be exact: the offsets of a tile's pixels are sums, which could be mistaken for stand-ins.
-  if (backend.cost_model() == nullptr || stand_ins.any()) return;
-  Rewriter rewriter(backend, stand_ins);
+  if (backend.cost_model() == nullptr) return;
+  Rewriter rewriter(backend);
   for (Node* node : graph.nodes()) {
     if (node->is(NodeKind::Launch) ? commits(*node) : writes_state(*node)) return;
     if (node->is(NodeKind::Launch)) rewriter.consider(*node);

@@ -1,7 +1,6 @@
 #include "passes/schedule/choose_layouts.h"
 
 #include <algorithm>
-#include <set>
 
 #include "passes/launches.h"
 #include "runtime/kernel/axes.h"
@@ -16,82 +15,79 @@ constexpr size_t most_users = 32;
 /// Estimates that lie closer than this are a tie, which the present layout wins.
 constexpr double least_gain = 0.02;
 
+bool includes(const Sizes& sizes, Size size) {
+  return std::ranges::any_of(sizes, [&](Size other) { return same(other, size); });
+}
+
 /// Turns [outer, moved, inner] into [outer, inner, moved].
 class Move {
  public:
-  Move(int64_t size, int64_t stride, const StandIns& stand_ins)
-      : size_(size), inner_(stride), whole_(size * stride), stand_ins_(stand_ins) {}
+  Move(Size size, Size stride) : size_(size), inner_(stride), whole_(size * stride) {}
 
   /// The launch's kernel for the moved buffer, if its accesses stay strided.
   std::optional<Kernel> applied_to(const Node& launch, const Var& buffer) const {
     Kernel kernel = kernel_in(launch);
-    bool fits = true;
     const auto each = [&](auto change) {
       for_each_access(kernel, [&](Access& access) {
-        if (fits && access.buffer != Access::no_buffer && launch.input(access.buffer) == &buffer)
-          fits = change(access);
+        if (access.buffer != Access::no_buffer && launch.input(access.buffer) == &buffer) change(access);
       });
     };
-    each([&](const Access& access) { return separate(kernel, access); });
-    each([&](Access& access) { return rewrite(kernel, access); });
+    each([&](const Access& access) { separate(kernel, access); });
+    bool fits = true;
+    each([&](Access& access) { fits = fits && rewrite(kernel, access); });
     if (!fits) return std::nullopt;
     simplify_axes(kernel);
     return kernel;
   }
 
  private:
-  /// Splits the axes that run through more than one of the three parts.
-  bool separate(Kernel& kernel, const Access& access) const {
-    for (const int64_t boundary : {whole_, inner_}) {
+  /// Splits the axes that run through more than one of the three parts, where that can be done.
+  void separate(Kernel& kernel, const Access& access) const {
+    if (scatters_in_order(kernel)) return;
+    for (const Size boundary : {whole_, inner_}) {
       for (size_t axis = 0; axis < access.strides.size(); ++axis) {
-        const int64_t stride = access.strides[axis];
-        const int64_t extent = kernel.extents[axis];
-        if (stride % boundary == 0) continue;
-        if (stride < 0 || stand_ins_.varies(stride)) return false;
-        if (!stand_ins_.varies(extent) && (extent - 1) * stride < boundary) continue;
-        if (boundary % stride != 0 || extent % (boundary / stride) != 0 || scatters_in_order(kernel))
-          return false;
-        split_axis(kernel, axis, boundary / stride);
+        if (access.strides[axis].sample() <= 0) continue;
+        const std::optional<Size> run = exact_quotient(boundary, access.strides[axis]);
+        const Size extent = kernel.extents[axis];
+        if (run && !run->is(1) && !extent.is(0) && !same(*run, extent) && divides(*run, extent))
+          split_axis(kernel, axis, *run);
       }
     }
-    return true;
   }
 
   bool rewrite(const Kernel& kernel, Access& access) const {
-    int64_t last_moved = access.offset % whole_ / inner_;
-    int64_t last_inner = access.offset % inner_;
-    const auto rewrite_axis = [&](int64_t& stride, int64_t extent) {
-      if (stride % whole_ == 0) return true;
-      if (stride < 0 || stand_ins_.varies(stride) || stand_ins_.varies(extent)) return false;
-      const bool is_moved = stride % inner_ == 0;
-      (is_moved ? last_moved : last_inner) += (extent - 1) * (is_moved ? stride / inner_ : stride);
-      stride = is_moved ? stride / inner_ : stride * size_;
+    const Division outer = divide(access.offset, whole_);
+    const Division first = divide(outer.remainder, inner_);
+    Size last_moved = first.quotient;
+    Size last_inner = first.remainder;
+    const auto rewrite_axis = [&](Size& stride, Size extent) {
+      if (divides(whole_, stride)) return true;
+      if (!surely(stride >= 0)) return false;
+      const std::optional<Size> moved = exact_quotient(stride, inner_);
+      (moved ? last_moved : last_inner) += (extent - 1) * moved.value_or(stride);
+      stride = moved ? *moved : stride * size_;
       return true;
     };
-    if (access.offset % whole_ != 0) {
-      if (stand_ins_.varies(access.offset)) return false;
-      access.offset = access.offset / whole_ * whole_ + last_inner * size_ + last_moved;
-      if (stand_ins_.varies(access.offset)) return false;
-    }
+    access.offset = outer.quotient * whole_ + first.remainder * size_ + first.quotient;
     for (size_t axis = 0; axis < access.strides.size(); ++axis) {
       if (!rewrite_axis(access.strides[axis], kernel.extents[axis])) return false;
     }
     if (access.is_indexed() && !rewrite_axis(access.jump, access.limit)) return false;
     // No index may carry from one part into the next.
-    return last_moved < size_ && last_inner < inner_;
+    return surely(last_moved < size_) && surely(last_inner < inner_) && surely(first.quotient >= 0) &&
+           surely(first.remainder >= 0);
   }
 
-  int64_t size_;
-  int64_t inner_;
-  int64_t whole_;
-  const StandIns& stand_ins_;
+  Size size_;
+  Size inner_;
+  Size whole_;
 };
 
 /// Chooses layouts greedily, one temporary at a time. The estimates assume that each undecided temporary has
 /// the layout that suits the kernel best.
 class Chooser {
  public:
-  Chooser(const Graph& graph, const CostModel& costs) : costs_(costs), stand_ins_(graph) {}
+  explicit Chooser(const CostModel& costs) : costs_(costs) {}
 
   void run(const Graph& graph) {
     Vars temporaries;
@@ -103,14 +99,13 @@ class Chooser {
 
  private:
   bool open_up(const Var& buffer) {
-    const Layout& layout = buffer.layout();
-    if (!is_temporary(buffer) || buffer.uses().size() > most_users || layout.numel() < fewest_elements ||
-        !layout.is_dense())
+    const SymbolicLayout& layout = buffer.layout();
+    if (!is_temporary(buffer) || buffer.uses().size() > most_users ||
+        product_of_all(layout.sizes).sample() < fewest_elements || !is_proven_dense(layout))
       return false;
-    Shape strides;
+    Sizes strides;
     for (int64_t dim = 0; dim < layout.rank(); ++dim) {
-      if (layout.sizes[dim] >= shortest_moved_dimension && layout.strides[dim] > 1 &&
-          !stand_ins_.varies(layout.sizes[dim] * layout.strides[dim]))
+      if (layout.sizes[dim].sample() >= shortest_moved_dimension && layout.strides[dim].sample() > 1)
         strides.push_back(layout.strides[dim]);
     }
     if (!strides.empty()) open_[&buffer] = strides;
@@ -118,7 +113,7 @@ class Chooser {
   }
 
   Estimate estimate(const Node& launch, const Kernel& kernel) const {
-    std::vector<Freedom> freedoms = freedoms_of(launch, stand_ins_);
+    std::vector<Freedom> freedoms = freedoms_of(launch);
     for (size_t buffer = 0; buffer < freedoms.size(); ++buffer) {
       if (const auto found = open_.find(launch.input(buffer)); found != open_.end())
         freedoms[buffer].may_become_dense = found->second;
@@ -127,15 +122,15 @@ class Chooser {
   }
 
   /// The strides of the dimensions along which the buffer's users would prefer to vectorize.
-  std::set<int64_t> wishes_for(const Var& buffer, const std::vector<Node*>& users) const {
-    const Shape& possible = open_.at(&buffer);
-    std::set<int64_t> wishes;
+  Sizes wishes_for(const Var& buffer, const std::vector<Node*>& users) const {
+    const Sizes& possible = open_.at(&buffer);
+    Sizes wishes;
     for (const Node* user : users) {
       const std::optional<size_t> axis = estimate(*user, kernel_in(*user)).vector_axis;
       for_each_access(kernel_in(*user), [&](const Access& access) {
         if (axis && *axis < access.strides.size() && access.buffer != Access::no_buffer &&
-            user->input(access.buffer) == &buffer && std::ranges::count(possible, access.strides[*axis]) > 0)
-          wishes.insert(access.strides[*axis]);
+            user->input(access.buffer) == &buffer && includes(possible, access.strides[*axis]))
+          wishes.push_back(access.strides[*axis]);
       });
     }
     return wishes;
@@ -143,16 +138,16 @@ class Chooser {
 
   void settle(Var& buffer) {
     const std::vector<Node*> users = users_of(buffer);
-    const std::set<int64_t> wishes = wishes_for(buffer, users);
+    const Sizes wishes = wishes_for(buffer, users);
     open_.erase(&buffer);
     if (wishes.empty()) return;
     double lowest = 0;
     for (const Node* user : users) lowest += estimate(*user, kernel_in(*user)).cycles * (1 - least_gain);
-    const Layout layout = buffer.layout();
+    const SymbolicLayout layout = buffer.layout();
     std::vector<Kernel> best;
     for (int64_t dim = 0; dim < layout.rank(); ++dim) {
-      if (layout.sizes[dim] == 1 || !wishes.contains(layout.strides[dim])) continue;
-      const Move move(layout.sizes[dim], layout.strides[dim], stand_ins_);
+      if (layout.sizes[dim].is(1) || !includes(wishes, layout.strides[dim])) continue;
+      const Move move(layout.sizes[dim], layout.strides[dim]);
       std::vector<Kernel> kernels;
       double cycles = 0;
       for (const Node* user : users) {
@@ -167,22 +162,27 @@ class Chooser {
     for (size_t index = 0; index < best.size(); ++index) kernel_in(*users[index]) = std::move(best[index]);
   }
 
-  static Layout with_innermost(Layout layout, int64_t dim) {
-    const int64_t old = std::exchange(layout.strides[dim], 0);
-    for (int64_t& stride : layout.strides) stride *= stride < old ? layout.sizes[dim] : 1;
+  static SymbolicLayout with_innermost(SymbolicLayout layout, int64_t dim) {
+    const Size old = layout.strides[dim];
+    for (int64_t other = 0; other < layout.rank(); ++other) {
+      Size& stride = layout.strides[other];
+      // Strides that differ may tie at the samples. That is harmless only where the size is 1.
+      const bool is_inside = layout.sizes[other].is(1) ? stride.sample() < old.sample()
+                                                       : divides(stride * layout.sizes[other], old);
+      if (is_inside) stride *= layout.sizes[dim];
+    }
     layout.strides[dim] = 1;
     return layout;
   }
 
   const CostModel& costs_;
-  StandIns stand_ins_;
-  std::unordered_map<const Var*, Shape> open_;
+  std::unordered_map<const Var*, Sizes> open_;
 };
 
 }  // namespace
 
 void choose_layouts(Graph& graph, const Backend& backend) {
-  if (const CostModel* costs = backend.cost_model()) Chooser(graph, *costs).run(graph);
+  if (const CostModel* costs = backend.cost_model()) Chooser(*costs).run(graph);
 }
 
 }  // namespace rushlight::core

@@ -12,14 +12,14 @@ void compile_kernels(Graph& graph, Backend& backend) {
     launch.byte_shifts.assign(origins.size(), 0);
     for (Body* body : {&launch.kernel.inner, &launch.kernel.outer}) {
       for (Access& access : body->accesses) {
-        // Stand-ins cannot be subtracted.
-        if (access.buffer == Access::no_buffer || !launch.kernel.varying.slots.empty()) continue;
+        if (access.buffer == Access::no_buffer) continue;
         std::optional<int64_t>& origin = origins[access.buffer];
-        origin = origin.value_or(access.offset);
+        origin = origin.value_or(access.offset.offset());
         launch.byte_shifts[access.buffer] = *origin * element_size(access.dtype);
         access.offset -= *origin;
       }
     }
+    bind_parameters(launch.kernel, static_cast<int>(origins.size()));
     Interruption::poll_current();
     launch.code = backend.compile(launch.kernel);
   }

@@ -1,11 +1,14 @@
 #include "passes/schedule/slice_kernels.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "interpreter/machine.h"
 #include "passes/schedule/slicing/sweep_plan.h"
 #include "runtime/ir/hints.h"
 #include "runtime/kernel/axes.h"
+#include "runtime/size/polynomial.h"
 
 namespace rushlight::core {
 namespace {
@@ -23,6 +26,12 @@ constexpr double cost_of_a_meeting = 0.05;
 /// One plan serves all numbers of threads. This much weight goes to the time of one slice, which is the least
 /// that any number of them could take.
 constexpr double weight_of_many_threads = 0.15;
+/// Work that is too small to share at the samples is planned for sizes this many times larger.
+constexpr double room_to_grow = 4;
+/// Where the number of slices varies, this share of them should be enough for the threads.
+constexpr double room_to_shrink = 0.5;
+/// At the samples, where the number of slices varies.
+constexpr int64_t most_ragged_slices = 384;
 
 /// Divisors of the extent, about one for each power of two.
 Shape counts_for(int64_t extent) {
@@ -34,14 +43,77 @@ Shape counts_for(int64_t extent) {
   return counts;
 }
 
+/// The largest constant that divides the size: 4 for `8 * n + 4`.
+int64_t constant_factor_of(Size size) {
+  if (size.is_constant()) return size.exact();
+  int64_t factor = 0;
+  for (const Term& term : terms_of(size)) factor = std::gcd(factor, term.coefficient);
+  return factor;
+}
+
+/// One way to split an axis: each cell has `run` neighbouring indices.
+struct AxisCut {
+  Size run;
+  Cells cells;
+};
+
+/// The cuts into a constant number of equal slices. `grain` is the tile's width along the axis.
+std::vector<AxisCut> even_cuts(Size extent, int64_t grain) {
+  std::vector<AxisCut> cuts;
+  for (const int64_t count : counts_for(constant_factor_of(extent) / grain)) {
+    if (const std::optional<Size> run = exact_quotient(extent, count)) cuts.push_back({*run, {count}});
+  }
+  return cuts;
+}
+
+/// The runs that may make a cell: one index, or one step of a dimension that the axis has absorbed, such as
+/// a row of an image. Later launches may have that dimension as an axis.
+Sizes natural_runs(const Node& launch, size_t axis) {
+  Sizes runs{Size(1)};
+  for_each_access(kernel_in(launch), [&](const Access& access) {
+    if (access.buffer == Access::no_buffer || access.strides[axis].sample() <= 0) return;
+    const std::optional<SymbolicLayout>& layout = launch.input(access.buffer)->type->layout;
+    if (!layout) return;
+    for (const Size stride : layout->strides) {
+      const std::optional<Size> run = exact_quotient(stride, access.strides[axis]);
+      if (run && std::ranges::none_of(runs, [&](Size known) { return same(known, *run); }) &&
+          surely(*run > 0))
+        runs.push_back(*run);
+    }
+  });
+  return runs;
+}
+
+/// Adds the cuts into a varying number of cells of `run` indices. A slice has 1, 2, 3, 4, 6, 8, 12 and so on
+/// times the fewest cells that fill whole tiles, so some of them also suit a tile's rows.
+void add_ragged_cuts(Size extent, Size run, int64_t grain, std::vector<AxisCut>& cuts) {
+  const std::optional<Size> count = exact_quotient(extent, run);
+  if (!count || count->is_constant() || count->sample() <= 0) return;
+  const int64_t fewest = grain / std::gcd(grain, constant_factor_of(run));
+  for (int64_t times = 1; times == 1 || times * fewest < count->sample();
+       times += times % 3 == 0 ? times / 3 : (times + 1) / 2) {
+    if (count->sample() / (times * fewest) <= most_ragged_slices)
+      cuts.push_back({run, {*count, times * fewest}});
+  }
+}
+
+std::vector<AxisCut> cuts_along(const Node& launch, size_t axis) {
+  const Kernel& kernel = kernel_in(launch);
+  const Size extent = kernel.extents[axis];
+  const int64_t grain = kernel.tiling && kernel.tiling->axis == axis ? kernel.tiling->width : 1;
+  std::vector<AxisCut> cuts = even_cuts(extent, grain);
+  if (extent.is_constant()) return cuts;
+  for (const Size run : natural_runs(launch, axis)) add_ragged_cuts(extent, run, grain, cuts);
+  return cuts;
+}
+
 class Slicer {
  public:
-  Slicer(const Graph& graph, const CostModel& costs, const Tuning& tuning, int threads)
+  Slicer(const CostModel& costs, const Tuning& tuning, int threads)
       : costs_(costs),
         slice_bytes_(static_cast<double>(tuning.slice_bytes)),
         slice_cycles_(static_cast<double>(tuning.slice_cycles)),
-        threads_(threads),
-        stand_ins_(graph) {}
+        threads_(threads) {}
 
   /// The launches have nothing between them but allocations and constants.
   void slice(std::span<Node* const> launches) const {
@@ -49,14 +121,14 @@ class Slicer {
     for (const Node* launch : launches) cycles.push_back(costs_.estimate(kernel_in(*launch)).cycles);
     for (size_t first = 0; first < launches.size();) {
       std::optional<Choice> best = choose(launches.subspan(first), std::span(cycles).subspan(first));
-      if ((!best || best->plan.count() < fewest_even_slices) &&
+      if ((!best || best->plan.cells().slices() < fewest_even_slices) &&
           gain_from_threads(cycles[first], usual_slices) > 0 && (!best || best->plan.slices().size() == 1) &&
           even_out(*launches[first])) {
         const double head = costs_.estimate(kernel_in(*launches[first])).cycles;
         best = choose(launches.subspan(first, 1), {&head, 1});
       }
       first += best ? best->plan.slices().size() : 1;
-      if (best) best->plan.carry_out(best->is_worth_sharing ? threads_ : 1);
+      if (best) carry_out(*best);
     }
   }
 
@@ -64,19 +136,30 @@ class Slicer {
   struct Choice {
     SweepPlan plan;
     double gain;
-    bool is_worth_sharing;
+    double cycles;  // Of its launches, unsliced.
   };
 
+  void carry_out(Choice& choice) const {
+    const Cells& cells = choice.plan.cells();
+    if (gain_from_sharing(choice.cycles, cells) <= 0) return choice.plan.carry_out(1, 0);
+    if (cells.count.is_constant()) return choice.plan.carry_out(threads_, 0);
+    const double cycles_per_cell = choice.cycles / static_cast<double>(cells.count.sample());
+    choice.plan.carry_out(threads_,
+                          static_cast<int64_t>(std::ceil(fewest_shares * slice_cycles_ / cycles_per_cell)));
+  }
+
   /// Moves a remainder into a launch of its own, so that the launch's tiles, or its longest axis, divide into
-  /// equal slices.
+  /// equal slices. An axis that varies needs no such help.
   bool even_out(Node& launch) const {
     const Kernel& kernel = kernel_in(launch);
     if (kernel.kept == 0 || !has_room(launch)) return false;
-    size_t axis =
-        std::max_element(kernel.extents.begin(), kernel.extents.nth(kernel.kept)) - kernel.extents.begin();
-    if (kernel.tiling && kernel.extents[kernel.tiling->axis] >= fewest_even_slices * kernel.tiling->width)
+    Shape extents;
+    for (const Size extent : kernel.kept_extents())
+      extents.push_back(extent.is_constant() ? extent.exact() : 0);
+    size_t axis = std::ranges::max_element(extents) - extents.begin();
+    if (kernel.tiling && extents[kernel.tiling->axis] >= fewest_even_slices * kernel.tiling->width)
       axis = kernel.tiling->axis;
-    const int64_t extent = kernel.extents[axis];
+    const int64_t extent = extents[axis];
     const bool has_tiles = kernel.tiling && kernel.tiling->axis == axis;
     const int64_t grain = has_tiles                              ? kernel.tiling->width
                           : extent >= usual_slices * widest_step ? widest_step
@@ -86,7 +169,8 @@ class Slicer {
     const int64_t even = extent / (grain * count) * grain * count;
     // A long rest would keep the other threads waiting.
     const int64_t head = extent - even > even / count ? extent / grain * grain : even;
-    return head < extent && split_off_rest(launch, axis, head, stand_ins_) != nullptr;
+    if (head < extent) split_off_rest(launch, axis, head);
+    return head < extent;
   }
 
   bool is_large(const Kernel& kernel, double cycles) const {
@@ -95,14 +179,17 @@ class Slicer {
     return cycles >= slice_cycles_ || bytes >= slice_bytes_;
   }
 
-  /// Whether the launch stays within the limit on operands if each access, and the size table, gets its own.
+  /// Whether the launch stays within the limit on operands if each access, and the parameters, get their own.
   static bool has_room(const Node& launch) {
-    std::vector<std::pair<int, Shape>> kinds;
+    std::vector<const Access*> kinds;
     for_each_access(kernel_in(launch), [&](const Access& access) {
-      std::pair kind(access.buffer, access.strides);
-      if (std::ranges::count(kinds, kind) == 0) kinds.push_back(std::move(kind));
+      const auto is_alike = [&](const Access* kind) {
+        return kind->buffer == access.buffer && same(kind->strides, access.strides);
+      };
+      if (std::ranges::none_of(kinds, is_alike)) kinds.push_back(&access);
     });
-    return kinds.size() + 2 <= most_launch_operands && std::ranges::count(kernel_in(launch).extents, 0) == 0;
+    return kinds.size() + 2 <= most_launch_operands &&
+           std::ranges::none_of(kernel_in(launch).extents, [](Size extent) { return extent.is(0); });
   }
 
   std::optional<Choice> choose(std::span<Node* const> launches, std::span<const double> cycles) const {
@@ -110,12 +197,9 @@ class Slicer {
     std::optional<Choice> best;
     if (!is_large(kernel, cycles[0]) || !has_room(*launches[0])) return best;
     for (size_t axis = 0; axis < kernel.kept; ++axis) {
-      int64_t units = stand_ins_.fixed_part(kernel.extents[axis]);
-      if (kernel.tiling && kernel.tiling->axis == axis) units /= kernel.tiling->width;
-      for (const int64_t count : counts_for(units)) {
-        std::optional<LaunchSlice> first =
-            LaunchSlice::of(*launches[0], axis, kernel.extents[axis] / count, count);
-        if (first) grow({std::move(*first), count, stand_ins_}, launches, cycles, best);
+      for (const auto& [run, cells] : cuts_along(*launches[0], axis)) {
+        std::optional<LaunchSlice> first = LaunchSlice::of(*launches[0], axis, run, cells);
+        if (first) grow({std::move(*first), cells}, launches, cycles, best);
       }
     }
     return best;
@@ -124,7 +208,7 @@ class Slicer {
   /// Tries the plan with more and more of the launches.
   void grow(SweepPlan plan, std::span<Node* const> launches, std::span<const double> cycles,
             std::optional<Choice>& best) const {
-    const auto count = static_cast<double>(plan.count());
+    const double count = plan.cells().slices();
     double whole = 0;
     double sliced = 0;
     double gain_apart = 0;  // What the launches after the first would gain from threads without the plan.
@@ -140,8 +224,8 @@ class Slicer {
         gain_apart +=
             std::max(0.0, gain_from_threads(cycles[next], usual_slices) - cost_of_a_meeting * slice_cycles_);
       const double gain =
-          whole - sliced + gain_in_traffic(plan) + gain_from_threads(whole, count) - gain_apart;
-      if (gain > (best ? best->gain : 0)) best = {plan, gain, gain_from_threads(whole, count) > 0};
+          whole - sliced + gain_in_traffic(plan) + gain_from_sharing(whole, plan.cells()) - gain_apart;
+      if (gain > (best ? best->gain : 0)) best = {plan, gain, whole};
     }
   }
 
@@ -150,9 +234,18 @@ class Slicer {
     return weight_of_many_threads * cycles * (1 - 1 / std::min(slices, cycles / slice_cycles_));
   }
 
+  /// A varying number of slices should also serve sizes that are somewhat smaller or larger than the samples.
+  double gain_from_sharing(double cycles, const Cells& cells) const {
+    if (cells.count.is_constant()) return gain_from_threads(cycles, cells.slices());
+    const double growth = cycles < fewest_shares * slice_cycles_ ? room_to_grow : 1;
+    const double slices = 1 + std::max(0.0, cells.slices() * growth - 1) * room_to_shrink;
+    // What only larger sizes gain counts for less.
+    return gain_from_threads(cycles * growth, slices) / (growth * growth);
+  }
+
   double gain_in_traffic(SweepPlan& plan) const {
     const auto [handed_on, shared] = plan.traffic();
-    const auto count = static_cast<double>(plan.count());
+    const double count = plan.cells().slices();
     // A core's own cache holds a few times `slice_bytes`.
     const auto missing = [&](double bytes, double room) {
       return std::max(0.0, 1 - room * slice_bytes_ / bytes);
@@ -160,7 +253,7 @@ class Slicer {
     const double written_and_read = 2 * handed_on * count;
     const double saved =
         handed_on == 0 ? 0 : written_and_read * (missing(handed_on * count, 1) - missing(handed_on, 1));
-    const double read_again = shared == 0 ? 0 : shared * (count - 1) * missing(shared, 2);
+    const double read_again = shared == 0 ? 0 : shared * std::max(0.0, count - 1) * missing(shared, 2);
     return (saved - read_again) * CostModel::cycles_per_byte_of_shared_cache;
   }
 
@@ -168,7 +261,6 @@ class Slicer {
   double slice_bytes_;
   double slice_cycles_;
   int threads_;
-  StandIns stand_ins_;
 };
 
 }  // namespace
@@ -183,7 +275,7 @@ void slice_kernels(Graph& graph, const Backend& backend, const Tuning& tuning, i
       runs.emplace_back();
     }
   }
-  const Slicer slicer(graph, *backend.cost_model(), tuning, threads);
+  const Slicer slicer(*backend.cost_model(), tuning, threads);
   for (const std::vector<Node*>& launches : runs) slicer.slice(launches);
 }
 

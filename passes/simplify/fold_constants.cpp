@@ -4,9 +4,8 @@
 
 #include "operators/elementwise/copy.h"
 #include "passes/node_effects.h"
-#include "passes/scatter.h"
-#include "runtime/facts/size_variables.h"
 #include "runtime/ir/builder.h"
+#include "runtime/kernel/lowered_nodes.h"
 
 namespace rushlight::core {
 namespace {
@@ -21,12 +20,16 @@ int64_t stored_elements(const Value& value) {
   return total;
 }
 
+Value seen_through(const Node& node, const Tensor& base) {
+  const Window& window = Window::of(node);
+  return base.view(window.layout.sizes, window.layout.strides, window.offset);
+}
+
 Value scatter(const Node& node, const Values& inputs) {
-  const TensorRef result = Tensor::empty(node.output()->layout());
+  const TensorRef result = Tensor::empty(exact(node.output()->layout()));
   std::fill_n(result->storage().edit(), result->storage().size(), std::byte{0});
   if (inputs[0].is_tensor()) copy_elements(*result, inputs[0].tensor());
-  const Window window = Window::of(node);
-  copy_elements(*result->view(window.layout.sizes, window.layout.strides, window.offset), inputs[1].tensor());
+  copy_elements(seen_through(node, *result).tensor(), inputs[1].tensor());
   return result;
 }
 
@@ -40,7 +43,7 @@ bool is_held_for_host(const Node& node) {
 
 class Folder {
  public:
-  Folder(const Tuning& tuning, const SizeVariables* sizes) : tuning_(tuning), sizes_(sizes) {}
+  explicit Folder(const Tuning& tuning) : tuning_(tuning) {}
 
   void run(Graph& graph) {
     const std::vector<Node*> nodes = graph.nodes();
@@ -82,12 +85,12 @@ class Folder {
     }
   }
 
-  bool varies(const Node& node) const {
-    if (sizes_ == nullptr) return false;
-    const Value* offset = node.find_attribute("offset");
-    const std::optional<Layout>& layout = node.output()->type->layout;
-    return (offset != nullptr && sizes_->varies(offset->integer())) || (layout && sizes_->varies(*layout)) ||
-           (node.is(NodeKind::Scatter) && sizes_->varies(Window::of(node).layout));
+  static bool varies(const Node& node) {
+    const auto has_varying_layout = [](const Var* output) {
+      return output->type->layout && !is_constant(output->layout());
+    };
+    const auto* window = dynamic_cast<const Window*>(node.payload.get());
+    return (window != nullptr && window->varies()) || std::ranges::any_of(node.outputs(), has_varying_layout);
   }
 
   void evaluate(const Node& node) {
@@ -110,13 +113,10 @@ class Folder {
 
   std::optional<Value> compute(const Node& node, const Values& inputs) {
     if (node.is(NodeKind::ListConstruct)) return make_list(inputs);
-    if (node.is(NodeKind::View)) {
-      const Layout& layout = node.output()->layout();
-      return inputs[0].tensor().view(layout.sizes, layout.strides, node.attribute("offset").integer());
-    }
+    if (node.is(NodeKind::View)) return seen_through(node, inputs[0].tensor());
     if (!node.is(NodeKind::Scatter) && !(node.is(NodeKind::Operator) && node.op->role == Role::Compute))
       return std::nullopt;
-    if (node.output()->layout().numel() >
+    if (node.output()->layout().numel().exact() >
         std::max(tuning_.folded_elements, most_growth * stored_elements(make_list(inputs))))
       return std::nullopt;
     if (node.is(NodeKind::Scatter)) return scatter(node, inputs);
@@ -128,7 +128,6 @@ class Folder {
   }
 
   const Tuning& tuning_;
-  const SizeVariables* sizes_;
   Context context_;
   std::unordered_map<const Var*, Value> known_;
   VarMap constants_;
@@ -136,8 +135,6 @@ class Folder {
 
 }  // namespace
 
-void fold_constants(Graph& graph, const Tuning& tuning) {
-  Folder(tuning, SizeVariables::of(graph)).run(graph);
-}
+void fold_constants(Graph& graph, const Tuning& tuning) { Folder(tuning).run(graph); }
 
 }  // namespace rushlight::core

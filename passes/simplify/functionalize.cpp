@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "passes/host_calls.h"
-#include "passes/scatter.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/hints.h"
 #include "runtime/ir/operator.h"
+#include "runtime/kernel/lowered_nodes.h"
 
 namespace rushlight::core {
 namespace {
@@ -86,16 +86,15 @@ class Functionalizer {
     const bool is_view = target->is_made_by(NodeKind::View);
     Var* before = is_view ? target->node()->input() : latest(target);
     Var* base = original(before);
-    const Window window{target->layout(), is_view ? target->node()->attribute("offset").integer() : 0};
+    const auto window =
+        std::make_shared<Window>(target->layout(), is_view ? Window::of(*target->node()).offset : 0);
 
     Builder builder(write, write.location);
     // What is overwritten whole need not be computed or copied.
-    if (window.covers(base->layout())) before = builder.make(NodeKind::Allocate, {}, base->type);
+    if (window->covers(base->layout())) before = builder.make(NodeKind::Allocate, {}, base->type);
     Node& scatter = builder.add(NodeKind::Scatter, {before, latest(write.input(1))}, {base->type});
     set_hints(scatter, hints_of(write));
-    scatter.set_attribute("offset", window.offset);
-    scatter.set_attribute("sizes", make_int_list(window.layout.sizes));
-    scatter.set_attribute("strides", make_int_list(window.layout.strides));
+    scatter.payload = window;
     if (base->is_made_by(NodeKind::Cast) && std::ranges::count(written_inputs_, base) == 0)
       written_inputs_.push_back(base);
     set_latest(base, scatter.output());

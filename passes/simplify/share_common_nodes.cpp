@@ -5,6 +5,7 @@
 
 #include "runtime/ir/builder.h"
 #include "runtime/ir/operator.h"
+#include "runtime/kernel/lowered_nodes.h"
 
 namespace rushlight::core {
 namespace {
@@ -29,6 +30,17 @@ bool same_attribute(const std::pair<std::string, Value>& a, const std::pair<std:
   return std::ranges::equal(children_of(a.second), children_of(b.second), identical);
 }
 
+/// What a node's payload says of its work: a window's offset and layout, or a size.
+Sizes numbers_in_payload(const Node& node) {
+  if (node.is(NodeKind::Size)) return {node.payload_as<SizeValue>().size};
+  if (!node.is(NodeKind::View) && !node.is(NodeKind::Scatter)) return {};
+  const Window& window = Window::of(node);
+  Sizes numbers{window.offset};
+  for (const Sizes* part : {&window.layout.sizes, &window.layout.strides})
+    numbers.insert(numbers.end(), part->begin(), part->end());
+  return numbers;
+}
+
 struct SameWork {
   size_t operator()(const Node* node) const {
     size_t hash = std::hash<const void*>{}(node->op) + static_cast<size_t>(node->kind);
@@ -40,14 +52,19 @@ struct SameWork {
     // Allocations and views may differ in nothing else.
     for (const Var* output : node->outputs()) {
       if (!output->type->layout) continue;
-      for (const int64_t size : output->layout().sizes) hash = hash * 31 + size;
+      for (const Size size : output->layout().sizes) hash = hash * 31 + hash_of(size);
     }
+    for (const Size size : numbers_in_payload(*node)) hash = hash * 31 + hash_of(size);
     return hash;
   }
 
   bool operator()(const Node* a, const Node* b) const {
-    const auto same_layout = [](const Var* x, const Var* y) { return x->type->layout == y->type->layout; };
+    const auto same_layout = [](const Var* x, const Var* y) {
+      return x->type->layout && y->type->layout ? same(x->layout(), y->layout())
+                                                : !x->type->layout && !y->type->layout;
+    };
     return a->kind == b->kind && a->op == b->op && a->inputs() == b->inputs() &&
+           same(numbers_in_payload(*a), numbers_in_payload(*b)) &&
            std::ranges::equal(a->attributes, b->attributes, same_attribute) &&
            std::ranges::equal(a->outputs(), b->outputs(), same_layout);
   }

@@ -6,6 +6,7 @@
 #include "autograd/tape.h"
 #include "passes/specialize/partial/abstract_tape.h"
 #include "passes/specialize/partial/operators.h"
+#include "runtime/ir/function.h"
 #include "runtime/ir/hints.h"
 
 namespace rushlight::core {
@@ -43,6 +44,7 @@ LocationPtr first_location_of(const Var& var) {
 /// A concrete value with the same type as the abstract one, for a type test.
 Value outline(const Value& abstract, int depth = 0) {
   partial::check_nesting(depth);
+  if (abstract.is(Tag::Size)) return abstract.size().sample();
   if (abstract.is(Tag::Unknown)) {
     const Value& sample = static_cast<Unknown*>(abstract.counted())->sample;
     if (sample.is_none()) throw Barrier{"it tests the type of a value that is only passed along"};
@@ -59,22 +61,32 @@ Value outline(const Value& abstract, int depth = 0) {
   return dict;
 }
 
+bool is_guessed(const Condition& condition) {
+  return std::ranges::any_of(std::array{condition.left, condition.right}, [](Size size) {
+    const Size known = size.simplified();
+    return !known.is_constant() && known.terms()->is_guessed;
+  });
+}
+
 class Evaluator final : public Runner {
  public:
-  Evaluator(const CallSample& call, bool tape_escapes, const Tuning& tuning, partial::SizeTrial* trial)
-      : tuning_(tuning), trial_(trial) {
+  Evaluator(const CallSample& call, bool tape_escapes, const Tuning& tuning, const SizeRequest& request)
+      : tuning_(tuning), sizes_(residual_, request) {
     context_.accelerator = call.accelerator;
     if (call.tape) tape_.emplace(residual_, heap_, context_, *this, *call.tape, tape_escapes);
-    if (call.tape) context_.tape->history.has_stand_in_sizes = trial != nullptr;
+    operators_.find_int_read = [this](size_t position) { return profiled_int(position); };
   }
 
   Specialization specialize(const Graph& graph, std::span<const Value> inputs) {
     try {
       evaluate_graph(graph, inputs);
       auto fragment = tape_ ? tape_->finish() : nullptr;
+      sizes_.finish();
       return {residual_.finish(), first_host_call_, {}, {}, std::move(fragment), std::move(warnings_)};
     } catch (const Barrier& barrier) {
       return {nullptr, outermost_, barrier.reason, barrier.obstacle};
+    } catch (const InexactSize& cause) {
+      return {nullptr, outermost_, fmt::format("its work depends on a size that varies: {}", cause.what())};
     } catch (const Error& error) {
       return {nullptr, outermost_, error.what(), Obstacle::Passing};
     }
@@ -85,12 +97,6 @@ class Evaluator final : public Runner {
 
   void evaluate_graph(const Graph& graph, std::span<const Value> inputs) {
     Frame frame;
-    // An int is only taken for a size if a tensor has it, which may come later.
-    for (size_t index = 0; trial_ != nullptr && index < inputs.size(); ++index) {
-      Observations seen = observations_of(*graph.parameters()[index]);
-      seen.add(inputs[index]);
-      trial_->note(inputs[index], seen.history);
-    }
     for (size_t index = 0; index < inputs.size(); ++index) {
       const Var& parameter = *graph.parameters()[index];
       residual_.builder().location = first_location_of(parameter);
@@ -100,7 +106,6 @@ class Evaluator final : public Runner {
     }
     for (const Node* node : graph.nodes()) {
       outermost_ = node;
-      if (trial_ != nullptr) trial_->at = node;
       evaluate_node(*node, frame);
     }
     if ((outermost_ = heap_.find_overlapping_write()) != nullptr)
@@ -129,6 +134,8 @@ class Evaluator final : public Runner {
   void evaluate_node(const Node& node, Frame& frame) {
     if (++steps_ > most_steps) throw Barrier{"the graph is too long to evaluate"};
     Interruption::poll_current();
+    if (depth_ == 0) current_ = &node;
+    if (is_profile(node)) operators_.ints_read = 0;
     if (depth_ == 0 && node.location) residual_.builder().location = node.location;
     // The script of an operator runs under the hints of its call.
     const Setting hinted(operators_.hints, hints_within(node, operators_.hints));
@@ -190,11 +197,15 @@ class Evaluator final : public Runner {
     return Values(node.outputs().size(), result);
   }
 
-  /// Makes concrete a value on which control flow depends. A size trial records it, since it must not vary.
-  Value choose_by(const Value& value) {
-    Value known = residual_.deeply_concrete(value);
-    if (trial_ != nullptr) trial_->record_choice(known);
-    return known;
+  /// What the profile node after the current node has recorded of the ints that were read from tensors.
+  std::optional<int64_t> profiled_int(size_t position) const {
+    const std::vector<Node*> nodes = current_->owner()->nodes();
+    const auto next = std::find_if(std::ranges::find(nodes, current_), nodes.end(),
+                                   [](const Node* node) { return record_of(*node) != nullptr; });
+    const Observations seen = next != nodes.end() ? record_of(**next)->observations() : Observations();
+    if (position < seen.ints_read.size()) return seen.ints_read[position];
+    // A saved profile holds no elements, but it does show an empty selection.
+    return seen.layout && seen.layout->is_empty() ? std::optional<int64_t>(0) : std::nullopt;
   }
 
   /// Specializes on `expected`, behind a guard, as a custom pass has asked with Var::assume.
@@ -206,15 +217,24 @@ class Evaluator final : public Runner {
 
   bool choose_branch(const Node& node, const Value& condition) {
     Unknown* unknown = as_unknown(condition);
-    if (unknown == nullptr) return choose_by(condition).boolean();
+    if (unknown == nullptr) return residual_.deeply_concrete(condition).boolean();
     const auto runs = [&](size_t side) {
       return always_raises(node.block(side)) ? 0 : runs_of(node.block(side));
     };
     const std::optional<uint64_t> then_runs = runs(0);
     const std::optional<uint64_t> else_runs = runs(1);
+    const bool is_one_sided = (then_runs == 0) != (else_runs == 0);
+    // The operators' script has no profile. There, an int from data that is compared is taken for a size.
+    if (!unknown->condition && !unknown->is_exact && !is_one_sided && !then_runs)
+      unknown->condition = sizes_.condition_of(*unknown);
+    if (unknown->condition) {
+      // The samples of sizes from data are guesses, so the profile or a side that raises knows better.
+      if (is_one_sided && is_guessed(*unknown->condition)) residual_.pin(*unknown, else_runs == 0);
+      return residual_.concrete(condition).boolean();
+    }
     const bool goes_both_ways =
         unknown->is_exact ? std::min(then_runs, else_runs) >= static_cast<uint64_t>(tuning_.live_branch_runs)
-                          : (then_runs == 0) == (else_runs == 0);
+                          : !is_one_sided;
     if (goes_both_ways) throw Barrier{"the branch goes both ways"};
     const bool taken = unknown->is_exact ? unknown->sample.boolean() : else_runs == 0;
     residual_.pin(*unknown, taken);
@@ -229,14 +249,18 @@ class Evaluator final : public Runner {
         observations_of(*counted->input()).values.varies()) {
       throw Barrier{"the number of trips varies", length};
     }
+    if (inputs[0].is(Tag::Size) && !inputs[0].size().is_constant())
+      throw Barrier{"the number of trips depends on a size that varies", length};
     const Value hint = find_hint(node, "unroll");
-    const int64_t most_trips = choose_by(inputs[0]).integer();
+    const int64_t most_trips = residual_.deeply_concrete(inputs[0]).integer();
     const size_t first_operator = operators_.residual_count();
     const size_t first_step = steps_;
     Values state(inputs.begin() + 1, inputs.end());
     for (int64_t trip = 0; trip < most_trips; ++trip) {
-      if (as_unknown(state[0]) != nullptr) throw Barrier{"the loop's condition is only known while it runs"};
-      if (!choose_by(state[0]).boolean()) break;
+      if (const Unknown* unknown = as_unknown(state[0]);
+          unknown != nullptr && (!unknown->condition || depth_ == 0))
+        throw Barrier{"the loop's condition is only known while it runs"};
+      if (!residual_.deeply_concrete(state[0]).boolean()) break;
       if (hint.is(Tag::Int) && trip >= hint.integer())
         throw Barrier{"the loop has more trips than its hint unrolls"};
       const bool is_long =
@@ -261,7 +285,7 @@ class Evaluator final : public Runner {
     auto dict = Ref<Dict>::make();
     for (size_t index = 0; index < entries.size(); index += 2) {
       if (entries[index].is_tensor()) throw Barrier{"it uses a tensor as a key"};
-      dict->set(choose_by(entries[index]), entries[index + 1]);
+      dict->set(residual_.deeply_concrete(entries[index]), entries[index + 1]);
     }
     return dict;
   }
@@ -277,7 +301,7 @@ class Evaluator final : public Runner {
   Value tuple_item(const Values& inputs) {
     const Value tuple = residual_.concrete(inputs[0]);
     const auto size = static_cast<int64_t>(tuple.tuple().items().size());
-    const int64_t index = choose_by(inputs[1]).integer();
+    const int64_t index = residual_.deeply_concrete(inputs[1]).integer();
     if (index < -size || index >= size) fail("a tuple index is out of range");
     return tuple.tuple().items()[(index + size) % size];
   }
@@ -317,13 +341,14 @@ class Evaluator final : public Runner {
   }
 
   const Tuning& tuning_;
-  partial::SizeTrial* trial_;
   Context context_;
   partial::Residual residual_;
-  partial::AbstractHeap heap_{residual_, trial_};
-  partial::OperatorEvaluator operators_{residual_, heap_, context_, trial_};
+  partial::AbstractSizes sizes_;
+  partial::AbstractHeap heap_{residual_, sizes_};
+  partial::OperatorEvaluator operators_{residual_, heap_, sizes_, context_};
   std::optional<partial::AbstractTape> tape_;
   const Node* outermost_ = nullptr;
+  const Node* current_ = nullptr;  // Of the source graph, in any block.
   const Node* first_host_call_ = nullptr;
   std::vector<Warning> warnings_;
   size_t steps_ = 0;
@@ -333,8 +358,8 @@ class Evaluator final : public Runner {
 }  // namespace
 
 Specialization partial_evaluate(const Graph& graph, const CallSample& call, bool tape_escapes,
-                                const Tuning& tuning, partial::SizeTrial* trial) {
-  return Evaluator(call, tape_escapes, tuning, trial).specialize(graph, span_of(call.inputs));
+                                const Tuning& tuning, const SizeRequest& sizes) {
+  return Evaluator(call, tape_escapes, tuning, sizes).specialize(graph, span_of(call.inputs));
 }
 
 }  // namespace rushlight::core

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "passes/obstacle.h"
+#include "passes/specialize/size_changes.h"
 #include "runtime/facts/tuning.h"
 #include "runtime/ir/graph.h"
 #include "runtime/support/context.h"
@@ -9,9 +10,16 @@ namespace rushlight::core {
 
 class TapeFragment;
 struct CallSample;
-namespace partial {
-class SizeTrial;
-}
+
+/// Which sizes an evaluation may leave as variables.
+struct SizeRequest {
+  bool allows_variables = true;
+  /// Whether the inputs' sizes that have changed are variables, along with those that are `open`.
+  bool inputs_vary = false;
+  OpenSizes open{};
+  /// Where the guards on a computed size have kept failing. Evaluation stops there.
+  std::span<const LocationPtr> unsteady{};
+};
 
 struct Specialization {
   /// Null if there is an obstacle.
@@ -35,9 +43,8 @@ struct Specialization {
 /// and attributes are written once, at the end.
 ///
 /// Gradients that the graph takes become part of it. `tape_escapes` says whether the tape is also read
-/// afterwards. With a `trial`, varying sizes take the trial's values, and the result is only of use to
-/// `generalize`.
+/// afterwards. Sizes may be expressions, whose variables and guards belong to the graph's rl::BindSizes nodes.
 Specialization partial_evaluate(const Graph& graph, const CallSample& call, bool tape_escapes,
-                                const Tuning& tuning, partial::SizeTrial* trial = nullptr);
+                                const Tuning& tuning, const SizeRequest& sizes = {});
 
 }  // namespace rushlight::core

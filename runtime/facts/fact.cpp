@@ -19,7 +19,7 @@ bool holds_for_tensor(const Fact& fact, const Value& value) {
   if (!value.is_tensor() || !fact.layout) return !value.is_tensor() && !fact.layout;
   const Tensor& tensor = value.tensor();
   if (tensor.flags() != fact.flags) return false;
-  if (fact.has_varying_sizes) return tensor.dtype() == fact.layout->dtype;
+  if (fact.size_source) return tensor.dtype() == fact.layout->dtype;
   return tensor.layout() == *fact.layout && (!fact.identity || tensor.offset() == fact.offset) &&
          is_frozen_as(fact, tensor.storage().freeze());
 }
@@ -72,7 +72,7 @@ std::string to_string(const Fact& fact) {
   std::string text(fact.tag == Tag::Tensor ? "undefined" : name_of(fact.tag));
   if (fact.layout)
     text = fmt::format("{} strides {}", to_string(*fact.layout), to_string(fact.layout->strides));
-  if (fact.has_varying_sizes) text = fmt::format("{} of varying sizes", name_of(fact.layout->dtype));
+  if (fact.size_source) text = fmt::format("{} of varying sizes", name_of(fact.layout->dtype));
   if (has_flag(fact.flags, ViewFlags::Conjugate)) text += " conjugate";
   if (has_flag(fact.flags, ViewFlags::Negative)) text += " negative";
   if (has_flag(fact.flags, ViewFlags::Nested)) text += " nested";

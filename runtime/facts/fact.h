@@ -18,8 +18,9 @@ struct Fact {
   /// A tensor's dtype, sizes and strides. If `tag` is Tensor and this is empty, the tensor is undefined.
   std::optional<Layout> layout;
   ViewFlags flags = ViewFlags::None;
-  /// Only the layout's dtype is assumed, since rl::BindSizes checks the rest.
-  bool has_varying_sizes = false;
+  /// If set, only the layout's dtype is assumed, since rl::BindSizes checks the rest.
+  /// This is then the number of the tensor among the sources of its first stage.
+  std::optional<size_t> size_source;
   /// The type of an object, named tuple or enum member.
   TypePtr type;
   /// The length of a list or tuple, or the keys of a dict.

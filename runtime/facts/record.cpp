@@ -125,10 +125,11 @@ void Record::count_run() {
   ++observations_.runs;
 }
 
-void Record::observe(const Value& value) {
+void Record::observe(const Value& value, std::span<const int64_t> ints_read) {
   for (const auto& observer : observers) observer->see(value);
   const std::lock_guard lock(mutex_);
   observations_.add(value);
+  observations_.ints_read.assign(ints_read.begin(), ints_read.end());
 }
 
 void Record::restart() {

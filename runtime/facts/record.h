@@ -60,6 +60,8 @@ struct Observations {
   /// The latest value that was a single number or string.
   Value latest;
   SizeHistory history;
+  /// The first few ints that were read out of tensors since the profile node before, in the latest run.
+  Shape ints_read;
 
   void add(const Value& value);
   uint64_t present() const { return runs - nones; }
@@ -80,7 +82,7 @@ class Record final : public Payload {
 
   /// Counts one run of a block, for a profile node that has no input.
   void count_run();
-  void observe(const Value& value);
+  void observe(const Value& value, std::span<const int64_t> ints_read = {});
   /// Clears the observations, to profile for the next version. Only the history of sizes is kept.
   void restart();
   Observations observations() const;

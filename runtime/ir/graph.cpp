@@ -33,7 +33,7 @@ const Value* Var::constant() const {
   return is_made_by(NodeKind::Constant) ? &node_->attribute("value") : nullptr;
 }
 
-const Layout& Var::layout() const {
+const SymbolicLayout& Var::layout() const {
   ensure(type->layout.has_value(), "a tensor's layout is not known");
   return *type->layout;
 }

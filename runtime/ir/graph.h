@@ -39,7 +39,7 @@ class Var {
   /// The value of a prim::Constant; null for anything else.
   const Value* constant() const;
   /// The dtype, sizes and strides. Only for a tensor in a specialized graph.
-  const Layout& layout() const;
+  const SymbolicLayout& layout() const;
 
   TypePtr type;
   std::string name;  ///< For the printer; may be empty or repeat.

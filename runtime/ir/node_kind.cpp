@@ -39,6 +39,7 @@ constexpr std::pair<NodeKind, std::string_view> names[] = {
     {NodeKind::Allocate, "rl::Allocate"},
     {NodeKind::ArenaSlot, "rl::ArenaSlot"},
     {NodeKind::Launch, "rl::Launch"},
+    {NodeKind::NativeLaunch, "rl::NativeLaunch"},
     {NodeKind::Replay, "rl::Replay"},
     {NodeKind::Sweep, "rl::Sweep"},
     {NodeKind::AutoFunctionalized, "rl::auto_functionalized"},

@@ -7,7 +7,7 @@
 namespace rushlight::core {
 
 /// What a node does. Everything that has a schema is an Operator; the rest is listed here with its
-/// attributes in brackets and its inputs in parentheses.
+/// attributes in brackets, its payload in braces and its inputs in parentheses.
 enum class NodeKind : uint8_t {
   Operator,  ///< One input for each parameter, defaults included; one output for each result.
   Missing,   ///< [name] An operator or feature that we lack. Raises Unsupported when reached.
@@ -36,27 +36,30 @@ enum class NodeKind : uint8_t {
   Region,        ///< (inputs...) Runs the Callable in its payload.
 
   // Only in specialized graphs.
-  TypeCheck,  ///< (values...) -> bool: whether each has the fact that the payload gives it.
-  Guard,      ///< (values...) Leaves for the fallback unless each has its fact.
-  Fallback,   ///< (graph inputs...) Leaves for the fallback, whose results are the graph's.
-  View,       ///< [offset] (base) Base's elements in the output type's layout, for reading and writing.
-  Scatter,    ///< [offset, sizes, strides] (base, source) A copy of base with that view overwritten.
-  Commit,     ///< (tensor, contents) Gives the caller's tensor new contents. Any output is that tensor.
-  Own,        ///< (contents) A tensor with these contents that shares memory with nothing else.
-  Alias,      ///< [offset] (tensor) A view that outlives the region, so its identity matters.
-  Allocate,   ///< A new tensor of the output's type, uninitialized.
-  ArenaSlot,  ///< [offset] Memory at that byte of the arena, which only launches may use.
-  Launch,     ///< (buffers and scalars...) Runs the kernel in its payload.
-  Replay,     ///< (each launch's inputs...) Runs the launches in its payload on a GPU.
-  /// [slices, threads] Runs its block of launches once for each slice, on up to that many threads. A
-  /// launch's [steps] move its buffers from slice to slice. What the block allocates belongs to one thread.
+  TypeCheck,     ///< (values...) -> bool: whether each has the fact that the payload gives it.
+  Guard,         ///< (values...) Leaves for the fallback unless each has its fact.
+  Fallback,      ///< (graph inputs...) Leaves for the fallback, whose results are the graph's.
+  View,          ///< {Window} (base) Base's elements in the output type's layout, for reading and writing.
+  Scatter,       ///< {Window} (base, source) A copy of base with that view overwritten.
+  Commit,        ///< (tensor, contents) Gives the caller's tensor new contents. Any output is that tensor.
+  Own,           ///< (contents) A tensor with these contents that shares memory with nothing else.
+  Alias,         ///< {Window} (tensor) A view that outlives the region, so its identity matters.
+  Allocate,      ///< A new tensor of the output's type, uninitialized.
+  ArenaSlot,     ///< {ArenaSlot} Memory in an arena, which only launches may use.
+  Launch,        ///< {Launch} (buffers and scalars...) Runs a generated kernel.
+  NativeLaunch,  ///< {NativeLaunch} (operands, results, scratch if any) Runs a kernel that is written in C++.
+  Replay,        ///< (each launch's inputs...) Runs the launches in its payload on a GPU.
+  /// {SweepShape} Runs its block of launches once for each slice. A launch's steps move its buffers from
+  /// slice to slice.
   Sweep,
   /// [arguments, bases] (arguments..., written bases...) Runs the host's `op` on clones of the bases. Gives
   /// its results, or one None, and then the clones. `bases` has, for each tensor among the arguments, the
   /// number of the base under it, or -1.
   AutoFunctionalized,
-  BindSizes,  ///< (values...) -> the table that its SizeProgram makes of them, or leaves for the fallback.
-  Size,       ///< [slot] (table) A number from that table.
+  /// {SizeBinding} (the table of the stage before if any, values...) -> the size table. Gives the variables
+  /// of one stage their values, or leaves for the fallback.
+  BindSizes,
+  Size,  ///< {SizeValue} (table) A size as an int.
 };
 
 /// "prim::If". Not for operators, which have names of their own.

@@ -14,6 +14,7 @@ class Function;
 struct Derivatives;
 struct Elementwise;
 struct Kernel;
+struct NativeKernel;
 struct Operator;
 
 /// The arguments of one call of an operator, defaults included.
@@ -65,35 +66,47 @@ enum class Role : uint8_t {
   Effect,
 };
 
-using Layouts = SmallVector<Layout, 2>;
+template <class N>
+using BasicLayouts = SmallVector<BasicLayout<N>, 2>;
+using Layouts = BasicLayouts<int64_t>;
+using SymbolicLayouts = BasicLayouts<Size>;
 
 struct Operator {
   /// Several results come back as a tuple, and none as None.
   using Run = Value (*)(const Args& args);
-  /// Gives the results' layouts, and raises every error that does not depend on elements. The tensors may be
-  /// meta tensors, which have a layout but no elements.
-  using ShapeRule = Layouts (*)(const Args& args);
+  /// Gives the results' layouts, and raises every error that does not depend on elements.
+  struct ShapeRule {
+    /// A faster twin for the interpreter, or null.
+    Layouts (*exact)(const Args& args) = nullptr;
+    /// The tensors may be meta tensors, and their sizes and the int arguments may vary.
+    SymbolicLayouts (*symbolic)(const Args& args) = nullptr;
+  };
   /// Writes every element of `results`, which have the shape rule's layouts.
   using Fill = void (*)(const Args& args, std::span<const TensorRef> results);
   /// Describes the work as a kernel whose buffers are the arguments and then the result. Returns false if
   /// these arguments have no kernel. A number that is known only at run time arrives as a meta tensor.
-  ///
-  /// Any size may be a stand-in (runtime/facts/size_variables.h), so use it only as an extent, stride, jump,
-  /// limit or offset. Anywhere else it would not be replaced by the real size.
-  using Lowering = bool (*)(const Args& args, const Layout& result, Kernel& kernel);
+  /// Sizes may vary, and no guard can be added any more, so whatever it decides the shape rule must have
+  /// decided before.
+  using Lowering = bool (*)(const Args& args, const SymbolicLayout& result, Kernel& kernel);
+  /// For an operator whose kernel is written in C++. The interpreter runs the same kernel.
+  using NativeLowering = NativeKernel (*)(const Args& args, const SymbolicLayouts& results);
 
   Schema schema;
   Role role = Role::Effect;
   Run run = nullptr;  ///< Null for a Composite.
 
   // For Compute.
-  ShapeRule shape = nullptr;
+  ShapeRule shape{};
   Fill fill = nullptr;
   Lowering lower = nullptr;
   const Elementwise* elementwise = nullptr;
 
   const Function* body = nullptr;  ///< A Composite's script, or the shape rule of a Host that has one.
   bool never_fails = false;
+  /// The compiler calls this in place of `run`, if it is set. It must take ints that are sizes
+  /// (Value::Tag::Size), in lists too. Any other operator gets plain ints, so its version is for exact sizes.
+  Run run_symbolic = nullptr;
+  NativeLowering lower_native = nullptr;
   mutable const Derivatives* derivatives = nullptr;  ///< Cached by `derivatives_of`.
 };
 
@@ -114,11 +127,8 @@ const std::vector<const Operator*>& find_operators(std::string_view name);
 /// The one overload of an operator that must exist.
 const Operator& the_operator(std::string_view name);
 
-/// Whether the operator is elementwise, or has made the promise of Declarations::treat_sizes_alike. The size
-/// program may then leave out its calls.
-bool treats_sizes_alike(const Operator& op);
-
 /// A Compute's shape rule, after refusing the dtypes that nothing computes on.
 Layouts result_layouts(const Args& args);
+SymbolicLayouts symbolic_result_layouts(const Args& args);
 
 }  // namespace rushlight::core

@@ -55,13 +55,14 @@ class Type {
   std::vector<const Function*> methods;
   bool is_module = false;
   /// Set for a tensor whose dtype, sizes and strides are all known.
-  std::optional<Layout> layout;
+  std::optional<SymbolicLayout> layout;
   /// For an input of a backward graph: whether the gradient is defined, if that is known.
   std::optional<bool> is_defined;
 
   /// The type of a kind that has no parts or name, such as Int or Tensor.
   static TypePtr of(TypeKind kind);
-  static TypePtr tensor(Layout layout);
+  static TypePtr tensor(SymbolicLayout layout);
+  static TypePtr tensor(const Layout& layout) { return tensor(symbolic(layout)); }
   static TypePtr gradient(bool is_defined);
   static TypePtr list(TypePtr element);
   static TypePtr tuple(std::vector<TypePtr> members);

@@ -91,7 +91,7 @@ bool conforms(const Value& value, const Type& type, ValueWalk& walk) {
     case TypeKind::Device: return value.is(Tag::Device);
     case TypeKind::Tensor:
       if (type.is_defined && *type.is_defined != value.is_tensor()) return false;
-      return type.layout ? value.is_tensor() && value.tensor().layout() == *type.layout
+      return type.layout ? value.is_tensor() && same(value.tensor().symbolic_layout(), *type.layout)
                          : value.is(Tag::Tensor);
     case TypeKind::List:
       return value.is(Tag::List) && all_conform(value.list().items(), *type.parts[0], walk);

@@ -178,6 +178,7 @@ void check_signature(const Node& node) {
     case NodeKind::Guard:
     case NodeKind::Fallback:
     case NodeKind::Launch:
+    case NodeKind::NativeLaunch:
     case NodeKind::Sweep:
     case NodeKind::Replay: return;
   }

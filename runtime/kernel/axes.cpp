@@ -1,36 +1,50 @@
 #include "runtime/kernel/axes.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace rushlight::core {
 
-void split_axis(Kernel& kernel, size_t axis, int64_t inner) {
+void split_axis(Kernel& kernel, size_t axis, Size inner) {
   for_each_access(kernel, [&](Access& access) {
     if (axis < access.strides.size())
       access.strides.insert(access.strides.nth(axis), access.strides[axis] * inner);
   });
-  const int64_t outer = std::exchange(kernel.extents[axis], inner) / inner;
-  kernel.extents.insert(kernel.extents.nth(axis), outer);
+  const std::optional<Size> outer = exact_quotient(std::exchange(kernel.extents[axis], inner), inner);
+  if (!outer) throw_internal("an axis is split by a size that does not divide it");
+  kernel.extents.insert(kernel.extents.nth(axis), *outer);
   if (axis < kernel.kept) ++kernel.kept;
   if (kernel.tiling && kernel.tiling->axis >= axis) ++kernel.tiling->axis;
 }
 
-Shape extents_read_by(const Kernel& kernel, const Access& access) {
-  Shape extents(kernel.extents.begin(), kernel.extents.nth(access.strides.size()));
+Sizes extents_read_by(const Kernel& kernel, const Access& access) {
+  Sizes extents(kernel.extents.begin(), kernel.extents.nth(access.strides.size()));
   for (size_t axis = 0; axis < extents.size(); ++axis) {
-    if (access.strides[axis] == 0) extents[axis] = 1;
+    if (access.strides[axis].is(0)) extents[axis] = 1;
   }
   return extents;
 }
 
+bool varies(const Kernel& kernel, const Access& access) {
+  return !are_constant({access.offset, access.jump, access.limit}) || !are_constant(access.strides) ||
+         !are_constant(extents_read_by(kernel, access));
+}
+
 double bytes_touched_by(const Kernel& kernel, const Access& access) {
+  const auto usual = [](Size size) { return static_cast<double>(size.sample()); };
   double elements = 1;
-  for (const int64_t extent : extents_read_by(kernel, access)) elements *= static_cast<double>(extent);
+  double span = access.is_indexed() ? 1 + std::abs(usual(access.jump)) * (usual(access.limit) - 1) : 1;
+  bool is_empty = false;
+  for (size_t axis = 0; axis < access.strides.size(); ++axis) {
+    const double extent = usual(kernel.extents[axis]);
+    if (!access.strides[axis].is(0)) elements *= extent;
+    span += std::abs(usual(access.strides[axis])) * (extent - 1);
+    is_empty |= extent == 0;
+  }
   // Sliding windows overlap.
-  const Reach reach = access.reach(kernel.extents);
   if (!kernel.tiling || &access != &kernel.inner.accesses[kernel.tiling->operand])
-    elements = std::min(elements, static_cast<double>(reach.high - reach.low));
+    elements = is_empty ? 0 : std::min(elements, span);
   return elements * static_cast<double>(element_size(access.dtype));
 }
 

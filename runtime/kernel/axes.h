@@ -6,6 +6,9 @@
 
 namespace rushlight::core {
 
+/// `proven`, for conditions that are often false. The samples settle most of those at no cost.
+inline bool surely(const Condition& condition) { return condition.holds_at_samples() && proven(condition); }
+
 /// Visits every access of the kernel, the inner body's first.
 template <class KernelType, class Visit>
 void for_each_access(KernelType& kernel, Visit visit) {
@@ -15,12 +18,15 @@ void for_each_access(KernelType& kernel, Visit visit) {
 }
 
 /// Splits `axis` in two. The second has the extent `inner`, which must divide the old extent.
-void split_axis(Kernel& kernel, size_t axis, int64_t inner);
+void split_axis(Kernel& kernel, size_t axis, Size inner);
 
 /// The kernel's extents, with 1 for the axes along which the access does not move.
-Shape extents_read_by(const Kernel& kernel, const Access& access);
+Sizes extents_read_by(const Kernel& kernel, const Access& access);
 
-/// How many bytes the access touches at most.
+/// Whether the elements that the access touches depend on the sizes.
+bool varies(const Kernel& kernel, const Access& access);
+
+/// How many bytes the access touches at most, at the samples.
 double bytes_touched_by(const Kernel& kernel, const Access& access);
 
 /// Whether the kernel has a scatter in which the last of several writes to one element wins. Splitting an

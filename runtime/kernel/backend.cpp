@@ -3,6 +3,21 @@
 #include <algorithm>
 
 namespace rushlight::core {
+namespace {
+
+std::string text_of_steps(const std::vector<Launch::Step>& steps) {
+  if (steps.empty()) return "";
+  Sizes bytes;
+  Shape per_thread;
+  for (const Launch::Step& step : steps) {
+    if (step.is_per_thread) per_thread.push_back(std::ssize(bytes));
+    bytes.push_back(step.bytes);
+  }
+  const std::string text = fmt::format("steps={}, ", to_string(bytes));
+  return text + (per_thread.empty() ? "" : fmt::format("per_thread={}, ", to_string(per_thread)));
+}
+
+}  // namespace
 
 std::string_view Backend::why_declined(const Kernel& kernel) const {
   if (declines_draws && kernel.outer.contains(ScalarOp::Random)) return "fallback_random is on";
@@ -20,7 +35,7 @@ bool Launch::writes(size_t buffer) const {
 }
 
 std::string Launch::summary() const {
-  std::string text = fmt::format("kernel=\"{}\"", label);
+  std::string text = text_of_steps(steps) + fmt::format("kernel=\"{}\"", label);
   if (std::ranges::any_of(byte_shifts, [](int64_t shift) { return shift != 0; })) {
     text += ", byte_shifts=" + to_string(Shape(byte_shifts.begin(), byte_shifts.end()));
   }

@@ -43,16 +43,26 @@ class Backend {
   virtual bool can_compile(const Kernel& kernel) const = 0;
 };
 
-/// The payload of rl::Launch. Buffer i of the kernel is the node's input i. If that input is a number, the
-/// buffer is one word that holds it.
-struct Launch final : Payload {
-  Kernel kernel;
+/// What rl::Launch and rl::NativeLaunch have in common.
+struct TimedKernel : Payload {
   std::string label;  ///< The names of the operators that were fused into it.
-  /// Added to each buffer's address, so that kernels which differ only in their offsets share code.
-  std::vector<int64_t> byte_shifts;
-  std::shared_ptr<const CompiledKernel> code;
   /// Kept only while kernels are timed.
   mutable std::atomic<uint64_t> runs{0}, nanoseconds{0};
+};
+
+/// The payload of rl::Launch. Buffer i of the kernel is the node's input i. If that input is a number, the
+/// buffer is one word that holds it. The parameters follow, in a buffer that is no input.
+struct Launch final : TimedKernel {
+  Kernel kernel;
+  /// Added to each buffer's address, so that kernels which differ only in their offsets share code.
+  std::vector<int64_t> byte_shifts;
+  /// In a sweep, how far each buffer moves from one slice to the next, or from one thread to the next.
+  struct Step {
+    Size bytes;
+    bool is_per_thread = false;
+  };
+  std::vector<Step> steps;
+  std::shared_ptr<const CompiledKernel> code;
 
   /// Whether the kernel stores to this buffer.
   bool writes(size_t buffer) const;

@@ -7,7 +7,7 @@ namespace rushlight::core {
 /// How a buffer may still be rearranged for the kernel that uses it.
 struct Freedom {
   bool is_constant = false;  ///< It can be packed ahead of time.
-  Shape may_become_dense{};  ///< The strides of the dimensions that could be made the innermost.
+  Sizes may_become_dense{};  ///< The strides of the dimensions that could be made the innermost.
 };
 
 /// The cheapest way to run a kernel.

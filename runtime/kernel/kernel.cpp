@@ -4,22 +4,23 @@
 #include <bit>
 #include <limits>
 
+#include "runtime/kernel/axes.h"
 #include "runtime/support/error.h"
 
 namespace rushlight::core {
 namespace {
 
-void add_strides(Body& body, ScalarOp op, std::vector<Shape*>& strides) {
+void add_strides(Body& body, ScalarOp op, std::vector<Sizes*>& strides) {
   for (const Instruction& instruction : body.instructions) {
     if (instruction.op != op) continue;
-    Shape* found = &body.accesses[instruction.immediate].strides;
+    Sizes* found = &body.accesses[instruction.immediate].strides;
     if (std::ranges::find(strides, found) == strides.end()) strides.push_back(found);
   }
 }
 
 /// Stores come first, because their order in memory should decide the order of the loops.
-std::vector<Shape*> strides_of(std::initializer_list<Body*> bodies) {
-  std::vector<Shape*> strides;
+std::vector<Sizes*> strides_of(std::initializer_list<Body*> bodies) {
+  std::vector<Sizes*> strides;
   for (const ScalarOp op : {ScalarOp::Store, ScalarOp::Load, ScalarOp::Index, ScalarOp::Random,
                             ScalarOp::Gather, ScalarOp::Scatter}) {
     for (Body* body : bodies) add_strides(*body, op, strides);
@@ -37,6 +38,47 @@ uint64_t identity_bits(Reduction reduction) {
   return std::bit_cast<std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>>(identity);
 }
 
+/// Larger for a stride that belongs further out. Where samples tie, a stride that varies can only grow.
+std::pair<int64_t, bool> rank_of_stride(Size stride) {
+  return {std::abs(stride.sample()), !stride.is_constant()};
+}
+
+template <class N>
+size_t simplify_range(Numbers<N>& extents, size_t first, size_t last, std::span<Numbers<N>* const> strides) {
+  const auto for_each_list = [&](auto change) {
+    change(extents);
+    for (Numbers<N>* list : strides) change(*list);
+  };
+  const auto erase_axis = [&](size_t axis) {
+    for_each_list([&](Numbers<N>& list) { list.erase(list.nth(axis)); });
+    --last;
+  };
+  for (size_t axis = last; axis-- > first;) {
+    if (same(extents[axis], 1)) erase_axis(axis);
+  }
+  if (strides.empty()) return last;
+  const Numbers<N>& guide = *strides[0];
+  for (size_t next = first + 1; next < last; ++next) {
+    for (size_t axis = next; axis > first && rank_of_stride(guide[axis - 1]) < rank_of_stride(guide[axis]);
+         --axis) {
+      for_each_list([&](Numbers<N>& list) { std::swap(list[axis - 1], list[axis]); });
+    }
+  }
+  for (size_t axis = last; axis-- > first + 1;) {
+    const auto continues = [&](const Numbers<N>* list) {
+      return same((*list)[axis - 1], (*list)[axis] * extents[axis]);
+    };
+    if (!std::ranges::all_of(strides, continues)) continue;
+    extents[axis] *= extents[axis - 1];
+    erase_axis(axis - 1);
+  }
+  return last;
+}
+
+size_t position_in(const Sizes& sizes, Size size) {
+  return std::ranges::find_if(sizes, [&](Size other) { return same(other, size); }) - sizes.begin();
+}
+
 }  // namespace
 
 uint64_t identity_bits(Reduction reduction, DType type) {
@@ -45,18 +87,38 @@ uint64_t identity_bits(Reduction reduction, DType type) {
   return type == DType::I32 ? identity_bits<int32_t>(reduction) : identity_bits<int64_t>(reduction);
 }
 
-Reach Access::reach(const Shape& extents) const {
-  Layout walked{dtype, {extents.begin(), extents.nth(strides.size())}, strides};
+std::optional<SymbolicReach> Access::reach(const Sizes& extents) const {
+  SymbolicLayout walked{dtype, {extents.begin(), extents.nth(strides.size())}, strides};
   if (is_indexed()) {
     walked.sizes.push_back(limit);
     walked.strides.push_back(jump);
   }
-  return walked.reach();
+  if (is_constant(walked)) {
+    const Reach reach = exact(walked).reach();
+    return SymbolicReach{reach.low, reach.high};
+  }
+  if (std::ranges::any_of(walked.sizes, [](Size size) { return size.is(0); })) return SymbolicReach{};
+  SymbolicReach reach{0, 1};
+  for (size_t axis = 0; axis < walked.sizes.size(); ++axis) {
+    if (walked.sizes[axis].is(1)) continue;
+    const Size stride = walked.strides[axis];
+    const bool ascends = proven(stride >= 0);
+    if (!ascends && !proven(stride <= 0)) return std::nullopt;
+    (ascends ? reach.high : reach.low) += (walked.sizes[axis] - 1) * stride;
+  }
+  return reach;
 }
 
-std::optional<int> VaryingNumbers::slot_of(int64_t number) const {
-  const auto found = std::ranges::find(slots, number, &std::pair<int64_t, int>::first);
-  return found == slots.end() ? std::nullopt : std::optional(found->second);
+bool operator==(const Access& a, const Access& b) {
+  return a.buffer == b.buffer && a.dtype == b.dtype && same(a.offset, b.offset) &&
+         same(a.strides, b.strides) && same(a.jump, b.jump) && same(a.limit, b.limit) &&
+         a.combination == b.combination;
+}
+
+size_t Kernel::parameter_of(Size size) const {
+  const size_t position = position_in(parameters, size);
+  ensure(position < parameters.size(), "a size that varies is not among the kernel's parameters");
+  return position;
 }
 
 bool Body::contains(ScalarOp op) const {
@@ -72,39 +134,33 @@ DType Kernel::accumulator_type() const {
 }
 
 size_t simplify_axes(Shape& extents, size_t first, size_t last, std::span<Shape* const> strides) {
-  const auto for_each_list = [&](auto change) {
-    change(extents);
-    for (Shape* list : strides) change(*list);
-  };
-  const auto erase_axis = [&](size_t axis) {
-    for_each_list([&](Shape& list) { list.erase(list.nth(axis)); });
-    --last;
-  };
-  for (size_t axis = last; axis-- > first;) {
-    if (extents[axis] == 1) erase_axis(axis);
-  }
-  if (strides.empty()) return last;
-  const Shape& guide = *strides[0];
-  for (size_t next = first + 1; next < last; ++next) {
-    for (size_t axis = next; axis > first && std::abs(guide[axis - 1]) < std::abs(guide[axis]); --axis) {
-      for_each_list([&](Shape& list) { std::swap(list[axis - 1], list[axis]); });
-    }
-  }
-  for (size_t axis = last; axis-- > first + 1;) {
-    const auto continues = [&](const Shape* list) {
-      return (*list)[axis - 1] == (*list)[axis] * extents[axis];
-    };
-    if (!std::ranges::all_of(strides, continues)) continue;
-    extents[axis] *= extents[axis - 1];
-    erase_axis(axis - 1);
-  }
-  return last;
+  return simplify_range(extents, first, last, strides);
+}
+
+size_t simplify_axes(Sizes& extents, size_t first, size_t last, std::span<Sizes* const> strides) {
+  return simplify_range(extents, first, last, strides);
 }
 
 void simplify_axes(Kernel& kernel) {
   ensure(!kernel.tiling, "a tiled kernel's axes are fixed");
   simplify_axes(kernel.extents, kernel.kept, kernel.extents.size(), strides_of({&kernel.inner}));
   kernel.kept = simplify_axes(kernel.extents, 0, kernel.kept, strides_of({&kernel.outer, &kernel.inner}));
+}
+
+void bind_parameters(Kernel& kernel, int buffer) {
+  Sizes found;
+  const auto note = [&](Size size) {
+    if (!size.is_constant() && position_in(found, size) == found.size()) found.push_back(size);
+  };
+  std::ranges::for_each(kernel.extents, note);
+  for_each_access(kernel, [&](const Access& access) {
+    std::ranges::for_each(access.strides, note);
+    note(access.offset);
+    note(access.jump);
+  });
+  if (kernel.tiling) note(kernel.tiling->depth);
+  kernel.parameter_buffer = found.empty() ? Access::no_buffer : buffer;
+  kernel.parameters = std::move(found);
 }
 
 void prune(Body& body) {

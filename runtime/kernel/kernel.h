@@ -32,19 +32,21 @@ struct Access {
 
   int buffer = no_buffer;
   DType dtype = DType::I64;
-  int64_t offset = 0;
-  Shape strides;
+  Size offset = 0;
+  Sizes strides;
   // For a Gather or Scatter: the position grows by `jump` times an index, which must be below `limit`. A
   // Scatter combines its value with the old element by `combination`, or with None overwrites it.
-  int64_t jump = 0;
-  int64_t limit = 0;
+  Size jump = 0;
+  Size limit = 0;
   Reduction combination = Reduction::None;
 
-  bool is_indexed() const { return limit != 0; }
+  bool is_indexed() const { return !limit.is(0); }
   /// The elements that a loop nest with these extents may touch, counted from `offset`.
-  Reach reach(const Shape& extents) const;
+  /// Nothing if the sign of a stride is not known.
+  std::optional<SymbolicReach> reach(const Sizes& extents) const;
 
-  friend bool operator==(const Access&, const Access&) = default;
+  /// Whether they are the same for all sizes.
+  friend bool operator==(const Access& a, const Access& b);
 };
 
 struct Instruction {
@@ -79,37 +81,38 @@ struct Body {
 struct Tiling {
   size_t operand = 0;
   size_t axis = 0;
-  int64_t width = 0;        ///< Elements of `axis` in one tile.
-  int64_t tile_stride = 0;  ///< From one tile of the operand to the next; `width` unless it is packed.
-  bool padded = false;      ///< The last tile can be read to its full width.
-};
+  int64_t width = 0;  ///< Elements of `axis` in one tile.
+  Size depth = 1;     ///< The tiles of the operand lie `width * depth` apart. It is 1 unless that is packed.
+  bool padded = false;  ///< The last tile can be read to its full width.
+  /// The whole operand is too large to be found in the cache, even where a kernel reads only a slice of it.
+  bool streamed = false;
 
-/// The extents, strides, jumps and offsets that are known only at run time. The kernel holds a stand-in for
-/// each: a number of about the usual size, which no other number in the kernel equals. Generated code loads
-/// the real value from a table wherever it meets a stand-in.
-struct VaryingNumbers {
-  int table = Access::no_buffer;               ///< The buffer of I64 with the real values.
-  std::vector<std::pair<int64_t, int>> slots;  ///< Each stand-in, with its index in that table.
-
-  std::optional<int> slot_of(int64_t number) const;
+  static constexpr int64_t fewest_streamed_bytes = 64 << 10;
 };
 
 /// A loop nest. The first `kept` axes index the results, and the rest are reduced. For each result, `inner`
 /// runs over the reduced axes and feeds the reduction, and then `outer` runs once. A kernel without a
 /// reduction is a map. Iterations of the kept axes are independent, so they may run in any order.
 struct Kernel {
-  Shape extents;
+  Sizes extents;  ///< One that varies may be zero only in a map without a Check.
   size_t kept = 0;
   Reduction reduction = Reduction::None;
   Body inner;  ///< Its accesses have a stride for every axis.
   Body outer;  ///< Its accesses have a stride for each kept axis.
   std::optional<Tiling> tiling;
-  VaryingNumbers varying{};
+  /// The numbers above that vary, each once; see `bind_parameters`. Generated code reads their values from
+  /// an array of int64_t, which is the buffer `parameter_buffer`. It may use their samples to choose among
+  /// ways of doing the work, but must be right for any values.
+  Sizes parameters{};
+  int parameter_buffer = Access::no_buffer;
+
+  /// The position of a size that varies among the parameters.
+  size_t parameter_of(Size size) const;
 
   bool can_fail() const { return inner.contains(ScalarOp::Check) || outer.contains(ScalarOp::Check); }
   /// If an operator's kernel scatters, its result buffer must start as a copy of the first argument.
   bool scatters() const { return inner.contains(ScalarOp::Scatter) || outer.contains(ScalarOp::Scatter); }
-  Shape kept_extents() const { return {extents.begin(), extents.nth(kept)}; }
+  Sizes kept_extents() const { return {extents.begin(), extents.nth(kept)}; }
   /// The type of what the inner body accumulates.
   DType accumulator_type() const;
 };
@@ -117,14 +120,20 @@ struct Kernel {
 /// Drops the axes in [first, last) that have extent 1, sorts the rest so that `*strides[0]` descends,
 /// and joins neighbours that every access walks as one. Returns the new end of the range.
 size_t simplify_axes(Shape& extents, size_t first, size_t last, std::span<Shape* const> strides);
+size_t simplify_axes(Sizes& extents, size_t first, size_t last, std::span<Sizes* const> strides);
 
 /// Simplifies the kept axes and the reduced axes, separately.
 void simplify_axes(Kernel& kernel);
 
+/// Lists the parameters, once the kernel has its final form. If there are any, they are in buffer `buffer`.
+void bind_parameters(Kernel& kernel, int buffer);
+
 /// Removes the instructions and accesses on which no effect depends.
 void prune(Body& body);
 
-/// Kernels that print alike are equal, so the text can be the key of a cache.
+/// With its sizes as formulas.
 std::string to_string(const Kernel& kernel);
+/// Kernels with one key get the same code. It has the parameters' positions and samples in place of formulas.
+std::string cache_key_of(const Kernel& kernel);
 
 }  // namespace rushlight::core

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 
 #include "runtime/kernel/kernel.h"
 
@@ -23,16 +25,25 @@ std::string constant_text(const Instruction& constant) {
   return text(std::bit_cast<float>(static_cast<uint32_t>(bits)));
 }
 
-std::string access_text(const Access& access) {
-  std::string place = fmt::format("{} + {}", access.offset, to_string(access.strides));
-  if (access.is_indexed()) place += fmt::format(" + {} below {}", access.jump, access.limit);
+using SizeText = std::function<std::string(Size)>;
+
+std::string list_text(const Sizes& sizes, const SizeText& text_of) {
+  std::string text;
+  for (const Size size : sizes) text.append(text.empty() ? "" : ", ").append(text_of(size));
+  return fmt::format("[{}]", text);
+}
+
+std::string access_text(const Access& access, const SizeText& text_of) {
+  std::string place = fmt::format("{} + {}", text_of(access.offset), list_text(access.strides, text_of));
+  if (access.is_indexed())
+    place += fmt::format(" + {} below {}", text_of(access.jump), text_of(access.limit));
   if (access.combination != Reduction::None)
     place.append(" by ").append(reductions[static_cast<size_t>(access.combination)]);
   if (access.buffer == Access::no_buffer) return place;
   return fmt::format("{} b{} at {}", name_of(access.dtype), access.buffer, place);
 }
 
-void append_body(std::string& text, const Body& body, std::string_view indent) {
+void append_body(std::string& text, const Body& body, std::string_view indent, const SizeText& text_of) {
   for (size_t index = 0; index < body.instructions.size(); ++index) {
     const Instruction& instruction = body.instructions[index];
     text += indent;
@@ -43,9 +54,31 @@ void append_body(std::string& text, const Body& body, std::string_view indent) {
     }
     if (instruction.op == ScalarOp::Constant) text.append(" ").append(constant_text(instruction));
     if (has_access(instruction.op))
-      text.append(" ").append(access_text(body.accesses[instruction.immediate]));
+      text.append(" ").append(access_text(body.accesses[instruction.immediate], text_of));
     text += "\n";
   }
+}
+
+std::string tiling_text(const Tiling& tiling, const SizeText& text_of) {
+  const std::string distance = tiling.depth.is_constant()
+                                   ? std::to_string(tiling.width * tiling.depth.exact())
+                                   : fmt::format("{} * ({})", tiling.width, text_of(tiling.depth));
+  return fmt::format(", v{} in {}tiles of {} along axis {}, {} apart{}", tiling.operand,
+                     tiling.padded ? "padded " : "", tiling.width, tiling.axis, distance,
+                     tiling.streamed ? ", streamed" : "");
+}
+
+std::string kernel_text(const Kernel& kernel, const SizeText& text_of) {
+  std::string text = fmt::format("for {}:\n", list_text(kernel.kept_extents(), text_of));
+  if (kernel.reduction != Reduction::None) {
+    text += fmt::format("  {} over {}", reductions[static_cast<size_t>(kernel.reduction)],
+                        list_text(Sizes(kernel.extents.nth(kernel.kept), kernel.extents.end()), text_of));
+    if (kernel.tiling) text += tiling_text(*kernel.tiling, text_of);
+    text += ":\n";
+    append_body(text, kernel.inner, "    ", text_of);
+  }
+  append_body(text, kernel.outer, "  ", text_of);
+  return text;
 }
 
 }  // namespace
@@ -67,21 +100,20 @@ std::string_view name_of(ScalarOp op) {
 }
 
 std::string to_string(const Kernel& kernel) {
-  std::string text = fmt::format("for {}:\n", to_string(kernel.kept_extents()));
-  if (kernel.reduction != Reduction::None) {
-    text += fmt::format("  {} over {}", reductions[static_cast<size_t>(kernel.reduction)],
-                        to_string(Shape(kernel.extents.nth(kernel.kept), kernel.extents.end())));
-    if (const auto& tiling = kernel.tiling) {
-      text += fmt::format(", v{} in {}tiles of {} along axis {}, {} apart", tiling->operand,
-                          tiling->padded ? "padded " : "", tiling->width, tiling->axis, tiling->tile_stride);
-    }
-    text += ":\n";
-    append_body(text, kernel.inner, "    ");
-  }
-  append_body(text, kernel.outer, "  ");
-  for (const auto& [stand_in, slot] : kernel.varying.slots)
-    text += fmt::format("  where {} stands for b{}[{}]\n", stand_in, kernel.varying.table, slot);
-  return text;
+  return kernel_text(kernel, [](Size size) { return to_string(size); });
+}
+
+std::string cache_key_of(const Kernel& kernel) {
+  std::string key = kernel_text(kernel, [&](Size size) {
+    if (size.is_constant()) return std::to_string(size.exact());
+    // An index's limit is no parameter, since the code does not read it.
+    const bool is_read =
+        std::ranges::any_of(kernel.parameters, [&](Size other) { return same(other, size); });
+    return is_read ? fmt::format("p{}", kernel.parameter_of(size)) : std::string("some");
+  });
+  if (kernel.parameters.empty()) return key;
+  return key +
+         fmt::format("b{} is about {}\n", kernel.parameter_buffer, to_string(samples_of(kernel.parameters)));
 }
 
 }  // namespace rushlight::core

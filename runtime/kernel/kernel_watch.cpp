@@ -12,14 +12,13 @@ thread_local const KernelWatch::Scope* innermost_watch = nullptr;
 
 int64_t iterations_of(const Kernel& kernel) {
   double iterations = 1;
-  for (const int64_t extent : kernel.extents) iterations *= static_cast<double>(extent);
+  for (const Size extent : kernel.extents) iterations *= static_cast<double>(extent.sample());
   return static_cast<int64_t>(std::min(iterations, 0x1p56));
 }
 
 bool polls_for_interrupts(const Kernel& kernel) {
-  const auto varies = [&](int64_t extent) { return kernel.varying.slot_of(extent).has_value(); };
   return kernel.reduction != Reduction::None &&
-         (iterations_of(kernel) > 16 * KernelWatch::interval || std::ranges::any_of(kernel.extents, varies));
+         (iterations_of(kernel) > 16 * KernelWatch::interval || !are_constant(kernel.extents));
 }
 
 bool may_stop(const Kernel& kernel) {

@@ -76,8 +76,8 @@ void transform_portably(uint32_t* results, const uint32_t* words, size_t count) 
   static const PortableMap& map = *new PortableMap(with_separate_buffers(body));
   SmallVector<Strided, 8> buffers;
   for (const Access& access : body.accesses) {
-    uint32_t* first = (access.buffer == 0 ? const_cast<uint32_t*>(words) : results) + access.offset;
-    buffers.push_back({reinterpret_cast<std::byte*>(first), access.strides});
+    uint32_t* first = (access.buffer == 0 ? const_cast<uint32_t*>(words) : results) + access.offset.exact();
+    buffers.push_back({reinterpret_cast<std::byte*>(first), exact(access.strides)});
   }
   map.run({static_cast<int64_t>(count) / buffers[0].strides[0]}, {buffers.data(), buffers.size()});
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "runtime/support/interruption.h"
 #include "runtime/support/pool.h"
@@ -13,6 +14,7 @@
 namespace rushlight::core {
 
 class Accelerator;
+class Node;
 class Tape;
 class Workers;
 struct Location;
@@ -75,15 +77,20 @@ class Arena {
 /// The results of a size program, for a specialized graph whose sizes vary. The table is kept between runs,
 /// so that a call with the same sizes need not compute them again.
 struct SizeTable {
-  SmallVector<int64_t, 1> numbers;
+  SmallVector<int64_t, 2> numbers{0, 1};
   uint64_t program = 0;  ///< Identifies the SizeProgram that filled the table, if any has.
+  const Node* failed_stage = nullptr;  ///< The rl::BindSizes that last turned a call away.
 };
 
 /// What an instance owns besides its attributes. One thread uses it at a time.
 struct Context {
   Pool pool;
   Arena arena;
+  /// For the temporaries whose sizes a graph learns while it runs; see ArenaPart.
+  std::vector<std::unique_ptr<Arena>> later_arenas;
   SizeTable sizes;
+  /// The first few ints read out of tensors since the last profile node. They are the compiler's samples.
+  SmallVector<int64_t, 8> ints_read;
   Counters counters;
   /// Counts the versions that were compiled at this instance's request, on any thread.
   std::shared_ptr<std::atomic<uint64_t>> versions = std::make_shared<std::atomic<uint64_t>>();

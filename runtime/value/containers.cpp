@@ -75,6 +75,8 @@ void Object::set(size_t slot, Value value) {
   slots_[slot] = std::move(value);
 }
 
+Value make_int_list(const Sizes& sizes) { return make_list({sizes.begin(), sizes.end()}); }
+
 Value make_int_list(const Shape& ints) { return make_list(Values(ints.begin(), ints.end())); }
 
 std::span<const Value> children_of(const Value& value) {

@@ -95,6 +95,7 @@ inline Value make_tuple_value(Values items, TypePtr type = nullptr) {
 }
 inline Value make_list(Values items = {}) { return Ref<List>::make(std::move(items)); }
 Value make_int_list(const Shape& ints);
+Value make_int_list(const Sizes& sizes);
 
 /// What a tuple, list, dict or object holds; for a dict, its values. Empty for anything else.
 std::span<const Value> children_of(const Value& value);

@@ -30,7 +30,11 @@ Ref<Storage> Storage::borrow(void* data, size_t size, bool writable, std::shared
                             size, std::move(keeper));
 }
 
-Ref<Storage> Storage::meta(size_t size) { return Ref<Storage>::make(Kind::Meta, nullptr, size); }
+Ref<Storage> Storage::meta(Size size) {
+  auto storage = Ref<Storage>::make(Kind::Meta, nullptr, 0);
+  storage->meta_size_ = size;
+  return storage;
+}
 
 void Storage::own(size_t size) {
   ensure(!is_meta(), "a meta tensor has no bytes");

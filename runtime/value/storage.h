@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "runtime/size/size.h"
 #include "runtime/support/ref.h"
 #include "runtime/value/epoch.h"
 
@@ -36,9 +37,11 @@ class Storage final : public Counted {
                              std::shared_ptr<const void> keeper = nullptr);
   /// A storage whose home is a GPU. `kind` says whether the buffer is owned or borrowed.
   static Ref<Storage> on_device(Kind kind, std::shared_ptr<DeviceBuffer> buffer, size_t size);
-  static Ref<Storage> meta(size_t size);
+  static Ref<Storage> meta(Size size);
 
-  size_t size() const { return size_; }
+  /// In bytes. Only a meta storage's can vary, and `size` then throws InexactSize.
+  size_t size() const { return is_meta() ? meta_size_.exact() : size_; }
+  Size symbolic_size() const { return is_meta() ? meta_size_.simplified() : Size(size_); }
   bool is_meta() const { return kind_ == Kind::Meta; }
   bool is_borrowed() const { return kind_ == Kind::Borrowed || kind_ == Kind::BorrowedReadOnly; }
   /// Whether a write would neither copy, thaw nor fail.
@@ -111,6 +114,7 @@ class Storage final : public Counted {
   mutable bool mirror_is_stale_ = true;
   mutable std::byte* data_;
   size_t size_;
+  Size meta_size_;
   uint64_t version_ = 0;
   mutable std::shared_ptr<const void> keeper_;
   mutable std::shared_ptr<DeviceBuffer> mirror_;  // The GPU's side, whichever is the home.

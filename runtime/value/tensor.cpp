@@ -68,6 +68,25 @@ TensorRef Tensor::meta(Layout layout, ViewFlags flags) {
   return TensorRef::make(Storage::meta(bytes_in(reach, layout.dtype)), std::move(layout), -reach.low, flags);
 }
 
+TensorRef Tensor::make_symbolic(Ref<Storage> storage, SymbolicLayout layout, Size offset, ViewFlags flags) {
+  for (Size& size : layout.sizes) size = settled(size);
+  layout = simplified(std::move(layout));
+  offset = offset.simplified();
+  TensorRef tensor = TensorRef::make(std::move(storage), sample_of(layout), offset.sample(), flags);
+  if (is_constant(layout) && offset.is_constant()) return tensor;
+  ensure(tensor->is_meta(), "a tensor with elements cannot have sizes that vary");
+  tensor->symbolic_ = Ref<Symbolic>::make();
+  tensor->symbolic_->layout = std::move(layout);
+  tensor->symbolic_->offset = offset;
+  return tensor;
+}
+
+TensorRef Tensor::meta(const SymbolicLayout& layout, ViewFlags flags) {
+  const SymbolicReach reach = layout.reach();
+  return make_symbolic(Storage::meta((reach.high - reach.low) * element_size(layout.dtype)), layout,
+                       -reach.low, flags);
+}
+
 TensorRef Tensor::over(Ref<Storage> storage, Layout layout, int64_t offset, ViewFlags flags) {
   if (layout.sizes.size() != layout.strides.size()) {
     fail("the shape {} and the strides {} differ in length", to_string(layout.sizes),
@@ -99,8 +118,27 @@ TensorRef Tensor::borrow_on_device(uint64_t first, Layout layout, bool writable,
   return TensorRef::make(std::move(storage), std::move(layout), -reach.low);
 }
 
+TensorRef Tensor::view(Sizes sizes, Sizes strides, Size shift) const {
+  return make_symbolic(storage_, {dtype(), std::move(sizes), std::move(strides)}, symbolic_offset() + shift,
+                       flags_);
+}
+
+TensorRef Tensor::toggled(ViewFlags flags) const {
+  TensorRef tensor = TensorRef::make(storage_, layout_, offset_, flags_ ^ flags);
+  tensor->symbolic_ = symbolic_;
+  return tensor;
+}
+
+SymbolicLayout Tensor::symbolic_layout() const {
+  return symbolic_ ? simplified(symbolic_->layout) : symbolic(layout_);
+}
+
+void Tensor::refuse_symbolic() const {
+  throw InexactSize(fmt::format("it needs the exact layout of {}", to_string(symbolic_layout())));
+}
+
 TensorRef Tensor::view(Shape sizes, Shape strides, int64_t shift) const {
-  return TensorRef::make(storage_, Layout{dtype(), std::move(sizes), std::move(strides)}, offset_ + shift,
+  return TensorRef::make(storage_, Layout{dtype(), std::move(sizes), std::move(strides)}, offset() + shift,
                          flags_);
 }
 
@@ -124,10 +162,19 @@ void Tensor::refuse_flags() const {
   refuse("a conjugate or negative view is not supported here; call resolve_conj() and resolve_neg() first");
 }
 
-int64_t Tensor::size(int64_t dim) const {
+int64_t Tensor::checked_dim(int64_t dim) const {
   if (dim != 0 && has_flag(flags_, ViewFlags::Nested)) refuse_flags();
   if (rank() == 0) fail("dimension {} was asked of a tensor that has no dimensions", dim);
-  return sizes()[wrap_dim(dim, rank())];
+  return wrap_dim(dim, rank());
+}
+
+int64_t Tensor::size(int64_t dim) const {
+  return symbolic_ ? symbolic_size(dim).exact() : layout_.sizes[checked_dim(dim)];
+}
+
+Size Tensor::symbolic_size(int64_t dim) const {
+  return symbolic_ ? symbolic_->layout.sizes[checked_dim(dim)].simplified()
+                   : Size(layout_.sizes[checked_dim(dim)]);
 }
 
 bool Tensor::may_overlap(const Tensor& other) const {

@@ -40,6 +40,7 @@ class Tensor final : public Counted {
   }
   static TensorRef empty_on(DeviceMemory& memory, Layout layout);
   static TensorRef meta(Layout layout, ViewFlags flags = ViewFlags::None);
+  static TensorRef meta(const SymbolicLayout& layout, ViewFlags flags = ViewFlags::None);
   /// Fails unless every element lies inside the storage.
   static TensorRef over(Ref<Storage> storage, Layout layout, int64_t offset,
                         ViewFlags flags = ViewFlags::None);
@@ -52,6 +53,8 @@ class Tensor final : public Counted {
   /// Another tensor on the same storage, whose first element is `shift` elements after this one's. The caller
   /// must ensure that it stays inside the storage.
   TensorRef view(Shape sizes, Shape strides, int64_t shift = 0) const;
+  /// The same for the compiler. Only a meta tensor can have a view whose numbers vary.
+  TensorRef view(Sizes sizes, Sizes strides, Size shift = 0) const;
 
   /// A tensor with this one's layout and offset, over a copy of its storage.
   TensorRef over_copy(Ref<Storage> copy) const {
@@ -61,22 +64,47 @@ class Tensor final : public Counted {
   ViewFlags flags() const { return flags_; }
   bool has_flags() const { return flags_ != ViewFlags::None; }
   /// The same view, with each of these flags switched.
-  TensorRef toggled(ViewFlags flags) const {
-    return TensorRef::make(storage_, layout_, offset_, flags_ ^ flags);
-  }
+  TensorRef toggled(ViewFlags flags) const;
   /// A new tensor without flags that holds this one's values, laid out as an elementwise result.
   TensorRef resolved() const;
 
-  const Layout& layout() const { return layout_; }
+  /// Whether a size, a stride or the offset varies. The accessors that give integers then throw InexactSize.
+  bool is_symbolic() const { return static_cast<bool>(symbolic_); }
+  SymbolicLayout symbolic_layout() const;
+  Size symbolic_offset() const { return symbolic_ ? symbolic_->offset.simplified() : Size(offset_); }
+  /// For templates: a reference to the layout, or the symbolic one. Hold the result in a `const auto&`.
+  template <class N>
+  decltype(auto) layout_as() const {
+    if constexpr (std::same_as<N, Size>) {
+      return symbolic_layout();
+    } else {
+      return layout();
+    }
+  }
+
+  const Layout& layout() const {
+    if (symbolic_) [[unlikely]]
+      refuse_symbolic();
+    return layout_;
+  }
   DType dtype() const { return layout_.dtype; }
-  const Shape& sizes() const { return layout_.sizes; }
-  const Shape& strides() const { return layout_.strides; }
+  const Shape& sizes() const { return layout().sizes; }
+  const Shape& strides() const { return layout().strides; }
   int64_t rank() const { return layout_.rank(); }
-  int64_t numel() const { return layout_.numel(); }
+  int64_t numel() const { return layout().numel(); }
   /// Takes negative dimensions too, and fails for one that the tensor lacks.
   int64_t size(int64_t dim) const;
+  Size symbolic_size(int64_t dim) const;
+  template <class N>
+  N size_as(int64_t dim) const {
+    if constexpr (std::same_as<N, Size>) {
+      return symbolic_size(dim);
+    } else {
+      return size(dim);
+    }
+  }
   /// The position of the first element in the storage, in elements.
-  int64_t offset() const { return offset_; }
+  int64_t offset() const { return symbolic_ ? symbolic_->offset.exact() : offset_; }
   Storage& storage() const { return *storage_; }
   bool is_meta() const { return storage_->is_meta(); }
 
@@ -124,11 +152,20 @@ class Tensor final : public Counted {
     return byte_offset();
   }
   [[noreturn]] void refuse_flags() const;
+  [[noreturn]] void refuse_symbolic() const;
+  int64_t checked_dim(int64_t dim) const;
+  static TensorRef make_symbolic(Ref<Storage> storage, SymbolicLayout layout, Size offset, ViewFlags flags);
+
+  struct Symbolic final : Counted {
+    SymbolicLayout layout;
+    Size offset;
+  };
 
   ViewFlags flags_;
   Ref<Storage> storage_;
   Layout layout_;
   int64_t offset_;
+  Ref<Symbolic> symbolic_;  // If set, `layout_` gives only the dtype and the rank.
 };
 
 /// The tensor itself, unless it has flags.

@@ -20,6 +20,11 @@ struct BoxedComplex final : Counted {
   ComplexNumber number;
 };
 
+struct BoxedSize final : Counted {
+  explicit BoxedSize(Size given) : size(given) {}
+  Size size;
+};
+
 template <class T>
 T load(const std::byte* address) {
   T element;
@@ -30,6 +35,10 @@ T load(const std::byte* address) {
 }  // namespace
 
 Value::Value(ComplexNumber number) : Value(Tag::Complex, Ref<BoxedComplex>::make(number).leak()) {}
+Value::Value(Size size) {
+  size = size.simplified();
+  *this = size.is_constant() ? Value(size.exact()) : Value(Tag::Size, Ref<BoxedSize>::make(size).leak());
+}
 Value::Value(std::string text) : Value(Tag::String, Ref<String>::make(std::move(text)).leak()) {}
 Value::Value(Ref<Tuple> tuple) : Value(Tag::Tuple, tuple.leak()) {}
 Value::Value(Ref<List> list) : Value(Tag::List, list.leak()) {}
@@ -52,20 +61,37 @@ Shape Value::shape() const {
   return ints;
 }
 
+Size Value::size() const {
+  return is(Tag::Size) ? static_cast<BoxedSize*>(as_.counted)->size.simplified() : Size(integer());
+}
+
+Sizes Value::sizes() const {
+  Sizes sizes;
+  for (const Value& item : list().items()) sizes.push_back(item.size());
+  return sizes;
+}
+
+int64_t Value::exact_size() const {
+  if (!is(Tag::Size)) mismatch(Tag::Int);
+  return size().exact();
+}
+
 void Value::mismatch(Tag wanted) const {
+  if (is(Tag::Size)) throw InexactSize(fmt::format("it needs the value of {}, which varies", size()));
   ensure(!is(Tag::Unknown), "the compiler looked at a value that it does not know");
   fail("expected {} but got {}", name_of(wanted), tag_ == wanted ? "an undefined tensor" : name_of(tag_));
 }
 
 std::string_view name_of(Value::Tag tag) {
-  constexpr std::string_view names[] = {"None",      "a bool",           "an int",    "a float", "a device",
-                                        "a tensor",  "a string",         "a tuple",   "a list",  "a dict",
-                                        "an object", "a complex number", "an unknown"};
+  constexpr std::string_view names[] = {"None",      "a bool",           "an int",  "a float",   "a device",
+                                        "a tensor",  "a string",         "a tuple", "a list",    "a dict",
+                                        "an object", "a complex number", "an int",  "an unknown"};
   return names[static_cast<size_t>(tag)];
 }
 
 DType dtype_of_number(const Value& number) {
   if (number.is(Value::Tag::Complex)) return DType::C128;
+  if (number.is(Value::Tag::Size)) return DType::I64;
   if (!number.is_number()) fail("expected a number but got {}", name_of(number.tag()));
   if (number.is(Value::Tag::Float)) return DType::F64;
   return number.is(Value::Tag::Int) ? DType::I64 : DType::Bool;
@@ -100,6 +126,7 @@ bool identical(const Value& a, const Value& b) {
       return identical(a.complex().real, b.complex().real) && identical(a.complex().imag, b.complex().imag);
     case Value::Tag::Device:
       return a.device().kind == b.device().kind && a.device().index == b.device().index;
+    case Value::Tag::Size: return same(a.size(), b.size());
     case Value::Tag::String: return a.string() == b.string();
     case Value::Tag::Tuple:
       return a.tuple().type() == b.tuple().type() &&
@@ -114,6 +141,7 @@ size_t hash_of(const Value& value) {
     case Value::Tag::Int: return value.integer();
     case Value::Tag::Float: return std::hash<double>{}(value.real());
     case Value::Tag::Complex: return hash_of(value.complex().real) * 1000003 + hash_of(value.complex().imag);
+    case Value::Tag::Size: return hash_of(value.size());
     case Value::Tag::String: return std::hash<std::string>{}(value.string());
     case Value::Tag::Tuple: {
       size_t hash = 0;

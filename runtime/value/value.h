@@ -46,6 +46,7 @@ class Value {
     Dict,
     Object,
     Complex,  ///< A complex number, which is too wide to be held in place.
+    Size,     ///< At compile time, an int that is an expression of sizes. Never a constant one.
     Unknown,  ///< An abstract value for something that is known only at run time.
   };
 
@@ -58,6 +59,8 @@ class Value {
   Value(double real) : tag_(Tag::Float), as_{.real = real} {}
   Value(Device device) : tag_(Tag::Device), as_{.device = device} {}
   Value(ComplexNumber number);
+  /// A plain int if the size is constant.
+  Value(Size size);
   Value(std::string text);
   Value(const char* text) : Value(std::string(text)) {}
   /// A null reference makes an undefined tensor.
@@ -96,8 +99,10 @@ class Value {
 
   // Each accessor fails on a value of another kind: a file's casts and type claims are not trusted.
   bool boolean() const { return checked(Tag::Bool).integer != 0; }
-  /// Takes a bool too.
-  int64_t integer() const { return is(Tag::Bool) ? as_.integer : checked(Tag::Int).integer; }
+  /// Takes a bool too. Throws InexactSize for a size that varies.
+  int64_t integer() const { return is(Tag::Int) || is(Tag::Bool) ? as_.integer : exact_size(); }
+  /// Takes an int too.
+  Size size() const;
   /// Takes any number.
   double real() const {
     return is(Tag::Bool) || is(Tag::Int) ? static_cast<double>(as_.integer) : checked(Tag::Float).real;
@@ -116,6 +121,24 @@ class Value {
   Object& object() const;
   /// Reads a list of ints as a shape.
   Shape shape() const;
+  Sizes sizes() const;
+  /// For templates: `integer` or `size`, and `shape` or `sizes`.
+  template <class N>
+  N number() const {
+    if constexpr (std::same_as<N, Size>) {
+      return size();
+    } else {
+      return integer();
+    }
+  }
+  template <class N>
+  Numbers<N> numbers() const {
+    if constexpr (std::same_as<N, Size>) {
+      return sizes();
+    } else {
+      return shape();
+    }
+  }
 
  private:
   union Payload {
@@ -130,6 +153,7 @@ class Value {
     return as_;
   }
   [[noreturn]] void mismatch(Tag wanted) const;
+  int64_t exact_size() const;
 
   Tag tag_ = Tag::None;
   Payload as_{.integer = 0};

@@ -85,13 +85,13 @@ TEST_P(EveryDraw, HasTheSameBitsInEveryTier) {
   for (const DType dtype : {DType::F32, DType::F64, DType::BF16}) {
     for (const int64_t size : {0, 1, 5}) expect_alike_in_every_tier(source, probabilities(dtype, {1, size}));
     for (const Value& x :
-         Values{probabilities(dtype, {1, 67}), probabilities(dtype, {9, 67})->view({67, 9}, {1, 67})})
+         Values{probabilities(dtype, {1, 67}), probabilities(dtype, {9, 67})->view(Shape{67, 9}, {1, 67})})
       EXPECT_GT(expect_alike_in_every_tier(source, x).kernel_launches, 0);
   }
 }
 
 TEST_P(EveryDraw, FollowsTheLogicalOrderWhateverTheStrides) {
-  const TensorRef transposed = probabilities(DType::F32, {5, 13})->view({13, 5}, {1, 13});
+  const TensorRef transposed = probabilities(DType::F32, {5, 13})->view(Shape{13, 5}, {1, 13});
   const auto numbers = [](const Value& x) {
     const Value result = drawn_at(start, GetParam(), x);
     return numbers_of(result.is_tensor() ? result : children_of(result)[0]);

@@ -95,11 +95,11 @@ class Writer {
 
   void gradient_statement(const Variable& x) {
     switch (below(4)) {
-      case 0: return line("cut = {}.nonzero()", x.name);
+      case 0: return line("cut = annotate(List[int], {}.flatten().long().tolist())", x.name);
       case 1:
         line("with torch.no_grad():");
         ++depth_;
-        if (below(2) == 0) line("cut = b.nonzero()");
+        if (below(2) == 0) line("cut = annotate(List[int], b.long().tolist())");
         define(smooth(x), x.sizes);
         --depth_;
         return;
@@ -150,7 +150,13 @@ class Writer {
     const int64_t dim = below(sizes.size());
     const int64_t start = below(sizes[dim]);
     const int64_t step = 1 + below(2);
-    switch (below(7)) {
+    switch (below(9)) {
+      case 8:
+        sizes[dim] = (sizes[dim] + 1) / 2;
+        return define(fmt::format("{}.chunk(2, {})[0]", x.name, dim), sizes);
+      case 7:
+        sizes[dim] = std::min<int64_t>(sizes[dim], 12);
+        return define(fmt::format("torch.slice({}, {}, {})", x.name, dim, one_of({"0, 12", "-12"})), sizes);
       case 6:
         sizes[dim] = std::min(sizes[dim], sizes[dim] * 3 / 4 + 1);
         return define(
@@ -235,7 +241,17 @@ class Writer {
   /// The number of elements that a mask picks depends on the data.
   void use_mask(const Variable& x) {
     const std::string mask = fmt::format("({} > 0.3)", x.name);
-    switch (below(3)) {
+    switch (below(7)) {
+      case 6: return define(fmt::format("{0}[:int({1}.sum()) % 5 + 1].sum() + 0.0", whole(x.name), mask), {});
+      case 5:
+        return define(fmt::format("{0}.flatten().repeat_interleave({1}.flatten().long() + 1).sum() + 0.0",
+                                  whole(x.name), mask),
+                      {});
+      case 4:
+        return define(
+            fmt::format("torch._unique2({}.long() + ({} > 2).long(), True, True)[1].double()", mask, x.name),
+            x.sizes);
+      case 3: return define(fmt::format("({}.nonzero() % 3).sum().double()", mask), {});
       case 0: return define(fmt::format("{}.masked_fill({}, 2)", x.name, mask), x.sizes);
       case 1: return define(fmt::format("({}[{}] * 2).sum() + 0.0", whole(x.name), mask), {});
       default:
@@ -329,7 +345,7 @@ class Writer {
     if (rare < 2 && x.sizes.size() < highest_rank && Layout::contiguous(DType::F32, x.sizes).numel() < 300)
       return raise_rank(x);
     if (rare == 2 && depth_ < 3) return collecting_loop(x);
-    if (rare == 3 && !x.sizes.empty()) return use_mask(x);
+    if ((rare == 3 || rare == 6) && !x.sizes.empty()) return use_mask(x);
     if (rare == 4 && !x.sizes.empty()) return slide_window(x);
     if (rare == 5 && !x.sizes.empty()) return order(x);
     const int64_t kind = below(takes_gradients_ ? 15 : 12);

@@ -123,7 +123,7 @@ TEST(LargeKernels, RandomNetworksMatchTheInterpreterOnAnyNumberOfThreads) {
     const std::string graph = shared.graph();
     using_winograd += count_of(graph, "winograd") > 0 ? 1 : 0;
     with_scratch += count_of(graph, "per_thread") > 0 ? 1 : 0;
-    with_varying_sweeps += count_of(graph, "step_slots") > 0 ? 1 : 0;
+    with_varying_sweeps += count_of(graph, "steps=") > 0 && shared.calls_with_varying_sizes() > 0 ? 1 : 0;
   }
   EXPECT_GT(using_winograd, seeds / 20);
   EXPECT_GT(with_scratch, seeds / 4);

@@ -36,8 +36,8 @@ TEST_F(GpuKernels, LargeMapsAreRightAtAnyAlignment) {
 }
 
 TEST_F(GpuKernels, MapsMoveSixteenBytesAndRoundEveryStep) {
-  const Layout layout = Layout::contiguous(DType::F64, {1 << 20});
-  const Kernel kernel = copy_kernel(Layout::contiguous(DType::F32, {1 << 20}), layout);
+  const SymbolicLayout layout = SymbolicLayout::contiguous(DType::F64, {1 << 20});
+  const Kernel kernel = copy_kernel(SymbolicLayout::contiguous(DType::F32, {1 << 20}), layout);
   const std::string text =
       cuda::ptx::emit_untiled(kernel, cuda::choose_spread(kernel), Access::no_buffer, {}).text;
   EXPECT_THAT(text, testing::AllOf(HasSubstr("ld.global.v2.u64"), HasSubstr("st.global.v4.u32"),

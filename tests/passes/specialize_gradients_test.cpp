@@ -28,7 +28,7 @@ void check_profiled(const std::string& before, const std::vector<Values>& seen, 
 
 Value undefined() { return TensorRef(); }
 Value defined() { return Tensor::empty(DType::F32, {2}); }
-Value size() { return make_int_list({2}); }
+Value size() { return make_int_list(Shape{2}); }
 
 TEST(SpecializeGradients, AnAddLosesItsZeroOrBecomesPlain) {
   check_pass(by_declared_types, R"(

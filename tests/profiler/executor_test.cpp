@@ -76,12 +76,15 @@ TEST(Executor, AnErrorInAKernelIsTheInterpretersAndCompilesNothing) {
   EXPECT_EQ(module.versions(), 1);
 }
 
-TEST(Executor, ADataDependentShapeCutsTheGraphIntoRegions) {
-  TestModule module("def forward(self, x: Tensor):\n  return (x * 2 - 1).nonzero() * 3 + 1\n");
+TEST(Executor, AListOfElementsCutsTheGraphIntoRegions) {
+  TestModule module(R"(
+def forward(self, x: Tensor):
+  return x * len(annotate(List[float], (x * 2 - 1).tolist())) + 2
+)");
   for (int call = 0; call < 4; ++call) module.call({ones(2)});
-  EXPECT_THAT(numbers_of(module.call({ones(2)})), ElementsAre(1, 4));
+  EXPECT_THAT(numbers_of(module.call({ones(2)})), ElementsAre(4, 4));
   EXPECT_EQ(module.last().kernel_launches, 2);
-  EXPECT_EQ(module.last().interpreted_ops, 1);
+  EXPECT_EQ(module.last().specialized_runs, 2);
 }
 
 TEST(Executor, ClonesShareVersionsUntilTheirWeightsDiffer) {

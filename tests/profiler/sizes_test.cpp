@@ -83,7 +83,7 @@ def reset(self):
   EXPECT_EQ(module.counters().optimized_calls - before, 6) << module.graph();
 }
 
-TEST(VaryingSizes, ZeroAndOneAreLeftToOtherVersions) {
+TEST(VaryingSizes, ZeroAndAOneThatChangesTheRankAreLeftToOtherVersions) {
   const auto module = run_sizes(returning("x.squeeze(0) + y[1:].sum([0])"), {5, 6, 7, 1, 0, 8});
   EXPECT_EQ(module->counters().guard_failures, 2);
   EXPECT_EQ(module->last().optimized_calls, 1);
@@ -143,7 +143,7 @@ TEST(VaryingSizes, GradientsCrossACut) {
 def forward(self, x: Tensor, y: Tensor):
   x = x.detach().requires_grad_()
   first = torch.cat([(x @ self.w).tanh()[1:], x.t().contiguous().t() / x.size(0)]) * y[0]
-  cut = y[0].nonzero()
+  cut = annotate(List[float], y[0].tolist())
   (first * first).mean().backward()
   return x.grad
 )",

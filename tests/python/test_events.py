@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import rushlight
 
-SOURCE = b"def f(x, n: int):\n  y = x * 2\n  return y.sort()[0][:n] + 1\n"
+SOURCE = b"def f(x, n: int):\n  y = x * 2\n  return torch.linalg_eigvalsh(y.view([-1, 1, 1]))[:n, 0] + 1\n"
 
 
 def ones(count):

@@ -21,7 +21,7 @@ def model(tmp_path):
         "def body(x): return x.tanh() * 2\n"
         "def f(x):\n"
         f"  y = hints_wrapper(body, (x,), hints={{'name': '{HOSTILE}'}})\n"
-        "  return y.sort()[0].nonzero() + 1\n"
+        "  return torch.tensor(annotate(List[float], torch.linalg_eigvalsh(y.diag()).tolist())) + 1\n"
     )
     return path
 
@@ -31,7 +31,7 @@ def test_explain_shows_counts_guards_passes_kernels_and_what_stayed_interpreted(
     assert text.splitlines()[1].startswith("Partly compiled: the latest forward(float32[8]) launched")
     for part in (
         "0 of 10 calls ran compiled",
-        "it is cut at aten::nonzero",
+        "it is cut at prim::tolist",
         "## forward/region 1",
         "float32[8] strides [1]",
         "it has no kernel",

@@ -1,5 +1,7 @@
 // Between complex tensors and their parts.
 
+#include <cmath>
+
 #include "operators/elementwise/complex/parts.h"
 #include "operators/families.h"
 
@@ -48,6 +50,13 @@ Value view_as_complex(const Args& args) {
   return Tensor::over(Ref<Storage>(&self.storage()), std::move(layout), self.offset() / 2, self.flags());
 }
 
+Value is_exactly(const Args& args) {
+  const double real = args[1].real();
+  if (!args[0].is(Value::Tag::Size)) return args[0].complex().real == real && args[0].complex().imag == 0;
+  if (std::abs(real) >= 0x1p53) return static_cast<double>(args[0].integer()) == real;
+  return real == std::floor(real) && decide(args[0].size() == static_cast<int64_t>(real));
+}
+
 }  // namespace
 
 void declare_complex_tensors(Declarations& declarations) {
@@ -61,10 +70,7 @@ void declare_complex_tensors(Declarations& declarations) {
                    [](const Args& args) -> Value {
                      return static_cast<int>(complex_dtype(dtype_from_code(args[0].integer())));
                    });
-  declarations.add("rl::is_exactly(Scalar number, float real) -> bool", Role::Pure,
-                   [](const Args& args) -> Value {
-                     return args[0].complex().real == args[1].real() && args[0].complex().imag == 0;
-                   });
+  declarations.add("rl::is_exactly(Scalar number, float real) -> bool", Role::Pure, is_exactly, is_exactly);
   // These end a region, because within one the optimizer gives each storage a single dtype.
   declarations.add("view_as_real(Tensor(a) self) -> Tensor(a)", Role::Effect, view_as_real);
   declarations.add("view_as_complex(Tensor(a) self) -> Tensor(a)", Role::Effect, view_as_complex);

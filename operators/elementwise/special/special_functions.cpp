@@ -115,7 +115,7 @@ template <class T, size_t count>
 void declare_all(Declarations& declarations, const Entry<T> (&entries)[count]) {
   for (const Entry<T>& entry : entries) {
     for_each_overload(entry.names, entry.parameters, [&](std::string_view schema) {
-      declarations.compute(schema, elementwise_layout, evaluate<T>, nullptr, &entry.function);
+      declarations.compute(schema, elementwise_shape_rule(), evaluate<T>, nullptr, &entry.function);
     });
   }
 }

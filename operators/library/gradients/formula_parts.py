@@ -122,6 +122,14 @@ def reversed_product(rows: Tensor) -> Tensor:
     return running_product(rows.flip([-1]), -1).flip([-1])
 
 
+# Whether a dimension of `size` elements is repeated to match `other`. If that varies, it may be repeated once.
+@internal
+def is_broadcast_to(size: int, other: int) -> bool:
+    if always_equals(other, 1) or always_equals(size, other):
+        return False
+    return size == 1
+
+
 # Sums the product of `grad` and `other` over the dimensions along which an operand of this size was broadcast.
 @internal
 def contracted_for(size: List[int], grad: Tensor, other: Tensor) -> Tensor:
@@ -130,7 +138,7 @@ def contracted_for(size: List[int], grad: Tensor, other: Tensor) -> Tensor:
     dims = [
         dim
         for dim in range(grad.dim())
-        if padded[dim] == 1 and (grad.size(dim) != 1 or aligned.size(dim) != 1)
+        if is_broadcast_to(padded[dim], grad.size(dim)) or is_broadcast_to(padded[dim], aligned.size(dim))
     ]
     if len(dims) == 0:
         return (grad * aligned).expand(padded).view(size)

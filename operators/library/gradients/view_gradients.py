@@ -4,7 +4,7 @@
 
 @internal
 def over_repeats(grad: Tensor, size: List[int], stride: List[int]) -> Tensor:
-    repeated = [dim for dim in range(len(size)) if stride[dim] == 0 and size[dim] > 1]
+    repeated = [dim for dim in range(len(size)) if stride[dim] == 0 and not is_always_below(size[dim], 2)]
     return grad.sum(repeated, True) if len(repeated) > 0 else grad
 
 
@@ -46,7 +46,7 @@ def add_to_part(
         return tied_to(whole, once)
     part = patch(whole, once.size(), stride, offset)
     across = overlap_breaker(once.size(), stride)
-    if across is None:
+    if across is None or (across >= 0 and not is_fixed(once.size(across))):
         places = patch(iota(whole.numel()), once.size(), stride, offset).flatten()
         flat = patch(whole, [whole.numel()], [1], 0)
         flat.copy_(scatter_sum(flat, 0, places, once.flatten()))

@@ -80,14 +80,20 @@ def put_at_positions(self: Tensor, indices: List[Optional[Tensor]], values: Tens
     return self
 
 
+# Only a single value is converted to `dtype`. Without that, a number of values that varies needs no guard.
+@internal
+def is_single_value(values: Tensor, dtype: ScalarType) -> bool:
+    return always_equals(values.numel(), 1) if values.dtype == dtype else values.numel() == 1
+
+
 def index_put_(
     self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool = False
 ) -> Tensor:
     # One value under one mask needs no positions, whose number would depend on the data.
-    if len(indices) == 1 and values.numel() == 1 and not accumulate:
+    if len(indices) == 1 and not accumulate:
         mask = indices[0]
         if mask is not None:
-            if is_mask(mask):
+            if is_mask(mask) and is_single_value(values, self.dtype):
                 check_mask(self, 0, mask)
                 chosen = mask.to(torch.bool).view(mask.size() + [1] * (self.dim() - mask.dim()))
                 return self.copy_(torch.where(chosen, values.view([]).to(self.dtype), self))

@@ -22,7 +22,7 @@ def spread_over(self: Tensor, dim: int, index: Tensor) -> Tensor:
         return index.view([])
     sizes = self.size()
     sizes[dim] = index.numel()
-    return along(as_index(index), dim, self.dim()).expand(sizes)
+    return spread(along(as_index(index), dim, self.dim()), sizes)
 
 
 def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -183,6 +183,12 @@ def masked_scatter(self: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     pair = torch.broadcast_tensors([self, mask])
     places = pair[1].flatten().nonzero().squeeze(1)
     return pair[0].flatten().scatter(0, places, source.flatten()).view(pair[0].size())
+
+
+# Each dimension's coordinates lie together, as in PyTorch.
+def nonzero(self: Tensor) -> Tensor:
+    mask = self.to(torch.bool)
+    return true_positions(mask, int(count_true(mask))).t()
 
 
 def argwhere(self: Tensor) -> Tensor:

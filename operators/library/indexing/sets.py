@@ -22,9 +22,11 @@ def searchsorted(
     length = bounds.size(-1)
     # A binary search of every value at once: the count of bounds passed is found bit by bit.
     passed = torch.zeros(values.size(), dtype=torch.int64)
-    step = 1
+    # Steps that are too long do nothing, so for a length that varies they are added ten at a time.
+    growth = 2 if is_fixed(length) else 1024
+    step = growth // 2
     while 2 * step <= length:
-        step *= 2
+        step *= growth
     while step > 0 and length > 0:
         further = passed + step
         bound = bounds.gather(-1, further.clamp_max(length) - 1)
@@ -93,7 +95,8 @@ def isin(
 def runs_of(self: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
     count = self.size(0)
     rows = self.reshape([count, product_of(self.size()[1:])])
-    is_first = (rows != rows.roll([1], [0])).any([1]) | (iota(count) == 0)
+    previous = rows.index_select(0, (iota(count) - 1).clamp_min(0))
+    is_first = (rows != previous).any([1]) | (iota(count) == 0)
     starts = is_first.nonzero().squeeze(1)
     return (
         self.index_select(0, starts),
@@ -107,7 +110,7 @@ def runs_of(self: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
 def sorted_runs_of(self: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
     rows = self.reshape([self.size(0), product_of(self.size()[1:])])
     order = iota(self.size(0))
-    for column in range(rows.size(1) - 1 if self.size(0) > 1 else -1, -1, -1):
+    for column in range(-1 if is_always_below(self.size(0), 2) else rows.size(1) - 1, -1, -1):
         order = order.gather(0, rows.select(1, column).gather(0, order).argsort())
     values, runs, counts = runs_of(self.index_select(0, order))
     return values, runs.scatter(0, order, runs), counts

@@ -38,12 +38,12 @@ def windows_of(
         step = steps[axis]
         assert pad <= spans[axis] // 2, "the padding {} exceeds half the kernel {}".format(pads, kernel)
         size = self.size(axis - count)
-        last_start = (size + 2 * pad - spans[axis] + (step - 1 if ceil_mode else 0)) // step * step
-        # No window may start in the padding at the far end.
-        if last_start >= size + pad:
-            last_start -= step
-        assert last_start >= 0, "the kernel {} is too large for {}".format(kernel, describe(self))
-        amounts = [pad, max(last_start + spans[axis] - pad - size, 0)] + amounts
+        # Rounding up lets the last window reach further, but it may not start in the padding at the far end.
+        far = min(pad + step - 1, spans[axis] - 1) if ceil_mode else pad
+        room = pad + size + far - spans[axis]
+        assert room >= 0, "the kernel {} is too large for {}".format(kernel, describe(self))
+        # Padding that no window reaches is left out, unless its amount would vary.
+        amounts = [pad, max(far - room % step, 0) if is_fixed(room) else far] + amounts
     result = torch.constant_pad_nd(self, amounts, fill) if max(amounts) > 0 else self
     for axis in range(count):
         result = result.unfold(self.dim() - count + axis, spans[axis], steps[axis])
@@ -178,7 +178,7 @@ def adaptive_bounds(size: int, count: int) -> Tuple[Tensor, Tensor]:
 @internal
 def adaptive_windows(self: Tensor, dim: int, count: int) -> Tensor:
     size = self.size(dim)
-    if size % count == 0:
+    if always_divides(count, size):
         return self.unfold(dim, size // count, size // count)
     starts, ends = adaptive_bounds(size, count)
     places = torch.minimum(starts + iota(size // count + 2), ends - 1)
@@ -196,7 +196,7 @@ def adaptive_average(self: Tensor, count: int, output_size: List[int]) -> Tensor
     for axis in range(count):
         dim = self.dim() - count + axis
         windows = adaptive_windows(result, dim, sizes[axis])
-        if self.size(dim) % sizes[axis] == 0:
+        if always_divides(sizes[axis], self.size(dim)):
             result = windows.mean([-1])
         else:
             starts, ends = adaptive_bounds(self.size(dim), sizes[axis])

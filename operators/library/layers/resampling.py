@@ -4,7 +4,8 @@
 @internal
 def sampling_step(size: int, count: int, factor: Optional[float], align_corners: bool) -> float:
     if align_corners:
-        return (size - 1) / (count - 1) if count > 1 else 0.0
+        # A single output has a step of zero.
+        return (size - 1) * min(count - 1, 1) / max(count - 1, 1)
     if factor is not None and factor > 0:
         return 1 / factor
     return size / count
@@ -35,8 +36,10 @@ def centres_of(count: int, step: float, dtype: ScalarType) -> Tensor:
 def nearest_places(
     size: int, count: int, factor: Optional[float], is_exact: bool, is_direct: bool, dtype: ScalarType
 ) -> Tensor:
-    ignores_factor = is_direct and not is_exact and count in [size, 2 * size]
-    step = sampling_step(size, count, None if ignores_factor else factor, False)
+    if is_direct and not is_exact and factor is not None and count in [size, 2 * size]:
+        step = 1.0 if count == size else 0.5
+    else:
+        step = sampling_step(size, count, factor, False)
     if is_exact and not is_direct:
         return (centres_of(count, step, dtype) + 0.5).to(torch.float32)
     outputs = iota(count).to(torch.float32 if is_direct else dtype)
@@ -86,6 +89,27 @@ def samples_directly(self: Tensor, sizes: List[int]) -> bool:
     return self.size(1) > 3 and self.is_contiguous(channels_last)
 
 
+# Whether both of PyTorch's kernels take the same inputs in the mode "nearest". The choice then needs no guard.
+@internal
+def nearest_kernels_agree(size: int, count: int, factor: Optional[float], dtype: ScalarType) -> bool:
+    if factor is None:
+        return dtype != torch.float64
+    if factor in [1.0, 2.0, 4.0, 8.0]:
+        return always_equals(count, size * int(factor))
+    return dtype != torch.float64 and count not in [size, 2 * size]
+
+
+# With a factor such as 2 or 0.75 the product is exact, so a size that varies can stay an integer expression.
+@internal
+def scaled_size(size: int, factor: float) -> int:
+    if not is_fixed(size) and factor > 0 and factor <= 1024:
+        for denominator in [1, 2, 4, 8, 16, 32, 64]:
+            numerator = int(factor * denominator)
+            if float(numerator) == factor * denominator:
+                return size * numerator // denominator
+    return int(size * factor)
+
+
 @internal
 def resampled(
     self: Tensor, sizes: List[int], factors: List[Optional[float]], mode: str, align_corners: bool
@@ -106,7 +130,10 @@ def resampled(
     for axis in range(count - 1, -1, -1):
         dim = axis + 2
         if is_nearest:
-            is_direct = samples_directly(self, sizes)
+            is_either = mode == "nearest" and nearest_kernels_agree(
+                self.size(dim), sizes[axis], factors[axis], self.dtype
+            )
+            is_direct = is_either or samples_directly(self, sizes)
             result = nearest_along(result, dim, sizes[axis], factors[axis], mode != "nearest", is_direct)
         else:
             result = interpolated_along(result, dim, sizes[axis], factors[axis], mode, align_corners)
@@ -130,7 +157,7 @@ def resized(
     if sizes is None and factors is not None:
         for axis in range(count):
             given.append(factors[axis])
-        scaled = [int(self.size(axis + 2) * factors[axis]) for axis in range(count)]
+        scaled = [scaled_size(self.size(axis + 2), factors[axis]) for axis in range(count)]
         return resampled(self, scaled, given, mode, align_corners)
     raise RuntimeError("give either an output size or scale factors")
 
@@ -166,7 +193,7 @@ def __interpolate(
         elif size is None and scale_factor is not None:
             factor = scale_factor[axis if len(scale_factor) > 1 else 0]
             factors.append(None if recompute_scale_factor is not None and recompute_scale_factor else factor)
-            sizes.append(int(input.size(axis + 2) * factor))
+            sizes.append(scaled_size(input.size(axis + 2), factor))
         else:
             raise RuntimeError("give either an output size or scale factors")
     if mode == "area":

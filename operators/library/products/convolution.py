@@ -11,6 +11,14 @@ def per_axis(values: List[int], count: int, least: int, name: str) -> List[int]:
     return [values[axis % len(values)] for axis in range(count)]
 
 
+# The first and last taps that meet more than padding, as the kernel moves `travel` elements along.
+@internal
+def useful_taps(taps: int, length: int, before: int, dilation: int, travel: int) -> Tuple[int, int]:
+    first = max(0, -((travel - before) // dilation))
+    last = min(taps - 1, (before + length - 1) // dilation)
+    return (first, last) if first <= last else (0, 0)
+
+
 @internal
 def convolve(
     input: Tensor,
@@ -41,29 +49,34 @@ def convolve(
                 "the kernel {} does not fit the padded input {}".format(weight.size(), input.size())
             )
         sizes.append(room // stride[axis] + 1)
-        travel = room - room % stride[axis]
+        pair = 2 * (count - 1 - axis)
+        # What can be dropped depends on a remainder, so a length that varies keeps everything.
+        if not is_fixed(length) and length + min(before[axis], 0) + min(after[axis], 0) > 0:
+            pads[pair] = before[axis]
+            pads[pair + 1] = after[axis]
+            continue
         # Taps that only ever meet padding are dropped, along with that padding.
-        first = max(0, -((travel - before[axis]) // dilation[axis]))
-        last = min(weight.size(axis + 2) - 1, (before[axis] + length - 1) // dilation[axis])
-        if first > last:
-            first = 0
-            last = 0
+        travel = room - room % stride[axis]
+        first, last = useful_taps(weight.size(axis + 2), length, before[axis], dilation[axis], travel)
         taps = taps.narrow(axis + 2, first, last - first + 1)
         start = first * dilation[axis] - before[axis]
         stop = last * dilation[axis] - before[axis] + travel + 1
         source = source.slice(axis + 2, max(start, 0), max(stop, 0))
         lead = min(max(-start, 0), stop - start)
-        pads[2 * (count - 1 - axis)] = lead
-        pads[2 * (count - 1 - axis) + 1] = stop - start - lead - source.size(axis + 2)
+        pads[pair] = lead
+        pads[pair + 1] = stop - start - lead - source.size(axis + 2)
+    # In PyTorch, an input without channels has a result without channels.
+    if input.size(1) == 0:
+        return input.new_empty([sizes[0], 0] + sizes[2:])
     for pad in pads:
-        if pad > 0:
+        if pad != 0:
             source = constant_pad_nd(source, pads)
             break
-    for axis in range(count):
-        window = (taps.size(axis + 2) - 1) * dilation[axis] + 1
-        source = source.unfold(axis + 2, window, stride[axis]).slice(-1, 0, window, dilation[axis])
     # Both operands get the dimensions [batch, group, filter, position..., channel, tap...].
     source = source.view([input.size(0), groups, 1, weight.size(1)] + source.size()[2:])
+    for axis in range(count):
+        window = (taps.size(axis + 2) - 1) * dilation[axis] + 1
+        source = source.unfold(axis + 4, window, stride[axis]).slice(-1, 0, window, dilation[axis])
     order = (
         [0, 1, 2] + [axis + 4 for axis in range(count)] + [3] + [axis + count + 4 for axis in range(count)]
     )

@@ -38,12 +38,13 @@ def linear(input: Tensor, weight: Tensor, bias: Optional[Tensor] = None) -> Tens
 def add_to_product(product: Tensor, dtype: ScalarType, addend: Tensor, beta: Scalar, alpha: Scalar) -> Tensor:
     if addend.dtype != dtype:
         raise RuntimeError("{} must have the dtype of the product's operands".format(describe(addend)))
-    spread = addend.to(product.dtype).expand(product.size())
+    added = spread(addend.to(product.dtype), product.size())
     scaled = product if is_exactly(alpha, 1.0) else product * scalar_tensor(alpha, product.dtype)
     # With a beta of 0, not even a NaN in the addend shows.
     if is_exactly(beta, 0.0):
         return tied_to(scaled.to(dtype), addend)
-    added = spread if is_exactly(beta, 1.0) else spread * scalar_tensor(beta, product.dtype)
+    if not is_exactly(beta, 1.0):
+        added = added * scalar_tensor(beta, product.dtype)
     return (scaled + added).to(dtype)
 
 

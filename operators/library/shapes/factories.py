@@ -302,7 +302,7 @@ def arange(
     numbers = iota(count)
     if is_floating(wanted) and not is_whole:
         numbers = numbers.to(torch.float64) * step + start
-    elif step != 1 or start != 0:
+    elif step != 1 or (is_whole and not is_fixed(int(start))) or start != 0:
         numbers = numbers * int(step) + int(start)
     return numbers.to(wanted)
 

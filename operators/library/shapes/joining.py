@@ -234,6 +234,9 @@ def pixel_unshuffle(self: Tensor, downscale_factor: int) -> Tensor:
     factor = downscale_factor
     assert factor > 0, "pixel_unshuffle: the factor must be positive, but is {}".format(factor)
     blocks = self.unflatten(-1, [-1, factor]).unflatten(-3, [-1, factor]).movedim([-3, -1], [-4, -3])
+    # PyTorch leaves the sizes of an empty tensor as they are.
+    if self.numel() == 0:
+        return self.clone()
     return regrouped(self, blocks, [self.size(-3) * factor * factor, blocks.size(-2), blocks.size(-1)])
 
 

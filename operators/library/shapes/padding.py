@@ -20,24 +20,32 @@ def cropped(self: Tensor, amounts: List[int]) -> Tensor:
     return result
 
 
+# Whether padding by nothing would succeed, and give the strides of a clone.
+@internal
+def pads_like_clone(kept: Tensor, memory_format: MemoryFormat, value: Scalar) -> bool:
+    return is_exactly(value, 0.0) and strides_like(kept, None) == strides_for(kept.size(), memory_format)
+
+
 def constant_pad_nd(self: Tensor, pad: List[int], value: Scalar = 0) -> Tensor:
     check_amounts(self, pad)
     kept = cropped(self, pad)
-    if max(pad + [0]) == 0:
+    varies = not are_fixed(pad)
+    if not (varies and pads_like_clone(kept, suggested_format(self), value)) and max(pad + [0]) == 0:
         return kept.clone()
     check_fits(value, self.dtype)
     sizes = self.size()
     for pair in range(len(pad) // 2):
         sizes[-1 - pair] = sizes[-1 - pair] + pad[2 * pair] + pad[2 * pair + 1]
     result = allocate(sizes, strides_for(sizes, suggested_format(self)), self.dtype)
-    inside = result
+    # A border whose width varies may be empty, so a view of it would need a guard.
+    inside = result.fill_(value) if varies else result
     for pair in range(len(pad) // 2):
         dim = -1 - pair
         before = max(pad[2 * pair], 0)
         after = max(pad[2 * pair + 1], 0)
-        if before > 0:
+        if not varies and before > 0:
             inside.narrow(dim, 0, before).fill_(value)
-        if after > 0:
+        if not varies and after > 0:
             inside.narrow(dim, -after, after).fill_(value)
         inside = inside.narrow(dim, before, kept.size(dim))
     inside.copy_(kept)

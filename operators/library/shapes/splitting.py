@@ -3,6 +3,10 @@
 
 def tensor_split(self: Tensor, sections: int, dim: int = 0) -> List[Tensor]:
     assert sections > 0, "tensor_split: the number of sections must be positive, but is {}".format(sections)
+    if not is_fixed(self.size(dim)):
+        return self.split(
+            [(self.size(dim) + sections - 1 - part) // sections for part in range(sections)], dim
+        )
     longer = self.size(dim) % sections
     length = self.size(dim) // sections
     return self.split([length + 1] * longer + [length] * (sections - longer), dim)

@@ -113,7 +113,7 @@ def solve_exported_size(size: int, name: str, scale: int, shift: int, least: int
     if (size - shift) % scale != 0:
         raise RuntimeError("{} is {}, but was exported as {} * n + {}".format(name, size, scale, shift))
     symbol = (size - shift) // scale
-    if symbol < least and (least > 2 or symbol < 0):
+    if symbol < (least if least > 2 else min(least, 0)):
         raise RuntimeError(
             "{} is {}, but its exported range starts at {}".format(name, size, scale * least + shift)
         )

@@ -3,7 +3,8 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "runtime/kernel/winograd.h"
+#include "passes/lower/winograd/transforms.h"
+#include "runtime/kernel/axes.h"
 
 namespace rushlight::core::winograd {
 namespace {
@@ -20,7 +21,7 @@ bool is_designed(const Tensor& constant, const Convolution& convolution) {
   std::unordered_set<float> values;
   bool are_whole = true;
   for (int64_t index = 0; index < sizes[0] * sizes[1] * sizes[2] * sizes[3]; ++index) {
-    int64_t place = convolution.filters.offset;
+    int64_t place = convolution.filters.offset.exact();
     for (int64_t dim = 3, rest = index; dim >= 0; rest /= sizes[dim--])
       place += rest % sizes[dim] * strides[dim];
     const float value = constant.data<float>()[place];
@@ -29,6 +30,14 @@ bool is_designed(const Tensor& constant, const Convolution& convolution) {
     if (!are_whole && values.size() > most_values_of_a_designed_filter) return false;
   }
   return true;
+}
+
+bool has_varying_numbers(const Kernel& kernel) {
+  bool varies = !are_constant(kernel.extents);
+  for_each_access(kernel, [&](const Access& access) {
+    varies |= !are_constant(access.strides) || !are_constant({access.offset, access.jump, access.limit});
+  });
+  return varies;
 }
 
 }  // namespace
@@ -44,25 +53,25 @@ std::optional<Convolution> recognize(const Node& launch) {
   const Kernel& kernel = kernel_in(launch);
   if (kernel.reduction != Reduction::Dot || kernel.extents.size() != kernel.kept + 3 ||
       kernel.inner.accesses.size() != 2 || kernel.outer.instructions.size() > longest_epilogue ||
-      kernel.scatters() || kernel.outer.contains(ScalarOp::Random))
+      has_varying_numbers(kernel) || kernel.scatters() || kernel.outer.contains(ScalarOp::Random))
     return std::nullopt;
   Convolution found{.data = kernel.inner.accesses[0], .filters = kernel.inner.accesses[1]};
   if (launch.input(found.data.buffer)->constant() != nullptr) std::swap(found.data, found.filters);
   if (launch.input(found.filters.buffer)->constant() == nullptr || found.data.dtype != DType::F32 ||
       found.filters.dtype != DType::F32)
     return std::nullopt;
-  const auto axis = [&](size_t number) { return Axis{number, kernel.extents[number]}; };
+  const auto axis = [&](size_t number) { return Axis{number, kernel.extents[number].exact()}; };
   for (size_t number = kernel.kept; number < kernel.extents.size(); ++number) {
-    if (kernel.extents[number] == Winograd::taps) found.taps.push_back(axis(number));
-    if (kernel.extents[number] >= fewest_channels) found.channel = axis(number);
+    if (kernel.extents[number].exact() == Winograd::taps) found.taps.push_back(axis(number));
+    if (kernel.extents[number].exact() >= fewest_channels) found.channel = axis(number);
   }
   if (found.taps.size() != 2 || !found.channel.number) return std::nullopt;
   if (found.taps[0].stride(found.data) < found.taps[1].stride(found.data))
     std::swap(found.taps[0], found.taps[1]);
   found.pixels.resize(2);
   for (size_t number = 0; number < kernel.kept; ++number) {
-    const int64_t stride = found.data.strides[number];
-    if ((stride == 0) == (found.filters.strides[number] == 0)) return std::nullopt;
+    const int64_t stride = found.data.strides[number].exact();
+    if ((stride == 0) == found.filters.strides[number].is(0)) return std::nullopt;
     Axis* role = stride == 0 ? &found.filter : &found.batch;
     for (size_t side = 0; side < 2 && stride != 0; ++side) {
       if (stride == found.taps[side].stride(found.data)) role = &found.pixels[side];

@@ -49,7 +49,8 @@ TensorRef transform_filters(const Tensor& constant, const Convolution& convoluti
   for (int64_t first = 0; first < filter.extent;) {
     const int64_t count = std::min({filters_at_once, filter.extent - first, width - first % width});
     for (int64_t given = 0; given < channel.extent; ++given) {
-      const int64_t place = filters.offset + given * channel.stride(filters) + first * filter.stride(filters);
+      const int64_t place =
+          filters.offset.exact() + given * channel.stride(filters) + first * filter.stride(filters);
       const Squares squares = read_squares(constant.data<float>() + place, convolution, count);
       int64_t written = first / width * layout.strides[1] + given * width + first % width;
       for (const auto& down : matrix) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "passes/lower/winograd/convolution.h"
-#include "runtime/kernel/winograd.h"
+#include "passes/lower/winograd/transforms.h"
 
 namespace rushlight::core::winograd {
 

@@ -8,12 +8,12 @@ namespace rushlight::core {
 /// those before it.
 class SweepPlan {
  public:
-  SweepPlan(LaunchSlice first, int64_t count, const StandIns& stand_ins);
+  SweepPlan(LaunchSlice first, const Cells& cells);
 
   /// Adds the next launch, if it uses what the others write and can be cut to match.
   bool extend(Node& launch);
 
-  int64_t count() const { return count_; }
+  const Cells& cells() const { return cells_; }
   std::span<const LaunchSlice> slices() const { return slices_; }
 
   /// In bytes.
@@ -24,8 +24,8 @@ class SweepPlan {
   Traffic traffic();
 
   /// Moves the launches into an rl::Sweep. A temporary that no other node uses shrinks to one slice for each
-  /// thread.
-  void carry_out(int threads);
+  /// thread. The arguments are as in SweepShape.
+  void carry_out(int threads, int64_t fewest_shared_cells);
 
  private:
   struct BufferUse {
@@ -37,12 +37,12 @@ class SweepPlan {
   };
 
   std::vector<std::pair<Var*, BufferUse>> buffer_uses();
+  /// Whether the last launch fits those before it.
   bool is_sound();
   Var* shrink(Var& temporary, const BufferUse& use, int threads, Node& sweep) const;
 
   std::vector<LaunchSlice> slices_;
-  int64_t count_;
-  const StandIns* stand_ins_;
+  Cells cells_;
 };
 
 }  // namespace rushlight::core

@@ -2,6 +2,7 @@
 
 #include "operators/elementwise/copy.h"
 #include "operators/registry.h"
+#include "runtime/kernel/lowered_nodes.h"
 #include "runtime/value/state.h"
 
 namespace rushlight::core::partial {
@@ -34,44 +35,49 @@ Var* AbstractHeap::toggled(Var* tensor, ViewFlags flags) {
   return builder.apply(op, {tensor, builder.constant(static_cast<int>(flags))}, op.schema.results).output();
 }
 
-Value AbstractHeap::add_tensor(Var* var, TensorRef known, ViewFlags flags) {
+Value AbstractHeap::add_tensor(Var* var, Contents known, ViewFlags flags) {
   const TensorRef abstract = Tensor::meta(var->layout(), flags);
   memories_by_storage_[&abstract->storage()] =
       &memories_.emplace_back(Memory{abstract, var, std::move(known)});
   return abstract;
 }
 
-TensorRef AbstractHeap::known_elements(const Tensor& abstract) const {
+AbstractHeap::Contents AbstractHeap::contents_of(const Tensor& abstract) const {
   const Memory& memory = memory_of(abstract);
-  // In a size trial, use only whole tensors. The trials could not tell that a part's position depends on a
-  // size if the elements at both positions happened to be equal.
-  if (!memory.known || abstract.has_flags() || (trial_ != nullptr && !memory.is_whole(abstract))) return {};
-  return memory.known->view(abstract.sizes(), abstract.strides(),
-                            abstract.offset() - memory.abstract->offset());
+  if (abstract.has_flags() || abstract.is_symbolic()) return {};
+  Contents contents{{}, memory.known.is_sample, abstract.numel() == 1 ? memory.known.formula : std::nullopt};
+  if (memory.known.elements)
+    contents.elements = memory.known.elements->view(abstract.sizes(), abstract.strides(),
+                                                    abstract.offset() - memory.abstract->offset());
+  return contents;
 }
 
-void AbstractHeap::note_write(const Tensor& abstract, const TensorRef& known, const Node* writer) {
+void AbstractHeap::note_write(const Tensor& abstract, const Contents& known, const Node* writer) {
   Memory& memory = memory_of(abstract);
   if (memory.real && !memory.real->storage().is_plainly_writable()) {
     throw Barrier{"it writes to a tensor that was constant so far, or is read-only",
                   memory.real->storage().freeze() ? Obstacle::FirstWrite : Obstacle::Passing};
   }
-  if (abstract.layout().may_overlap_itself() || memory.abstract->layout().may_overlap_itself()) {
+  if (abstract.symbolic_layout().may_overlap_itself() ||
+      memory.abstract->symbolic_layout().may_overlap_itself()) {
     throw Barrier{"it writes to a tensor whose elements may share memory"};
   }
   if (memory.is_assumed) throw Barrier{"it writes to a tensor whose elements a pass has assumed"};
   if (memory.first_writer == nullptr) memory.first_writer = writer;
-  if (known && known_elements(abstract)) {
-    copy_elements(*known_elements(abstract), *known);
-  } else {
-    memory.known = {};
-  }
+  const TensorRef target = known.elements ? contents_of(abstract).elements : TensorRef();
+  if (target) copy_elements(*target, *known.elements);
+  const bool is_one_int = abstract.dtype() == DType::I64 &&
+                          memory.abstract->symbolic_layout().numel().is(1) &&
+                          abstract.symbolic_layout().numel().is(1);
+  memory.known = {target ? memory.known.elements : TensorRef(), memory.known.is_sample || known.is_sample,
+                  is_one_int ? known.formula : std::nullopt};
 }
 
 void AbstractHeap::assume_elements(const Tensor& abstract, const Tensor& expected) {
   Memory& memory = memory_of(abstract);
+  if (abstract.is_symbolic()) return;
   const Layout& layout = abstract.layout();
-  if (!memory.real || memory.known || memory.first_writer != nullptr || !memory.is_whole(abstract) ||
+  if (!memory.real || memory.known.elements || memory.first_writer != nullptr || !memory.is_whole(abstract) ||
       !layout.is_dense() || layout != memory.real->layout() || layout.sizes != expected.sizes() ||
       layout.dtype != expected.dtype())
     return;
@@ -88,14 +94,20 @@ void AbstractHeap::assume_elements(const Tensor& abstract, const Tensor& expecte
 }
 
 Var* AbstractHeap::view_of(const Tensor& abstract, NodeKind kind, Var* base) {
-  Node& view = residual_.builder().add(kind, {base}, {Type::tensor(abstract.layout())});
-  return view.set_attribute("offset", abstract.offset() - memory_of(abstract).abstract->offset()).output();
+  const auto window =
+      std::make_shared<Window>(abstract.symbolic_layout(),
+                               abstract.symbolic_offset() - memory_of(abstract).abstract->symbolic_offset());
+  Node& view = residual_.builder().add(kind, {base}, {Type::tensor(window->layout)});
+  view.payload = window;
+  return view.output();
 }
 
 Var* AbstractHeap::rebuild(const Value& abstract, Var* (AbstractHeap::*item)(const Value&, int), int depth) {
   check_nesting(depth);
   Builder& builder = residual_.builder();
-  if (const Unknown* unknown = as_unknown(abstract)) return unknown->var;
+  if (const Unknown* unknown = as_unknown(abstract); unknown != nullptr && !unknown->condition)
+    return unknown->var;
+  if (abstract.is(Tag::Size)) return sizes_.var_of(abstract.size());
   if (abstract.is(Tag::Object)) throw Barrier{"it passes an object to an operator"};
   if (!abstract.is(Tag::Tuple) && !abstract.is(Tag::List) && !abstract.is(Tag::Dict))
     return builder.constant(residual_.concrete(abstract));
@@ -169,9 +181,9 @@ void AbstractHeap::commit() {
   auto guards = std::make_shared<Guards>();
   Vars tensors;
   for (const Memory& memory : memories_) {
-    if (!memory.real || memory.known) continue;
+    if (!memory.real || memory.known.elements) continue;
     if (memory.first_writer != nullptr) guards->written.push_back(tensors.size());
-    guards->facts.push_back(outline_of(memory.real));
+    guards->facts.emplace_back(Fact::outline_of(memory.real)).size_source = memory.size_source;
     tensors.push_back(memory.escaped);
   }
   if (!guards->written.empty()) residual_.builder().add(NodeKind::Guard, tensors).payload = std::move(guards);

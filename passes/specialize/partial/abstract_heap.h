@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "passes/specialize/partial/residual.h"
-#include "passes/specialize/partial/size_trial.h"
+#include "passes/specialize/partial/abstract_sizes.h"
 #include "runtime/facts/record.h"
 #include "runtime/value/containers.h"
 
@@ -18,8 +18,16 @@ namespace rushlight::core::partial {
 /// that the caller will see *escapes*: it is rebuilt in the residual graph.
 class AbstractHeap {
  public:
-  /// If `trial` is not null, tensors whose sizes have varied get their layouts from it.
-  AbstractHeap(Residual& residual, SizeTrial* trial) : residual_(residual), trial_(trial) {}
+  AbstractHeap(Residual& residual, AbstractSizes& sizes) : residual_(residual), sizes_(sizes) {}
+
+  /// What is known of a tensor's elements at compile time.
+  struct Contents {
+    TensorRef elements{};
+    /// They come from sizes that vary, so these are only those of the sample call.
+    bool is_sample = false;
+    /// The only element of an int64 tensor, where that is a size. Traced programs compute sizes that way.
+    std::optional<Size> formula{};
+  };
 
   struct Import {
     TensorRef abstract;
@@ -40,11 +48,11 @@ class AbstractHeap {
   void set_attribute(const Value& object, size_t slot, Value value);
 
   /// A new tensor, whose elements `var` holds. `known` has them if they are known already.
-  Value add_tensor(Var* var, TensorRef known, ViewFlags flags = ViewFlags::None);
+  Value add_tensor(Var* var, Contents known, ViewFlags flags = ViewFlags::None);
   /// The elements, if they are known at compile time.
-  TensorRef known_elements(const Tensor& abstract) const;
+  Contents contents_of(const Tensor& abstract) const;
   /// Records a write by `writer`, a node of the source graph. `known` is what is written, if known.
-  void note_write(const Tensor& abstract, const TensorRef& known, const Node* writer);
+  void note_write(const Tensor& abstract, const Contents& known, const Node* writer);
 
   /// Assumes that a caller's tensor has the elements of `expected`, and guards that. Operators then read
   /// `expected` instead. Does nothing if the tensor is not the caller's, or has been written.
@@ -85,14 +93,15 @@ class AbstractHeap {
   struct Memory {
     TensorRef abstract;
     Var* base = nullptr;     // The residual value with its elements, in the layout of `abstract`.
-    TensorRef known{};       // Its elements, if they are known at compile time.
+    Contents known{};       // Its elements, if they are known at compile time.
     TensorRef real{};        // The caller's tensor, if it was imported.
     Var* escaped = nullptr;  // The run-time tensor that views must alias.
     const Node* first_writer = nullptr;
     bool is_assumed = false;
+    std::optional<size_t> size_source{};  // As in Fact.
 
     bool is_whole(const Tensor& view) const {
-      return view.layout() == abstract->layout() && view.offset() == abstract->offset();
+      return same(view.symbolic_layout(), abstract->symbolic_layout()) && same(view.symbolic_offset(), abstract->symbolic_offset());
     }
   };
 
@@ -109,7 +118,6 @@ class AbstractHeap {
   Value import_weight(Tensor& real, Var* var);
   Value import_container(const Value& real, Var* var, Route route);
   Value import_object(const Value& real, Var* var, Route route);
-  Fact outline_of(const Value& real) const;
   void write_attributes();
   Vars unpack(const Value& real, Var* var);
   Memory& memory_of(const Tensor& abstract) const;
@@ -118,7 +126,7 @@ class AbstractHeap {
   Var* rebuild(const Value& abstract, Var* (AbstractHeap::*item)(const Value&, int), int depth);
 
   Residual& residual_;
-  SizeTrial* trial_;
+  AbstractSizes& sizes_;
   std::deque<Memory> memories_;
   std::unordered_map<const Storage*, Memory*> memories_by_storage_;
   std::deque<ExternalObject> objects_;

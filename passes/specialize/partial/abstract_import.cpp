@@ -2,6 +2,7 @@
 
 #include "operators/registry.h"
 #include "passes/specialize/partial/abstract_heap.h"
+#include "runtime/kernel/lowered_nodes.h"
 
 // The part of AbstractHeap that imports the caller's values.
 
@@ -38,15 +39,9 @@ Value passed_along(Var* var) { return make_unknown(var, {}, false, false); }
 
 }  // namespace
 
-Fact AbstractHeap::outline_of(const Value& real) const {
-  Fact fact = Fact::outline_of(real);
-  fact.has_varying_sizes = trial_ != nullptr && real.is_tensor() && trial_->varies(real.tensor());
-  return fact;
-}
-
 Value AbstractHeap::import(const Value& real, Var* var, Observations seen) {
   seen.add(real);
-  if (trial_ != nullptr) trial_->note(real, seen.history);
+  sizes_.note(real, seen.history);
   if (seen.lengths.keeps_changing()) return passed_along(var);
   // A weight that was read before a cut arrives as an input.
   if (real.is_tensor() && real.tensor().storage().freeze() && !seen.identities.varies()) {
@@ -55,7 +50,7 @@ Value AbstractHeap::import(const Value& real, Var* var, Observations seen) {
   // A list of sizes that has never changed gets one guard as a whole, instead of several for each item.
   const auto is_int = [](const Value& item) { return item.is(Tag::Int); };
   if (real.is(Tag::List) && !seen.values.varies() && !seen.lengths.varies() &&
-      (trial_ == nullptr || seen.history.changed.empty()) &&
+      (!sizes_.inputs_vary() || seen.history.changed.empty()) &&
       children_of(real).size() <= longest_guarded_container &&
       std::ranges::all_of(children_of(real), is_int)) {
     residual_.guard(var, Fact::equal_to(make_list(real.list().items())));
@@ -108,7 +103,11 @@ Value AbstractHeap::import(const Value& real, Var* var, Route route) {
       if (!covered && route.has_steady_weights && route.depth == 2 && real.is_tensor() &&
           real.tensor().storage().freeze())
         return import_weight(real.tensor(), var);
-      if (!covered) residual_.guard(var, outline_of(real));
+      if (!covered) {
+        Fact fact = Fact::outline_of(real);
+        if (real.is_tensor() && sizes_.varies(real.tensor())) fact.size_source = sizes_.next_source();
+        residual_.guard(var, std::move(fact));
+      }
       return real.is_tensor() ? import_tensor(real.tensor(), var, covered) : real;
     default: break;
   }
@@ -118,27 +117,30 @@ Value AbstractHeap::import(const Value& real, Var* var, Route route) {
     return real;
   }
   residual_.guard(var, Fact::outline_of(real));
-  if (trial_ != nullptr && real.is(Tag::Int)) {
-    if (const std::optional<int64_t> size = trial_->read_int(real.integer(), var)) return *size;
-    route.keeps_changing &= trial_->varies(real.integer());  // A list of sizes changes in some places only.
-  }
-  return make_unknown(residual_.typed(var, type_of(real)), real, true, route.keeps_changing);
+  // A list of sizes changes in some places only.
+  const bool is_steady = route.depth > 1 && real.is(Tag::Int) && !sizes_.has_changed(real.integer());
+  Value abstract =
+      make_unknown(residual_.typed(var, type_of(real)), real, true, route.keeps_changing && !is_steady);
+  as_unknown(abstract)->is_input = true;
+  return abstract;
 }
 
 Value AbstractHeap::import_tensor(Tensor& real, Var* var, bool is_weight) {
   var = residual_.typed(var, Type::of(TypeKind::Tensor));
-  const Layout layout = trial_ != nullptr && !is_weight ? trial_->read_layout(real, var) : real.layout();
+  const auto source = !is_weight && sizes_.varies(real) ? std::optional(sizes_.next_source()) : std::nullopt;
+  const SymbolicLayout layout = source ? sizes_.import_layout(real, var) : real.symbolic_layout();
   // Kernels work on the stored elements.
   Node& cast = residual_.builder().add(NodeKind::Cast, {toggled(var, real.flags())}, {Type::tensor(layout)});
   TensorRef known;
   if (is_weight) {
     known = TensorRef::make(real.storage().snapshot(), real.layout(), real.offset());
-    cast.set_attribute("frozen", known);
+    cast.payload = std::make_shared<FrozenWeight>(known);
   }
-  Value abstract = add_tensor(cast.output(), std::move(known), real.flags());
+  Value abstract = add_tensor(cast.output(), {std::move(known)}, real.flags());
   Memory& memory = memory_of(abstract.tensor());
   memory.real = TensorRef(&real);
   memory.escaped = var;
+  memory.size_source = source;
   if (on_import) on_import({memory.abstract, memory.real, var});
   return abstract;
 }

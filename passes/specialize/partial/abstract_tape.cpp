@@ -28,12 +28,12 @@ void AbstractTape::import(const AbstractHeap::Import& import) {
   if (state == Tape::State::Computed) {
     foreign.entry = history.new_entry();
     foreign.entry->kind = TapeEntry::Kind::Foreign;
-    foreign.entry->outputs.push_back(abstract.layout());
+    foreign.entry->outputs.push_back(abstract.symbolic_layout());
   }
   if (!abstract.is_marked) history.set_apart(abstract, foreign);
   Family& family = *history.family_of(abstract);
   family.import = &abstract;
-  if (fills_its_storage(abstract)) family.state.layout = abstract.layout();
+  if (fills_its_storage(abstract)) family.state.layout = abstract.symbolic_layout();
   Input& input = inputs_.back();
   input.follows_writes = !tape_escapes_ && (!foreign || (family.state.layout && !abstract.has_flags()));
   if (foreign && input.follows_writes) {

@@ -6,6 +6,7 @@
 #include "operators/elementwise/copy.h"
 #include "operators/elementwise/number_ranges.h"
 #include "operators/registry.h"
+#include "passes/specialize/partial/size_arithmetic.h"
 #include "runtime/ir/hints.h"
 #include "runtime/ir/typing.h"
 
@@ -16,6 +17,9 @@ using Tag = Value::Tag;
 
 /// Traced programs do their shape arithmetic in tiny tensors, so those are computed as well.
 constexpr int64_t most_tracked_elements = 64;
+/// The sample of an int from data that the profile has not seen. It is no special size, and no usual fixed
+/// one.
+constexpr int64_t usual_int_read = 251;
 
 bool returns_number(const Operator& op) {
   if (op.schema.results.size() != 1) return false;
@@ -28,13 +32,14 @@ bool holds_tensor(const Value& value) {
   return value.is_tensor() || std::ranges::any_of(children_of(value), holds_tensor);
 }
 
-Value sample_of(const Value& value) {
+Value sample_value(const Value& value) {
+  if (value.is(Tag::Size)) return value.size().sample();
   return value.is(Tag::Unknown) ? static_cast<Unknown*>(value.counted())->sample : value;
 }
 
-Values samples_of(const Values& arguments) {
+Values sample_values(const Values& arguments) {
   Values samples;
-  for (const Value& argument : arguments) samples.push_back(sample_of(argument));
+  for (const Value& argument : arguments) samples.push_back(sample_value(argument));
   return samples;
 }
 
@@ -58,6 +63,14 @@ const Operator& tensor_negation() {
   return **std::ranges::find(find_operators("aten::neg"), Role::Compute, &Operator::role);
 }
 
+bool is_varying(const Value& value) { return value.is(Tag::Size) || as_unknown(value) != nullptr; }
+
+/// Whether its sample is its value in the sample call.
+bool has_exact_sample(const Value& value) {
+  if (value.is(Tag::Size)) return value.size().is_constant() || !value.size().terms()->is_guessed;
+  return as_unknown(value) == nullptr || as_unknown(value)->is_exact;
+}
+
 bool is_generic(const Parameter& parameter) {
   return parameter.type->is(TypeKind::Variable) || parameter.type->is(TypeKind::Any);
 }
@@ -77,7 +90,7 @@ Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node
     case Role::ReadsGenerator:
     case Role::WritesGenerator: return apply_to_generator(op, arguments);
     case Role::Gradient:
-    case Role::View: make_concrete(arguments); return run(op, arguments);
+    case Role::View: return run(op, arguments);
     case Role::Raise: throw Barrier{"it raises an error", Obstacle::Passing};
     default: throw Barrier{op.schema.name + " has an effect"};
   }
@@ -104,7 +117,8 @@ Value OperatorEvaluator::apply_to_flagged(const Operator& op, Values& arguments,
   if (const ViewFlags flags = arguments[0].tensor().flags(); flags != ViewFlags::None) {
     plain[0] = arguments[0].tensor().toggled(flags);
     // Signs change in the destination's dtype.
-    Values outline{make_int_list(plain[1].tensor().sizes()), static_cast<int>(plain[0].tensor().dtype())};
+    Values outline{make_int_list(plain[1].tensor().symbolic_layout().sizes),
+                   static_cast<int>(plain[0].tensor().dtype())};
     Values conversion{apply_compute(the_operator("rl::allocate_contiguous"), outline), plain[1], false};
     plain[1] = resolved(*apply(op, conversion, outermost).tensor().toggled(flags));
   }
@@ -136,8 +150,8 @@ Value OperatorEvaluator::apply_without_tape(const Operator& op, Values& argument
 /// The shape rule has checked the sample call's numbers, but the next call may pass others.
 void OperatorEvaluator::check_coefficients(const Operator& op, const Values& arguments, DType result) {
   for (size_t index = 0; index < arguments.size(); ++index) {
-    const Value sample = sample_of(arguments[index]);
-    if (!sample.is_number() || (as_unknown(arguments[index]) == nullptr && trial_ == nullptr)) continue;
+    const Value sample = sample_value(arguments[index]);
+    if (!sample.is_number() || !is_varying(arguments[index])) continue;
     const std::optional<DType> range = coefficient_range(op, index, result);
     if (!range || holds_every(*range, sample.tag())) continue;
     Values check{arguments[index], static_cast<int>(*range)};
@@ -145,22 +159,17 @@ void OperatorEvaluator::check_coefficients(const Operator& op, const Values& arg
   }
 }
 
-Value OperatorEvaluator::run(const Operator& op, const Values& arguments) {
-  const Args args{op, span_of(arguments), context_};
-  // The tape does its work through other operators, which are recorded.
-  if (trial_ == nullptr || op.role == Role::Gradient) return op.run(args);
-  std::vector<Pattern> patterns = trial_->patterns_of(op, args.values);
-  Value result = op.run(args);
-  trial_->record_call(op, std::move(patterns), result);
-  return result;
+Value OperatorEvaluator::run(const Operator& op, Values& arguments) {
+  if (op.run_symbolic == nullptr) make_concrete(arguments);
+  for (size_t index = 0; op.run_symbolic != nullptr && index < arguments.size(); ++index)
+    arguments[index] = sizes_.with_sizes(arguments[index]);
+  return (op.run_symbolic != nullptr ? op.run_symbolic : op.run)({op, span_of(arguments), context_});
 }
 
-void OperatorEvaluator::note_write(Tensor& destination, const TensorRef& known, const Node* outermost) {
+void OperatorEvaluator::note_write(Tensor& destination, const AbstractHeap::Contents& known,
+                                   const Node* outermost) {
   heap_.note_write(destination, known, outermost);
   destination.storage().count_write();
-  if (trial_ == nullptr) return;
-  for (const TensorRef& tensor : {TensorRef(&destination), heap_.whole_of(destination)})
-    run(the_operator("rl::may_overlap_itself"), {tensor});
 }
 
 void OperatorEvaluator::make_concrete(Values& arguments) {
@@ -199,32 +208,76 @@ Value OperatorEvaluator::emit_number(const Operator& op, const Values& arguments
                       keeps_changing && !sample.is(Tag::Bool));
 }
 
+/// Nothing unless the operator is arithmetic or logic on sizes, all of which the arguments are.
+std::optional<Value> OperatorEvaluator::apply_to_sizes(const Operator& op, const Values& arguments) {
+  const Unknown* first = arguments.empty() ? nullptr : as_unknown(arguments[0]);
+  if (first != nullptr && first->condition && op.schema.name == "aten::__not__")
+    return make_unknown(!*first->condition);
+  if (first != nullptr && first->condition && op.schema.name == "aten::Bool") return arguments[0];
+  Sizes operands;
+  for (const Value& argument : arguments) {
+    const Unknown* unknown = as_unknown(argument);
+    if (unknown != nullptr ? !unknown->size : !sample_value(argument).is(Tag::Int)) return std::nullopt;
+    operands.push_back(sizes_.with_sizes(argument).size());
+  }
+  if (are_constant(operands)) return std::nullopt;
+  if (const std::optional<Condition> condition = size_comparison(op, operands))
+    return make_unknown(*condition);
+  const std::optional<Size> result = size_arithmetic(op, operands);
+  return result ? std::optional<Value>(*result) : std::nullopt;
+}
+
+/// Leaves an operator on plain values for run time.
+Value OperatorEvaluator::apply_to_unknowns(const Operator& op, const Values& arguments) {
+  const bool is_exact = std::ranges::all_of(arguments, has_exact_sample);
+  const bool keeps_changing = std::ranges::any_of(arguments, [](const Value& argument) {
+    return argument.is(Tag::Size) ||
+           (as_unknown(argument) != nullptr && as_unknown(argument)->keeps_changing);
+  });
+  const Values samples = sample_values(arguments);
+  const TypeKind kind = op.schema.results[0]->kind;
+  Value sample;
+  try {
+    sample = op.run({op, span_of(samples), context_});
+  } catch (const Error&) {
+    if (is_exact || kind == TypeKind::Scalar) throw;
+    sample = some_number(kind);
+  }
+  Value result = emit_number(op, arguments, sample, is_exact, keeps_changing);
+  if (std::ranges::all_of(samples, [](const Value& operand) { return operand.is(Tag::Int); })) {
+    as_unknown(result)->op = &op;
+    as_unknown(result)->operands = arguments;
+  }
+  return result;
+}
+
 Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
-  bool any_unknown = false;
+  if (std::optional<Value> result = apply_to_sizes(op, arguments)) return std::move(*result);
+  bool needs_run_time = false;
   bool all_plain = true;
-  bool is_exact = true;
-  bool keeps_changing = false;
   size_t identities = 0;
   for (size_t index = 0; index < arguments.size(); ++index) {
-    const Unknown* unknown = as_unknown(arguments[index]);
-    const Value sample = sample_of(arguments[index]);
+    Value& argument = arguments[index];
+    if (as_unknown(argument) != nullptr && as_unknown(argument)->condition)
+      argument = residual_.concrete(argument);
+    if (argument.is(Tag::Size)) argument = argument.size();
+    const Unknown* unknown = as_unknown(argument);
+    const Value sample = sample_value(argument);
     all_plain &= sample.is_number() || sample.is(Tag::String) || (unknown == nullptr && sample.is_none());
-    any_unknown |= unknown != nullptr;
-    is_exact &= unknown == nullptr || unknown->is_exact;
-    keeps_changing |= unknown != nullptr && unknown->keeps_changing;
+    needs_run_time |=
+        op.run_symbolic == nullptr ? is_varying(argument) : unknown != nullptr && !unknown->size;
     const bool is_compared = index < op.schema.parameters.size() && is_generic(op.schema.parameters[index]);
-    const bool repeats = index > 0 && arguments[index].counted() == arguments[0].counted();
-    identities += is_compared && !repeats && heap_.is_external(arguments[index]) ? 1 : 0;
+    const bool repeats = index > 0 && argument.counted() == arguments[0].counted();
+    identities += is_compared && !repeats && !argument.is(Tag::Size) && heap_.is_external(argument) ? 1 : 0;
   }
   if (identities > 1) throw Barrier{"it may compare the identities of two inputs"};
-  if (any_unknown && all_plain && returns_number(op)) {
-    const TypeKind kind = op.schema.results[0]->kind;
-    const Values samples = samples_of(arguments);
-    const Value sample =
-        is_exact || kind == TypeKind::Scalar ? op.run({op, span_of(samples), context_}) : some_number(kind);
-    return emit_number(op, arguments, sample, is_exact, keeps_changing);
+  // An unknown number is never None.
+  if (all_plain && op.schema.name.starts_with("aten::__is") && arguments.size() == 2 &&
+      arguments[1].is_none()) {
+    const Values samples = sample_values(arguments);
+    return op.run({op, span_of(samples), context_});
   }
-  make_concrete(arguments);
+  if (needs_run_time && all_plain && returns_number(op)) return apply_to_unknowns(op, arguments);
   check_local_writes(op, arguments);
   return run(op, arguments);
 }
@@ -240,76 +293,122 @@ Value OperatorEvaluator::apply_to_container(const Operator& op, Values& argument
     }
   }
   check_local_writes(op, arguments);
-  return run(op, arguments);
+  return op.run({op, span_of(arguments), context_});
 }
 
-std::optional<Value> OperatorEvaluator::with_elements(const Value& abstract) const {
-  if (as_unknown(abstract) != nullptr || abstract.is(Tag::Object)) return std::nullopt;
-  if (!holds_tensor(abstract)) return sample_of(abstract);
+std::optional<Value> OperatorEvaluator::with_elements(const Value& abstract, bool& is_sample) const {
+  if (abstract.is(Tag::Object) || !has_exact_sample(abstract)) return std::nullopt;
   if (abstract.is_tensor()) {
-    TensorRef known = abstract.tensor().numel() <= most_tracked_elements
-                          ? heap_.known_elements(abstract.tensor())
-                          : TensorRef{};
-    return known ? std::optional<Value>(std::move(known)) : std::nullopt;
+    AbstractHeap::Contents known = heap_.contents_of(abstract.tensor());
+    is_sample |= known.is_sample;
+    const bool is_tracked = known.elements && known.elements->numel() <= most_tracked_elements;
+    return is_tracked ? std::optional<Value>(std::move(known.elements)) : std::nullopt;
   }
-  std::optional<Values> items = abstract.is(Tag::List) ? with_elements(children_of(abstract)) : std::nullopt;
+  is_sample |= is_varying(abstract);
+  if (!abstract.is(Tag::List))
+    return holds_tensor(abstract) ? std::nullopt : std::optional(sample_value(abstract));
+  std::optional<Values> items = with_elements(children_of(abstract), is_sample);
   return items ? std::optional(make_list(std::move(*items))) : std::nullopt;
 }
 
-std::optional<Values> OperatorEvaluator::with_elements(std::span<const Value> abstracts) const {
+std::optional<Values> OperatorEvaluator::with_elements(std::span<const Value> abstracts,
+                                                       bool& is_sample) const {
   Values values;
   for (const Value& abstract : abstracts) {
-    std::optional<Value> value = with_elements(abstract);
+    std::optional<Value> value = with_elements(abstract, is_sample);
     if (!value) return std::nullopt;
     values.push_back(std::move(*value));
   }
   return values;
 }
 
+/// The one element of the operator's result, if that is arithmetic on sizes that vary.
+std::optional<Size> OperatorEvaluator::formula_of(const Operator& op, const Values& arguments) const {
+  Sizes operands;
+  for (const Value& argument : arguments) {
+    Value number =
+        argument.is(Tag::Unknown) && as_unknown(argument) == nullptr ? sample_value(argument) : argument;
+    if (argument.is_tensor() && argument.tensor().dtype() == DType::I64) {
+      const auto [elements, is_sample, formula] = heap_.contents_of(argument.tensor());
+      if (elements && !is_sample && elements->numel() == 1)
+        number = read_element(elements->data(), DType::I64);
+      if (formula) number = *formula;
+    }
+    if (!number.is(Tag::Int) && !number.is(Tag::Size)) return std::nullopt;
+    operands.push_back(number.size());
+  }
+  return are_constant(operands) ? std::nullopt : size_arithmetic(op, operands);
+}
+
 Value OperatorEvaluator::apply_reader(const Operator& op, Values& arguments) {
   const bool writes = std::ranges::any_of(op.schema.parameters, &Parameter::written);
   if (std::ranges::none_of(arguments, holds_tensor)) return apply_pure(op, arguments);
   make_concrete(arguments);
-  if (const std::optional<Values> known = writes ? std::nullopt : with_elements(span_of(arguments))) {
-    Value result = run(op, *known);
-    if (!holds_tensor(result)) return result;
+  const bool reads_number =
+      !writes && returns_number(op) && arguments[0].is_tensor() && !is_complex(arguments[0].tensor().dtype());
+  TypeKind kind = reads_number ? op.schema.results[0]->kind : TypeKind::None;
+  if (kind == TypeKind::Scalar) kind = element_kind(arguments[0].tensor().dtype());
+  const size_t position = kind == TypeKind::Int ? ints_read++ : 0;
+  const std::string& name = op.schema.name;
+  if (kind == TypeKind::Int && (name == "aten::Int" || name == "aten::item" ||
+                                (name.ends_with("Implicit") && arguments[0].tensor().rank() == 0))) {
+    if (const std::optional<Size> formula = heap_.contents_of(arguments[0].tensor()).formula) return *formula;
   }
-  if (writes || !returns_number(op) || !arguments[0].is_tensor() ||
-      is_complex(arguments[0].tensor().dtype())) {
-    throw Barrier{"the result of " + op.schema.name + " depends on a tensor's elements"};
+  bool is_sample = false;
+  if (const std::optional<Values> known =
+          writes ? std::nullopt : with_elements(span_of(arguments), is_sample)) {
+    Value result = op.run({op, span_of(*known), context_});
+    if (!holds_tensor(result) && !is_sample) return result;
+    if (reads_number) return emit_number(op, arguments, result, true, true);
   }
-  const TypeKind kind = op.schema.results[0]->kind;
-  const Value sample =
-      some_number(kind == TypeKind::Scalar ? element_kind(arguments[0].tensor().dtype()) : kind);
-  return emit_number(op, arguments, sample, false, false);
+  if (!reads_number) throw Barrier{"the result of " + op.schema.name + " depends on a tensor's elements"};
+  const std::optional<int64_t> seen = kind == TypeKind::Int ? find_int_read(position) : std::nullopt;
+  return emit_number(op, arguments, kind == TypeKind::Int ? seen.value_or(usual_int_read) : some_number(kind),
+                     false, false);
 }
 
 Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
+  Values outlines;
   for (size_t index = 0; index < arguments.size(); ++index) {
-    // A kernel takes such a number as an argument, so it need not be known.
-    const bool may_vary = op.lower != nullptr && op.schema.parameters[index].type->is(TypeKind::Scalar) &&
-                          as_unknown(arguments[index]) != nullptr && sample_of(arguments[index]).is_number();
-    if (!may_vary) arguments[index] = residual_.deeply_concrete(arguments[index]);
+    Value& argument = arguments[index];
+    // The layouts do not depend on such a number, so it need not be known. A kernel takes it as an argument.
+    const Type& type = *op.schema.parameters[index].type;
+    const Unknown* unknown = as_unknown(argument);
+    const bool is_steady = unknown != nullptr && unknown->is_exact && !unknown->keeps_changing;
+    const bool may_vary =
+        is_varying(argument) && sample_value(argument).is_number() &&
+        (unknown == nullptr || !unknown->condition) &&
+        (op.lower != nullptr ? type.is(TypeKind::Scalar)
+                             : !is_steady && (type.is(TypeKind::Scalar) || type.is(TypeKind::Float)));
+    if (!may_vary) argument = sizes_.with_sizes(argument);
+    outlines.push_back(may_vary ? sample_value(argument) : argument);
   }
-  const Values samples = samples_of(arguments);
+  const SymbolicLayouts layouts = symbolic_result_layouts({op, span_of(outlines), context_});
+  if (op.elementwise != nullptr) check_coefficients(op, arguments, layouts[0].dtype);
   std::vector<TypePtr> types;
   bool is_tiny = true;
-  const Layouts layouts = result_layouts({op, span_of(samples), context_});
-  if (trial_ != nullptr) trial_->record_shape_rule(op, span_of(samples), layouts);
-  if (op.elementwise != nullptr) check_coefficients(op, arguments, layouts[0].dtype);
-  for (const Layout& layout : layouts) {
-    types.push_back(Type::tensor(layout));
-    // In a size trial, only a single element is certain to stay tiny at other sizes.
-    is_tiny &= trial_ != nullptr ? layout.numel() == 1 : layout.reach().high <= most_tracked_elements;
+  for (const SymbolicLayout& layout : layouts) {
+    const SymbolicLayout& known = *types.emplace_back(Type::tensor(simplified(layout)))->layout;
+    is_tiny &= is_constant(known) && known.reach().high.exact() <= most_tracked_elements;
   }
-  const std::optional<Values> inputs = is_tiny ? with_elements(span_of(arguments)) : std::nullopt;
-  const Value known = !inputs ? Value() : only_allocates(op) ? zeros_of(layouts[0]) : run(op, *inputs);
-  const Node& node = only_allocates(op) ? residual_.builder().add(NodeKind::Allocate, {}, types)
-                                        : emit(op, arguments, types);
+  bool is_sample = false;
+  const std::optional<Values> inputs = is_tiny ? with_elements(span_of(arguments), is_sample) : std::nullopt;
+  const Value known = !inputs              ? Value()
+                      : only_allocates(op) ? zeros_of(exact(layouts[0]))
+                                           : op.run({op, span_of(*inputs), context_});
+  const bool is_one_int = is_tiny && layouts[0].dtype == DType::I64 && layouts[0].numel().is(1);
+  const std::optional<Size> formula = is_one_int ? formula_of(op, arguments) : std::nullopt;
+  // A kernel that divides could fail, and would stay although only the formula is used.
+  const bool is_replaced = formula && layouts[0].rank() == 0;
+  const Node& node =
+      only_allocates(op) ? residual_.builder().add(NodeKind::Allocate, {}, types)
+      : is_replaced ? emit(the_operator("rl::scalar_tensor"), {*formula, static_cast<int>(DType::I64)}, types)
+                    : emit(op, arguments, types);
   Values results;
   for (Var* output : node.outputs()) {
     const Value& elements = known.is(Tag::Tuple) ? known.tuple().items()[results.size()] : known;
-    results.push_back(heap_.add_tensor(output, inputs ? TensorRef(&elements.tensor()) : TensorRef{}));
+    results.push_back(
+        heap_.add_tensor(output, {inputs ? TensorRef(&elements.tensor()) : TensorRef{}, is_sample, formula}));
   }
   return results.size() == 1 ? results[0] : make_tuple_value(std::move(results));
 }
@@ -323,7 +422,7 @@ Value OperatorEvaluator::apply_to_generator(const Operator& op, const Values& ar
 }
 
 void OperatorEvaluator::note_host_writes(const Value& argument, bool is_written, const Node* outermost) {
-  if (as_unknown(argument) != nullptr && sample_of(argument).is_none())
+  if (as_unknown(argument) != nullptr && sample_value(argument).is_none())
     throw Barrier{"it takes a container that is only passed along"};
   if (argument.is_tensor() && is_written) note_write(argument.tensor(), {}, outermost);
   if (argument.is(Tag::Object)) return;
@@ -339,7 +438,8 @@ Value OperatorEvaluator::call_host(const Operator& op, const Values& arguments, 
   const Value* like = likes.is(Tag::Tuple) ? children_of(likes).data() : &likes;
   for (TypePtr& type : types) {
     if (!type->is(TypeKind::Tensor)) continue;
-    type = Type::tensor(Layout::contiguous(like->tensor().dtype(), like->tensor().sizes()));
+    type = Type::tensor(
+        SymbolicLayout::contiguous(like->tensor().dtype(), like->tensor().symbolic_layout().sizes));
     ++like;
   }
   const Node& node = emit(op, arguments, types);
@@ -355,15 +455,8 @@ Value OperatorEvaluator::call_host(const Operator& op, const Values& arguments, 
 Value OperatorEvaluator::apply_write(const Operator& op, const Values& arguments, const Node* outermost) {
   Tensor& destination = residual_.concrete(arguments[0]).tensor();
   const Tensor& source = residual_.concrete(arguments[1]).tensor();
-  check_copy(destination.layout(), source.layout());
-  TensorRef elements = heap_.known_elements(source);
-  if (trial_ != nullptr && elements && heap_.known_elements(destination)) {
-    // The element may have come from a size, so the size program must repeat its conversion.
-    const bool is_single = elements->numel() == 1 && destination.numel() == 1;
-    elements = is_single ? TensorRef(&run(op, {zeros_of(destination.layout()), elements, false}).tensor())
-                         : TensorRef{};
-  }
-  note_write(destination, elements, outermost);
+  check_copy(destination.symbolic_layout(), source.symbolic_layout());
+  note_write(destination, heap_.contents_of(source), outermost);
   emit(op, arguments, op.schema.results);
   return arguments[0];
 }

@@ -9,8 +9,8 @@ namespace rushlight::core::partial {
 /// time is computed, and the rest goes into the residual graph.
 class OperatorEvaluator {
  public:
-  OperatorEvaluator(Residual& residual, AbstractHeap& heap, Context& context, SizeTrial* trial)
-      : residual_(residual), heap_(heap), context_(context), trial_(trial) {}
+  OperatorEvaluator(Residual& residual, AbstractHeap& heap, AbstractSizes& sizes, Context& context)
+      : residual_(residual), heap_(heap), sizes_(sizes), context_(context) {}
 
   /// Returns what Operator::run would. `outermost` is the source graph's node being evaluated. Unknown
   /// arguments whose values the operator needs are replaced by those values.
@@ -21,6 +21,11 @@ class OperatorEvaluator {
 
   /// The hints to attach to the operators that go into the residual graph.
   Value hints;
+
+  /// Gives the sample of the next int that is read out of a tensor, if the profile has one.
+  std::function<std::optional<int64_t>(size_t)> find_int_read;
+  /// How many have been read since the last profile node.
+  size_t ints_read = 0;
 
   /// How many operators have been left for run time.
   size_t residual_count() const { return residual_count_; }
@@ -38,8 +43,10 @@ class OperatorEvaluator {
   Value resolved(const Tensor& abstract);
   void check_coefficients(const Operator& op, const Values& arguments, DType result);
 
-  Value run(const Operator& op, const Values& arguments);
-  void note_write(Tensor& destination, const TensorRef& known, const Node* outermost);
+  Value run(const Operator& op, Values& arguments);
+  std::optional<Value> apply_to_sizes(const Operator& op, const Values& arguments);
+  Value apply_to_unknowns(const Operator& op, const Values& arguments);
+  void note_write(Tensor& destination, const AbstractHeap::Contents& known, const Node* outermost);
   Node& emit(const Operator& op, const Values& arguments, const std::vector<TypePtr>& types);
   Value emit_number(const Operator& op, const Values& arguments, const Value& sample, bool is_exact,
                     bool keeps_changing);
@@ -47,13 +54,14 @@ class OperatorEvaluator {
   void make_concrete(Values& arguments);
   void check_local_writes(const Operator& op, const Values& arguments) const;
   /// Replaces the meta tensors in a value by real ones. Returns nothing unless all are small and known.
-  std::optional<Value> with_elements(const Value& abstract) const;
-  std::optional<Values> with_elements(std::span<const Value> abstracts) const;
+  std::optional<Value> with_elements(const Value& abstract, bool& is_sample) const;
+  std::optional<Values> with_elements(std::span<const Value> abstracts, bool& is_sample) const;
+  std::optional<Size> formula_of(const Operator& op, const Values& arguments) const;
 
   Residual& residual_;
   AbstractHeap& heap_;
+  AbstractSizes& sizes_;
   Context& context_;
-  SizeTrial* trial_;
   size_t residual_count_ = 0;
 };
 

@@ -19,6 +19,14 @@ Value make_unknown(Var* var, Value sample, bool is_exact, bool keeps_changing) {
   return {Value::Tag::Unknown, unknown.leak()};
 }
 
+Value make_unknown(const Condition& condition) {
+  if (proven(condition)) return true;
+  if (proven(!condition)) return false;
+  Value value = make_unknown(nullptr, condition.holds_at_samples(), true, false);
+  as_unknown(value)->condition = condition;
+  return value;
+}
+
 void check_nesting(int depth) {
   constexpr int deepest = 64;
   if (depth > deepest) throw Barrier{"containers nest too deeply"};
@@ -38,17 +46,24 @@ Var* Residual::typed(Var* var, const TypePtr& type) {
 }
 
 void Residual::pin(Unknown& unknown, const Value& value) {
-  guard(unknown.var, Fact::equal_to(value));
+  if (!unknown.condition) {
+    guard(unknown.var, Fact::equal_to(value));
+  } else if (!expect(value.boolean() ? *unknown.condition : !*unknown.condition)) {
+    throw Barrier{"it raises an error", Obstacle::Passing};
+  }
   unknown.sample = value;
   unknown.is_pinned = true;
 }
 
 Value Residual::concrete(const Value& value) {
+  if (value.is(Value::Tag::Size)) return value.integer();
   if (!value.is(Value::Tag::Unknown)) return value;
   if (Unknown* unknown = as_unknown(value)) {
+    if (unknown->condition) unknown->sample = decide(*unknown->condition);
+    if (unknown->size) return unknown->size->exact();
     if (!unknown->is_exact) throw Barrier{"it needs a value that is only known while the graph runs"};
     if (unknown->keeps_changing)
-      throw Barrier{"it needs a value that keeps changing", Obstacle::ChangingNumber};
+      throw Barrier{"it needs a value that keeps changing"};
     pin(*unknown, Value(unknown->sample));
   }
   return static_cast<Unknown*>(value.counted())->sample;

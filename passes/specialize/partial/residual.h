@@ -23,10 +23,22 @@ struct Unknown final : Counted {
   bool keeps_changing = false;
   /// Whether a guard already ensures that it equals `sample`.
   bool is_pinned = false;
+  /// It is an argument or an attribute, and so known before any work is done.
+  bool is_input = false;
+
+  /// The operator that has computed it from ints, if one has. That lets it become a formula later.
+  const Operator* op = nullptr;
+  Values operands;
+  /// For an int, once it has been used as a size.
+  std::optional<Size> size;
+  /// For a comparison of sizes, which has no `var`. It is decided when its value is first needed.
+  std::optional<Condition> condition;
 };
 
 /// Null unless the value is still unknown.
 Unknown* as_unknown(const Value& value);
+/// A plain bool if the condition is proven either way.
+Value make_unknown(const Condition& condition);
 Value make_unknown(Var* var, Value sample, bool is_exact, bool keeps_changing);
 
 /// Builds the residual graph: the nodes and guards that are left for run time.

@@ -22,9 +22,9 @@ std::string members_text_of(const Type& type) {
   return "(" + text + ")";
 }
 
-std::string text_of(const Layout& layout) {
+std::string text_of(const SymbolicLayout& layout) {
   std::string text;
-  for (const int64_t size : layout.sizes) add_item(text, std::to_string(size));
+  for (const Size size : layout.sizes) add_item(text, to_string(size));
   if (layout.rank() > 0) add_item(text, "strides=" + to_string(layout.strides));
   return fmt::format("{}({})", ir_name_of(layout.dtype), text);
 }

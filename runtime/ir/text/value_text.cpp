@@ -105,7 +105,7 @@ class Writer {
   void write_tensor(const Tensor& tensor) {
     if (is_for_script_) return append(tensor_text(tensor, longest_));
     if (!brief_ && tensor.has_flags()) return write_tensor(*tensor.resolved());
-    append(to_string(tensor.layout()));
+    append(to_string(tensor.symbolic_layout()));
     if (brief_) return;
     append(" ");
     write_elements(tensor, 0, 0);

@@ -119,6 +119,48 @@ TEST(HotCall, OfAConvolutionThroughAMethodHandle) {
   expect_real_time(module, [&] { return first_element(method(x, w)); });
 }
 
+TEST(HotCall, OfStridedConvolutionsAtAnyLengthUpToTheLargestSeen) {
+  Module module = load(R"(
+def f(x: Tensor, w: Tensor):
+  return torch.conv1d(torch.conv1d(x, w, None, [2], [1]).relu(), w, None, [2], [1]).sum([2])
+)");
+  const Floats elements = wave(2000);
+  const Tensor w = Tensor::borrow(elements.data(), {4, 4, 3}).clone();
+  int64_t call = 0;
+  expect_real_time(module, [&] {
+    // The calls that warm up are all longer than those that are counted.
+    const int64_t length = ++call <= 20 ? 480 + call : 5 + call * 97 % 470;
+    return first_element(module(Tensor::borrow(elements.data(), {1, 4, length}), w));
+  });
+}
+
+TEST(HotCall, WithSizesFromDataUpToTheLargestSeen) {
+  Module module = load(R"(
+def f(x: Tensor, bound: float):
+  picked = x[x > bound]
+  return torch._unique2(picked.sort()[0].cumsum(0), True)[0].sum()
+)");
+  const Floats elements = wave(1000);
+  int call = 0;
+  expect_real_time(module, [&] {
+    const double bound = ++call <= 20 ? -0.1 - 0.01 * call : 0.19 - call * 7 % 29 * 0.01;
+    return first_element(module(Tensor::borrow(elements.data(), {1000}), bound));
+  });
+}
+
+TEST(HotCall, WhoseResultHasANewSizeAmongThoseSeen) {
+  Module module = load("def f(x): return x[x > -1] * 2");
+  const Floats elements = wave(1000);
+  const auto step = [&](int64_t length) {
+    return first_element(module(Tensor::borrow(elements.data(), {length})));
+  };
+  // Results are recycled by their size, in four steps for each doubling.
+  for (int64_t length = 1000; length > 0; length = length * 7 / 8) step(length);
+  for (int64_t length = 1000; length > 0; length = length * 7 / 8) step(length);
+  int64_t call = 0;
+  expect_real_time(module, [&] { return step(1 + ++call * 97 % 1000); });
+}
+
 TEST(HotCall, ThatTakesForcesFromAutograd) {
   Module module = load(R"(
 def forces(positions: Tensor, pairs: Tensor):

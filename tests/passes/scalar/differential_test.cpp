@@ -145,7 +145,7 @@ TEST(ScalarLoops, RandomProgramsAgreeWithTheInterpreter) {
     for (int call = 0; call < 8; ++call) {
       const Values arguments{
           1 + random() % 40,   any_of(awkward_ints),      random() % 1000, any_of(awkward_floats),
-          random() % 64 / 8.0, make_int_list({5, -9, 2}), make_list()};
+          random() % 64 / 8.0, make_int_list(Shape{5, -9, 2}), make_list()};
       const Counters before = module.counters();
       const Value wanted = outcome(reference, arguments);
       ASSERT_TRUE(indistinguishable(outcome(module, arguments), wanted)) << to_text(wanted);

@@ -14,9 +14,8 @@ from unrecorded import UNRECORDED
 
 ROOT = Path(__file__).parents[3]
 CASES = [case for family in families() for case in cases_of(family)]
-# The profiler leaves a graph alone if it computes no tensor, or if all its sizes come from data.
+# The profiler leaves a graph alone if it computes no tensor.
 INTERPRETED_FAMILIES = {"errors", "plain_values"}
-SIZED_BY_DATA = {"argwhere", "bincount", "nonzero", "unique_dim", "unique_dim_consecutive"}
 
 
 def differences_at(module: rushlight.Module, case: Case, point: str) -> list[str]:
@@ -44,7 +43,7 @@ def test_every_tier_gives_pytorchs_answer(case):
     module = rushlight.load(source, profile_runs=1)
     assert differences_at(module, case, "ordinary") == [], "while profiling"
     assert differences(module, case) == [], "when optimized"
-    if case.family not in INTERPRETED_FAMILIES and SIZED_BY_DATA.isdisjoint(operators_in(case)):
+    if case.family not in INTERPRETED_FAMILIES:
         assert module.stats()["optimized_calls"] > 0
 
 

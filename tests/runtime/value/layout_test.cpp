@@ -78,9 +78,9 @@ TEST(Layout, RefusesArithmeticThatOverflows) {
 }
 
 TEST(Layout, Broadcasts) {
-  EXPECT_THAT(broadcast_sizes({3, 1}, {2, 1, 0}), ElementsAre(2, 3, 0));
+  EXPECT_THAT(broadcast_sizes(Shape{3, 1}, {2, 1, 0}), ElementsAre(2, 3, 0));
   EXPECT_THAT(broadcast_strides(strided({3, 1}, {5, 7}), {2, 3, 4}), ElementsAre(0, 5, 0));
-  EXPECT_THROW(broadcast_sizes({2}, {3}), Error);
+  EXPECT_THROW(broadcast_sizes(Shape{2}, {3}), Error);
   EXPECT_EQ(wrap_dim(-1, 0), 0);
   EXPECT_THROW(wrap_dim(-3, 2), Error);
 }

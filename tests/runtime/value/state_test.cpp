@@ -39,7 +39,7 @@ TEST(Tensor, OverlapsByAddress) {
   const TensorRef tensor = pair_of(1, 2);
   EXPECT_TRUE(tensor->may_overlap(*tensor->view({}, {}, 1)));
   EXPECT_FALSE(tensor->view({}, {}, 0)->may_overlap(*tensor->view({}, {}, 1)));
-  EXPECT_FALSE(tensor->may_overlap(*tensor->view({0}, {1})));
+  EXPECT_FALSE(tensor->may_overlap(*tensor->view(Shape{0}, {1})));
 }
 
 TEST(Epoch, LivesUntilEveryInstanceHasLeftIt) {

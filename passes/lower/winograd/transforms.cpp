@@ -1,4 +1,4 @@
-#include "runtime/kernel/winograd.h"
+#include "passes/lower/winograd/transforms.h"
 
 namespace rushlight::core {
 namespace {

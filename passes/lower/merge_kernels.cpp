@@ -1,4 +1,4 @@
-#include "runtime/kernel/merge.h"
+#include "passes/lower/merge_kernels.h"
 
 #include <algorithm>
 
@@ -13,28 +13,16 @@ struct Touch {
   Footprint footprint;
 };
 
-bool varies(const Access& access, const Shape& extents, Primes primes) {
-  return std::ranges::any_of(primes, [&](int64_t prime) {
-    const auto is_multiple = [&](int64_t number) { return number != 0 && number % prime == 0; };
-    bool found = is_multiple(access.offset) || is_multiple(access.jump) || is_multiple(access.limit);
-    for (size_t axis = 0; axis < access.strides.size(); ++axis)
-      found |= access.strides[axis] != 0 && (is_multiple(access.strides[axis]) || is_multiple(extents[axis]));
-    return found;
-  });
-}
-
-std::vector<Touch> touches_of(const Body& body, const Shape& extents, Primes primes) {
+std::vector<Touch> touches_of(const Body& body, const Sizes& extents) {
   std::vector<Touch> touches;
   for (const Instruction& instruction : body.instructions) {
     if (!reads_memory(instruction.op) && !writes_memory(instruction.op)) continue;
     const Access& access = body.accesses[instruction.immediate];
-    const Reach reach = access.reach(extents);
-    if (reach.high == 0) continue;
-    Footprint footprint{access.buffer, INT64_MIN, INT64_MAX, writes_memory(instruction.op)};
-    if (!varies(access, extents, primes)) {
-      footprint.low = access.offset + reach.low;
-      footprint.high = access.offset + reach.high;
-    }
+    if (std::any_of(extents.begin(), extents.nth(access.strides.size()), [](Size n) { return n.is(0); }))
+      continue;
+    Footprint footprint{access.buffer, writes_memory(instruction.op)};
+    if (const std::optional<SymbolicReach> reach = access.reach(extents))
+      footprint.part = {access.offset + reach->low, access.offset + reach->high};
     touches.push_back({&access, footprint});
   }
   return touches;
@@ -42,11 +30,10 @@ std::vector<Touch> touches_of(const Body& body, const Shape& extents, Primes pri
 
 using Conflict = std::pair<const Access*, const Access*>;
 
-std::vector<Conflict> conflicts_between(const Body& body, const Kernel& host, const Kernel& guest,
-                                        Primes primes) {
+std::vector<Conflict> conflicts_between(const Body& body, const Kernel& host, const Kernel& guest) {
   std::vector<Conflict> conflicts;
-  const std::vector<Touch> of_guest = touches_of(guest.outer, guest.extents, primes);
-  for (const Touch& mine : touches_of(body, host.extents, primes)) {
+  const std::vector<Touch> of_guest = touches_of(guest.outer, guest.extents);
+  for (const Touch& mine : touches_of(body, host.extents)) {
     for (const Touch& theirs : of_guest) {
       if (mine.footprint.conflicts_with(theirs.footprint)) conflicts.emplace_back(mine.access, theirs.access);
     }
@@ -57,17 +44,17 @@ std::vector<Conflict> conflicts_between(const Body& body, const Kernel& host, co
 /// A new axis, as part of an old one: one step on it is `scale` steps there.
 struct Piece {
   size_t axis;
-  int64_t scale;
-  int64_t extent;
+  Size scale;
+  Size extent;
 };
 
 using PiecePair = std::array<Piece, 2>;
 
-std::vector<Piece> innermost_last(const Access& access, const Shape& extents) {
+std::vector<Piece> innermost_last(const Access& access, const Sizes& extents) {
   std::vector<Piece> pieces;
   for (size_t axis = 0; axis < access.strides.size(); ++axis) pieces.push_back({axis, 1, extents[axis]});
   std::ranges::sort(pieces, std::greater{},
-                    [&](const Piece& piece) { return std::abs(access.strides[piece.axis]); });
+                    [&](const Piece& piece) { return std::abs(access.strides[piece.axis].sample()); });
   return pieces;
 }
 
@@ -78,20 +65,24 @@ std::optional<std::vector<PiecePair>> align(const Conflict& link, const Kernel& 
   std::vector<PiecePair> pairs;
   while (!rest[0].empty() && !rest[1].empty()) {
     PiecePair pair{rest[0].back(), rest[1].back()};
-    const int64_t extent = std::min(pair[0].extent, pair[1].extent);
-    const int64_t stride = link.first->strides[pair[0].axis] * pair[0].scale;
-    if (stride == 0 || stride != link.second->strides[pair[1].axis] * pair[1].scale) return std::nullopt;
+    const Size extent = divides(pair[0].extent, pair[1].extent) ? pair[0].extent : pair[1].extent;
+    const Size stride = link.first->strides[pair[0].axis] * pair[0].scale;
+    if (stride.is(0) || !same(stride, link.second->strides[pair[1].axis] * pair[1].scale))
+      return std::nullopt;
     for (size_t side = 0; side < 2; ++side) {
       Piece& piece = rest[side].back();
-      if (piece.extent % extent != 0) return std::nullopt;
+      const std::optional<Size> left = exact_quotient(piece.extent, extent);
+      if (!left) return std::nullopt;
       pair[side].extent = extent;
       piece.scale *= extent;
-      if ((piece.extent /= extent) == 1) rest[side].pop_back();
+      piece.extent = *left;
+      if (left->is(1)) rest[side].pop_back();
     }
     pairs.push_back(pair);
   }
   if (!rest[0].empty() || !rest[1].empty()) return std::nullopt;
-  std::ranges::sort(pairs, {}, [](const PiecePair& pair) { return std::pair(pair[0].axis, -pair[0].scale); });
+  std::ranges::sort(pairs, {},
+                    [](const PiecePair& pair) { return std::pair(pair[0].axis, -pair[0].scale.sample()); });
   return pairs;
 }
 
@@ -99,7 +90,7 @@ std::optional<std::vector<PiecePair>> align(const Conflict& link, const Kernel& 
 Kernel with_axes(Kernel kernel, const std::vector<Piece>& pieces) {
   for (Body* body : {&kernel.inner, &kernel.outer}) {
     for (Access& access : body->accesses) {
-      Shape strides;
+      Sizes strides;
       for (const Piece& piece : pieces) {
         if (piece.axis < access.strides.size()) strides.push_back(access.strides[piece.axis] * piece.scale);
       }
@@ -116,10 +107,9 @@ bool splits_ordered_scatter(const Kernel& kernel, const std::vector<Piece>& piec
   return pieces.size() > kernel.extents.size() && scatters_in_order(kernel);
 }
 
-std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bool guest_is_first,
-                                     Primes primes) {
-  const std::vector<Conflict> with_inner = conflicts_between(host.inner, host, guest, primes);
-  const std::vector<Conflict> with_outer = conflicts_between(host.outer, host, guest, primes);
+std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bool guest_is_first) {
+  const std::vector<Conflict> with_inner = conflicts_between(host.inner, host, guest);
+  const std::vector<Conflict> with_outer = conflicts_between(host.outer, host, guest);
   const bool joins_inner = !with_inner.empty();
   if (joins_inner == !with_outer.empty() || (joins_inner && host.reduction == Reduction::Dot))
     return std::nullopt;
@@ -138,7 +128,7 @@ std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bo
   Kernel merged = with_axes(host, pieces[0]);
   const Kernel map = with_axes(guest, pieces[1]);
   Body& body = joins_inner ? merged.inner : merged.outer;
-  for (const auto& [mine, theirs] : conflicts_between(body, merged, map, primes)) {
+  for (const auto& [mine, theirs] : conflicts_between(body, merged, map)) {
     if (*mine != *theirs || mine->is_indexed()) return std::nullopt;
   }
   BodyBuilder builder;
@@ -151,18 +141,22 @@ std::optional<Kernel> merge_map_into(const Kernel& host, const Kernel& guest, bo
 
 }  // namespace
 
-std::vector<Footprint> footprints_of(const Kernel& kernel, Primes primes) {
+bool Footprint::may_overlap(const Footprint& other) const {
+  return !part || !other.part ||
+         !(surely(part->high <= other.part->low) || surely(other.part->high <= part->low));
+}
+
+std::vector<Footprint> footprints_of(const Kernel& kernel) {
   std::vector<Footprint> footprints;
   for (const Body* body : {&kernel.inner, &kernel.outer}) {
-    for (const Touch& touch : touches_of(*body, kernel.extents, primes))
-      footprints.push_back(touch.footprint);
+    for (const Touch& touch : touches_of(*body, kernel.extents)) footprints.push_back(touch.footprint);
   }
   return footprints;
 }
 
-std::optional<Kernel> merge_kernels(const Kernel& first, const Kernel& second, Primes primes) {
-  if (second.reduction == Reduction::None) return merge_map_into(first, second, false, primes);
-  if (first.reduction == Reduction::None) return merge_map_into(second, first, true, primes);
+std::optional<Kernel> merge_kernels(const Kernel& first, const Kernel& second) {
+  if (second.reduction == Reduction::None) return merge_map_into(first, second, false);
+  if (first.reduction == Reduction::None) return merge_map_into(second, first, true);
   return std::nullopt;
 }
 
