@@ -175,10 +175,13 @@ def adaptive_bounds(size: int, count: int) -> Tuple[Tensor, Tensor]:
 
 
 # Cuts one dimension into `count` windows, which become the last dimension. A short one repeats its end.
+# The caller asks `always_divides` once for `is_even`, since a second answer might differ.
 @internal
-def adaptive_windows(self: Tensor, dim: int, count: int) -> Tensor:
+def adaptive_windows(self: Tensor, dim: int, count: int, is_even: bool) -> Tensor:
     size = self.size(dim)
-    if always_divides(count, size):
+    if count == 0:
+        return self.narrow(dim, 0, 0).unsqueeze(-1)
+    if is_even:
         return self.unfold(dim, size // count, size // count)
     starts, ends = adaptive_bounds(size, count)
     places = torch.minimum(starts + iota(size // count + 2), ends - 1)
@@ -188,15 +191,16 @@ def adaptive_windows(self: Tensor, dim: int, count: int) -> Tensor:
 @internal
 def adaptive_average(self: Tensor, count: int, output_size: List[int]) -> Tensor:
     check_floating(self, "adaptive average pooling")
-    sizes = per_axis(output_size, count, 1, "output_size")
+    sizes = per_axis(output_size, count, 0, "output_size")
     if product_of(sizes) == 1:
         return self.mean([axis - count for axis in range(count)], True)
     check_images(self, count)
     result = widened(self)
     for axis in range(count):
         dim = self.dim() - count + axis
-        windows = adaptive_windows(result, dim, sizes[axis])
-        if always_divides(sizes[axis], self.size(dim)):
+        is_even = sizes[axis] == 0 or always_divides(sizes[axis], self.size(dim))
+        windows = adaptive_windows(result, dim, sizes[axis], is_even)
+        if is_even:
             result = windows.mean([-1])
         else:
             starts, ends = adaptive_bounds(self.size(dim), sizes[axis])
@@ -210,12 +214,14 @@ def adaptive_average(self: Tensor, count: int, output_size: List[int]) -> Tensor
 @internal
 def adaptive_maximum(self: Tensor, count: int, output_size: List[int]) -> Tuple[Tensor, Tensor]:
     check_images(self, count)
-    sizes = per_axis(output_size, count, 1, "output_size")
+    sizes = per_axis(output_size, count, 0, "output_size")
     windows = self
     numbers = pixel_numbers(self, count)
     for axis in range(count):
-        windows = adaptive_windows(windows, self.dim() - count + axis, sizes[axis])
-        numbers = adaptive_windows(numbers, axis, sizes[axis])
+        dim = self.dim() - count + axis
+        is_even = sizes[axis] == 0 or always_divides(sizes[axis], self.size(dim))
+        windows = adaptive_windows(windows, dim, sizes[axis], is_even)
+        numbers = adaptive_windows(numbers, axis, sizes[axis], is_even)
     return located_maxima(self, windows, numbers, count)
 
 

@@ -65,9 +65,6 @@ def convolve(
         lead = min(max(-start, 0), stop - start)
         pads[pair] = lead
         pads[pair + 1] = stop - start - lead - source.size(axis + 2)
-    # In PyTorch, an input without channels has a result without channels.
-    if input.size(1) == 0:
-        return input.new_empty([sizes[0], 0] + sizes[2:])
     for pad in pads:
         if pad != 0:
             source = constant_pad_nd(source, pads)
@@ -89,6 +86,9 @@ def convolve(
                 "the bias {} must have one entry for each of {} filters".format(bias.size(), weight.size(0))
             )
         result = add_to_product(result, input.dtype, bias.view([weight.size(0)] + ones), 1, 1)
+    # In PyTorch, an input without channels has a result without channels.
+    if input.size(1) == 0:
+        return result.narrow(1, 0, 0)
     if count == 2 and torch.channels_last in [suggested_format(input), suggested_format(weight)]:
         return result.contiguous(memory_format=torch.channels_last)
     return result

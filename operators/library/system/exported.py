@@ -107,13 +107,13 @@ def check_exported_tensor(
         raise RuntimeError("{} is {}, but was exported as {}".format(name, describe(self), exported))
 
 
-# Solves size = scale * symbol + shift for the symbol. As in PyTorch, a minimum of 2 also accepts 0 and 1.
+# Solves size = scale * symbol + shift for the symbol. As in PyTorch, a range from size 2 also accepts 0 and 1.
 @internal
 def solve_exported_size(size: int, name: str, scale: int, shift: int, least: int, most: int) -> int:
     if (size - shift) % scale != 0:
         raise RuntimeError("{} is {}, but was exported as {} * n + {}".format(name, size, scale, shift))
     symbol = (size - shift) // scale
-    if symbol < (least if least > 2 else min(least, 0)):
+    if symbol < (least if max(least, scale * least + shift) > 2 else min(least, 0)):
         raise RuntimeError(
             "{} is {}, but its exported range starts at {}".format(name, size, scale * least + shift)
         )

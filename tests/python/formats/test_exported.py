@@ -130,11 +130,12 @@ def test_symbolic_sizes_keep_to_their_range_relations_and_guards(save):
     def call(rows, length):
         return module(np.ones((3, rows), np.float32).T, np.ones(length, np.float32))[0]
 
-    for rows in [3, 3, 3, 3, 8, 1]:
+    for rows in [3, 3, 3, 3, 8, 2]:
         assert_array_equal(call(rows, 2 * rows), np.full(3 * rows, rows))
     assert module.stats()["optimized_calls"] > 0
     for rows, length, complaint in [
         (9, 18, r"x.size\(0\) is 9, but its exported range ends at 8"),
+        (1, 2, r"y.size\(0\) is 2, but its exported range starts at 4"),
         (3, 7, r"exported as 2 \* n"),
         (3, 8, r"y.size\(0\) does not go with x.size\(0\)"),
         (5, 10, "holds only where"),
