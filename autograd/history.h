@@ -12,7 +12,9 @@ struct Patch {
   Size offset = 0;
   ViewFlags flags = ViewFlags::None;
 
-  static Patch of(const Tensor& tensor) { return {tensor.symbolic_layout(), tensor.symbolic_offset(), tensor.flags()}; }
+  static Patch of(const Tensor& tensor) {
+    return {tensor.symbolic_layout(), tensor.symbolic_offset(), tensor.flags()};
+  }
   /// Whether they are the same for all sizes.
   friend bool operator==(const Patch& a, const Patch& b) {
     return a.flags == b.flags && proven(a.offset == b.offset) &&
@@ -77,7 +79,6 @@ class History {
   Ref<TapeEntry> new_entry();
   /// Forgets tensors that nothing else holds.
   void sweep();
-
 
   /// Starts an operator that the program has called. The entries that follow get its name.
   void begin_operator(std::string_view name);

@@ -40,7 +40,8 @@ struct SizeStage {
   enum class Outcome : uint8_t { Misfit, Unchanged, Changed };
   /// Puts a source's numbers in the table.
   Outcome read(size_t source, const Layout& layout, int64_t* table) const;
-  Outcome read(size_t source, std::span<const int64_t> first, std::span<const int64_t> second, int64_t* table) const;
+  Outcome read(size_t source, std::span<const int64_t> first, std::span<const int64_t> second,
+               int64_t* table) const;
 };
 
 /// The size program of a graph, with its stages. It grows while the graph's bytecode is compiled.

@@ -84,7 +84,8 @@ class Executor final : public Callable {
   mutable std::mutex mutex_;
   std::vector<std::unique_ptr<Plan>> plans_;  // Retired ones too.
   InputSignature latest_call_;
-  std::vector<LocationPtr> failed_sizes_;  // Once for each version that a guard on a size from data has retired.
+  std::vector<LocationPtr>
+      failed_sizes_;  // Once for each version that a guard on a size from data has retired.
 };
 
 }  // namespace rushlight::core

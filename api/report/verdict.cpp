@@ -26,7 +26,8 @@ std::string_view advice_for(Hindrance hindrance) {
       return "pass fewer kinds of sizes, strides and dtypes, or raise the threshold max_versions";
     case Hindrance::NotSpecialized: return "change what the reason names, if that part of the model is slow";
     case Hindrance::Cut:
-      return "where tensors are small, avoid what the graph is cut at, as with torch.where in place of a branch";
+      return "where tensors are small, avoid what the graph is cut at, as with torch.where in place of a "
+             "branch";
     case Hindrance::NoKernel: return "if those operators are slow, write them with others that have kernels";
   }
   return "";

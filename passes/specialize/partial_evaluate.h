@@ -43,7 +43,8 @@ struct Specialization {
 /// and attributes are written once, at the end.
 ///
 /// Gradients that the graph takes become part of it. `tape_escapes` says whether the tape is also read
-/// afterwards. Sizes may be expressions, whose variables and guards belong to the graph's rl::BindSizes nodes.
+/// afterwards. Sizes may be expressions, whose variables and guards belong to the graph's rl::BindSizes
+/// nodes.
 Specialization partial_evaluate(const Graph& graph, const CallSample& call, bool tape_escapes,
                                 const Tuning& tuning, const SizeRequest& sizes = {});
 

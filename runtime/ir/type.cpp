@@ -144,7 +144,8 @@ bool is_subtype(const Type& type, const Type& wanted) {
     case TypeKind::Union: return fits_union(type, wanted);
     case TypeKind::Interface: return implements(type, wanted);
     case TypeKind::Tensor:
-      return type.is(TypeKind::Tensor) && (!wanted.layout || (type.layout && same(*type.layout, *wanted.layout)));
+      return type.is(TypeKind::Tensor) &&
+             (!wanted.layout || (type.layout && same(*type.layout, *wanted.layout)));
     case TypeKind::Scalar:
       return type.is(TypeKind::Bool) || type.is(TypeKind::Int) || type.is(TypeKind::Float) ||
              type.is(TypeKind::Complex) || type.is(TypeKind::Scalar);

@@ -4,7 +4,7 @@ namespace rushlight::core {
 
 bool Window::covers(const SymbolicLayout& base) const {
   return offset.is(0) && (same(layout, base) || (is_proven_dense(layout) && is_proven_dense(base) &&
-                                                      same(layout.numel(), base.numel())));
+                                                 same(layout.numel(), base.numel())));
 }
 
 std::string Window::summary() const {

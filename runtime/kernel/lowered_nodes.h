@@ -74,7 +74,8 @@ struct SweepShape final : Payload {
 
   Size cells;
   int64_t cells_per_slice = 1;
-  /// The SizeSpace::slice_length with which the kernels' extents are written. It is 1 if `cells_per_slice` is.
+  /// The SizeSpace::slice_length with which the kernels' extents are written. It is 1 if `cells_per_slice`
+  /// is.
   Size slice_length = 1;
   int threads = 1;
   /// With fewer cells than this, waking the other threads does not pay.

@@ -125,15 +125,18 @@ bool SizeSpace::mentions(Size size, uint32_t number) const {
   });
 }
 
-/// For a guard on a remainder, `n == c * (n // c) + r`: the right side with a Factor for the quotient, so that
-/// it no longer mentions `n`. Nothing for a size of any other form.
+/// For a guard on a remainder, `n == c * (n // c) + r`: the right side with a Factor for the quotient, so
+/// that it no longer mentions `n`. Nothing for a size of any other form.
 std::optional<Size> SizeSpace::with_factor(Size size, uint32_t number) {
   const std::vector<uint32_t> atoms = atoms_of(size);
   if (atoms.size() != 1 || atoms_[atoms[0]].kind != Atom::Kind::Quotient) return std::nullopt;
   const Atom& quotient = atoms_[atoms[0]];
   const Size rest = size - quotient.right * size_of(atoms[0]);
   if (!rest.is_constant() || quotient.left.terms() != size_of(number).terms()) return std::nullopt;
-  const Size factor = size_of(add_atom({.kind = Atom::Kind::Factor, .left = quotient.left, .right = quotient.right, .sample = quotient.sample}));
+  const Size factor = size_of(add_atom({.kind = Atom::Kind::Factor,
+                                        .left = quotient.left,
+                                        .right = quotient.right,
+                                        .sample = quotient.sample}));
   learned_[factor.terms()] = bounds_of_atom(atoms[0]);
   return quotient.right * factor + rest;
 }
@@ -142,8 +145,8 @@ std::optional<Size> SizeSpace::with_factor(Size size, uint32_t number) {
 void SizeSpace::solve(Size zero) {
   // Variables go first. A compound atom would lose its replacement when its own operands are rewritten.
   std::vector<uint32_t> candidates = atoms_of(zero);
-  std::ranges::stable_partition(candidates,
-                                [&](uint32_t number) { return atoms_[number].kind == Atom::Kind::Variable; });
+  std::stable_partition(candidates.begin(), candidates.end(),
+                        [&](uint32_t number) { return atoms_[number].kind == Atom::Kind::Variable; });
   for (const bool may_add_factors : {false, true}) {
     for (const uint32_t number : candidates) {
       // The atom must not be in use before the guard that backs its replacement.

@@ -102,7 +102,7 @@ class SizeSpace {
 
   Ranges guarded_;  // By unit. Only these, `limits_` and `excluded_` are checked at run time.
   Ranges limits_;
-  Ranges learned_;  // By unit, with what follows for the atoms inside.
+  Ranges learned_;                // By unit, with what follows for the atoms inside.
   std::map<Key, Size> excluded_;  // Sizes that are not zero.
   uint64_t knowledge_ = 1;        // Grows with each thing that is learned.
   std::map<Key, bool> proofs_;    // Since then.

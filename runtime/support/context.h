@@ -78,7 +78,7 @@ class Arena {
 /// so that a call with the same sizes need not compute them again.
 struct SizeTable {
   SmallVector<int64_t, 2> numbers{0, 1};
-  uint64_t program = 0;  ///< Identifies the SizeProgram that filled the table, if any has.
+  uint64_t program = 0;                ///< Identifies the SizeProgram that filled the table, if any has.
   const Node* failed_stage = nullptr;  ///< The rl::BindSizes that last turned a call away.
 };
 

@@ -21,6 +21,8 @@ constexpr int64_t floor_div(int64_t a, int64_t b) {
   if (b == -1) return wrapping_sub(0, a);
   return a / b - static_cast<int64_t>(a % b != 0 && (a < 0) != (b < 0));
 }
-constexpr int64_t floor_mod(int64_t a, int64_t b) { return wrapping_sub(a, wrapping_mul(floor_div(a, b), b)); }
+constexpr int64_t floor_mod(int64_t a, int64_t b) {
+  return wrapping_sub(a, wrapping_mul(floor_div(a, b), b));
+}
 
 }  // namespace rushlight::core

@@ -20,8 +20,8 @@ Values random_arguments(const Shape& sizes, DType dtype, std::mt19937& random) {
   const auto values = dtype == DType::F32 ? awkward_values : exact_values;
   TensorRef a = values(seldom() ? DType::F64 : dtype, sizes, random);
   if (seldom()) a = values(dtype, {sizes[1], sizes[0]}, random)->view(sizes, {1, sizes[0]});
-  const TensorRef b =
-      seldom() && sizes[0] > 0 ? a->view(Shape{sizes[1]}, {a->strides()[1]}) : values(dtype, {sizes[1]}, random);
+  const TensorRef b = seldom() && sizes[0] > 0 ? a->view(Shape{sizes[1]}, {a->strides()[1]})
+                                               : values(dtype, {sizes[1]}, random);
   return {a, b, seldom() ? random() % 4 : 2, static_cast<double>(random() % 9) / 4 - 1, seldom()};
 }
 

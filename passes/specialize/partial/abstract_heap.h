@@ -4,8 +4,8 @@
 #include <functional>
 #include <unordered_map>
 
-#include "passes/specialize/partial/residual.h"
 #include "passes/specialize/partial/abstract_sizes.h"
+#include "passes/specialize/partial/residual.h"
 #include "runtime/facts/record.h"
 #include "runtime/value/containers.h"
 
@@ -93,7 +93,7 @@ class AbstractHeap {
   struct Memory {
     TensorRef abstract;
     Var* base = nullptr;     // The residual value with its elements, in the layout of `abstract`.
-    Contents known{};       // Its elements, if they are known at compile time.
+    Contents known{};        // Its elements, if they are known at compile time.
     TensorRef real{};        // The caller's tensor, if it was imported.
     Var* escaped = nullptr;  // The run-time tensor that views must alias.
     const Node* first_writer = nullptr;
@@ -101,7 +101,8 @@ class AbstractHeap {
     std::optional<size_t> size_source{};  // As in Fact.
 
     bool is_whole(const Tensor& view) const {
-      return same(view.symbolic_layout(), abstract->symbolic_layout()) && same(view.symbolic_offset(), abstract->symbolic_offset());
+      return same(view.symbolic_layout(), abstract->symbolic_layout()) &&
+             same(view.symbolic_offset(), abstract->symbolic_offset());
     }
   };
 

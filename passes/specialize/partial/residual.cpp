@@ -62,8 +62,7 @@ Value Residual::concrete(const Value& value) {
     if (unknown->condition) unknown->sample = decide(*unknown->condition);
     if (unknown->size) return unknown->size->exact();
     if (!unknown->is_exact) throw Barrier{"it needs a value that is only known while the graph runs"};
-    if (unknown->keeps_changing)
-      throw Barrier{"it needs a value that keeps changing"};
+    if (unknown->keeps_changing) throw Barrier{"it needs a value that keeps changing"};
     pin(*unknown, Value(unknown->sample));
   }
   return static_cast<Unknown*>(value.counted())->sample;

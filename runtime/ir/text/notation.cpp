@@ -88,7 +88,7 @@ TypePtr read_tensor_details(Tokens& tokens, DType dtype) {
   Layout layout = Layout::contiguous(dtype, std::move(sizes));
   if (strides) layout.strides = *strides;
   if (layout.strides.size() != layout.sizes.size()) tokens.reject("a tensor needs one stride for each size");
-  return Type::tensor(std::move(layout));
+  return Type::tensor(layout);
 }
 
 TypePtr read_base_type(Tokens& tokens) {

@@ -144,7 +144,7 @@ TEST(ScalarLoops, RandomProgramsAgreeWithTheInterpreter) {
     const auto any_of = [&](const Values& samples) { return samples[random() % samples.size()]; };
     for (int call = 0; call < 8; ++call) {
       const Values arguments{
-          1 + random() % 40,   any_of(awkward_ints),      random() % 1000, any_of(awkward_floats),
+          1 + random() % 40,   any_of(awkward_ints),           random() % 1000, any_of(awkward_floats),
           random() % 64 / 8.0, make_int_list(Shape{5, -9, 2}), make_list()};
       const Counters before = module.counters();
       const Value wanted = outcome(reference, arguments);

@@ -22,16 +22,20 @@ class World {
   explicit World(unsigned seed) : random_(seed) {
     for (int index = 0; index < 3; ++index) {
       samples[index] = between(1, 12);
-      variables[index] = space.add_variable(std::string(1, "abc"[index]), {1, 4000}, samples[index], index / 2);
+      variables[index] =
+          space.add_variable(std::string(1, "abc"[index]), {1, 4000}, samples[index], index / 2);
     }
   }
 
-  int64_t between(int64_t least, int64_t most) { return least + static_cast<int64_t>(random_() % (most - least + 1)); }
+  int64_t between(int64_t least, int64_t most) {
+    return least + static_cast<int64_t>(random_() % (most - least + 1));
+  }
 
   /// Often near the samples, so that guards pass.
   Values3 some_values() {
     Values3 values = samples;
-    for (int64_t& value : values) value = between(0, 2) == 0 ? value : between(1, between(0, 3) == 0 ? 4000 : 14);
+    for (int64_t& value : values)
+      value = between(0, 2) == 0 ? value : between(1, between(0, 3) == 0 ? 4000 : 14);
     return values;
   }
 
@@ -49,7 +53,8 @@ class World {
                     : Twin{divisor, [=](const Values3&) { return divisor; }};
     }
     const auto both = [&](auto apply) {
-      return Twin{apply(a.size, b.size), [=](const Values3& values) { return apply(a.plain(values), b.plain(values)); }};
+      return Twin{apply(a.size, b.size),
+                  [=](const Values3& values) { return apply(a.plain(values), b.plain(values)); }};
     };
     switch (kind) {
       case 3:
@@ -113,7 +118,8 @@ TEST(Size, WhatIsProvenHoldsForAllSizes) {
     ++proofs;
     for (int trial = 0; trial < 60; ++trial) {
       const Values3 values = world.some_values();
-      ASSERT_TRUE(condition.holds_for(a.plain(values), b.plain(values))) << seed << ": " << to_string(condition);
+      ASSERT_TRUE(condition.holds_for(a.plain(values), b.plain(values)))
+          << seed << ": " << to_string(condition);
     }
   }
   EXPECT_GT(proofs, 200);
@@ -130,7 +136,8 @@ TEST(Size, DecisionsAndSimplificationsHoldWhereverTheGuardsPass) {
       Twin b = world.expression(2);
       // Equalities teach the most, and seldom hold by chance.
       const int64_t gap = a.plain(world.samples) - b.plain(world.samples);
-      if (world.between(0, 1) == 0) b = {b.size + gap, [=](const Values3& values) { return b.plain(values) + gap; }};
+      if (world.between(0, 1) == 0)
+        b = {b.size + gap, [=](const Values3& values) { return b.plain(values) + gap; }};
       const Condition condition = compared(a, b, world.between(0, 3));
       const bool answer = decide(condition);
       ASSERT_EQ(answer, condition.holds_for(a.plain(world.samples), b.plain(world.samples))) << seed;
@@ -143,11 +150,13 @@ TEST(Size, DecisionsAndSimplificationsHoldWhereverTheGuardsPass) {
       const Values3 values = world.some_values();
       // A size of the first stage is used before the second stage's guards are checked.
       const std::optional<int64_t> found = world.run(simple, values, stage_of(early.size));
-      ASSERT_TRUE(!found || found == early.plain(values)) << seed << ": " << to_string(early.size) << " as " << to_string(simple);
+      ASSERT_TRUE(!found || found == early.plain(values))
+          << seed << ": " << to_string(early.size) << " as " << to_string(simple);
       if (!world.run(0, values)) continue;
       ++passes;
       for (const auto& [a, b, condition, answer] : decisions)
-        ASSERT_EQ(condition.holds_for(a.plain(values), b.plain(values)), answer) << seed << ": " << to_string(condition);
+        ASSERT_EQ(condition.holds_for(a.plain(values), b.plain(values)), answer)
+            << seed << ": " << to_string(condition);
     }
   }
   EXPECT_GT(passes, 4000);
@@ -157,7 +166,8 @@ TEST(Size, DivisionOfPolynomialsGivesBackItsDividend) {
   for (unsigned seed = 0; seed < 500; ++seed) {
     World world(seed);
     const Size a = world.expression(2).size;
-    const Size b = (world.variables[0] + world.between(0, 3)) * (world.variables[1] * world.between(1, 3) + 2);
+    const Size b =
+        (world.variables[0] + world.between(0, 3)) * (world.variables[1] * world.between(1, 3) + 2);
     ASSERT_TRUE(same(exact_quotient(a * b, b).value_or(b), a)) << seed;
     const auto [quotient, remainder] = divide(a, b);
     ASSERT_TRUE(same(quotient * b + remainder, a)) << seed;
