@@ -14,8 +14,10 @@ constexpr double cost_of_a_lane_move = 1.2;          // Of an access that is nei
 constexpr double cost_of_a_varying_lane_move = 1.6;  // Each lane's address has to be worked out.
 constexpr double cost_of_a_varying_loop = 3;         // For its tests, and for restoring its pointers.
 constexpr double slowdown_of_indexed_rows = 1.04;
-/// Columns that fill their tiles at the samples will not at other sizes, and least of all at smaller ones.
+/// Columns that fill their tiles at the samples will not at other sizes. Each vector that is left over reads
+/// the whole broadcast operand again, which is slow unless that is small.
 constexpr double slowdown_of_varying_columns = 1.25;
+constexpr double fewest_costly_broadcast_bytes = 4 << 10;
 constexpr double cost_of_an_indexed_move = 2;
 constexpr double cost_of_folding_lanes = 12;
 constexpr double cost_of_a_single_draw = 200;
@@ -180,7 +182,9 @@ class Estimator {
       estimate.cycles *= slowdown_of_crowded_rows;
     if (row_axis && !kernel_.inner.accesses[1 - tiling.operand].strides[*row_axis].is_constant())
       estimate.cycles *= slowdown_of_indexed_rows;
-    if (varies(tiling.axis)) estimate.cycles *= slowdown_of_varying_columns;
+    if (varies(tiling.axis) && bytes_touched_by(kernel_, kernel_.inner.accesses[1 - tiling.operand]) >=
+                                   fewest_costly_broadcast_bytes)
+      estimate.cycles *= slowdown_of_varying_columns;
     if (!kernel_.tiling) add_copying(estimate, kernel_.inner.accesses[tiling.operand], tiling);
     estimate.cycles +=
         epilogue + results_ / real(columns) * real(divide_up(columns, tiling.width)) * drawing_a_row(tiling);
