@@ -21,9 +21,10 @@ Shape usual_extents(const Kernel& kernel) {
 }
 
 std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling) {
-  // Rows whose distance varies take registers to address, so they have to be clearly more.
+  // Rows whose distance varies take registers to address, so they have to be clearly more. So do those
+  // that may shrink to one, as a batch does.
   const auto merit = [&](size_t axis) {
-    return kernel.extents[axis].sample() *
+    return kernel.extents[axis].sample() * (surely(kernel.extents[axis] > 1) ? 4 : 1) *
            (kernel.inner.accesses[1 - tiling.operand].strides[axis].is_constant() ? 2 : 1);
   };
   std::optional<size_t> best;

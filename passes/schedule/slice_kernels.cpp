@@ -30,6 +30,10 @@ constexpr double weight_of_many_threads = 0.15;
 constexpr double room_to_grow = 4;
 /// Where the number of slices varies, this share of them should be enough for the threads.
 constexpr double room_to_shrink = 0.5;
+/// For a cut that leaves a single slice at some sizes, as one along the batch does.
+constexpr double weight_of_unsure_slices = 0.4;
+/// Slices along an axis that varies each read all the weights, which do not shrink when the other sizes do.
+constexpr double price_of_rereading_weights = 8;
 /// At the samples, where the number of slices varies.
 constexpr int64_t most_ragged_slices = 384;
 
@@ -121,9 +125,8 @@ class Slicer {
     for (const Node* launch : launches) cycles.push_back(costs_.estimate(kernel_in(*launch)).cycles);
     for (size_t first = 0; first < launches.size();) {
       std::optional<Choice> best = choose(launches.subspan(first), std::span(cycles).subspan(first));
-      if ((!best || best->plan.cells().slices() < fewest_even_slices) &&
-          gain_from_threads(cycles[first], usual_slices) > 0 && (!best || best->plan.slices().size() == 1) &&
-          even_out(*launches[first])) {
+      if ((!best || leaves_room_for_better(*best)) && gain_from_threads(cycles[first], usual_slices) > 0 &&
+          (!best || best->plan.slices().size() == 1) && even_out(*launches[first])) {
         const double head = costs_.estimate(kernel_in(*launches[first])).cycles;
         best = choose(launches.subspan(first, 1), {&head, 1});
       }
@@ -138,6 +141,13 @@ class Slicer {
     double gain;
     double cycles;  // Of its launches, unsliced.
   };
+
+  /// Whether it has few slices, or a varying number that each read all of a large weight.
+  static bool leaves_room_for_better(const Choice& choice) {
+    const std::optional<Tiling>& tiling = choice.plan.slices().front().kernel.tiling;
+    const Cells& cells = choice.plan.cells();
+    return cells.slices() < fewest_even_slices || (!cells.count.is_constant() && tiling && tiling->streamed);
+  }
 
   void carry_out(Choice& choice) const {
     const Cells& cells = choice.plan.cells();
@@ -239,8 +249,9 @@ class Slicer {
     if (cells.count.is_constant()) return gain_from_threads(cycles, cells.slices());
     const double growth = cycles < fewest_shares * slice_cycles_ ? room_to_grow : 1;
     const double slices = 1 + std::max(0.0, cells.slices() * growth - 1) * room_to_shrink;
+    const double weight = surely(cells.count > cells.per_slice) ? 1 : weight_of_unsure_slices;
     // What only larger sizes gain counts for less.
-    return gain_from_threads(cycles * growth, slices) / (growth * growth);
+    return weight * gain_from_threads(cycles * growth, slices) / (growth * growth);
   }
 
   double gain_in_traffic(SweepPlan& plan) const {
@@ -254,7 +265,8 @@ class Slicer {
     const double saved =
         handed_on == 0 ? 0 : written_and_read * (missing(handed_on * count, 1) - missing(handed_on, 1));
     const double read_again = shared == 0 ? 0 : shared * std::max(0.0, count - 1) * missing(shared, 2);
-    return (saved - read_again) * CostModel::cycles_per_byte_of_shared_cache;
+    const double price = plan.cells().count.is_constant() ? 1 : price_of_rereading_weights;
+    return (saved - price * read_again) * CostModel::cycles_per_byte_of_shared_cache;
   }
 
   const CostModel& costs_;
