@@ -32,6 +32,9 @@ constexpr double slowdown_of_a_spread_panel = 1.25;
 constexpr int64_t cache_period = 4096;
 constexpr int64_t usable_cache_ways = 6;
 constexpr double slowdown_of_crowded_rows = 1.5;
+constexpr int64_t crowding_stride = 512;
+constexpr int64_t fewest_crowded_terms = 1024;
+constexpr double slowdown_of_crowded_terms = 1.3;
 /// A packed weight is a second copy, since the interpreter needs the original. So a large one is packed only
 /// if that is faster by this factor.
 constexpr double fewest_costly_weights = 128 << 10;
@@ -180,6 +183,8 @@ class Estimator {
                       (real(columns / tiling.width) * one_panel(tiling.width / lanes) + last_columns);
     if (row_axis && crowds_the_cache(kernel_.inner.accesses[1 - tiling.operand], *row_axis, tile_rows))
       estimate.cycles *= slowdown_of_crowded_rows;
+    if (has_crowded_terms(kernel_.inner.accesses[1 - tiling.operand]))
+      estimate.cycles *= slowdown_of_crowded_terms;
     if (row_axis && !kernel_.inner.accesses[1 - tiling.operand].strides[*row_axis].is_constant())
       estimate.cycles *= slowdown_of_indexed_rows;
     if (varies(tiling.axis) && bytes_touched_by(kernel_, kernel_.inner.accesses[1 - tiling.operand]) >=
@@ -197,6 +202,15 @@ class Estimator {
     const int64_t stride = scalars.strides[row_axis].sample();
     const int64_t sets = cache_period / std::gcd(stride * element_size(scalars.dtype), cache_period);
     return stride != 0 && rows > sets * usable_cache_ways;
+  }
+
+  /// Whether each step of a long sum takes a new line, from so few sets that the next tile finds none again.
+  bool has_crowded_terms(const Access& scalars) const {
+    const size_t axis = kernel_.extents.size() - 1;
+    if (axis < kernel_.kept || extents_[axis] < fewest_crowded_terms || !scalars.strides[axis].is_constant())
+      return false;
+    const int64_t bytes = scalars.strides[axis].exact() * element_size(scalars.dtype);
+    return bytes != 0 && bytes % crowding_stride == 0 && !is_dense(kernel_.inner, scalars, axis);
   }
 
   /// What a row of a tile wastes on random numbers, which are made in whole batches.
