@@ -216,7 +216,7 @@ TEST(Versions, AGeneralOneAbsorbsTheExactOnes) {
 TEST(RaggedSweeps, GiveTheSameBitsOnAnyNumberOfThreads) {
   for (const char* expression :
        {"torch.softmax(x @ x.t() * 0.1, -1) @ x", "torch.layer_norm(x @ self.w, [48]).tanh()",
-        "x.exp().sin()",
+        "x[:, 1:].exp().sin()",
         "torch.conv1d(x.t().unsqueeze(0), self.w.view([16, 48, 3]), None, [2], [1]).tanh()"}) {
     for (EngineOptions options : compiled_targets()) {
       std::mt19937 random(1);
