@@ -258,9 +258,10 @@ class Emitter {
     return site;
   }
 
-  /// A launch that writes to the caller's tensors cannot be interrupted. After the first such write, only
-  /// long launches can.
+  /// A launch that writes to the caller's tensors cannot be interrupted, unless the undo log covers it. After
+  /// the first such write, only long launches can.
   bool is_interruptible(bool writes, bool is_long) {
+    writes &= !is_logging_;
     has_committed_ |= writes;
     return !writes && (is_long || !has_committed_);
   }
@@ -273,10 +274,19 @@ class Emitter {
     const bool polls = polls_for_interrupts(kernel);
     if (is_interruptible(commits(node), polls || site.iterations > KernelWatch::interval))
       site.stops = polls ? Stops::Anywhere : Stops::Before;
+    code_.ops.back().y = restart_flag();
+  }
+
+  int32_t restart_flag() const { return has_committed_ || has_set_state_ ? 0 : 1; }
+
+  void emit_save(const Node& node) {
+    const Value* dim = node.find_attribute("dim");
+    emit(OpCode::Save, node.inputs().size(), dim != nullptr ? dim->integer() : 0);
+    is_logging_ = true;
   }
 
   void emit_site(OpCode code, const Node& node) {
-    emit(code, code_.sites.size());
+    emit(code, code_.sites.size(), restart_flag());
     code_.sites.push_back(site_of(node));
     store_all(node.outputs());
   }
@@ -333,13 +343,14 @@ class Emitter {
         !shape.cells.is_constant() ||
         sweep.iterations > KernelWatch::interval / shape.cells.exact() * shape.cells_per_slice;
     if (is_interruptible(writes, polls || is_long)) sweep.stops = Stops::Anywhere;
-    emit(OpCode::Sweep, code_.sweeps.size());
+    emit(OpCode::Sweep, code_.sweeps.size(), restart_flag());
     code_.sweeps.push_back(std::move(sweep));
   }
 
   void emit_operator(const Node& node) {
     const Operator& op = *node.op;
     OpCode primitive = counts_as_tensor_work(op) ? OpCode::TensorOperator : OpCode::Operator;
+    has_set_state_ |= op.role == Role::Host || op.role == Role::WritesGenerator;
     if (op.role == Role::Host) primitive = OpCode::HostOperator;
     if (op.role == Role::Warning) primitive = OpCode::Warn;
     if (op.role == Role::ReadsData && primitive == OpCode::Operator) primitive = OpCode::ReadNumber;
@@ -367,7 +378,7 @@ class Emitter {
       case NodeKind::CallMethod: return action(OpCode::CallMethod, inputs);
       case NodeKind::CreateObject: return action(OpCode::CreateObject);
       case NodeKind::GetAttr: return action(OpCode::GetAttr, slot_of(node));
-      case NodeKind::SetAttr: return action(OpCode::SetAttr, slot_of(node));
+      case NodeKind::SetAttr: has_set_state_ = true; return action(OpCode::SetAttr, slot_of(node));
       case NodeKind::TupleConstruct: return action(OpCode::MakeTuple, inputs);
       case NodeKind::ListConstruct: return action(OpCode::MakeList, inputs);
       case NodeKind::DictConstruct: return action(OpCode::MakeDict, inputs);
@@ -382,6 +393,11 @@ class Emitter {
       case NodeKind::View:
       case NodeKind::Alias:
         return action(OpCode::View, add_geometry(Window::of(node).layout, Window::of(node).offset));
+      case NodeKind::Save: return emit_save(node);
+      case NodeKind::KeepWrites:
+        is_logging_ = false;
+        has_committed_ = true;
+        return action(OpCode::KeepWrites);
       case NodeKind::Allocate: return action(OpCode::Allocate, add_geometry(node.output()->layout()));
       default: throw_internal(fmt::format("{} must be lowered before it runs", name_of(node.kind)));
     }
@@ -416,7 +432,9 @@ class Emitter {
   Bytecode code_;
   const Node* node_ = nullptr;
   int32_t last_label_ = 0;
+  bool is_logging_ = false;  // Between an rl::Save and the next rl::KeepWrites.
   bool has_committed_ = false;
+  bool has_set_state_ = false;
   Size slice_length_ = 1;
   std::unordered_map<const Var*, int32_t> registers_;
   std::vector<int32_t> free_registers_;

@@ -51,7 +51,8 @@ enum class OpCode : uint8_t {
   Observe,  ///< Records the top of the stack in a profile node.
   CountRun,
 
-  // These read the registers of site x in place.
+  // These read the registers of site x in place. For kernels, y is 1 if the run can still start over
+  // afterwards.
   TypeCheck,
   Guard,
   Launch,
@@ -61,6 +62,9 @@ enum class OpCode : uint8_t {
 
   Fallback,
   BindSizes,  ///< Stage y, with site x.
+
+  Save,  ///< With x inputs. The second indexes dimension y.
+  KeepWrites,
 
   Size,      ///< The number in slot x of the size table.
   View,      ///< With geometry x.

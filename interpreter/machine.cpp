@@ -8,6 +8,7 @@
 #include "interpreter/native_loop.h"
 #include "interpreter/on_device.h"
 #include "interpreter/specialized.h"
+#include "interpreter/undo_log.h"
 #include "operators/unregistered.h"
 #include "runtime/facts/fact.h"
 #include "runtime/facts/record.h"
@@ -253,7 +254,9 @@ class Frame {
     switch (op.code) {
       case OpCode::HostOperator: return apply<&Frame::run_host>(op);
       case OpCode::ReadNumber: return read_number(op);
-      case OpCode::NativeLaunch: return specialized().launch_native(op);
+      case OpCode::KeepWrites:
+        if (context_.undo_log) context_.undo_log->clear();
+        return;
       case OpCode::Warn:
         if (context_.warnings != nullptr)
           context_.warnings->warn(op.node->location.get(), top(op.x)[0].string());
@@ -333,10 +336,18 @@ class Frame {
           if (!specialized().guards_hold(*op)) return Exit::GuardFailed;
           break;
         case OpCode::Launch:
-          if (!specialized().launch(*op)) return Exit::KernelFailed;
+          if (!specialized().launch(*op) || specialized().fails_on_purpose(*op)) return Exit::KernelFailed;
+          break;
+        case OpCode::NativeLaunch:
+          specialized().launch_native(*op);
+          if (specialized().fails_on_purpose(*op)) return Exit::KernelFailed;
+          break;
+        case OpCode::Save:
+          if (!specialized().save(*op, top(op->x))) return Exit::KernelFailed;
+          for (int32_t input = 0; input < op->x; ++input) pop();
           break;
         case OpCode::Sweep:
-          if (!specialized().sweep(*op)) return Exit::KernelFailed;
+          if (!specialized().sweep(*op) || specialized().fails_on_purpose(*op)) return Exit::KernelFailed;
           break;
         case OpCode::Replay:
           if (!replay_on_device(code_, *op, registers_, context_)) return Exit::KernelFailed;
@@ -359,7 +370,8 @@ class Frame {
 
 }  // namespace
 
-bool FaultInjector::should_fail() {
+bool FaultInjector::fails_guard() {
+  if (fails_kernel()) return true;
   // Hash the count, so that the faults cannot fall into step with a loop's period.
   uint64_t draw = ++draws_ * 0x9e3779b97f4a7c15;
   draw = (draw ^ draw >> 31) * 0xd6e8feb86659fd93;

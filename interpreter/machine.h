@@ -13,22 +13,32 @@ inline constexpr size_t most_launch_operands = 48;
 /// The most launches in one sweep.
 inline constexpr size_t most_sweep_stages = 12;
 
-/// How a run ended. Only guarded code can end in the last two ways, and it has had no visible effect by then.
+/// How a run ended. Only guarded code can end in the last two ways. By then, it has had no effect that the
+/// undo log cannot take back.
 enum class Exit : uint8_t {
   Returned,
   GuardFailed,
   KernelFailed,  ///< The caller reruns the unspecialized graph, which raises the error.
 };
 
-/// Makes guards fail on purpose, to test fallbacks.
+/// Makes guards and kernels fail on purpose, to test fallbacks.
 class FaultInjector {
  public:
-  explicit FaultInjector(double rate) : rate_(rate) {}
-  bool should_fail();
+  /// Each guard fails with this chance.
+  explicit FaultInjector(double rate = 0) : rate_(rate) {}
+
+  /// Lets this many guards and kernels pass, and fails the next one.
+  void fail_after(int64_t points) { points_left_ = points; }
+  /// Whether that failure is still to come.
+  bool is_armed() const { return points_left_ >= 0; }
+
+  bool fails_guard();
+  bool fails_kernel() { return is_armed() && points_left_-- == 0; }
 
  private:
   double rate_;
   std::atomic<uint64_t> draws_{0};
+  std::atomic<int64_t> points_left_{-1};
 };
 
 /// A callback that receives the duration of each launch.

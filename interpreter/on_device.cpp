@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "operators/elementwise/copy.h"
+#include "operators/indexing/gather_scatter.h"
 #include "runtime/kernel/accelerator.h"
 
 namespace rushlight::core {
@@ -64,6 +65,22 @@ std::optional<Value> compute_on_device(const Args& args) {
   return launch(std::move(kernel), buffers, args.context) ? std::optional<Value>(result) : std::nullopt;
 }
 
+/// Works on a copy, since a GPU's kernel goes on writing after a bad index. False if nothing was written.
+bool scatter_on_device(const Args& args) {
+  Tensor& target = args[0].tensor();
+  args.op.run_symbolic(args);
+  const Layout layout = Layout::contiguous(target.dtype(), target.sizes());
+  Kernel kernel = scatter_kernel(
+      symbolic(layout), args[1].tensor().symbolic_layout(), args[2].tensor().symbolic_layout(),
+      {args[3].integer(), combination_named(args[4].string())}, {.target = 2, .source = 0, .index = 1});
+  if (!args.context.accelerator->can_run(kernel)) return false;
+  const TensorRef result = Tensor::empty_on(*args.context.accelerator, layout);
+  copy_on_device(result, TensorRef(&target), args.context);
+  if (!launch(std::move(kernel), {args[1], args[2], result}, args.context)) return false;
+  copy_on_device(TensorRef(&target), result, args.context);
+  return true;
+}
+
 bool holds_tensor(const Value& value) {
   return value.is_tensor() || std::ranges::any_of(children_of(value), holds_tensor);
 }
@@ -88,7 +105,10 @@ Value run_on_device(const Args& args, bool is_tensor_work) {
   if (role == Role::Compute) {
     if (std::optional<Value> result = compute_on_device(args)) return std::move(*result);
   }
-  if (role == Role::Write && !is_complex(args[0].tensor().dtype()) && !is_complex(args[1].tensor().dtype())) {
+  if (role == Role::Write && writes_by_index(args.op)) {
+    if (scatter_on_device(args)) return args[0];
+  } else if (role == Role::Write && !is_complex(args[0].tensor().dtype()) &&
+             !is_complex(args[1].tensor().dtype())) {
     check_copy(args[0].tensor().layout(), args[1].tensor().layout());
     copy_on_device(TensorRef(&args[0].tensor()), TensorRef(&args[1].tensor()), args.context);
     return args[0];

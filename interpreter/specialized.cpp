@@ -1,5 +1,6 @@
 #include "interpreter/specialized.h"
 
+#include "interpreter/undo_log.h"
 #include "runtime/facts/fact.h"
 #include "runtime/kernel/accelerator.h"
 #include "runtime/kernel/kernel_watch.h"
@@ -65,7 +66,7 @@ bool SpecializedSteps::guards_hold(const Op& op) const {
   const auto values = inputs_of(op, *this);
   const auto& guards = static_cast<const Guards&>(*op.node->payload);
   if (guards.hold_for({values.data(), values.size()}) &&
-      (supervision.fault_injector == nullptr || !supervision.fault_injector->should_fail()))
+      (supervision.fault_injector == nullptr || !supervision.fault_injector->fails_guard()))
     return true;
   if (supervision.failure != nullptr)
     *supervision.failure = guards.explain_failure(*op.node, {values.data(), values.size()});
@@ -98,7 +99,7 @@ Exit SpecializedSteps::bind_sizes(const Op& op) const {
     return Exit::GuardFailed;
   }
   sizes.program = program.identity();
-  if (stage.number > 0 && supervision.fault_injector != nullptr && supervision.fault_injector->should_fail())
+  if (stage.number > 0 && supervision.fault_injector != nullptr && supervision.fault_injector->fails_guard())
     return Exit::GuardFailed;
   return stage.arena_address == 0 || make_room(stage, table(), context) ? Exit::Returned : Exit::KernelFailed;
 }
@@ -159,6 +160,13 @@ void SpecializedSteps::launch_native(const Op& op) const {
   launch.kernel.entry(arguments.addresses, parameters);
   if (supervision.clock != nullptr)
     supervision.clock->count(*op.node, start, std::chrono::steady_clock::now());
+}
+
+bool SpecializedSteps::save(const Op& op, std::span<const Value> inputs) const {
+  if (!context.undo_log) context.undo_log = std::make_shared<UndoLog>();
+  if (inputs.size() == 2) return context.undo_log->save(inputs[0].tensor(), op.y, inputs[1].tensor());
+  context.undo_log->save(inputs[0].tensor());
+  return true;
 }
 
 TensorRef SpecializedSteps::view(const Op& op, const Tensor& base) const {

@@ -31,6 +31,12 @@ struct SpecializedSteps {
   bool launch(const Op& op) const;
   bool sweep(const Op& op) const;
   void launch_native(const Op& op) const;
+  /// Whether the kernel that has just run should count as failed, for a test.
+  bool fails_on_purpose(const Op& op) const {
+    return supervision.fault_injector != nullptr && op.y == 1 && supervision.fault_injector->fails_kernel();
+  }
+  /// False if an index is out of range.
+  bool save(const Op& op, std::span<const Value> inputs) const;
   void find_arguments(const Site& site, LaunchArguments& arguments) const;
   TensorRef view(const Op& op, const Tensor& base) const;
   TensorRef allocate(const Op& op) const;

@@ -29,8 +29,9 @@ void check_host_calls(Graph& graph) {
   bool has_called = false;
   for (const Node* node : graph.nodes()) {
     if (has_called && can_fail(*node)) {
+      const char* kind = node->is(NodeKind::Scatter) ? "a write by index" : "a guard";
       throw HostCallAtRisk(fmt::format("{} can fail after it, and it must not run twice",
-                                       node->op != nullptr ? node->op->schema.name : "a guard"));
+                                       node->op != nullptr ? node->op->schema.name : kind));
     }
     has_called |= node->is(NodeKind::AutoFunctionalized);
   }

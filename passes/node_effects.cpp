@@ -56,18 +56,36 @@ std::optional<NativeKernel> native_kernel_of(const Node& node) {
                                                                    : std::nullopt;
 }
 
+std::optional<Scattering> scattering_of(const Node& node) {
+  const Value* dim = node.is(NodeKind::Scatter) ? node.find_attribute("dim") : nullptr;
+  if (dim == nullptr) return std::nullopt;
+  return Scattering{dim->integer(), combination_named(node.attribute("reduce").string())};
+}
+
+bool is_plain_copy(const Node& node) {
+  if (!node.is(NodeKind::Scatter) || scattering_of(node) || node.input(1)->is_made_by(NodeKind::View))
+    return false;
+  const SymbolicLayout& layout = node.output()->layout();
+  const Window& window = Window::of(node);
+  return window.offset.is(0) && same(window.layout, layout) && same(node.input(1)->layout(), layout);
+}
+
 bool can_fail(const Node& node) {
   if (node.is(NodeKind::Launch)) return node.payload_as<Launch>().kernel.can_fail();
-  if (!node.is(NodeKind::Operator))
-    return node.is(NodeKind::Guard) || node.is(NodeKind::BindSizes) || node.is(NodeKind::NativeLaunch);
+  if (node.is(NodeKind::Scatter)) return scattering_of(node).has_value();
+  if (!node.is(NodeKind::Operator)) {
+    return node.is(NodeKind::Guard) || node.is(NodeKind::BindSizes) || node.is(NodeKind::NativeLaunch) ||
+           node.is(NodeKind::Save);
+  }
   // The only container operators left are lookups of keys that are known to be there.
   if (node.op->role == Role::Container || node.op->never_fails) return false;
-  const std::optional<Kernel> kernel = kernel_of(node);
-  return !kernel || kernel->can_fail();
+  if (const std::optional<Kernel> kernel = kernel_of(node)) return kernel->can_fail();
+  const std::optional<NativeKernel> native = native_kernel_of(node);
+  return !native || native->can_fail;
 }
 
 bool writes_state(const Node& node) {
-  return node.is(NodeKind::SetAttr) ||
+  return node.is(NodeKind::SetAttr) || node.is(NodeKind::KeepWrites) ||
          (node.op != nullptr && (node.op->role == Role::WritesGenerator || node.op->role == Role::Host));
 }
 

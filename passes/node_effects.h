@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "operators/indexing/gather_scatter.h"
 #include "runtime/ir/graph.h"
 #include "runtime/kernel/kernel.h"
 #include "runtime/kernel/native_kernel.h"
@@ -14,10 +15,16 @@ namespace rushlight::core {
 std::optional<Kernel> kernel_of(const Node& node);
 std::optional<NativeKernel> native_kernel_of(const Node& node);
 
+/// Nothing unless the node is the indexed form of rl::Scatter.
+std::optional<Scattering> scattering_of(const Node& node);
+
+/// Whether the node is an rl::Scatter whose result has its source's elements, in the same layout.
+bool is_plain_copy(const Node& node);
+
 /// Whether running the node may end the graph early, by a failed guard or an error.
 bool can_fail(const Node& node);
 
-/// Whether the node sets an attribute or the generator, or calls the host.
+/// Whether the node sets an attribute or the generator, calls the host, or empties the undo log.
 bool writes_state(const Node& node);
 
 /// Whether the node's output refers to its inputs, as a view or a list does. A use of the output is then a

@@ -88,7 +88,7 @@ void Executor::call(std::span<Value> inputs, std::span<Value> outputs, Context& 
     if (made != nullptr && made->is_guarded()) exit = try_version(*made, inputs, outputs, context);
     if (exit == Exit::Returned) return;
   }
-  // Nothing has been written, so the interpreter starts over and raises the error in the right state.
+  // Every write has been undone, so the interpreter starts over and raises the error in the right state.
   if (exit == Exit::KernelFailed) return run_profiled(inputs, outputs, context, false);
   const Plan* plan = last_resort_;
   // A cut graph's regions count their own guard failures.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 namespace rushlight::core {
 
 class Block;
+class FaultInjector;
 
 /// A pass that the host provides. It works on graphs that still have their profile nodes, and may throw
 /// Error.
@@ -40,6 +42,8 @@ struct EngineOptions : Tuning {
   bool lowmem_dropout = true;
   /// The chance with which each guard fails on purpose, drawn from a fixed sequence.
   double guard_failure_rate = 0;
+  /// Decides what fails on purpose, in place of that chance. For tests.
+  std::shared_ptr<FaultInjector> fault_injector;
   /// Runs the verifier after every pass, and lets a bug in the compiler fail the call. For tests.
   bool verify = false;
 

@@ -13,6 +13,7 @@
 #include "passes/schedule/pack_weights.h"
 #include "passes/schedule/plan_arena.h"
 #include "passes/schedule/slice_kernels.h"
+#include "passes/simplify/drop_round_trips.h"
 #include "passes/simplify/fold_constants.h"
 #include "passes/simplify/fold_weights.h"
 #include "passes/simplify/functionalize.h"
@@ -57,6 +58,7 @@ constexpr bool required = true;
 constexpr Pass pipeline[] = {
     {"functionalize", run<functionalize>, required},
     {"functionalize_random", run<functionalize_random>, required},
+    {"drop_round_trips", run<drop_round_trips>},
     {"fold_weights", run<fold_weights>},
     {"share_common_nodes", run<share_common_nodes>},
     {"remove_dead_code", run<remove_dead_code>},  // What is dead should not be folded.

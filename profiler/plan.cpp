@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "autograd/tape_fragment.h"
+#include "interpreter/undo_log.h"
 #include "passes/specialize/insert_profiling.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/text/printer.h"
@@ -15,7 +16,10 @@ Exit run_specialized(const Bytecode& code, std::span<Value> inputs, std::span<Va
                      Context& context, const Supervision& supervision) {
   const uint64_t host_calls = context.counters.host_calls;
   try {
-    return run(code, inputs, Inputs::Keep, outputs, context, supervision);
+    const Transaction transaction(context);
+    const Exit exit = run(code, inputs, Inputs::Keep, outputs, context, supervision);
+    if (exit == Exit::Returned) transaction.commit();
+    return exit;
   } catch (const OutOfMemory&) {
     // If the arena could not be allocated, nothing has run, and the interpreter can take over. After that the
     // graph may have written something, so the call cannot start over.

@@ -28,8 +28,8 @@ Toolchain::Toolchain(EngineOptions given)
                            ? make_scalar_generator()
                            : nullptr),
       fault_injector(options.guard_failure_rate > 0
-                         ? std::make_unique<FaultInjector>(options.guard_failure_rate)
-                         : nullptr),
+                         ? std::make_shared<FaultInjector>(options.guard_failure_rate)
+                         : options.fault_injector),
       monitor(options) {
   if (backend) backend->declines_draws = options.fallback_random;
 }

@@ -19,7 +19,7 @@ struct Toolchain {
   const std::unique_ptr<Backend> backend;                         ///< Null where no code can be generated.
   const std::unique_ptr<scalar::CodeGenerator> scalar_generator;  ///< Null also if its pass is disabled.
   /// Fails guards on purpose, for the option `guard_failure_rate`.
-  const std::unique_ptr<FaultInjector> fault_injector;
+  const std::shared_ptr<FaultInjector> fault_injector;
   mutable Monitor monitor;
 };
 

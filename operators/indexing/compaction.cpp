@@ -33,7 +33,11 @@ void count_flags(const void* operand, void* result, void* /*scratch*/, const int
 
 NativeKernel counting_kernel(const Args& args, const SymbolicLayouts& results) {
   const SymbolicLayout mask = row_major(args[0].tensor(), DType::Bool);
-  return {unary_entry<count_flags>, {mask}, results, {mask.numel()}};
+  return {.entry = unary_entry<count_flags>,
+          .operands = {mask},
+          .results = results,
+          .parameters = {mask.numel()},
+          .can_fail = false};
 }
 
 /// One row for each dimension of the mask, and one column for each true element.

@@ -1,5 +1,7 @@
 // The primitives that follow indices. Every index is checked before it is used.
 
+#include "operators/indexing/gather_scatter.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -106,16 +108,22 @@ BasicLayouts<N> gather_layout(const Args& args) {
 }
 
 template <class N>
-BasicLayouts<N> scatter_layout(const Args& args) {
-  const auto& self = args[0].tensor().layout_as<N>();
-  const auto& index = args[2].tensor().layout_as<N>();
-  const auto& source = args[3].tensor().layout_as<N>();
-  const int64_t dim = wrap_dim(args[1].integer(), self.rank());
-  check_index_dtype(args[2].tensor());
+void check_scatter(const Tensor& target, int64_t dim, const Tensor& places, const Tensor& values) {
+  const auto& self = target.layout_as<N>();
+  const auto& index = places.layout_as<N>();
+  const auto& source = values.layout_as<N>();
+  dim = wrap_dim(dim, self.rank());
+  check_index_dtype(places);
   check_index_fits(index, self, dim);
   check_index_fits(index, source, -1);
   if (source.dtype != self.dtype)
     fail("the source {} must have the dtype of the destination {}", to_string(source), to_string(self));
+}
+
+template <class N>
+BasicLayouts<N> scatter_layout(const Args& args) {
+  check_scatter<N>(args[0].tensor(), args[1].integer(), args[2].tensor(), args[3].tensor());
+  const auto& self = args[0].tensor().layout_as<N>();
   return {BasicLayout<N>::contiguous(self.dtype, self.sizes)};
 }
 
@@ -157,6 +165,19 @@ void combine_elements(const IndexWalk& walk, const Tensor& totals, const Tensor&
   });
 }
 
+template <auto combine>
+void combine_whole_elements(const IndexWalk& walk, const Tensor& totals, const Tensor& source) {
+  constexpr auto wrapping = [](int32_t a, int32_t b) {
+    return static_cast<int32_t>(combine(int64_t{a}, int64_t{b}));
+  };
+  switch (totals.dtype()) {
+    case DType::F32: return combine_elements<float, combine>(walk, totals, source);
+    case DType::F64: return combine_elements<double, combine>(walk, totals, source);
+    case DType::I32: return combine_elements<int32_t, wrapping>(walk, totals, source);
+    default: return combine_elements<int64_t, combine>(walk, totals, source);
+  }
+}
+
 /// Narrow dtypes are combined as float32 or int64, and rounded or wrapped once at the end.
 template <auto combine>
 void scatter_combining(const Args& args, std::span<const TensorRef> results) {
@@ -167,11 +188,7 @@ void scatter_combining(const Args& args, std::span<const TensorRef> results) {
   const TensorRef totals = is_wide ? results[0] : Tensor::empty(wide, results[0]->sizes());
   copy_elements(*totals, args[0].tensor());
   const IndexWalk walk(*totals, args[1].integer(), args[2].tensor(), *source);
-  switch (wide) {
-    case DType::F32: combine_elements<float, combine>(walk, *totals, *source); break;
-    case DType::F64: combine_elements<double, combine>(walk, *totals, *source); break;
-    default: combine_elements<int64_t, combine>(walk, *totals, *source);
-  }
+  combine_whole_elements<combine>(walk, *totals, *source);
   if (!is_wide) copy_elements(*results[0], *totals);
 }
 
@@ -215,21 +232,58 @@ bool lower_gather(const Args& args, const SymbolicLayout& result, Kernel& kernel
   return true;
 }
 
+bool has_scatter_kernel(DType dtype, Reduction combination) {
+  // Only whole registers are combined atomically.
+  return !is_complex(dtype) &&
+         (combination == Reduction::None || (dtype != DType::Bool && register_type(dtype) == dtype));
+}
+
 template <Reduction combination>
 bool lower_scatter(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
-  Access target = indexed_along(static_cast<int>(args.values.size()), result, args[1].integer());
-  target.combination = combination;
-  // Only whole registers are combined atomically.
-  const bool is_whole = result.dtype != DType::Bool && register_type(result.dtype) == result.dtype;
-  if (!target.is_indexed() || is_complex(result.dtype) || (combination != Reduction::None && !is_whole))
-    return false;
-  BodyBuilder builder;
-  const Sizes sizes = args[2].tensor().symbolic_layout().sizes;
-  const Expr index = checked(read_argument(builder, args, 2, sizes), target.limit, result.rank());
-  builder.scatter(target, builder.load({3, result.dtype, 0, args[3].tensor().symbolic_layout().strides}),
-                  index);
-  kernel = {.extents = sizes, .kept = sizes.size(), .inner = {}, .outer = builder.finish(), .tiling = {}};
+  const int64_t dim = wrap_dim(args[1].integer(), result.rank());
+  if (result.sizes[dim].is(0) || !has_scatter_kernel(result.dtype, combination)) return false;
+  kernel = scatter_kernel(result, args[3].tensor().symbolic_layout(), args[2].tensor().symbolic_layout(),
+                          {dim, combination}, {.target = 4, .source = 3, .index = 2});
   return true;
+}
+
+template <class N>
+Value can_scatter_into(const Args& args) {
+  const Tensor& self = args[0].tensor();
+  const auto& layout = self.layout_as<N>();
+  return has_scatter_kernel(layout.dtype, combination_named(args[1].string())) &&
+         layout.dtype != DType::U64 && !self.has_flags() && !layout.is_empty() &&
+         !layout.may_overlap_itself();
+}
+
+/// The memory from a tensor's first element to its last, gaps included. No stride may be negative.
+template <class N>
+Value memory_under(const Args& args) {
+  const Tensor& self = args[0].tensor();
+  return self.view(Numbers<N>{self.layout_as<N>().reach().high}, Numbers<N>{N{1}});
+}
+
+template <class N>
+Value check_scatter_into(const Args& args) {
+  check_scatter<N>(args[0].tensor(), args[3].integer(), args[2].tensor(), args[1].tensor());
+  return args[0];
+}
+
+Value scatter_into(const Args& args) {
+  check_scatter_into<int64_t>(args);
+  scatter_elements(args[0].tensor(), *without_flags(args[1].tensor()), args[2].tensor(),
+                   {args[3].integer(), combination_named(args[4].string())});
+  return args[0];
+}
+
+/// Fails for a bad index. One that an expanded dimension repeats is looked at once.
+void check_indices(const Tensor& target, int64_t dim, const Tensor& index) {
+  Shape sizes = index.sizes();
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (index.strides()[axis] == 0) sizes[axis] = std::min<int64_t>(sizes[axis], 1);
+  }
+  const TensorRef distinct = index.view(std::move(sizes), index.strides());
+  IndexWalk(target, dim, *distinct, *distinct).run([](int64_t /*addressed*/, int64_t /*aligned*/) {});
 }
 
 template <class N>
@@ -256,7 +310,56 @@ bool lower_wrapping(const Args& args, const SymbolicLayout& result, Kernel& kern
 
 }  // namespace
 
+Reduction combination_named(std::string_view name) {
+  if (name == "copy") return Reduction::None;
+  if (name == "sum" || name == "add") return Reduction::Sum;
+  if (name == "prod" || name == "multiply") return Reduction::Product;
+  if (name == "amax" || name == "max") return Reduction::Max;
+  if (name == "amin" || name == "min") return Reduction::Min;
+  fail("ValueError: there is no reduction '{}'; use sum, prod, mean, amax or amin", name);
+}
+
+void scatter_elements(const Tensor& target, const Tensor& source, const Tensor& index, Scattering how) {
+  check_indices(target, how.dim, index);
+  target.edit();  // Moves the bytes now, if they are shared.
+  if (target.may_overlap(source))
+    return scatter_elements(target, *contiguous_copy(source, source.dtype()), index, how);
+  if (target.may_overlap(index))
+    return scatter_elements(target, source, *contiguous_copy(index, index.dtype()), how);
+  const IndexWalk walk(target, how.dim, index, source);
+  switch (how.combination) {
+    case Reduction::Sum: return combine_whole_elements<sum_of>(walk, target, source);
+    case Reduction::Product: return combine_whole_elements<product_of>(walk, target, source);
+    case Reduction::Max: return combine_whole_elements<larger_or_nan>(walk, target, source);
+    case Reduction::Min: return combine_whole_elements<smaller_or_nan>(walk, target, source);
+    default: return move_elements<false>(walk, target, source);
+  }
+}
+
+Kernel scatter_kernel(const SymbolicLayout& target, const SymbolicLayout& source, const SymbolicLayout& index,
+                      Scattering how, ScatterBuffers buffers) {
+  Access written = indexed_along(buffers.target, target, how.dim);
+  written.combination = how.combination;
+  BodyBuilder builder;
+  const Expr place = checked(builder.load(broadcast_access(buffers.index, index, index.sizes)), written.limit,
+                             target.rank());
+  builder.scatter(written, builder.load({buffers.source, target.dtype, 0, source.strides}), place);
+  return {.extents = index.sizes,
+          .kept = index.sizes.size(),
+          .inner = {},
+          .outer = builder.finish(),
+          .tiling = {}};
+}
+
 void declare_gather_scatter(Declarations& declarations) {
+  // Only for a target and a reduction that rl::can_scatter_into accepts.
+  declarations.add(
+      "rl::scatter_into(Tensor(a!) self, Tensor src, Tensor index, int dim, str reduce) -> Tensor(a!)",
+      Role::Write, scatter_into, check_scatter_into<Size>);
+  declarations.add("rl::memory_under(Tensor(a) self) -> Tensor(a)", Role::View,
+                   RUSHLIGHT_FOR_ANY_SIZES(memory_under));
+  declarations.add("rl::can_scatter_into(Tensor self, str reduce) -> bool", Role::Pure,
+                   RUSHLIGHT_FOR_ANY_SIZES(can_scatter_into));
   declarations.compute("rl::gather_along(Tensor self, int dim, Tensor index) -> Tensor",
                        {RUSHLIGHT_FOR_ANY_SIZES(gather_layout)}, gather, lower_gather);
   const auto add_scatter = [&](std::string_view schema, Operator::Fill fill, Operator::Lowering lower) {

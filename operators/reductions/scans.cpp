@@ -114,7 +114,10 @@ DType scanned_dtype(ScanChoice choose, DType dtype) {
 template <ScanChoice choose>
 NativeKernel scan_kernel(const Args& args, const SymbolicLayouts& results) {
   const SymbolicLayout layout = row_major(args[0].tensor(), scanned_dtype(choose, results[0].dtype));
-  return {choose(layout.dtype), {layout}, {layout}, line_parameters(args[0].tensor(), args[1].integer())};
+  NativeKernel kernel{
+      choose(layout.dtype), {layout}, {layout}, line_parameters(args[0].tensor(), args[1].integer())};
+  kernel.can_fail = false;
+  return kernel;
 }
 
 template <ScanChoice choose>

@@ -25,7 +25,10 @@ struct Candidate {
   Launch* launch = nullptr;
   std::vector<Footprint> footprints{};
   bool can_fail = false;
-  bool commits = false;  // It changes something that the caller can see.
+  bool commits = false;  // It changes something that the caller can see, and the undo log cannot take back.
+  /// A launch with which it has proved too long. The search for merges ends there, since trying again each
+  /// time that it grows would take cubic time.
+  const Node* fence = nullptr;
 
   bool must_keep_order_with(const Candidate& other) const {
     if ((can_fail && other.commits) || (commits && other.can_fail)) return true;
@@ -79,9 +82,12 @@ bool hints_let_merge(const Node& first, const Node& second) {
 }
 
 /// Leaves room for the operands that packing may add, and the parameters.
-bool fits(const Kernel& kernel, int64_t most_instructions) {
-  return buffers_of(kernel).size() + 3 <= most_launch_operands && draws_suit(kernel) &&
-         std::ssize(kernel.inner.instructions) + std::ssize(kernel.outer.instructions) <= most_instructions;
+bool fits(const Kernel& kernel) {
+  return buffers_of(kernel).size() + 3 <= most_launch_operands && draws_suit(kernel);
+}
+
+int64_t length_of(const Kernel& kernel) {
+  return std::ssize(kernel.inner.instructions) + std::ssize(kernel.outer.instructions);
 }
 
 /// Removes the stores to a buffer that no other node uses. The kernel's own loads of the stored values have
@@ -143,9 +149,12 @@ class Fuser {
 
   Candidate make_candidate(Node& node) {
     Candidate candidate{&node};
-    candidate.can_fail = can_fail(node);
+    if (node.is(NodeKind::Save) || node.is(NodeKind::KeepWrites)) is_logging_ = node.is(NodeKind::Save);
+    // No write that the log does not cover may rise above the log's end.
+    candidate.can_fail = can_fail(node) || node.is(NodeKind::KeepWrites);
     if (node.is(NodeKind::Launch)) {
       candidate.launch = &node.payload_as<Launch>();
+      candidate.commits = !is_logging_ && commits(node);
       renumber_buffers(candidate.launch->kernel, [&](int buffer) { return number_of(node.input(buffer)); });
       node.set_inputs({});
       survey_kernel(candidate);
@@ -158,12 +167,9 @@ class Fuser {
     return candidate;
   }
 
-  void survey_kernel(Candidate& candidate) const {
+  static void survey_kernel(Candidate& candidate) {
     candidate.footprints = footprints_of(candidate.launch->kernel);
     candidate.can_fail = may_stop(candidate.launch->kernel);
-    candidate.commits = std::ranges::any_of(candidate.footprints, [&](const Footprint& footprint) {
-      return footprint.writes && buffers_[footprint.buffer]->is_made_by(NodeKind::Cast);
-    });
   }
 
   /// Merges a launch with an earlier one if it can, and returns the index of the merged launch.
@@ -171,6 +177,7 @@ class Fuser {
     bool can_rise = true;
     for (size_t earlier = later;
          earlier-- > 0 && later - earlier <= static_cast<size_t>(tuning_.fusion_distance);) {
+      if (candidates_[earlier].node == candidates_[later].fence) break;
       // Above this, a launch's sizes may not be known yet.
       if (candidates_[earlier].node->is(NodeKind::BindSizes)) can_rise = false;
       if (!candidates_[earlier].must_keep_order_with(candidates_[later])) continue;
@@ -200,12 +207,19 @@ class Fuser {
       if (user_counts_[buffer] == 2 && buffers_[buffer]->is_made_by(NodeKind::Allocate))
         drop_stores(*kernel, buffer);
     }
-    if (!fits(*kernel, tuning_.fused_instructions)) return false;
+    if (length_of(*kernel) > tuning_.fused_instructions) {
+      if (2 * length_of(first.launch->kernel) > tuning_.fused_instructions)
+        candidates_[later].fence = first.node;
+      return false;
+    }
+    if (!fits(*kernel)) return false;
     for (const int buffer : shared) --user_counts_[buffer];
     Candidate& kept = candidates_[at_earlier ? earlier : later];
     kept.launch->label = first.launch->label + " " + second.launch->label;
     kept.launch->kernel = std::move(*kernel);
     set_hints(*kept.node, hints_of(find_hint(*first.node, "name").is_none() ? *second.node : *first.node));
+    kept.fence = first.fence != nullptr ? first.fence : second.fence;
+    kept.commits = first.commits || second.commits;
     survey_kernel(kept);
     const auto dropped = candidates_.begin() + static_cast<ptrdiff_t>(at_earlier ? later : earlier);
     dropped->node->erase();
@@ -243,6 +257,7 @@ class Fuser {
   Graph& graph_;
   const Tuning& tuning_;  // Its limits keep compile time linear in the size of the graph.
   std::vector<Candidate> candidates_;
+  bool is_logging_ = false;  // The latest node lies between an rl::Save and the next rl::KeepWrites.
   Vars buffers_;
   std::vector<size_t> user_counts_;  // How many nodes use each buffer.
   std::unordered_map<const Var*, int> numbers_;

@@ -6,6 +6,7 @@
 #include "operators/elementwise/copy.h"
 #include "passes/host_calls.h"
 #include "passes/launches.h"
+#include "passes/lower/log_writes.h"
 #include "passes/node_effects.h"
 #include "runtime/ir/builder.h"
 #include "runtime/kernel/axes.h"
@@ -38,19 +39,21 @@ class Lowering {
  public:
   Lowering(Graph& graph, const Backend& backend) : nodes_(graph.nodes()), backend_(backend) {
     for (size_t index = nodes_.size(); index-- > 0;) survey(index);
+    for (size_t index = 0; index < nodes_.size(); ++index) {
+      if (nodes_[index]->is(NodeKind::Commit)) note_destination(index);
+    }
   }
 
   void run() {
     for (position_ = 0; position_ < nodes_.size(); ++position_) {
       Node& node = *nodes_[position_];
+      if (writes_state(node) && (position_ >= safe_from_ || node.is(NodeKind::AutoFunctionalized)))
+        logger_.keep_writes(node);
       switch (node.kind) {
         case NodeKind::Operator: lower_operator(node); break;
         case NodeKind::Scatter: lower_scatter(node); break;
         case NodeKind::Own: lower_own(node); break;
-        case NodeKind::Commit:
-          if (node.input(0) != node.input(1)) copy_whole(node.input(0), node.input(1), node);
-          replace(node, node.input(0));
-          break;
+        case NodeKind::Commit: lower_commit(node); break;
         case NodeKind::AutoFunctionalized: lower_host_call(node); break;
         case NodeKind::Allocate: blank_.insert(node.output()); break;
         default: break;
@@ -75,10 +78,23 @@ class Lowering {
       node.payload = std::make_shared<Declined>(objection);
     }
     const auto accepted = kernels_.find(&node);
-    // An operator that is left to the interpreter allocates its result, so it can fail even if its kernel
-    // could not.
-    const bool fails = accepted != kernels_.end() ? may_stop(accepted->second) : kernel || can_fail(node);
-    if (fails) safe_from_ = std::max(safe_from_, index + 1);
+    // An operator without a generated kernel may be interrupted or run out of memory, even if it cannot fail.
+    const bool computes = node.is(NodeKind::Operator) && node.op->role == Role::Compute;
+    const bool stops = accepted != kernels_.end() ? may_stop(accepted->second) : computes || can_fail(node);
+    if (stops) safe_from_ = std::max(safe_from_, index + 1);
+  }
+
+  /// Finds the scatters that lead up to the commit at `index`. They may write in its tensor, unless one of
+  /// their values outlives the commit.
+  void note_destination(size_t index) {
+    const Node& commit = *nodes_[index];
+    std::vector<const Node*> scatters;
+    for (const Var* value = commit.input(1); value->is_made_by(NodeKind::Scatter);
+         value = value->node()->input(0)) {
+      if (last_reads_[value] > index) return;
+      scatters.push_back(value->node());
+    }
+    for (const Node* scatter : scatters) destinations_[scatter] = commit.input(0);
   }
 
   static Var* allocate(const Var& like, Node& position) {
@@ -173,23 +189,73 @@ class Lowering {
     return node.op->schema.name.substr(node.op->schema.name.rfind(':') + 1);
   }
 
-  void lower_scatter(Node& node) {
-    Var* base = node.input(0);
-    Var* source = node.input(1);
-    const Window& window = Window::of(node);
-    const Place from = place_of(source);
-    const bool is_callers = base->is_made_by(NodeKind::Cast);
-    const bool is_writable = is_callers ? position_ >= safe_from_ : temporaries_.contains(base);
-    const bool reads_itself =
-        from.buffer == base && may_meet(window.layout, window.offset, source->layout(), from.offset);
-    Var* result = base;
-    if (!is_writable || reads_itself || last_reads_[base] > position_) {
-      result = allocate(*node.output(), node);
+  bool is_dead_temporary(Var* buffer) {
+    return temporaries_.contains(buffer) && last_reads_[buffer] <= position_;
+  }
+
+  bool may_write_in_base(const Node& scatter) {
+    Var* base = scatter.input(0);
+    const auto destination = destinations_.find(&scatter);
+    if (destination == destinations_.end() || destination->second != base) return is_dead_temporary(base);
+    // A GPU has no undo log.
+    return last_reads_[base] <= position_ && (position_ >= safe_from_ || !backend_.is_for_accelerator());
+  }
+
+  /// The scatter's source or index, or a copy of it if it may lie where the scatter writes.
+  Var* apart_from_target(Var* operand, const Var* buffer, Node& scatter) const {
+    const Window& window = Window::of(scatter);
+    const SymbolicLayout& layout = operand->layout();
+    const Place from = place_of(operand);
+    if (from.buffer != buffer || !may_meet(window.layout, window.offset, layout, from.offset)) return operand;
+    Var* apart = Builder(scatter).make(NodeKind::Allocate, {},
+                                       Type::tensor(SymbolicLayout::contiguous(layout.dtype, layout.sizes)));
+    copy_whole(apart, operand, scatter);
+    return apart;
+  }
+
+  /// The buffer that the scatter writes in, with the base's contents.
+  Var* prepare_target(Node& scatter, bool is_in_place) {
+    Var* base = scatter.input(0);
+    if (!is_in_place) {
+      Var* result = allocate(*scatter.output(), scatter);
       temporaries_.insert(result);
-      if (!blank_.contains(base)) copy_whole(result, base, node);
+      if (!blank_.contains(base)) copy_whole(result, base, scatter);
+      return result;
     }
-    copy({result, window.offset}, window.layout, source, node);
-    replace(node, result);
+    if (temporaries_.contains(base)) return base;
+    if (position_ < safe_from_) {
+      logger_.save_for(scatter);
+    } else {
+      logger_.keep_writes(scatter);
+    }
+    return base;
+  }
+
+  void lower_scatter(Node& node) {
+    const bool is_in_place = may_write_in_base(node);
+    if (is_plain_copy(node) && is_dead_temporary(node.input(1))) return replace(node, node.input(1));
+    const Var* overwritten = is_in_place ? node.input(0) : nullptr;
+    Var* source = apart_from_target(node.input(1), overwritten, node);
+    const Window& window = Window::of(node);
+    const Place to{prepare_target(node, is_in_place), window.offset};
+    if (const std::optional<Scattering> how = scattering_of(node)) {
+      Var* index = apart_from_target(node.input(2), overwritten, node);
+      Kernel kernel = scatter_kernel(window.layout, source->layout(), index->layout(), *how,
+                                     {.target = 0, .source = 1, .index = 2});
+      if (!backend_.accepts(kernel)) refuse("the back end declines to write in {}", to_string(window.layout));
+      launch(std::move(kernel), {to, place_of(source), place_of(index)}, "scatter", node);
+    } else {
+      copy(to, window.layout, source, node);
+    }
+    replace(node, to.buffer);
+  }
+
+  void lower_commit(Node& node) {
+    if (node.input(0) != node.input(1)) {
+      logger_.keep_writes(node);
+      copy_whole(node.input(0), node.input(1), node);
+    }
+    replace(node, node.input(0));
   }
 
   /// Turns an rl::auto_functionalized back into a call that writes in place. A written base is still cloned
@@ -208,9 +274,7 @@ class Lowering {
       for (size_t index = 0; index < tensors.size(); ++index)
         is_shared |= tensors[index].first == base && numbers[index] != number;
       const bool is_blank = blank_.contains(base);
-      if (base->is_made_by(NodeKind::Cast) ||
-          (temporaries_.contains(base) && !is_shared && last_reads_[base] <= position_))
-        continue;
+      if (base->is_made_by(NodeKind::Cast) || (!is_shared && is_dead_temporary(base))) continue;
       Var* old = std::exchange(base, allocate(*base, node));
       temporaries_.insert(base);
       if (is_blank) continue;
@@ -250,6 +314,9 @@ class Lowering {
   size_t safe_from_ = 0;  // No node from this position on can fail.
   std::unordered_map<const Var*, size_t> last_reads_;
   std::unordered_map<const Node*, Kernel> kernels_;
+  std::unordered_map<const Node*, const Var*>
+      destinations_;  // The caller's tensor that a scatter is bound for.
+  WriteLogger logger_;
   std::unordered_set<const Var*> temporaries_;  // Buffers that belong to the region alone.
   std::unordered_set<const Var*> blank_;        // Values whose contents do not matter.
 };

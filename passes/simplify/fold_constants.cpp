@@ -29,7 +29,12 @@ Value scatter(const Node& node, const Values& inputs) {
   const TensorRef result = Tensor::empty(exact(node.output()->layout()));
   std::fill_n(result->storage().edit(), result->storage().size(), std::byte{0});
   if (inputs[0].is_tensor()) copy_elements(*result, inputs[0].tensor());
-  copy_elements(seen_through(node, *result).tensor(), inputs[1].tensor());
+  const Value target = seen_through(node, *result);
+  if (const std::optional<Scattering> how = scattering_of(node)) {
+    scatter_elements(target.tensor(), inputs[1].tensor(), inputs[2].tensor(), *how);
+  } else {
+    copy_elements(target.tensor(), inputs[1].tensor());
+  }
   return result;
 }
 
@@ -119,8 +124,8 @@ class Folder {
     if (node.output()->layout().numel().exact() >
         std::max(tuning_.folded_elements, most_growth * stored_elements(make_list(inputs))))
       return std::nullopt;
-    if (node.is(NodeKind::Scatter)) return scatter(node, inputs);
     try {
+      if (node.is(NodeKind::Scatter)) return scatter(node, inputs);
       return node.op->run({*node.op, span_of(inputs), context_});
     } catch (const Error&) {
       return std::nullopt;  // It stays, and fails when it runs.

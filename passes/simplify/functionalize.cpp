@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/host_calls.h"
+#include "passes/node_effects.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/hints.h"
 #include "runtime/ir/operator.h"
@@ -91,8 +92,15 @@ class Functionalizer {
 
     Builder builder(write, write.location);
     // What is overwritten whole need not be computed or copied.
-    if (window->covers(base->layout())) before = builder.make(NodeKind::Allocate, {}, base->type);
+    const bool is_indexed = writes_by_index(*write.op);
+    if (!is_indexed && window->covers(base->layout()))
+      before = builder.make(NodeKind::Allocate, {}, base->type);
     Node& scatter = builder.add(NodeKind::Scatter, {before, latest(write.input(1))}, {base->type});
+    if (is_indexed) {
+      scatter.add_input(latest(write.input(2)));
+      scatter.set_attribute("dim", wrap_dim(write.input(3)->constant()->integer(), window->layout.rank()))
+          .set_attribute("reduce", *write.input(4)->constant());
+    }
     set_hints(scatter, hints_of(write));
     scatter.payload = window;
     if (base->is_made_by(NodeKind::Cast) && std::ranges::count(written_inputs_, base) == 0)
@@ -101,12 +109,21 @@ class Functionalizer {
     write.erase();
   }
 
-  /// Past the last point of failure, a partial write can go straight into the caller's tensor.
-  static void sink_scatters_to(const std::vector<Node*>& commits) {
+  /// Past the last point of failure, a write to the caller's tensor needs no undo log.
+  void sink_scatters_to(const std::vector<Node*>& commits) const {
     for (Node* commit : commits) sink_unread_scatters(*commit, commits[0]);
   }
 
-  static void sink_unread_scatters(const Node& commit, Node* position) {
+  /// A write whose source is overwritten later stays, since it would keep the old contents alive.
+  bool may_sink(const Node& scatter) const {
+    Var* source = scatter.input(1);
+    if (source->is_made_by(NodeKind::View)) source = source->node()->input();
+    const Var* now = latest(original(source));
+    if (now->is_made_by(NodeKind::Commit)) now = now->node()->input(1);
+    return !can_fail(scatter) && (now == source || original(source) == original(scatter.output()));
+  }
+
+  void sink_unread_scatters(const Node& commit, Node* position) const {
     const Node* reader = &commit;
     const auto only_feeds = [](const Var* var, const Node* next) {
       for (const Use& use : var->uses()) {
@@ -115,8 +132,8 @@ class Functionalizer {
       }
       return true;
     };
-    for (Var* contents = commit.input(1);
-         contents->is_made_by(NodeKind::Scatter) && only_feeds(contents, reader);
+    for (Var* contents = commit.input(1); contents->is_made_by(NodeKind::Scatter) &&
+                                          only_feeds(contents, reader) && may_sink(*contents->node());
          contents = position->input(0)) {
       Node& scatter = *contents->node();
       for (const Use use : std::vector(contents->uses().begin(), contents->uses().end())) {

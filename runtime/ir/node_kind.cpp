@@ -33,6 +33,8 @@ constexpr std::pair<NodeKind, std::string_view> names[] = {
     {NodeKind::Fallback, "prim::FallbackGraph"},
     {NodeKind::View, "rl::View"},
     {NodeKind::Scatter, "rl::Scatter"},
+    {NodeKind::Save, "rl::Save"},
+    {NodeKind::KeepWrites, "rl::KeepWrites"},
     {NodeKind::Commit, "rl::Commit"},
     {NodeKind::Own, "rl::Own"},
     {NodeKind::Alias, "rl::Alias"},

@@ -36,11 +36,16 @@ enum class NodeKind : uint8_t {
   Region,        ///< (inputs...) Runs the Callable in its payload.
 
   // Only in specialized graphs.
-  TypeCheck,     ///< (values...) -> bool: whether each has the fact that the payload gives it.
-  Guard,         ///< (values...) Leaves for the fallback unless each has its fact.
-  Fallback,      ///< (graph inputs...) Leaves for the fallback, whose results are the graph's.
-  View,          ///< {Window} (base) Base's elements in the output type's layout, for reading and writing.
-  Scatter,       ///< {Window} (base, source) A copy of base with that view overwritten.
+  TypeCheck,  ///< (values...) -> bool: whether each has the fact that the payload gives it.
+  Guard,      ///< (values...) Leaves for the fallback unless each has its fact.
+  Fallback,   ///< (graph inputs...) Leaves for the fallback, whose results are the graph's.
+  View,       ///< {Window} (base) Base's elements in the output type's layout, for reading and writing.
+  /// {Window} (base, source) A copy of base with that view overwritten. The indexed form, [dim, reduce]
+  /// (base, source, index), changes the view as rl::scatter_into does.
+  Scatter,
+  /// (tensor) or [dim] (tensor, index) Puts the elements that a write is about to change in the undo log.
+  Save,
+  KeepWrites,    ///< Empties the undo log, before an effect that cannot be undone.
   Commit,        ///< (tensor, contents) Gives the caller's tensor new contents. Any output is that tensor.
   Own,           ///< (contents) A tensor with these contents that shares memory with nothing else.
   Alias,         ///< {Window} (tensor) A view that outlives the region, so its identity matters.

@@ -46,7 +46,8 @@ enum class Role : uint8_t {
   Compute,
   /// Has no effect, but its result's value or shape depends on tensors' elements.
   ReadsData,
-  /// `copy_`, through which every write to a tensor's elements goes.
+  /// Writes its second argument into its first. Every write to a tensor's elements goes through `copy_` or
+  /// `rl::scatter_into`.
   Write,
   /// Written in script over other operators.
   Composite,

@@ -167,7 +167,9 @@ void check_signature(const Node& node) {
     case NodeKind::View:
     case NodeKind::Alias:
     case NodeKind::Own: return check_tensor_node(node, 1);
-    case NodeKind::Scatter: return check_tensor_node(node, 2);
+    case NodeKind::Scatter: return check_tensor_node(node, node.find_attribute("dim") != nullptr ? 3 : 2);
+    case NodeKind::Save: return require_arity(node, node.find_attribute("dim") != nullptr ? 2 : 1, 0);
+    case NodeKind::KeepWrites: return require_arity(node, 0, 0);
     case NodeKind::Allocate:
     case NodeKind::ArenaSlot: return check_tensor_node(node, 0);
     case NodeKind::Commit: return require_arity(node, 2, any_number);

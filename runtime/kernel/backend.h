@@ -70,7 +70,8 @@ struct Launch final : TimedKernel {
   std::string details() const override { return to_string(kernel); }
 };
 
-/// Whether the launch writes one of the caller's tensors. Nothing may fail from there on.
+/// Whether the launch writes one of the caller's tensors. Nothing may fail from there on, unless it lies
+/// between an rl::Save and the next rl::KeepWrites.
 bool commits(const Node& launch);
 
 }  // namespace rushlight::core

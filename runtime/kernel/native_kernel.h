@@ -20,6 +20,7 @@ struct NativeKernel {
   SmallVector<SymbolicLayout, 2> results{};
   Sizes parameters{};
   Size scratch_bytes = 0;
+  bool can_fail = true;  ///< Whether some elements make it throw.
 };
 
 /// Adapts a function of one operand and one result to NativeKernel::Entry.

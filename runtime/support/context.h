@@ -16,6 +16,7 @@ namespace rushlight::core {
 class Accelerator;
 class Node;
 class Tape;
+class UndoLog;
 class Workers;
 struct Location;
 
@@ -89,6 +90,7 @@ struct Context {
   /// For the temporaries whose sizes a graph learns while it runs; see ArenaPart.
   std::vector<std::unique_ptr<Arena>> later_arenas;
   SizeTable sizes;
+  std::shared_ptr<UndoLog> undo_log;  ///< Made by the first rl::Save.
   /// The first few ints read out of tensors since the last profile node. They are the compiler's samples.
   SmallVector<int64_t, 8> ints_read;
   Counters counters;

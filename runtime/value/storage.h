@@ -53,6 +53,8 @@ class Storage final : public Counted {
   uint64_t version() const { return version_; }
   /// Counts a write to a meta storage, on which `edit` cannot be called.
   void count_write() { ++version_; }
+  /// Stops counting the writes since that version, which have been undone.
+  void rewind_to(uint64_t version) { version_ = version; }
 
   const std::byte* data() const {
     if (host_is_stale_) fetch();

@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "interpreter/machine.h"
 #include "operators/elementwise/copy.h"
 #include "tests/backends/harness.h"
 #include "tests/backends/random_program.h"
@@ -68,6 +69,21 @@ struct ProgramKind {
   bool sizes_vary = false;
 };
 
+/// Repeats one call, with the first guard or kernel failing, then the second, and so on.
+void fail_each_point(const std::string& program, const Attributes& attributes, const Values& arguments,
+                     double tolerance) {
+  EngineOptions options = compiled_targets().at(0);
+  options.fault_injector = std::make_shared<FaultInjector>();
+  TestModule reference(program, attributes, interpreted());
+  TestModule module(program, attributes, options);
+  for (int point = -4; !options.fault_injector->is_armed(); ++point) {
+    options.fault_injector->fail_after(point);
+    ASSERT_TRUE(indistinguishable(outcome(module, arguments), outcome(reference, arguments), tolerance))
+        << "at point " << point << "\n"
+        << program;
+  }
+}
+
 void check_program(int seed, ProgramKind kind, Tally& tally) {
   const bool takes_gradients = kind.takes_gradients;
   const DType dtype = takes_gradients ? DType::F64 : DType::F32;
@@ -100,6 +116,7 @@ void check_program(int seed, ProgramKind kind, Tally& tally) {
     tally.errors += children_of(calls.back().second)[0].is(Value::Tag::String) ? 1 : 0;
     ++tally.calls;
   }
+  fail_each_point(program, attributes, calls[0].first, takes_gradients ? 1e-6 : 0);
   for (const EngineOptions& options : every_tier(random)) {
     TestModule module(program, attributes, options);
     for (const auto& [arguments, wanted] : calls) {

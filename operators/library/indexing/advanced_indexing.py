@@ -64,19 +64,53 @@ def index(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
     return laid_out_like(result, source.expand(result.size()))
 
 
+# Whether `count` dimensions from `at` on have a view as one.
+@internal
+def are_joined(self: Tensor, at: int, count: int) -> bool:
+    for dim in range(at, at + count - 1):
+        if self.stride(dim) != self.stride(dim + 1) * self.size(dim + 1):
+            return False
+    return True
+
+
+# The distance in memory from the first element of `self` to each element that is picked by `positions`,
+# which are row-major in the `count` dimensions from `at` on.
+@internal
+def offsets_of(self: Tensor, at: int, count: int, positions: Tensor) -> Tensor:
+    rank = self.dim() - count + 1
+    rest = along(positions, at, rank)
+    offsets = torch.zeros_like(rest)
+    for dim in range(at + count - 1, at - 1, -1):
+        offsets = offsets + rest % self.size(dim) * self.stride(dim)
+        rest = rest // self.size(dim)
+    for axis in range(rank):
+        if axis != at:
+            dim = axis if axis < at else axis + count - 1
+            offsets = offsets + along(iota(self.size(dim)), axis, rank) * self.stride(dim)
+    return offsets
+
+
 @internal
 def put_at_positions(self: Tensor, indices: List[Optional[Tensor]], values: Tensor, how: str) -> Tensor:
     dims, positions = flat_positions(self, indices)
     target, at = side_by_side(self, dims)
-    flat = target.flatten(at, at + len(dims) - 1)
-    places = spread_over(flat, at, positions.flatten())
-    sizes = flat.size()[:at] + positions.size() + flat.size()[at + 1 :]
+    count = len(dims)
+    sizes = target.size()[:at] + positions.size() + target.size()[at + count :]
     source = values
     for extra in range(values.dim() - len(sizes)):
         source = source.squeeze(0)
-    target.copy_(
-        scattered(flat, at, places, source.expand(sizes).reshape(places.size()), how).view(target.size())
-    )
+    source = source.expand(sizes)
+    is_joined = are_joined(target, at, count)
+    if not is_joined and scatters_in_place(self, values, how) and min(self.stride()) >= 0:
+        offsets = offsets_of(target, at, count, positions.flatten())
+        scatter_in_place(memory_under(self), 0, offsets.flatten(), source.flatten(), how)
+        return self
+    flat = target.flatten(at, at + count - 1)
+    places = spread_over(flat, at, positions.flatten())
+    if is_joined:
+        scatter_in_place(flat, at, places, source.reshape(places.size()), how)
+    else:
+        target.copy_(scattered(flat, at, places, source.reshape(places.size()), how).view(target.size()))
     return self
 
 

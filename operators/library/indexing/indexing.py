@@ -63,6 +63,23 @@ def one_hot(self: Tensor, num_classes: int = -1) -> Tensor:
     return self.new_zeros(self.size() + [count]).scatter(-1, self.unsqueeze(-1), 1)
 
 
+# rl::scatter_into has no derivative, and leaves some dtypes to the scatters that make a new tensor. An unknown
+# reduction raises an error here.
+@internal
+def scatters_in_place(self: Tensor, src: Tensor, how: str) -> bool:
+    return can_scatter_into(self, how) and not is_recorded(self) and not is_recorded(src)
+
+
+@internal
+def scatter_in_place(self: Tensor, dim: int, index: Tensor, src: Tensor, how: str) -> Tensor:
+    if index.numel() == 0 and not is_recorded(self) and not is_recorded(src):
+        return self
+    if index.numel() == 0 or not scatters_in_place(self, src, how):
+        return self.copy_(scattered(self, dim, index, src, how))
+    scatter_into(torch.atleast_1d(self), torch.atleast_1d(src), torch.atleast_1d(as_index(index)), dim, how)
+    return self
+
+
 @internal
 def scattered(self: Tensor, dim: int, index: Tensor, src: Tensor, how: str) -> Tensor:
     if index.numel() == 0:
@@ -70,7 +87,10 @@ def scattered(self: Tensor, dim: int, index: Tensor, src: Tensor, how: str) -> T
     base = torch.atleast_1d(self)
     places = torch.atleast_1d(as_index(index))
     values = torch.atleast_1d(src)
-    if how == "copy":
+    # The compiler drops this clone if nothing needs the old elements.
+    if scatters_in_place(base, values, how):
+        result = scatter_into(base.clone(memory_format=torch.contiguous_format), values, places, dim, how)
+    elif how == "copy":
         result = scatter_copy(base, dim, places, values)
     elif how == "sum" or how == "add":
         result = scatter_sum(base, dim, places, values)
@@ -78,10 +98,8 @@ def scattered(self: Tensor, dim: int, index: Tensor, src: Tensor, how: str) -> T
         result = scatter_prod(base, dim, places, values)
     elif how == "amax" or how == "max":
         result = scatter_max(base, dim, places, values)
-    elif how == "amin" or how == "min":
-        result = scatter_min(base, dim, places, values)
     else:
-        raise ValueError("there is no reduction '{}'; use sum, prod, mean, amax or amin".format(how))
+        result = scatter_min(base, dim, places, values)
     return result.view(self.size())
 
 
@@ -90,9 +108,14 @@ def scatter(self: Tensor, dim: int, index: Tensor, src: Tensor, *, reduce: str =
 
 
 def scatter(self: Tensor, dim: int, index: Tensor, value: Scalar, *, reduce: str = "copy") -> Tensor:
+    return scattered(self, dim, index, value_for_each(index, value, self.dtype), reduce)
+
+
+@internal
+def value_for_each(index: Tensor, value: Scalar, dtype: ScalarType) -> Tensor:
     if index.numel() > 0:
-        check_fits(value, self.dtype)
-    return scattered(self, dim, index, scalar_tensor(value, self.dtype).expand(index.size()), reduce)
+        check_fits(value, dtype)
+    return scalar_tensor(value, dtype).expand(index.size())
 
 
 def scatter_add(self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
@@ -138,9 +161,14 @@ def places_for(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     return places
 
 
-def index_add(self: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Scalar = 1) -> Tensor:
+@internal
+def scaled_terms(source: Tensor, alpha: Scalar) -> Tensor:
     check_fits(alpha, source.dtype)
-    terms = source if alpha == 1 else source * scalar_tensor(alpha, source.dtype)
+    return source if alpha == 1 else source * scalar_tensor(alpha, source.dtype)
+
+
+def index_add(self: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Scalar = 1) -> Tensor:
+    terms = scaled_terms(source, alpha)
     return scattered(self, dim, places_for(self, dim, index, source), terms, "sum")
 
 
@@ -155,11 +183,16 @@ def index_reduce(
     return self.scatter_reduce(dim, places, source, reduce, include_self=include_self)
 
 
-def index_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
+@internal
+def places_to_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
     assert value.dim() == 0, "index_fill needs a single value, but got {}".format(describe(value))
     check_element_fits(value, self.dtype)
     base = torch.atleast_1d(self)
-    places = spread_over(base, wrap_dim(self, dim), wrap_indices(as_index(index), base.size(dim)))
+    return spread_over(base, wrap_dim(self, dim), wrap_indices(as_index(index), base.size(dim)))
+
+
+def index_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
+    places = places_to_fill(self, dim, index, value)
     # An index that repeats must count once in the value's gradient.
     if is_recorded(value):
         is_filled = torch.zeros_like(self, dtype=torch.bool).scatter(dim, places, True)

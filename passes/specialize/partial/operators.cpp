@@ -5,6 +5,7 @@
 #include "autograd/tape.h"
 #include "operators/elementwise/copy.h"
 #include "operators/elementwise/number_ranges.h"
+#include "operators/indexing/gather_scatter.h"
 #include "operators/registry.h"
 #include "passes/specialize/partial/size_arithmetic.h"
 #include "runtime/ir/hints.h"
@@ -452,8 +453,23 @@ Value OperatorEvaluator::call_host(const Operator& op, const Values& arguments, 
   return results.size() == 1 ? results[0] : make_tuple_value(std::move(results));
 }
 
+Value OperatorEvaluator::apply_indexed_write(const Operator& op, Values arguments, const Node* outermost) {
+  make_concrete(arguments);
+  run(op, arguments);
+  AbstractHeap::Contents written;
+  if (std::optional<Values> known = with_elements(span_of(arguments), written.is_sample)) {
+    written.elements = contiguous_copy(known->front().tensor(), arguments[0].tensor().dtype());
+    known->front() = written.elements;
+    op.run({op, span_of(*known), context_});
+  }
+  note_write(arguments[0].tensor(), written, outermost);
+  emit(op, arguments, op.schema.results);
+  return arguments[0];
+}
+
 Value OperatorEvaluator::apply_write(const Operator& op, const Values& arguments, const Node* outermost) {
   Tensor& destination = residual_.concrete(arguments[0]).tensor();
+  if (writes_by_index(op)) return apply_indexed_write(op, arguments, outermost);
   const Tensor& source = residual_.concrete(arguments[1]).tensor();
   check_copy(destination.symbolic_layout(), source.symbolic_layout());
   note_write(destination, heap_.contents_of(source), outermost);

@@ -36,6 +36,7 @@ class OperatorEvaluator {
   Value apply_reader(const Operator& op, Values& arguments);
   Value apply_compute(const Operator& op, Values& arguments);
   Value apply_to_generator(const Operator& op, const Values& arguments);
+  Value apply_indexed_write(const Operator& op, Values arguments, const Node* outermost);
   Value apply_write(const Operator& op, const Values& arguments, const Node* outermost);
 
   Value apply_to_flagged(const Operator& op, Values& arguments, const Node* outermost);

@@ -52,6 +52,8 @@ INSTANTIATE_TEST_SUITE_P(
         "torch.searchsorted(x[0].sort()[0], x), torch.repeat_interleave(index[0]), torch.isin(index, "
         "index[0])",
         "x.scatter_reduce(0, index, x, 'amax'), x.half().scatter_add(0, index, x.half())",
+        "x[2:].index_add_(0, index[0, :2] * 0, spd[:2] * 0)[index[0]], x.t().scatter_add_(0, index[:1], spd "
+        "* 0)",
         "x.lgamma(), x.digamma(), x.erfinv(), torch.igamma(x.abs(), x.abs()), torch.gcd(index, index.t())",
         "torch.poisson(x.abs()), torch._standard_gamma(x.abs()), torch.multinomial(x.abs(), 2), "
         "torch.randperm(9)",
