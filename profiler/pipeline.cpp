@@ -58,11 +58,11 @@ constexpr bool required = true;
 constexpr Pass pipeline[] = {
     {"functionalize", run<functionalize>, required},
     {"functionalize_random", run<functionalize_random>, required},
-    {"drop_round_trips", run<drop_round_trips>},
     {"fold_weights", run<fold_weights>},
     {"share_common_nodes", run<share_common_nodes>},
     {"remove_dead_code", run<remove_dead_code>},  // What is dead should not be folded.
     {"fold_constants", run<fold_constants>},
+    {"drop_round_trips", run<drop_round_trips>},  // It looks at constant masks.
     {"remove_dead_code", run<remove_dead_code>},
     {"hoist_guards", run<hoist_guards>, required},  // The overlap guard must come before any write.
     {"check_host_calls", run<check_host_calls>, required},

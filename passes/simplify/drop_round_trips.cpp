@@ -23,6 +23,52 @@ struct Seen {
   }
 };
 
+Var* add_view(Var* base, const SymbolicLayout& layout, Size offset, Node& position) {
+  Node& view = Builder(position, position.location).add(NodeKind::View, {base}, {Type::tensor(layout)});
+  view.payload = std::make_shared<Window>(layout, offset);
+  return view.output();
+}
+
+/// The dimension and the position of a mask's one true element, if the mask is a vector along that dimension.
+std::optional<std::pair<size_t, int64_t>> only_true_in(const Tensor& mask) {
+  const size_t dim = std::ranges::find(mask.sizes(), mask.numel()) - mask.sizes().begin();
+  if (mask.numel() < 2 || dim == mask.sizes().size() || mask.strides()[dim] != 1) return std::nullopt;
+  const std::span<const bool> flags(mask.data<bool>(), mask.numel());
+  if (std::ranges::count(flags, true) != 1) return std::nullopt;
+  return std::pair(dim, std::ranges::find(flags, true) - flags.begin());
+}
+
+/// `select_scatter` decomposes into `where(arange(n) == i, source.expand(...), self)`. This makes a copy and
+/// a write of that again.
+void restore_select_scatter(Node& where) {
+  const Value* mask = where.input(0)->constant();
+  const SymbolicLayout& layout = where.output()->layout();
+  const auto is_like_result = [&](const Var* operand) {
+    return operand->type->layout && operand->layout().dtype == layout.dtype &&
+           same(operand->layout().sizes, layout.sizes);
+  };
+  if (mask == nullptr || !mask->is_tensor() || mask->tensor().dtype() != DType::Bool ||
+      mask->tensor().rank() != layout.rank() || is_complex(layout.dtype) || !is_like_result(where.input(1)) ||
+      !is_like_result(where.input(2)))
+    return;
+  const auto chosen = only_true_in(mask->tensor());
+  Seen source = Seen::of(where.input(1));
+  if (!chosen || !source.window.layout.strides[chosen->first].is(0)) return;
+  const auto [dim, position] = *chosen;
+  SymbolicLayout slab = layout;
+  slab.sizes[dim] = source.window.layout.sizes[dim] = 1;
+  Builder builder(where, where.location);
+  const TypePtr& type = where.output()->type;
+  Node& copy =
+      builder.add(NodeKind::Scatter, {builder.make(NodeKind::Allocate, {}, type), where.input(2)}, {type});
+  copy.payload = std::make_shared<Window>(layout, 0);
+  Var* values = add_view(source.base, source.window.layout, source.window.offset, where);
+  Node& write = builder.add(NodeKind::Scatter, {copy.output(), values}, {type});
+  write.payload = std::make_shared<Window>(slab, layout.strides[dim] * position);
+  where.output()->replace_uses_with(write.output());
+  where.erase();
+}
+
 /// Whether the scatter is a copy in which each element moves by the same distance in memory.
 bool only_shifts(const Node& scatter) {
   const SymbolicLayout& from = scatter.input(1)->layout();
@@ -74,6 +120,18 @@ void erase_if_unread(Node& scatter) {
   scatter.erase();
 }
 
+/// Lets those who only read `part` find its elements in `whole`, from `offset` on.
+void redirect_reads(Var& part, Var* whole, Size offset) {
+  for (const auto [user, index] : std::vector(part.uses().begin(), part.uses().end())) {
+    if (user->is(NodeKind::View)) {
+      user->set_input(0, whole);
+      user->payload = std::make_shared<Window>(Window::of(*user).layout, Window::of(*user).offset + offset);
+    } else if (user->is(NodeKind::Operator) || (user->is(NodeKind::Scatter) && index > 0)) {
+      user->set_input(index, add_view(whole, part.layout(), offset, *user));
+    }
+  }
+}
+
 /// If the scatter puts a changed copy of a view back where it came from, repeats the changes there instead.
 void write_through_view(Node& back) {
   if (!only_shifts(back) || is_plain_copy(back)) return;
@@ -86,11 +144,12 @@ void write_through_view(Node& back) {
       !same(trip->origin.base->layout(), layout) || source.base->layout().dtype != layout.dtype ||
       source.window.layout.dtype != layout.dtype || trip->origin.window.layout.dtype != layout.dtype)
     return;
-  Var* contents = overwrites_all(back) ? trip->origin.base : back.input(0);
-  if (first_with_contents_of(contents) != first_with_contents_of(trip->origin.base)) return;
+  Var* contents = trip->origin.base;
+  if (!overwrites_all(back) && first_with_contents_of(back.input(0)) != first_with_contents_of(contents))
+    return;
   for (size_t index = trip->writes.size(); index-- > 0;) {
     VarMap unchanged;
-    Node& write = Builder(back).copy(*trip->writes[index], unchanged);
+    Node& write = Builder(*trip->writes[index]).copy(*trip->writes[index], unchanged);
     write.set_input(0, contents);
     write.payload = std::make_shared<Window>(Window::of(write).layout, Window::of(write).offset + offset);
     contents = write.output();
@@ -98,6 +157,7 @@ void write_through_view(Node& back) {
   }
   back.output()->replace_uses_with(contents);
   back.erase();
+  redirect_reads(*source.base, contents, offset);
   for (Node* write : trip->writes) erase_if_unread(*write);
 }
 
@@ -122,20 +182,22 @@ void shorten_commit(const Node& commit) {
   }
 }
 
+std::vector<Node*> nodes_of_kind(const Graph& graph, NodeKind kind) {
+  std::vector<Node*> nodes = graph.nodes();
+  std::erase_if(nodes, [&](const Node* node) { return !node->is(kind); });
+  return nodes;
+}
+
 }  // namespace
 
 void drop_round_trips(Graph& graph) {
-  const std::vector<Node*> nodes = graph.nodes();
   // The commits before a host's operator overwrite tensors whose copies may be read afterwards.
-  if (std::ranges::count(nodes, NodeKind::AutoFunctionalized, &Node::kind) > 0) return;
-  std::vector<Node*> scatters;
-  std::vector<Node*> commits;
-  for (Node* node : nodes) {
-    if (node->is(NodeKind::Scatter)) scatters.push_back(node);
-    if (node->is(NodeKind::Commit)) commits.push_back(node);
+  if (!nodes_of_kind(graph, NodeKind::AutoFunctionalized).empty()) return;
+  for (Node* node : nodes_of_kind(graph, NodeKind::Operator)) {
+    if (node->op->schema.name == "aten::where") restore_select_scatter(*node);
   }
-  for (Node* scatter : scatters) write_through_view(*scatter);
-  for (const Node* commit : commits) shorten_commit(*commit);
+  for (Node* node : nodes_of_kind(graph, NodeKind::Scatter)) write_through_view(*node);
+  for (const Node* commit : nodes_of_kind(graph, NodeKind::Commit)) shorten_commit(*commit);
 }
 
 }  // namespace rushlight::core
