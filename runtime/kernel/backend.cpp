@@ -44,8 +44,10 @@ std::string Launch::summary() const {
 
 bool commits(const Node& launch) {
   for (size_t buffer = 0; buffer < launch.inputs().size(); ++buffer) {
-    if (launch.input(buffer)->is_made_by(NodeKind::Cast) && launch.payload_as<Launch>().writes(buffer))
-      return true;
+    // The caller's tensors have layouts only through casts, which insert_guards removes.
+    const Var& tensor = *launch.input(buffer);
+    const bool is_callers = tensor.is_made_by(NodeKind::Cast) || !tensor.type->layout;
+    if (is_callers && launch.payload_as<Launch>().writes(buffer)) return true;
   }
   return false;
 }

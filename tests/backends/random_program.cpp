@@ -276,6 +276,19 @@ class Writer {
     return variables_.back();
   }
 
+  /// The position is out of range when `n` is 3.
+  void write_by_index(const Variable& x) {
+    const int64_t dim = below(x.sizes.size());
+    const std::string at = fmt::format("torch.tensor([0]) + n // 3 * 99 + {}.size({}) // 2", x.name, dim);
+    const std::string part = fmt::format("{}.narrow({}, 0, 1){}", x.name, dim, one_of({"", " * 2"}));
+    const std::string write = one_of({"index_copy", "index_add"});
+    switch (below(4)) {
+      case 0: return line("{}.index_fill_({}, {}, 1)", x.name, dim, at);
+      case 1: return line("{0}.copy_({0}.{1}({2}, {3}, {4}))", x.name, write, dim, at, part);
+      default: return line("{}.{}_({}, {}, {})", x.name, write, dim, at, part);
+    }
+  }
+
   void write_to(const Variable& x) {
     switch (below(takes_gradients_ ? 6 : 8)) {
       case 6:
@@ -348,6 +361,7 @@ class Writer {
     if ((rare == 3 || rare == 6) && !x.sizes.empty()) return use_mask(x);
     if (rare == 4 && !x.sizes.empty()) return slide_window(x);
     if (rare == 5 && !x.sizes.empty()) return order(x);
+    if ((rare == 7 || rare == 8) && !x.sizes.empty() && !takes_gradients_) return write_by_index(x);
     const int64_t kind = below(takes_gradients_ ? 15 : 12);
     if (kind == 11 && below(2) == 0) return hinted(x);
     if (kind >= 12) return gradient_statement(x);

@@ -36,6 +36,9 @@ constexpr const char* partial_writes[] = {
     "x.copy_(x.slice_scatter(rows, 0, 2, 5))",
     "x.copy_(x.flatten().index_add(0, at, rows[:, 0]).view([12, 6]))",
     "self.table.copy_(self.table.select_scatter(self.table[1].index_copy(0, once, rows), 0, 1))",
+    "row = self.table[1].slice_scatter(rows, 0, 2, 5)\n"
+    "  self.table.copy_(torch.where(torch.arange(4).view([4, 1, 1]) == 1, row.expand([4, 12, 6]), "
+    "self.table))",
 };
 
 class UndoLogTest : public testing::Test {
@@ -137,6 +140,8 @@ TEST_F(UndoLogTest, ACopyIsWrittenOnlyWhereItIsCopiedTo) {
            "y = rows.clone()\n  rows.copy_(x[:3])\n  x[:3] = y",
            "y = self.table[2].index_copy(0, once, rows)\n  self.table[1] = y",
            "y = self.table[1].index_copy(0, once, rows)\n  self.table[1, 0] = rows[1]\n  self.table[1] = y",
+           "x.copy_(torch.where(torch.arange(12)[:, None] == 2, rows[0].expand([12, 6]), self.table[3]))",
+           "x.copy_(torch.where(torch.arange(12)[:, None] > 9, rows[0].expand([12, 6]), x))",
            "at.copy_(once)\n  at[0] = 4\n  once.copy_(at)\n  once[1] = 0",
            "at.scatter_(0, at % 3, once + 0)\n  once.scatter_(0, once[1:], at)",
        }) {
@@ -145,16 +150,42 @@ TEST_F(UndoLogTest, ACopyIsWrittenOnlyWhereItIsCopiedTo) {
   }
 }
 
+TEST_F(UndoLogTest, TheSizesOfWhatIsSavedMayVary) {
+  if (compiled_targets().at(0).gpu) GTEST_SKIP() << "kernels for a GPU have exact sizes";
+  Pair pair(R"(
+def forward(self, x: Tensor, at: Tensor):
+  x.index_add_(0, at, x[:at.size(0)] + 1)
+  x[x[:, 0] > 3] = x[0] - 1
+  x[1:3] = 0
+  return x[at * 2]
+)",
+            {}, compiled_targets().at(0));
+  for (int64_t call = 0; call < 30; ++call) {
+    std::vector<double> at(2 + call % 7, 3);
+    at[0] = call % 5 == 4 ? 39 : 4;
+    EXPECT_TRUE(pair.agrees_on({exact_values(DType::F32, {40 + call, 6}, random_), ints(at)}));
+  }
+  EXPECT_GT(pair.module.calls_with_varying_sizes(), 10);
+  EXPECT_THAT(pair.module.graph(), HasSubstr("rl::Save"));
+}
+
 TEST_F(UndoLogTest, AnUndoneWriteIsNotCounted) {
-  TestModule module(
-      "def forward(self, x: Tensor, at: Tensor):\n  x.index_fill_(0, at, 1)\n  return x[at + 6]\n", {},
-      compiled_targets().at(0));
+  TestModule module(R"(
+def forward(self, x: Tensor, at: Tensor):
+  x.index_fill_(0, at, 1)
+  return x[at + 6]
+)",
+                    {}, compiled_targets().at(0));
   const Value x = exact_values(DType::F32, {12, 6}, random_);
+  const auto writes_in_failed_call = [&] {
+    const uint64_t before = x.tensor().storage().version();
+    EXPECT_THROW(module.call({x, ints({7})}), Error);
+    return x.tensor().storage().version() - before;
+  };
+  const uint64_t interpreted_writes = writes_in_failed_call();
   module.warm_up({x, ints({1})});
   EXPECT_EQ(module.last().specialized_runs, 1);
-  const uint64_t version = x.tensor().storage().version();
-  EXPECT_THROW(module.call({x, ints({7})}), Error);
-  EXPECT_EQ(x.tensor().storage().version(), version + 1);
+  EXPECT_EQ(writes_in_failed_call(), interpreted_writes);
 }
 
 }  // namespace

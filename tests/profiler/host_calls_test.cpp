@@ -71,6 +71,23 @@ TEST_F(HostCalls, WorkOnBothSidesOfOneIsFused) {
   check("  return ops.host.copy(x * 2) + 1\n");
 }
 
+TEST_F(HostCalls, TheWritesBeforeOneAreKeptIfItThrows) {
+  const std::string methods =
+      "def forward(self, x: Tensor, at: Tensor):\n  x.index_fill_(0, at, 7)\n  ops.host.bump_(x)\n";
+  TestModule module(methods);
+  const Value at = tensor_of(DType::I64, {1}, {2});
+  module.warm_up({floats({1, 2, 3}), at});
+  EXPECT_EQ(module.last().specialized_runs, 1);
+  const Value x = floats({99, 2, 3});
+  EXPECT_THROW(module.call({x, at}), Error);
+  EXPECT_THAT(numbers_of(x), ElementsAre(100, 2, 7));
+  host_calls = 0;
+}
+
+TEST_F(HostCalls, AScanOrASortAfterOneCannotFail) {
+  check("  return ops.host.copy(x).cumsum(0).argsort()\n");
+}
+
 TEST_F(HostCalls, AnArgumentIsClonedOnlyIfItsOldValueIsStillNeeded) {
   EXPECT_THAT(check("  y = x * 2\n  ops.host.bump_(y[1:])\n  return y\n"), HasSubstr("clones=[]"));
   EXPECT_THAT(check("  ops.host.bump_(x)\n  return x * 2\n"), HasSubstr("clones=[]"));

@@ -101,6 +101,16 @@ def test_a_long_kernel_stops_before_the_region_writes(threads):
     assert not total.any()
 
 
+def test_an_interrupt_undoes_the_writes_that_were_made_in_place():
+    module = rushlight.load(
+        b"def f(table, at, a, b):\n  table.index_fill_(0, at, 1)\n  return (a @ b) * table[0]", profile_runs=0
+    )
+    table = np.zeros((8, 2048), np.float32)
+    assert_stops(module, table, np.array([3, 0, 3]), expanded(2048, 50_000), expanded(50_000, 2048))
+    assert "rl::Save" in module.graph(method="f")
+    assert not table.any()
+
+
 @pytest.mark.parametrize("tier", ["interpreter", "auto"])
 def test_ctrl_c_stops_a_call_that_used_to_be_quick(tier):
     source = b"def f(x, y): return x.expand(y.size(0), y.size(0)).amax()"
