@@ -12,6 +12,7 @@ namespace rushlight::core {
 namespace {
 
 using cpu::MachineCode;
+using Kernels = std::span<const Kernel* const>;
 
 /// Generated code reaches a buffer's elements with 32-bit displacements.
 constexpr int64_t most_bytes_in_reach = int64_t{1} << 30;
@@ -49,15 +50,14 @@ class CpuBackend final : public Backend, public CostModel {
   }
 
   std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) override {
-    const std::lock_guard lock(mutex_);
-    if (cache_.size() >= next_sweep_) {
-      std::erase_if(cache_, [](const auto& entry) { return entry.second.expired(); });
-      next_sweep_ = 2 * cache_.size() + 64;
-    }
-    std::weak_ptr<const CompiledKernel>& cached = cache_[cache_key_of(kernel)];
-    std::shared_ptr<const CompiledKernel> code = cached.lock();
-    if (!code) cached = code = generate(kernel);
-    return code;
+    return cached(cache_key_of(kernel), [&] { return generate(kernel); });
+  }
+
+  std::shared_ptr<const CompiledKernel> compile_loop(Kernels kernels) override {
+    std::string key = "loop";
+    for (const Kernel* kernel : kernels)
+      key += fmt::format("\nof {} buffers\n{}", buffer_count(*kernel), cache_key_of(*kernel));
+    return cached(key, [&] { return generate_loop(kernels); });
   }
 
   std::string listing(const Kernel& kernel) override {
@@ -65,16 +65,54 @@ class CpuBackend final : public Backend, public CostModel {
     return cpu::listing_of([&](asmjit::Logger* logger) { generate(kernel, logger); });
   }
 
+  std::string loop_listing(Kernels kernels) override {
+    const std::lock_guard lock(mutex_);
+    return cpu::listing_of([&](asmjit::Logger* logger) { generate_loop(kernels, logger); });
+  }
+
  private:
-  std::shared_ptr<const CompiledKernel> generate(const Kernel& kernel, asmjit::Logger* logger = nullptr) {
+  using Code = std::shared_ptr<const CompiledKernel>;
+
+  Code cached(const std::string& key, const std::function<Code()>& make) {
+    const std::lock_guard lock(mutex_);
+    if (cache_.size() >= next_sweep_) {
+      std::erase_if(cache_, [](const auto& entry) { return entry.second.expired(); });
+      next_sweep_ = 2 * cache_.size() + 64;
+    }
+    std::weak_ptr<const CompiledKernel>& known = cache_[key];
+    Code code = known.lock();
+    if (!code) known = code = make();
+    return code;
+  }
+
+  Code generate(const Kernel& kernel, asmjit::Logger* logger = nullptr) {
+    const cpu::Samplers samplers = samplers_of(std::array{&kernel});
+    return assemble_with(
+        samplers, [&](cpu::Emitter& emitter) { cpu::emit_kernel(emitter, kernel, samplers); }, logger);
+  }
+
+  Code generate_loop(Kernels kernels, asmjit::Logger* logger = nullptr) {
+    const cpu::Samplers samplers = samplers_of(kernels);
+    return assemble_with(
+        samplers, [&](cpu::Emitter& emitter) { cpu::emit_kernel_loop(emitter, kernels, samplers); }, logger);
+  }
+
+  cpu::Samplers samplers_of(Kernels kernels) {
     cpu::Samplers samplers;
-    for (const Body* body : {&kernel.inner, &kernel.outer}) {
-      for (const Instruction& instruction : body->instructions) {
-        if (instruction.op == ScalarOp::Random) samplers[instruction.type] = sampler_for(instruction.type);
+    for (const Kernel* kernel : kernels) {
+      for (const Body* body : {&kernel->inner, &kernel->outer}) {
+        for (const Instruction& instruction : body->instructions) {
+          if (instruction.op == ScalarOp::Random) samplers[instruction.type] = sampler_for(instruction.type);
+        }
       }
     }
-    const std::shared_ptr<MachineCode> code =
-        assemble([&](cpu::Emitter& emitter) { cpu::emit_kernel(emitter, kernel, samplers); }, logger);
+    return samplers;
+  }
+
+  /// The code keeps the samplers alive.
+  Code assemble_with(const cpu::Samplers& samplers, const std::function<void(cpu::Emitter&)>& emit,
+                     asmjit::Logger* logger) {
+    const std::shared_ptr<MachineCode> code = cpu::assemble(unit_, emit, logger);
     for (const auto& [type, sampler] : samplers) code->callees.push_back(sampler);
     return code;
   }
@@ -86,21 +124,16 @@ class CpuBackend final : public Backend, public CostModel {
     };
     std::shared_ptr<const Sampler>& known = samplers_[type];
     if (known) return known;
-    const auto philox = assemble(cpu::emit_philox);
+    const auto philox = cpu::assemble(unit_, cpu::emit_philox);
     std::shared_ptr<const MachineCode> transform;
     if (const Body* body = Sampler::transform_of(type))
-      transform = assemble([&](cpu::Emitter& emitter) { cpu::emit_transform(emitter, *body); });
+      transform = cpu::assemble(unit_, [&](cpu::Emitter& emitter) { cpu::emit_transform(emitter, *body); });
     // Without a transform, half a batch is allowed, which is what one row of a product's tile needs.
     const Sampler sampler(type, cpu::sampler_batch(unit_) / (transform ? 1 : 2),
                           philox->as<Sampler::Generate>(),
                           transform ? transform->as<Sampler::Transform>() : nullptr);
     const auto made = std::make_shared<Generated>(Generated{philox, transform, sampler});
     return known = {made, &made->sampler};
-  }
-
-  std::shared_ptr<MachineCode> assemble(const std::function<void(cpu::Emitter&)>& emit,
-                                        asmjit::Logger* logger = nullptr) {
-    return cpu::assemble(unit_, emit, logger);
   }
 
   cpu::VectorUnit unit_;

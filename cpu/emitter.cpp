@@ -45,6 +45,17 @@ void Emitter::insert_at(Mark& mark, const std::function<void()>& emit) {
   if (!is_at_end) cc_.setCursor(end);
 }
 
+Address Emitter::stack(int64_t bytes, int alignment) {
+  constexpr int64_t smallest_reused_area = 1024;
+  // asmjit cannot align the stack of AArch64 any further.
+  if (bytes < smallest_reused_area) return cc_.newStack(bytes, std::min(alignment, widest_vector_bytes));
+  if (areas_in_use_ == large_areas_.size()) large_areas_.push_back({cc_.newStack(bytes, unit_.bytes), bytes});
+  Area& area = large_areas_[areas_in_use_++];
+  area.bytes = std::max(area.bytes, bytes);
+  cc_.setStackSize(area.place, area.bytes);
+  return area.place;
+}
+
 void Emitter::return_value(const Source& value) { cc_.ret(word(value)); }
 
 }  // namespace rushlight::core::cpu

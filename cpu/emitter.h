@@ -76,6 +76,8 @@ class Emitter {
 
   /// Room in the function's frame. An alignment above that of the unit's vectors may be ignored.
   Address stack(int64_t bytes, int alignment);
+  /// Says that nothing on the stack is needed any more, so that later code can take the same room.
+  void reuse_stack() { areas_in_use_ = 0; }
 
   /// Calls a function that takes only words and does not throw.
   template <class... Parameters>
@@ -86,8 +88,15 @@ class Emitter {
  private:
   void call_address(intptr_t function, std::initializer_list<Source> arguments);
 
+  struct Area {
+    Address place;
+    int64_t bytes;
+  };
+
   Compiler cc_;
   VectorUnit unit_;
+  std::vector<Area> large_areas_;
+  size_t areas_in_use_ = 0;
 };
 
 /// For x86/ and arm/: the value in a form that an add, subtract or compare takes as its last operand.

@@ -96,11 +96,6 @@ void Emitter::count_down(const Word& counter, const Label& target) {
   cc_.cbnz(counter, target);
 }
 
-/// asmjit cannot align this target's stack any further.
-Address Emitter::stack(int64_t bytes, int alignment) {
-  return cc_.newStack(bytes, std::min(alignment, neon.bytes));
-}
-
 void Emitter::call_address(intptr_t function, std::initializer_list<Source> arguments) {
   std::vector<Word> held;
   for (const Source& argument : arguments) held.push_back(word(argument));

@@ -6,6 +6,7 @@
 #include "cpu/kernels/costs.h"
 #include "cpu/kernels/long_sums.h"
 #include "cpu/kernels/tiled_dot.h"
+#include "runtime/kernel/backend.h"
 
 namespace rushlight::core::cpu {
 namespace {
@@ -199,20 +200,67 @@ class UntiledKernel {
   std::vector<size_t> reduced_axes_;
 };
 
-}  // namespace
-
-void emit_kernel(Emitter& emitter, const Kernel& kernel, const Samplers& samplers) {
-  LoopNest nest(emitter, kernel, emitter.begin(1)[0]);
-  const KernelFunction function{emitter, emitter.unit(), nest, nest.failed(), samplers};
+/// Emits a kernel within a function.
+void inline_kernel(Emitter& emitter, const Kernel& kernel, const Address& buffers, const Label& failed,
+                   const Samplers& samplers) {
+  LoopNest nest(emitter, kernel, buffers, failed);
+  const KernelFunction function{emitter, emitter.unit(), nest, failed, samplers};
   BodyEmitter outer(function, LoopNest::outer, kernel.outer);
   if (kernel.tiling) {
     emit_tiled_dot(function, kernel, outer);
   } else {
     UntiledKernel(function, kernel, outer).emit();
   }
+  emitter.reuse_stack();
+}
+
+void emit_returns(Emitter& emitter, const Label& failed) {
   emitter.return_value(1);
-  emitter.bind(function.failed);
+  emitter.bind(failed);
   emitter.return_value(0);
+}
+
+}  // namespace
+
+void emit_kernel(Emitter& emitter, const Kernel& kernel, const Samplers& samplers) {
+  const Word buffers = emitter.begin(1)[0];
+  const Label failed = emitter.label();
+  inline_kernel(emitter, kernel, at(buffers), failed, samplers);
+  emit_returns(emitter, failed);
+}
+
+// The loop's own state stays in memory, where it takes no register from the kernels.
+void emit_kernel_loop(Emitter& emitter, std::span<const Kernel* const> kernels, const Samplers& samplers) {
+  constexpr int word = sizeof(int64_t);
+  const auto on_stack = [&](const Source& value) {
+    const Address slot = emitter.stack(word, word);
+    emitter.store(slot, value);
+    return slot;
+  };
+  const Word arguments = emitter.begin(1)[0];
+  const Address addresses = on_stack(at(arguments));
+  const Address steps = on_stack(at(arguments, word));
+  const Address trips = on_stack(at(emitter.word(at(arguments, int64_t{2} * word))));
+  const Label failed = emitter.label();
+  const Label again = emitter.label();
+  emitter.bind(again);
+  int64_t end = 0;
+  for (const Kernel* kernel : kernels) {
+    inline_kernel(emitter, *kernel, at(emitter.word(addresses), end), failed, samplers);
+    end += static_cast<int64_t>(buffer_count(*kernel)) * word;
+  }
+  const Word first_address = emitter.word(addresses);
+  const Word first_step = emitter.word(steps);
+  for (int64_t offset = 0; offset < end; offset += word) {
+    const Word address = emitter.word(at(first_address, offset));
+    emitter.add(address, at(first_step, offset));
+    emitter.store(at(first_address, offset), address);
+  }
+  const Word left = emitter.word(trips);
+  emitter.subtract(left, 1);
+  emitter.store(trips, left);
+  emitter.jump_if(left, Condition::Greater, 0, again);
+  emit_returns(emitter, failed);
 }
 
 }  // namespace rushlight::core::cpu

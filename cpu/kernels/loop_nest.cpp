@@ -21,18 +21,20 @@ constexpr int on_the_stack = Access::no_buffer - 1;
 
 }  // namespace
 
-LoopNest::LoopNest(Emitter& emitter, const Kernel& kernel, const Word& buffers)
+LoopNest::LoopNest(Emitter& emitter, const Kernel& kernel, const Address& buffers, const Label& failed)
     : emitter_(emitter),
       kernel_(kernel),
       buffers_(buffers),
-      failed_(emitter.label()),
+      failed_(failed),
       covered_(kernel.extents.size()) {
-  if (!kernel.parameters.empty()) parameters_ = emitter_.word(at(buffers_, kernel.parameter_buffer * word));
+  if (!kernel.parameters.empty()) parameters_ = address_of_buffer(kernel.parameter_buffer);
   prologue_ = emitter_.mark();
   if (!polls_for_interrupts(kernel)) return;
   credit_ = emitter_.stack(word, word);
   emitter_.store(*credit_, KernelWatch::interval);
 }
+
+Word LoopNest::address_of_buffer(int64_t buffer) { return emitter_.word(displaced(buffers_, buffer * word)); }
 
 Address LoopNest::place_of(Size size) const {
   return at(parameters_, static_cast<int64_t>(kernel_.parameter_of(size)) * word);
@@ -75,8 +77,7 @@ LoopNest::Walk LoopNest::add(const Access& access, Group group) {
     const int64_t bytes = (access.offset.exact() - known.offset.exact()) * size;
     if (std::abs(bytes) < largest_shared_distance) return {index, bytes};
   }
-  const Word value = access.buffer == Access::no_buffer ? emitter_.word(0)
-                                                        : emitter_.word(at(buffers_, access.buffer * word));
+  const Word value = access.buffer == Access::no_buffer ? emitter_.word(0) : address_of_buffer(access.buffer);
   if (!access.offset.is(0))
     emitter_.add(value,
                  access.offset.is_constant() ? distance(access.offset, size) : times(access.offset, size));

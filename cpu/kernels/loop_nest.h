@@ -25,10 +25,8 @@ class LoopNest {
   /// Gets the number of indices to handle.
   using EmitPart = std::function<void(const Count& count)>;
 
-  LoopNest(Emitter& emitter, const Kernel& kernel, const Word& buffers);
-
-  /// Where the code goes when a check fails or the call is interrupted. The kernel's emitter binds it.
-  const Label& failed() const { return failed_; }
+  /// `buffers` is where the first buffer's address lies. The code jumps to `failed` if it is interrupted.
+  LoopNest(Emitter& emitter, const Kernel& kernel, const Address& buffers, const Label& failed);
 
   /// Where the value of a size that varies lies.
   Address place_of(Size size) const;
@@ -78,6 +76,7 @@ class LoopNest {
   };
 
   Walk add(const Word& value, int buffer, Size offset, int64_t size, Sizes strides, Group group);
+  Word address_of_buffer(int64_t buffer);
   Source distance(Size stride, int64_t factor);
   void advance_all(size_t axis, int64_t steps, int groups);
   void restoring_pointers(size_t axis, int groups, const Emit& loops);
@@ -89,7 +88,7 @@ class LoopNest {
 
   Emitter& emitter_;
   const Kernel& kernel_;
-  Word buffers_;
+  Address buffers_;
   Word parameters_;
   Emitter::Mark prologue_ = nullptr;
   // Stack slots that the prologue fills, by the position of a parameter and the factor it is multiplied by.

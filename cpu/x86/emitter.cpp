@@ -104,8 +104,6 @@ void Emitter::count_down(const Word& counter, const Label& target) {
   cc_.jnz(target);
 }
 
-Address Emitter::stack(int64_t bytes, int alignment) { return cc_.newStack(bytes, alignment); }
-
 void Emitter::call_address(intptr_t function, std::initializer_list<Source> arguments) {
   std::vector<asmjit::Operand> held;
   for (const Source& argument : arguments)

@@ -19,6 +19,14 @@ std::string text_of_steps(const std::vector<Launch::Step>& steps) {
 
 }  // namespace
 
+size_t buffer_count(const Kernel& kernel) {
+  int highest = kernel.parameter_buffer;
+  for (const Body* body : {&kernel.inner, &kernel.outer}) {
+    for (const Access& access : body->accesses) highest = std::max(highest, access.buffer);
+  }
+  return highest + 1;
+}
+
 std::string_view Backend::why_declined(const Kernel& kernel) const {
   if (declines_draws && kernel.outer.contains(ScalarOp::Random)) return "fallback_random is on";
   return can_compile(kernel) ? "" : "its tensors are too large for the back end";

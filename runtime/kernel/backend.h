@@ -18,6 +18,9 @@ struct CompiledKernel {
   size_t size = 0;              ///< Of the code at `entry`.
 };
 
+/// The highest buffer number that the kernel uses, that of its parameters included, plus one.
+size_t buffer_count(const Kernel& kernel);
+
 /// Turns kernels into code. Knows nothing of graphs or profiles. Any thread may call it.
 class Backend {
  public:
@@ -33,6 +36,19 @@ class Backend {
   virtual std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) = 0;
   /// The assembly or PTX of a kernel that it accepts.
   virtual std::string listing(const Kernel& kernel) = 0;
+
+  /// One function that runs accepted kernels in order, for a number of trips; null if the back end has no
+  /// such loops. Each kernel sees all that was stored before it. The entry's three buffers are:
+  ///   0. `void*[]`: the `buffer_count` addresses of each kernel, one kernel after another;
+  ///   1. `const int64_t[]`: for each address, the bytes by which it moves after every trip;
+  ///   2. `const int64_t`: the number of trips, which is at least 1.
+  /// The addresses move in place, so another call goes on where this one ended. If a kernel fails, the entry
+  /// returns false at once, with the addresses of that trip.
+  virtual std::shared_ptr<const CompiledKernel> compile_loop(std::span<const Kernel* const> /*kernels*/) {
+    return nullptr;
+  }
+  /// The assembly of that function, or nothing.
+  virtual std::string loop_listing(std::span<const Kernel* const> /*kernels*/) { return {}; }
 
   /// Whether its code is run by an Accelerator instead of being called.
   virtual bool is_for_accelerator() const { return false; }
