@@ -10,6 +10,10 @@ namespace {
 constexpr int64_t table_size = 512;
 
 constexpr int64_t most_interleaved = 4;
+/// A short axis is done at once, since a second part would wait out the body's whole latency again.
+constexpr int64_t most_in_one_part = 6;
+/// Few values are live for most of a body, and spilling at its peak costs less than waiting all along.
+constexpr int64_t live_values_per_register = 3;
 constexpr int64_t most_interleaved_instructions = 2048;
 constexpr int64_t shortest_interleaved_body = 12;
 
@@ -171,11 +175,14 @@ int64_t BodyEmitter::best_interleaving(int64_t vectors) const {
     most_live = std::max(most_live, live);
     if (is_live[index]) --live;
   }
-  if (length < shortest_interleaved_body) return 1;
-  const int64_t fitting = std::min(
-      {(function_.unit.registers - 2) / most_live, most_interleaved_instructions / length, vectors / 2});
+  if (length < shortest_interleaved_body || vectors <= 1) return 1;
+  const int64_t fitting =
+      std::max<int64_t>(std::min(live_values_per_register * function_.unit.registers / most_live,
+                                 most_interleaved_instructions / length),
+                        1);
+  const int64_t most = std::min(fitting, vectors <= most_in_one_part ? vectors : most_interleaved);
   // A power of two divides the tables of draws.
-  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(fitting, 1, most_interleaved)));
+  return draws_.empty() ? even_share(vectors, most) : static_cast<int64_t>(std::bit_floor<uint64_t>(most));
 }
 
 void BodyEmitter::emit_instruction(Vectors& vectors, size_t index, std::vector<Lanes>& values,

@@ -34,7 +34,8 @@ class BodyEmitter {
   void in_parts(size_t axis, const Count& extent, int64_t part, int lanes, bool masks, int groups,
                 const LoopNest::EmitPart& body);
 
-  /// How many vectors to interleave, so that independent chains of instructions hide each other's latency.
+  /// How many of the vectors to interleave, so that independent chains of instructions hide each other's
+  /// latency.
   int64_t best_interleaving(int64_t vectors) const;
 
   /// Emits the body for `count` consecutive indices of `axis`, interleaving the instructions if that takes

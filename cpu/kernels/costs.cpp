@@ -26,6 +26,8 @@ constexpr double cost_of_starting_a_draw = 60;
 constexpr double cost_of_entering_a_tile = 12;
 constexpr double latency_of_a_multiply_add = 4;
 constexpr int64_t most_vectors = 8;
+/// A tile of one row loads a broadcast for each term, and a wider one shares that among more vectors.
+constexpr int64_t most_vectors_in_a_single_row = 12;
 /// A panel whose rows are spread wider than this misses in the caches and the TLB.
 constexpr double most_bytes_under_a_panel = 128 << 10;
 constexpr double slowdown_of_a_spread_panel = 1.25;
@@ -78,10 +80,11 @@ class Estimator {
       if (first_moves == !kernel_.inner.accesses[1].strides[axis].is(0)) continue;
       const double after = epilogue(axis);
       const int64_t all = divide_up(extents_[axis], lanes);
-      for (int64_t vectors = std::min(all, most_vectors); vectors > 0; --vectors) {
+      Tiling tiling{first_moves ? 0U : 1U, axis};
+      for (int64_t vectors = std::min(all, widest_tile(tiling)); vectors > 0; --vectors) {
         if (even_share(all, vectors) != vectors) continue;
-        const int64_t width = vectors * lanes;
-        const Estimate next = tiled({first_moves ? 0U : 1U, axis, width}, after);
+        tiling.width = vectors * lanes;
+        const Estimate next = tiled(tiling, after);
         if (next.cycles < best.cycles) best = next;
       }
     }
@@ -139,6 +142,11 @@ class Estimator {
       return singly + (instructions * per_instruction_ * vectors + cost_of_a_varying_loop) / real(extent);
     }
     return singly + instructions * per_instruction_ * real(divide_up(extent, lanes)) / real(extent);
+  }
+
+  int64_t widest_tile(const Tiling& tiling) const {
+    const bool is_packed = is_constant(kernel_.inner.accesses[tiling.operand]);
+    return is_packed && !choose_row_axis(kernel_, tiling) ? most_vectors_in_a_single_row : most_vectors;
   }
 
   double epilogue(size_t axis) const { return results_ * per_element(kernel_.outer, axis, lanes_); }

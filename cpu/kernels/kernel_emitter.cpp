@@ -63,8 +63,7 @@ class UntiledKernel {
     nest_.over(kept_axes_, LoopNest::both_bodies, [&] {
       if (!axis_) return emit_side_by_side(1);
       if (*axis_ >= kernel_.kept) return emit_along_row();
-      const int64_t extent = extents_[*axis_];
-      const int64_t ways = ways_side_by_side(extent / vectors_.lanes());
+      const int64_t ways = ways_side_by_side();
       const bool masks = outer_.can_mask(*axis_) && (!inner_ || inner_->can_mask(*axis_));
       outer_.in_parts(*axis_, nest_.extent_of(*axis_), ways * vectors_.lanes(), vectors_.lanes(), masks,
                       LoopNest::both_bodies, [&](const Count& count) { emit_side_by_side(count); });
@@ -132,8 +131,16 @@ class UntiledKernel {
            !kernel_.inner.contains(ScalarOp::Random);
   }
 
-  int64_t ways_side_by_side(int64_t vectors) const {
-    if (kernel_.reduction == Reduction::None) return outer_.best_interleaving(vectors);
+  /// The vectors along the axis that a body may interleave. If their number varies, there must often be
+  /// enough.
+  int64_t vectors_to_interleave(int64_t lanes) const {
+    return varies(*axis_) ? extents_[*axis_] / lanes / 2 : divide_up(extents_[*axis_], lanes);
+  }
+
+  int64_t ways_side_by_side() const {
+    if (kernel_.reduction == Reduction::None)
+      return outer_.best_interleaving(vectors_to_interleave(vectors_.lanes()));
+    const int64_t vectors = extents_[*axis_] / vectors_.lanes();
     if (!has_short_terms() || kernel_.outer.instructions.size() > longest_repeated_epilogue) return 1;
     return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(vectors, 1, unrolled_vectors)));
   }
@@ -166,7 +173,9 @@ class UntiledKernel {
     const int64_t length = extents_[*axis_];
     const bool unrolls =
         kernel_.inner.instructions.size() <= longest_unrolled_body && length >= unrolled_vectors * lanes;
-    const int64_t ways = unrolls ? unrolled_vectors : inner_ ? inner_->best_interleaving(length / lanes) : 1;
+    const int64_t ways = unrolls  ? unrolled_vectors
+                         : inner_ ? inner_->best_interleaving(vectors_to_interleave(lanes))
+                                  : 1;
     std::vector<Vector> totals;
     while (std::ssize(totals) < ways) totals.push_back(new_total());
     reduce_into(totals, ways * lanes, [&] {

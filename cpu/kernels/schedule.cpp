@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "runtime/kernel/axes.h"
+
 namespace rushlight::core::cpu {
 namespace {
 
 constexpr int64_t most_rows = 14;
-constexpr int64_t wanted_accumulators = 8;
+/// Eight accumulators hide the latency of a multiply-add. These many still leave room for the operands.
+constexpr int64_t most_accumulators_in_sets = 12;
 constexpr int64_t most_sets = 4;
 /// A lower tile waits for its loads.
 constexpr int64_t lowest_busy_tile = 3;
@@ -67,7 +70,8 @@ Shape first_tile_heights(int64_t most) {
 }
 
 int64_t sets_per_tile(int64_t rows, int64_t vectors) {
-  return std::clamp<int64_t>(wanted_accumulators / (rows * vectors), 1, most_sets);
+  const int64_t accumulators = rows * vectors;
+  return accumulators <= 2 ? most_sets : 2 * accumulators <= most_accumulators_in_sets ? 2 : 1;
 }
 
 std::vector<bool> find_varying(const Body& body, size_t axis) {

@@ -25,10 +25,12 @@ constexpr int64_t cache_line = 64;
 constexpr int64_t most_prefetches_in_a_row = 8;
 /// A longer epilogue is not repeated for each register of a tile.
 constexpr size_t longest_unrolled_epilogue = 4;
-/// With many short sums the epilogue takes much of the time, so a longer one is unrolled too.
+/// With short sums the epilogue takes much of the time, so a longer one is unrolled too, if the sums are many
+/// or a tile has only one row.
 constexpr size_t longest_epilogue_of_short_sums = 12;
 constexpr int64_t most_terms_of_a_short_sum = 128;
 constexpr int64_t fewest_short_sums = 2048;
+constexpr int64_t most_vectors_finished_together = 4;
 
 /// A panel is the part of the vector operand that one column of tiles reads. The loops are, from the outside
 /// in: panels, blocks of rows, blocks of terms, tiles, terms. Unless the panels are large, a block of rows is
@@ -355,8 +357,9 @@ class TiledDot {
       return access.dtype == type_ &&
              (access.strides[tiling_.axis].is(0) || access.strides[tiling_.axis].is(1));
     };
-    const bool has_short_sums = product_of(extents_, term_axes_) <= most_terms_of_a_short_sum &&
-                                product_of(extents_, row_axes_) * extents_[tiling_.axis] >= fewest_short_sums;
+    const bool has_short_sums =
+        product_of(extents_, term_axes_) <= most_terms_of_a_short_sum &&
+        (!row_axis_ || product_of(extents_, row_axes_) * extents_[tiling_.axis] >= fewest_short_sums);
     return !columns.actual && !kernel_.outer.contains(ScalarOp::Random) &&
            kernel_.outer.instructions.size() <=
                (has_short_sums ? longest_epilogue_of_short_sums : longest_unrolled_epilogue) &&
@@ -367,8 +370,18 @@ class TiledDot {
   void finish_in_registers(std::span<const Lanes> sums, int64_t rows, const Count& columns) {
     const int64_t vectors = vectors_in(columns);
     for (int64_t row = 0; row < rows; ++row) {
-      nest_.ahead(row_axis_.value_or(0), row, LoopNest::outer, [&] {
-        epilogue_.emit(vectors_, tiling_.axis, columns, sums.subspan(row * vectors, vectors));
+      nest_.ahead(row_axis_.value_or(0), row, LoopNest::outer,
+                  [&] { finish_row(sums.subspan(row * vectors, vectors), columns.most); });
+    }
+  }
+
+  /// A few vectors at a time, since the sums take most of the registers.
+  void finish_row(std::span<const Lanes> sums, int64_t columns) {
+    const int64_t lanes = vectors_.lanes();
+    const int64_t part = even_share(std::ssize(sums), most_vectors_finished_together) * lanes;
+    for (int64_t first = 0; first < columns; first += part) {
+      nest_.ahead(tiling_.axis, first, LoopNest::outer, [&] {
+        epilogue_.emit(vectors_, tiling_.axis, std::min(part, columns - first), sums.subspan(first / lanes));
       });
     }
   }
@@ -383,7 +396,7 @@ class TiledDot {
                                               type_, 1, lanes));
       epilogue_.emit(epilogue_vectors_, tiling_.axis, count, sums);
     };
-    const int64_t ways = epilogue_.best_interleaving(2 * (columns.most / lanes));
+    const int64_t ways = epilogue_.best_interleaving(divide_up(columns.most, lanes));
     for_each_row(groups, [&] {
       epilogue_.in_parts(tiling_.axis, columns, ways * lanes, lanes, epilogue_.can_mask(tiling_.axis), groups,
                          emit_part);

@@ -23,6 +23,18 @@ asmjit::InstId whole_move(int bytes) {
   return bytes >= piece_bytes ? I::kIdVmovups : bytes == 8 ? I::kIdVmovq : I::kIdVmovd;
 }
 
+/// The size of a part of a vector that can move without a mask, or else 0. That is faster, above all where a
+/// load waits for a store, which cannot be forwarded through a mask.
+int bytes_of_plain_move(const Count& count, int size) {
+  const int64_t bytes = count.actual ? 0 : count.most * size;
+  return bytes == 8 || bytes == 16 || bytes == 32 ? static_cast<int>(bytes) : 0;
+}
+
+/// Loading it clears the rest of the register.
+Vector low_part(const Vector& whole, int bytes) {
+  return bytes > piece_bytes ? Vector(whole.ymm()) : Vector(whole.xmm());
+}
+
 /// The size in bytes of a lane that has been converted for storing.
 int encoded_size(DType dtype) {
   return dtype == DType::F16 ? 2 : std::max(static_cast<int>(element_size(dtype)), 4);
@@ -93,6 +105,8 @@ Vector AvxEncoder::load_elements(const Address& first, int size, int64_t stride,
              result, sized(first, size));
   } else if (stride == 1 && !count.actual && count.most == lanes_) {
     cc_.emit(whole_move(bytes), result, sized(first, bytes));
+  } else if (const int part = stride == 1 ? bytes_of_plain_move(count, size) : 0) {
+    cc_.emit(whole_move(part), low_part(result, part), sized(first, part));
   } else if (stride == 1 && has_masks()) {
     const x86::KReg mask = mask_register(count);
     cc_.k(mask).z().emit(masked_move(size), result, sized(first, std::max(bytes, piece_bytes)));
@@ -169,6 +183,8 @@ void AvxEncoder::store_elements(const Address& first, int size, int64_t stride, 
     store_elements(first, size, stride, count, narrow, size);
   } else if (stride == 1 && lane_size == size && !count.actual && count.most == lanes_) {
     cc_.emit(whole_move(bytes), sized(first, bytes), value);
+  } else if (const int part = stride == 1 && lane_size == size ? bytes_of_plain_move(count, size) : 0) {
+    cc_.emit(whole_move(part), sized(first, part), low_part(value, part));
   } else if (stride == 1 && has_masks() && count.most > 1) {
     const x86::KReg mask = mask_register(count);
     cc_.k(mask).emit(masked_move(size), sized(first, std::max(bytes, piece_bytes)), value);

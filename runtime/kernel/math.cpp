@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <utility>
 
 #include "runtime/kernel/polynomials.h"
 
@@ -14,6 +15,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 bool is_double(Expr x) { return x.type() == DType::F64; }
 double by_type(Expr x, double for_f32, double for_f64) { return is_double(x) ? for_f64 : for_f32; }
 int fraction_bits(Expr x) { return is_double(x) ? 52 : 23; }
+double exponent_bias(Expr x) { return by_type(x, 127, 1023); }
 
 Expr polynomial(Expr x, std::span<const double> coefficients) {
   Expr sum = x.like(coefficients.back());
@@ -31,12 +33,12 @@ Expr at_least(Expr x, double bound) { return apply(ScalarOp::Max, x.like(bound),
 
 struct Rounded {
   Expr whole;
-  Expr bits;  ///< Its lowest bits are those of `whole` as an integer.
+  Expr bits;  ///< Its lowest bits are those of `whole + bias` as an integer.
 };
 
 /// The whole number nearest to x * factor. The large addend pushes the fraction off the end.
-Rounded round_product(Expr x, double factor) {
-  const double shifter = std::ldexp(1.5, fraction_bits(x));
+Rounded round_product(Expr x, double factor, double bias = 0) {
+  const double shifter = std::ldexp(1.5, fraction_bits(x)) + bias;
   const Expr shifted = fma(x, x.like(factor), x.like(shifter));
   return {shifted - shifter, bitcast(shifted)};
 }
@@ -61,6 +63,30 @@ Exponential split_exponential(Expr x) {
 Expr bounded_expm1(const Exponential& parts) {
   const Expr power = apply(ScalarOp::Scale, parts.excess.like(1), parts.exponent);
   return fma(power, parts.excess, power - 1);
+}
+
+// A recurrent layer has to wait for sigmoid and tanh in every step. So they do not call exp, but use these
+// parts of it, which give shorter chains of instructions.
+
+struct Power {
+  Expr whole;
+  Expr value;
+};
+
+/// The whole number nearest to x * factor, and 2^(whole + offset), which must be a normal number.
+Power nearest_power(Expr x, double factor, int offset) {
+  const auto [whole, bits] = round_product(x, factor, exponent_bias(x) + offset);
+  return {whole, bitcast(apply(ScalarOp::ShiftLeft, bits, bits.like(fraction_bits(x))))};
+}
+
+/// The coefficients of factor * exp(scale * r), for |scale * r| <= ln(2) / 2. Scaling by powers of two is
+/// exact.
+std::vector<double> exponential_terms(Expr r, double factor, double scale) {
+  const auto rest = is_double(r) ? std::span<const double>(polynomials::exp_f64) : polynomials::exp_f32;
+  std::vector<double> terms{1, 1};
+  terms.insert(terms.end(), rest.begin(), rest.end());
+  for (double& term : terms) term *= std::exchange(factor, factor * scale);
+  return terms;
 }
 
 /// pi / 2 as a sum of three numbers of x's type.
@@ -94,8 +120,6 @@ struct Logarithm {
   Expr f;
   Expr correction;
 };
-
-double exponent_bias(Expr x) { return by_type(x, 127, 1023); }
 
 /// For a normal, finite and positive x, whose exponent field counts from `bias`.
 Logarithm split_logarithm(Expr x, Expr bias) {
@@ -177,11 +201,23 @@ Expr log1p(Expr x) {
 }
 
 Expr tanh(Expr x) {
-  const Expr grown = bounded_expm1(split_exponential(at_most(abs(x), by_type(x, 10, 20)) * 2));
-  return copysign(grown / (grown + 2), x);
+  const Expr size = at_most(abs(x), by_type(x, 10, 20));
+  const auto [whole, power] = nearest_power(size, 2 * std::numbers::log2e, 0);
+  // One term of ln 2 is enough: the larger its multiple, the less the result depends on it.
+  const Expr r = fma(whole, x.like(-std::numbers::ln2 / 2), size);
+  const std::vector<double> terms = exponential_terms(r, 0.5, 2);
+  const Expr half_excess = fma(polynomial(r, std::span(terms).subspan(2)) * r, r, r);
+  const Expr half_expm1 = fma(power, half_excess, fma(power, x.like(0.5), x.like(-0.5)));
+  return (half_expm1 | (x & x.like(-0.0))) / (half_expm1 + 1);
 }
 
-Expr sigmoid(Expr x) { return 1 / (exp(-x) + 1); }
+Expr sigmoid(Expr x) {
+  const Expr bounded = at_most(at_least(x, by_type(x, -89, -710)), by_type(x, 20, 40));
+  // The whole power could overflow before exp(-x) does.
+  const auto [whole, half_power] = nearest_power(bounded, -std::numbers::log2e, -1);
+  const Expr r = fma(whole, x.like(ln2_low(x)), fma(whole, x.like(ln2_high(x)), bounded));
+  return 1 / fma(half_power, polynomial(r, exponential_terms(r, 2, -1)), x.like(1));
+}
 
 Expr erf(Expr x) {
   const Expr size = abs(x);
