@@ -108,6 +108,16 @@ void BodyEmitter::in_parts(size_t axis, const Count& extent, int64_t part, int l
   });
 }
 
+void BodyEmitter::prefetch(size_t row_axis, size_t axis, int64_t count) {
+  for (const Instruction& instruction : body_.instructions) {
+    if (instruction.op != ScalarOp::Load) continue;
+    const Access& access = body_.accesses[instruction.immediate];
+    if (!access.strides[axis].is(1) || access.strides[row_axis].is(0)) continue;
+    for (int64_t bytes = 0; bytes < count * element_size(access.dtype); bytes += cache_line)
+      function_.emitter.prefetch(displaced(nest_.address(walks_[instruction.immediate]), bytes));
+  }
+}
+
 LanePlaces BodyEmitter::places_of(size_t access, std::optional<size_t> axis) const {
   const Size stride = axis ? body_.accesses[access].strides[*axis] : 0;
   const int64_t bytes = element_size(body_.accesses[access].dtype);

@@ -38,6 +38,10 @@ class BodyEmitter {
   /// latency.
   int64_t best_interleaving(int64_t vectors) const;
 
+  /// Prefetches what the next `count` indices of `axis` load, where that is dense and changes along
+  /// `row_axis`.
+  void prefetch(size_t row_axis, size_t axis, int64_t count);
+
   /// Emits the body for `count` consecutive indices of `axis`, interleaving the instructions if that takes
   /// several vectors. `reduced` has the reduction's result for each vector. Returns, for each vector, the
   /// operands of the Accumulate, if there is one.

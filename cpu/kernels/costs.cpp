@@ -230,12 +230,11 @@ class Estimator {
   }
 
   void add_copying(Estimate& estimate, const Access& operand, const Tiling& tiling) const {
-    double elements = 1;
-    for (const Size extent : extents_read_by(kernel_, operand)) elements *= real(extent.sample());
     if (is_constant(operand)) {
-      estimate.cycles *= elements >= fewest_costly_weights ? price_of_a_second_copy : 1;
+      estimate.cycles *= price_of_copy(operand);
       return;
     }
+    const double elements = elements_of(operand);
     const bool is_ready = is_dense(kernel_.inner, operand, tiling.axis);
     const double copying = elements * (is_ready ? 4.0 / lanes_ : lane_move(operand, tiling.axis));
     const double bytes_per_term =
@@ -244,7 +243,24 @@ class Estimator {
         extents_[tiling.axis] > tiling.width && terms_ * bytes_per_term > most_bytes_under_a_panel;
     const double in_place = estimate.cycles * (is_spread ? slowdown_of_a_spread_panel : 1);
     estimate.wants_panels = is_spread && (!is_ready || estimate.cycles + copying < in_place);
-    estimate.cycles = is_ready && !estimate.wants_panels ? in_place : estimate.cycles + copying;
+    if (is_ready && !estimate.wants_panels) {
+      estimate.cycles = in_place;
+      return;
+    }
+    // A copy that is as large as the weight saves no memory over packing that.
+    const Access& other = kernel_.inner.accesses[1 - tiling.operand];
+    if (is_constant(other) && elements >= elements_of(other)) estimate.cycles *= price_of_copy(other);
+    estimate.cycles += copying;
+  }
+
+  double elements_of(const Access& operand) const {
+    double elements = 1;
+    for (const Size extent : extents_read_by(kernel_, operand)) elements *= real(extent.sample());
+    return elements;
+  }
+
+  double price_of_copy(const Access& weight) const {
+    return elements_of(weight) >= fewest_costly_weights ? price_of_a_second_copy : 1;
   }
 
   const Kernel& kernel_;

@@ -7,6 +7,8 @@
 
 namespace rushlight::core::cpu {
 
+inline constexpr int64_t cache_line = 64;
+
 struct VectorUnit {
   int bytes;
   int registers;

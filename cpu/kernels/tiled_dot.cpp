@@ -21,7 +21,7 @@ constexpr int64_t block_bytes = 96 << 10;
 /// The most stack space for the partial sums that are kept from one block to the next.
 constexpr int64_t most_waiting_bytes = 32 << 10;
 constexpr int64_t fewest_prefetched_terms = 256;
-constexpr int64_t cache_line = 64;
+constexpr int64_t fewest_terms_that_hide_a_miss = 32;
 constexpr int64_t most_prefetches_in_a_row = 8;
 /// A longer epilogue is not repeated for each register of a tile.
 constexpr size_t longest_unrolled_epilogue = 4;
@@ -232,11 +232,21 @@ class TiledDot {
     in_blocks(row_axes_, LoopNest::both_bodies, [&] {
       for (const size_t axis : term_axes_) counts_[axis] = nest_.extent_of(axis);
       const int64_t rows = row_axis_ ? counts_[*row_axis_].most : 1;
+      prefetch_for_epilogue(rows, columns);
       const std::vector<Lanes> sums = emit_tile(rows, columns);
       if (can_finish_in_registers(columns)) return finish_in_registers(sums, rows, columns);
       put_aside(sums, columns);
       finish_from_stack(columns);
     });
+  }
+
+  /// Tiles walk down the columns of what the epilogue reads, which the processor does not foresee.
+  void prefetch_for_epilogue(int64_t rows, const Count& columns) {
+    if (!row_axis_ || product_of(extents_, term_axes_) < fewest_terms_that_hide_a_miss) return;
+    for (int64_t row = 0; row < rows; ++row) {
+      nest_.ahead(*row_axis_, row, LoopNest::outer,
+                  [&] { epilogue_.prefetch(*row_axis_, tiling_.axis, columns.most); });
+    }
   }
 
   void emit_block_of_rows(const Count& columns) {
