@@ -20,8 +20,9 @@ Var* apply(Block& block, std::string_view name, const Vars& inputs) {
 
 Var* zero(Block& block) { return apply(block, "prim::AutogradZero", {}); }
 
-Var* call(Block& block, const Function& function, const Vars& arguments) {
-  Node& node = Builder(block).add(NodeKind::Call, arguments, {Type::of(TypeKind::Tensor)});
+Var* call(Block& block, const Function& function, const Vars& arguments,
+          TypePtr result = Type::of(TypeKind::Tensor)) {
+  Node& node = Builder(block).add(NodeKind::Call, arguments, {std::move(result)});
   node.callee = &function;
   return node.output();
 }
@@ -56,6 +57,11 @@ class BackwardBuilder {
   std::unique_ptr<Graph> build(const BackwardPlan& backward_plan) {
     for (const size_t slot : backward_plan.seeds)
       collect(slot, graph_->add_parameter(Type::of(TypeKind::Tensor), "grad"));
+    const std::vector<size_t> running = backward_plan.running.value_or(std::vector<size_t>());
+    for (const size_t slot : running) {
+      collect(slot, graph_->add_parameter(Type::of(TypeKind::Tensor), "total"));
+      parts_[slot] = graph_->add_parameter(Type::of(TypeKind::Tensor), "parts");
+    }
     for (auto first = backward_plan.transfers.begin(); first != backward_plan.transfers.end();) {
       const auto last = std::find_if(first, backward_plan.transfers.end(), [&](const Transfer& transfer) {
         return transfer.first_source != first->first_source;
@@ -66,7 +72,11 @@ class BackwardBuilder {
     const Function& deliver =
         *the_operator(backward_plan.copies_results ? "rl::copied_gradient" : "rl::dense_gradient").body;
     for (const size_t slot : backward_plan.wanted)
-      graph_->add_result(call(*graph_, deliver, {total_of(slot)}));
+      graph_->add_result(backward_plan.running ? total_of(slot) : call(*graph_, deliver, {total_of(slot)}));
+    for (const size_t slot : running) {
+      graph_->add_result(totals_[slot]);
+      graph_->add_result(parts_[slot]);
+    }
     return std::move(graph_);
   }
 
@@ -81,15 +91,24 @@ class BackwardBuilder {
     return totals_[slot] != nullptr ? totals_[slot] : zero(*graph_);
   }
 
-  Var* pass_back(Block& block, const Transfer& transfer, Vars arguments) {
+  Vars with_saved(const Transfer& transfer, Vars arguments) {
+    for (const Parameter& parameter :
+         std::span(transfer.function->schema().parameters).subspan(arguments.size()))
+      arguments.push_back(graph_->add_parameter(parameter.type, parameter.name));
+    return arguments;
+  }
+
+  Vars pass_back_jointly(Block& block, const Transfer& transfer, const Vars& gradients) {
+    const std::vector<TypePtr>& types = transfer.function->schema().results;
+    Var* results = call(block, *transfer.function, with_saved(transfer, gradients), Type::tuple(types));
+    return Builder(block).add(NodeKind::TupleUnpack, {results}, types).outputs();
+  }
+
+  Var* pass_back(Block& block, const Transfer& transfer, const Vars& arguments) {
     if (transfer.kind >= Kind::NoDerivative) return raise_fault(block, transfer);
     Var* gradient = arguments[0];
-    if (transfer.function != nullptr) {
-      for (const Parameter& parameter :
-           std::span(transfer.function->schema().parameters).subspan(arguments.size()))
-        arguments.push_back(graph_->add_parameter(parameter.type, parameter.name));
-      gradient = call(block, *transfer.function, arguments);
-    }
+    if (transfer.function != nullptr)
+      gradient = call(block, *transfer.function, with_saved(transfer, arguments));
     if (transfer.takes_size) {
       Var* size = graph_->add_parameter(Type::optional(Type::list(Type::of(TypeKind::Int))), "size");
       gradient = apply(block, "aten::_grad_sum_to_size", {gradient, size});
@@ -115,8 +134,11 @@ class BackwardBuilder {
     Block& still = branch.add_block();
     if (part != nullptr) gradients.push_back(part);
     Var* unchanged = part != nullptr ? part : zero(still);
+    Vars joint;
     for (const Transfer& transfer : transfers) {
-      flowing.add_result(pass_back(flowing, transfer, gradients));
+      const bool is_joint = transfer.kind == Kind::Joint;
+      if (is_joint && joint.empty()) joint = pass_back_jointly(flowing, transfer, gradients);
+      flowing.add_result(is_joint ? joint[transfer.result] : pass_back(flowing, transfer, gradients));
       still.add_result(unchanged);
       Var* output = branch.add_output(Type::of(TypeKind::Tensor));
       if (part != nullptr) {
@@ -133,6 +155,27 @@ class BackwardBuilder {
 };
 
 }  // namespace
+
+Transfer transfer_of(const TapeEntry& entry, const Branch& branch, size_t first_source, size_t target) {
+  const DType dtype = branch.target.entry->outputs[branch.target.output].dtype;
+  const bool is_joint = branch.kind == Kind::Joint;
+  return {first_source,
+          entry.outputs.size(),
+          target,
+          branch.kind,
+          branch.function,
+          branch.size && !branch.is_faulty(),
+          dtype == entry.outputs[0].dtype || is_joint ? std::nullopt : std::optional(dtype),
+          branch.is_faulty() ? entry.name : "",
+          branch.joint,
+          branch.result};
+}
+
+bool takes_saved(std::span<const Transfer> transfers) {
+  const Transfer& last = transfers.back();
+  if (last.kind != Kind::Joint) return last.kind < Kind::NoDerivative;
+  return transfers.size() == 1 || transfers[transfers.size() - 2].first_source != last.first_source;
+}
 
 std::unique_ptr<Graph> make_backward_graph(const BackwardPlan& backward_plan) {
   return BackwardBuilder(backward_plan).build(backward_plan);

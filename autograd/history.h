@@ -77,6 +77,8 @@ class History {
 
   /// Makes an entry whose `order` is above that of all earlier ones.
   Ref<TapeEntry> new_entry();
+  /// The order that the next entry will have.
+  uint64_t next_order() const { return entry_count_; }
   /// Forgets tensors that nothing else holds.
   void sweep();
 

@@ -19,6 +19,8 @@ class Runner {
   virtual TensorRef grad_of(Tensor& tensor) { return tensor.grad; }
   /// Reports that the outcome would differ if another of the region's inputs were this same tensor.
   virtual void rely_on_identity(Tensor& /*tensor*/) {}
+  /// Reports that a backward walk ends at this entry.
+  virtual void note_wanted(const TapeEntry& /*entry*/) {}
   /// Reports that a backward walk needs the history of a region's input, which lies outside the region.
   virtual void need_foreign_history() {}
 

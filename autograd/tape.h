@@ -54,7 +54,7 @@ class Tape {
   bool is_enabled = true;
   /// If set, dropout saves its position in the random stream instead of its mask, and regenerates the mask in
   /// the backward pass.
-  const bool redraws_masks;
+  bool redraws_masks;
   /// The tensors other than leaves whose gradients `backward` keeps.
   SmallVector<TensorRef, 1> retained;
 

@@ -12,6 +12,7 @@ bool Branch::saves_tensors() const {
 void Branch::spoil(Kind fault) {
   kind = fault;
   function = nullptr;
+  joint = nullptr;
   saved.clear();
 }
 

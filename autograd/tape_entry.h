@@ -37,6 +37,9 @@ struct Branch {
     Same,     ///< The gradient passes as it is.
     Formula,  ///< The function takes a gradient for each of the entry's results, and then what was saved.
     Part,     ///< Like Formula, but also takes a running total after the gradient, and adds to part of it.
+    /// All the entry's branches have one function and the same saved values. The function gives a tuple with
+    /// a gradient for each branch.
+    Joint,
     // A gradient that reaches one of these is an error.
     NoDerivative,
     Overwritten,
@@ -51,6 +54,8 @@ struct Branch {
   /// Set if the input may have been broadcast. It holds the input's size if it was, and otherwise None.
   /// In a TapeFragment, a size that varies is an int: the slot that supplies it.
   std::optional<Value> size{};
+  std::shared_ptr<const Function> joint{};  ///< Owns the function of a Joint branch.
+  size_t result = 0;  ///< Which of that function's gradients is this branch's.
 
   bool is_faulty() const { return kind >= Kind::NoDerivative; }
   bool saves_tensors() const;

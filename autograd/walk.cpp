@@ -38,6 +38,7 @@ class Walk {
   void tell_compiler() {
     const auto is_foreign = [](const TapeEntry* entry) { return entry->kind == TapeEntry::Kind::Foreign; };
     for (const Edge& edge : request_.wanted) {
+      runner_.note_wanted(*edge.entry);
       if (edge.entry->import == nullptr) continue;
       if (std::ranges::any_of(entries_, is_foreign) || is_foreign(edge.entry.get()))
         runner_.need_foreign_history();
@@ -87,15 +88,13 @@ class Walk {
     for (Branch& branch : entry.branches) {
       if (slot_of(branch.target) == unneeded) continue;
       if (std::ranges::any_of(branch.saved, &Saved::is_overwritten)) branch.spoil(Branch::Kind::Overwritten);
-      const DType dtype = branch.target.entry->outputs[branch.target.output].dtype;
-      const bool takes_size = branch.size && !branch.is_faulty();
+      ensure(branch.kind != Branch::Kind::Joint || !request_.is_recorded,
+             "a loop's gradient is differentiated");
       backward_plan_.transfers.push_back(
-          {slot_of({Ref(&entry)}), entry.outputs.size(), slot_of(branch.target), branch.kind, branch.function,
-           takes_size, dtype == entry.outputs[0].dtype ? std::nullopt : std::optional(dtype),
-           branch.is_faulty() ? entry.name : ""});
-      if (branch.is_faulty()) continue;
+          transfer_of(entry, branch, slot_of({Ref(&entry)}), slot_of(branch.target)));
+      if (!takes_saved(backward_plan_.transfers)) continue;
       for (const Saved& saved : branch.saved) inputs_.push_back(unpack(saved, entry));
-      if (takes_size) inputs_.push_back(*branch.size);
+      if (branch.size) inputs_.push_back(*branch.size);
     }
     if (request_.keeps_saved || backward_plan_.transfers.size() == before) return;
     for (Branch& branch : entry.branches) {

@@ -347,10 +347,19 @@ class Emitter {
     code_.sweeps.push_back(std::move(sweep));
   }
 
+  void emit_kernel_loop(const Node& node) {
+    std::vector<SweepStage> stages;
+    for (const Node* launch : node.block().nodes()) stages.push_back(sweep_stage_of(*launch, 1));
+    push(node.input(0), false);
+    code_.stack_size = std::max<size_t>(code_.stack_size, 1);
+    emit(OpCode::KernelLoop, code_.kernel_loops.size(), restart_flag());
+    code_.kernel_loops.push_back(std::move(stages));
+  }
+
   void emit_operator(const Node& node) {
     const Operator& op = *node.op;
     OpCode primitive = counts_as_tensor_work(op) ? OpCode::TensorOperator : OpCode::Operator;
-    has_set_state_ |= op.role == Role::Host || op.role == Role::WritesGenerator;
+    has_set_state_ |= op.role == Role::Host || op.role == Role::WritesGenerator || (op.role == Role::Effect && !op.schema.parameters.empty() && op.schema.parameters[0].written);
     if (op.role == Role::Host) primitive = OpCode::HostOperator;
     if (op.role == Role::Warning) primitive = OpCode::Warn;
     if (op.role == Role::ReadsData && primitive == OpCode::Operator) primitive = OpCode::ReadNumber;
@@ -407,7 +416,7 @@ class Emitter {
     switch (node.kind) {
       case NodeKind::Constant: return;
       case NodeKind::If: return emit_if(node);
-      case NodeKind::Loop: return emit_loop(node);
+      case NodeKind::Loop: return kernels_of_loop(node).empty() ? emit_loop(node) : emit_kernel_loop(node);
       case NodeKind::TypeCheck: return emit_site(OpCode::TypeCheck, node);
       case NodeKind::Guard: return emit_site(OpCode::Guard, node);
       case NodeKind::Launch: return emit_launch(node);

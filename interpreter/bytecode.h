@@ -60,6 +60,7 @@ enum class OpCode : uint8_t {
   Replay,
   Sweep,  ///< Reads those of the sites in sweep x.
 
+  KernelLoop,  ///< Likewise for loop x. It pops the number of trips.
   Fallback,
   BindSizes,  ///< Stage y, with site x.
 
@@ -110,7 +111,7 @@ struct Site {
   std::vector<SizeRef> numbers{};  ///< A native kernel's parameters.
 };
 
-/// A launch in a sweep. Its site has the addresses of the first slice.
+/// A launch in a sweep or a KernelLoop. Its site has the addresses of the first slice or trip.
 struct SweepStage {
   struct Stride {
     SizeRef bytes;
@@ -145,6 +146,7 @@ struct Bytecode {
   std::vector<Value> constants;
   std::vector<Site> sites;
   std::vector<Sweep> sweeps;
+  std::vector<std::vector<SweepStage>> kernel_loops;
   std::vector<Geometry> geometries;
   std::unique_ptr<SizeCode> sizes;  ///< Null if none varies.
   size_t register_count = 0;

@@ -1,5 +1,7 @@
 #include "interpreter/size_code.h"
 
+#include <algorithm>
+
 namespace rushlight::core {
 
 Geometry::Geometry(const SymbolicLayout& layout, Size offset, SizeProgram* program)
@@ -41,18 +43,17 @@ SizeStage::Outcome SizeStage::read(size_t source, std::span<const int64_t> first
 }
 
 int SizeCode::add_stage(const SizeBinding& binding) {
-  ensure(binding.stage == std::ssize(stages), "the stages of a graph's sizes are out of order");
   SizeStage& stage = stages.emplace_back();
   stage.number = binding.stage;
   for (const Sizes& source : binding.sources) {
     std::vector<SizeRef>& places = stage.sources.emplace_back();
     for (const Size number : source) places.push_back(program.ref_of(number));
   }
-  return stage.number;
+  return static_cast<int>(stages.size()) - 1;
 }
 
 std::pair<int, int> SizeCode::place_of(const ArenaSlot& slot) {
-  SizeStage& stage = stages.at(slot.part->stage);
+  SizeStage& stage = *std::ranges::find(stages, slot.part->stage, &SizeStage::number);
   std::vector<int>& starts = starts_[slot.part.get()];
   if (starts.empty()) {
     std::vector<int> ends;

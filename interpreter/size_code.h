@@ -49,7 +49,7 @@ class SizeCode {
  public:
   explicit SizeCode(const SizeSpace& space) : program(space) {}
 
-  /// Returns its number.
+  /// Returns its position among `stages`.
   int add_stage(const SizeBinding& binding);
   /// The slots of the address of the slot's part of the arena, and of its first element's offset there.
   std::pair<int, int> place_of(const ArenaSlot& slot);

@@ -30,6 +30,7 @@ struct SpecializedSteps {
   /// False if the kernel has failed.
   bool launch(const Op& op) const;
   bool sweep(const Op& op) const;
+  bool kernel_loop(const Op& op, int64_t trips) const;
   void launch_native(const Op& op) const;
   /// Whether the kernel that has just run should count as failed, for a test.
   bool fails_on_purpose(const Op& op) const {
@@ -37,6 +38,8 @@ struct SpecializedSteps {
   }
   /// False if an index is out of range.
   bool save(const Op& op, std::span<const Value> inputs) const;
+  /// The first write to a tensor may move its bytes, so call this before finding any stage's arguments.
+  void prepare_writes(std::span<const SweepStage> stages) const;
   void find_arguments(const Site& site, LaunchArguments& arguments) const;
   TensorRef view(const Op& op, const Tensor& base) const;
   TensorRef allocate(const Op& op) const;

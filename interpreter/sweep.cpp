@@ -26,14 +26,17 @@ int64_t* parameters_for(const SweepStage& stage, int64_t length, int thread, int
 
 }  // namespace
 
-bool SpecializedSteps::sweep(const Op& op) const {
-  const Sweep& sweep = code.sweeps[op.x];
-  // The first write to a tensor may move its bytes.
-  for (const SweepStage& stage : sweep.stages) {
+void SpecializedSteps::prepare_writes(std::span<const SweepStage> stages) const {
+  for (const SweepStage& stage : stages) {
     for (const Operand& operand : stage.site.operands) {
       if (operand.kind == Operand::Kind::WrittenTensor) registers[operand.index].tensor().edit();
     }
   }
+}
+
+bool SpecializedSteps::sweep(const Op& op) const {
+  const Sweep& sweep = code.sweeps[op.x];
+  prepare_writes(sweep.stages);
   BoundStage storage[most_sweep_stages];
   const std::span<BoundStage> stages(storage, sweep.stages.size());
   for (size_t index = 0; index < stages.size(); ++index) {

@@ -8,7 +8,7 @@ void declare_operators(Declarations& declarations) {
   declare_number_functions(declarations);
   declare_conversions(declarations);
   declare_language(declarations);
-  declare_chunks(declarations);
+  declare_long_lists(declarations);
   declare_devices(declarations);
   declare_lists(declarations);
   declare_list_contents(declarations);

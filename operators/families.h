@@ -11,7 +11,7 @@ void declare_numbers(Declarations& declarations);
 void declare_number_functions(Declarations& declarations);
 void declare_conversions(Declarations& declarations);
 void declare_language(Declarations& declarations);
-void declare_chunks(Declarations& declarations);
+void declare_long_lists(Declarations& declarations);
 void declare_devices(Declarations& declarations);
 void declare_lists(Declarations& declarations);
 void declare_list_contents(Declarations& declarations);

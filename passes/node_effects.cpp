@@ -75,7 +75,7 @@ bool can_fail(const Node& node) {
   if (node.is(NodeKind::Scatter)) return scattering_of(node).has_value();
   if (!node.is(NodeKind::Operator)) {
     return node.is(NodeKind::Guard) || node.is(NodeKind::BindSizes) || node.is(NodeKind::NativeLaunch) ||
-           node.is(NodeKind::Save);
+           node.is(NodeKind::Save) || node.is(NodeKind::Loop) || node.is(NodeKind::If);
   }
   // The only container operators left are lookups of keys that are known to be there.
   if (node.op->role == Role::Container || node.op->never_fails) return false;
@@ -85,8 +85,9 @@ bool can_fail(const Node& node) {
 }
 
 bool writes_state(const Node& node) {
-  return node.is(NodeKind::SetAttr) || node.is(NodeKind::KeepWrites) ||
-         (node.op != nullptr && (node.op->role == Role::WritesGenerator || node.op->role == Role::Host));
+  if (node.op == nullptr) return node.is(NodeKind::SetAttr) || node.is(NodeKind::KeepWrites);
+  return node.op->role == Role::WritesGenerator || node.op->role == Role::Host ||
+         (node.op->role == Role::Effect && node.op->schema.parameters[0].written);
 }
 
 bool holds_its_inputs(const Node& node) {

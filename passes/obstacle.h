@@ -9,7 +9,6 @@ enum class Obstacle : uint8_t {
   Lasting,
   Passing,     ///< Such as an error, which the next call may not raise.
   FirstWrite,  ///< A write to something frozen. The first call of every new clone meets it again.
-  LongLoop,    ///< The barrier is a loop with too many trips, or with a number that changes.
 };
 
 }  // namespace rushlight::core

@@ -5,10 +5,12 @@
 #include "passes/host_calls.h"
 #include "passes/lower/compile_scalar_loops.h"
 #include "passes/lower/fuse_kernels.h"
+#include "passes/lower/hoist_from_loops.h"
 #include "passes/lower/lower_to_kernels.h"
 #include "passes/lower/use_winograd.h"
 #include "passes/schedule/choose_layouts.h"
 #include "passes/schedule/compile_kernels.h"
+#include "passes/schedule/fuse_loops.h"
 #include "passes/schedule/group_launches.h"
 #include "passes/schedule/pack_weights.h"
 #include "passes/schedule/plan_arena.h"
@@ -53,6 +55,10 @@ void run_slicing(Graph& graph, const Toolchain& toolchain) {
   slice_kernels(graph, *toolchain.backend, toolchain.options, toolchain.options.threads);
 }
 
+void run_scalar_loops(Graph& graph, const Toolchain& toolchain) {
+  if (toolchain.scalar_generator) compile_scalar_loops(graph, *toolchain.scalar_generator);
+}
+
 constexpr bool required = true;
 
 constexpr Pass pipeline[] = {
@@ -68,15 +74,19 @@ constexpr Pass pipeline[] = {
     {"check_host_calls", run<check_host_calls>, required},
     {"lower_to_kernels", run<lower_to_kernels>, required},
     {"remove_dead_code", run<remove_dead_code>},  // A leftover view would keep its buffer's stores alive.
+    {"hoist_from_loops", run<hoist_from_loops>},
     {"fuse_kernels", run<fuse_kernels>},
     {"use_winograd", run_winograd},
     {"choose_layouts", run<choose_layouts>},
     {"pack_weights", run<pack_weights>},
+    {"hoist_from_loops", run<hoist_from_loops>},  // Packing has added copies.
     {"remove_dead_code", run<remove_dead_code>},
     {"slice_kernels", run_slicing},
+    {"fuse_loops", run<fuse_loops>},
     {"plan_arena", run<plan_arena>},
     {"compile_kernels", run<compile_kernels>, required},
     {"group_launches", run<group_launches>, required},
+    {scalar_loop_pass, run_scalar_loops},
     {"insert_guards", run<insert_guards>, required},
 };
 
@@ -108,14 +118,13 @@ void optimize_unspecialized(Graph& graph, const Toolchain& toolchain) {
 }
 
 void check_optional_pass(std::string_view name) {
-  if (name == scalar_loop_pass) return;
   std::string names;
   for (const Pass& pass : pipeline) {
     if (pass.is_required || names.find(pass.name) != std::string::npos) continue;
     if (pass.name == name) return;
     names.append(names.empty() ? "" : ", ").append(pass.name);
   }
-  fail("'{}' is not a pass that can be disabled; those are {}, {}", name, names, scalar_loop_pass);
+  fail("'{}' is not a pass that can be disabled; those are {}", name, names);
 }
 
 }  // namespace rushlight::core

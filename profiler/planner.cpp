@@ -4,7 +4,6 @@
 
 #include "passes/call_sample.h"
 #include "passes/host_calls.h"
-#include "passes/specialize/chunk_loop.h"
 #include "passes/specialize/insert_profiling.h"
 #include "passes/specialize/partial_evaluate.h"
 #include "passes/specialize/size_changes.h"
@@ -53,7 +52,7 @@ class Planner : PlanRequest {
     if (has_varying_sizes.value_or(!open.empty() || changes == SizeChanges::Constant ||
                                    (changes == SizeChanges::Some && versions >= options_.static_versions))) {
       general = options_.gpu ? Specialization{nullptr, nullptr, "kernels for a GPU have exact sizes"}
-                             : partial_evaluate(source, call, position.tape_escapes, options_,
+                             : partial_evaluate(source, call, tape_use(), options_,
                                                 {true, true, open, unsteady_sizes});
       if (std::unique_ptr<Plan> plan = compile_unless_declined(general, log)) return plan;
       if (general.obstacle == Obstacle::Passing) general.barrier = nullptr;
@@ -64,14 +63,13 @@ class Planner : PlanRequest {
     if (!exact.graph) {
       if (exact.obstacle == Obstacle::FirstWrite && may_await_thaw) return nullptr;
       if (exact.obstacle == Obstacle::Passing && may_wait) return nullptr;
-      return cut(exact.barrier, exact.reason, exact.obstacle);
+      return cut(exact.barrier, exact.reason);
     }
     // Sizes change all the time, so exact versions would only pile up. Cut at the node that depends on a
     // size: the regions on either side can then take any sizes.
     if (general.barrier != nullptr && !rewritten && changes == SizeChanges::Constant) {
       std::unique_ptr<Plan> plan =
-          cut(general.barrier, general.reason,
-              general.barrier->is(NodeKind::Loop) ? Obstacle::LongLoop : Obstacle::Lasting);
+          cut(general.barrier, general.reason);
       plan->is_cut_for_sizes = true;
       return plan;
     }
@@ -84,8 +82,10 @@ class Planner : PlanRequest {
     }
   }
 
+  TapeUse tape_use() const { return {position.tape_escapes, position.has_second_order}; }
+
   Specialization evaluate(const Graph& source) const {
-    return partial_evaluate(source, call, position.tape_escapes, options_,
+    return partial_evaluate(source, call, tape_use(), options_,
                             {.allows_variables = !options_.gpu, .unsteady = unsteady_sizes});
   }
 
@@ -149,15 +149,11 @@ class Planner : PlanRequest {
     return std::make_unique<Plan>(Plan::Kind::GuardedBackward, std::move(guarded));
   }
 
-  std::unique_ptr<Plan> cut(const Node* barrier, const std::string& reason,
-                            Obstacle obstacle = Obstacle::Lasting) const {
+  std::unique_ptr<Plan> cut(const Node* barrier, const std::string& reason) const {
     if (barrier == nullptr || position.nesting >= deepest_nesting) return plain(reason);
     std::unique_ptr<Graph> pieces = copy();
     const std::vector<Node*> originals = graph.nodes();
     Node& copied = *pieces->nodes().at(std::ranges::find(originals, barrier) - originals.begin());
-    // Neither the tape nor a GPU knows about the windows through which a chunk sees its tensors.
-    if (obstacle == Obstacle::LongLoop && !call.tape && !options_.gpu)
-      chunk_loop(copied, options_.chunk_trips);
     cut_regions(*pieces, copied, runs, make_region);
     optimize_unspecialized(*pieces, toolchain);
     const std::string_view name = barrier->op != nullptr ? barrier->op->schema.name : name_of(barrier->kind);

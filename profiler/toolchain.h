@@ -29,9 +29,11 @@ struct Position {
   int nesting = 0;   ///< How many regions and loops enclose it.
   /// Whether the tape, if there is one, is read after the graph has run.
   bool tape_escapes = false;
+  /// Whether the method may take a gradient of a gradient.
+  bool has_second_order = false;
 
   Position inner(std::string_view kind, size_t number) const {
-    return {fmt::format("{}/{} {}", name, kind, number), nesting + 1, true};
+    return {fmt::format("{}/{} {}", name, kind, number), nesting + 1, true, has_second_order};
   }
 };
 

@@ -79,13 +79,13 @@ Value do_nothing(const Args& /*args*/) { return {}; }
 void declare_language(Declarations& declarations) {
   declarations.add("__is__(t1 self, t obj) -> bool", Role::Pure, has_identity<true>, has_identity<true>);
   declarations.add("__isnot__(t1 self, t obj) -> bool", Role::Pure, has_identity<false>, has_identity<false>);
-  declarations.add("__not__(bool self) -> bool", Role::Pure,
+  declarations.add_infallible("__not__(bool self) -> bool", Role::Pure,
                    [](const Args& args) -> Value { return !args[0].boolean(); });
   declarations.add("__range_length(int lo, int hi, int step) -> int", Role::Pure,
                    [](const Args& args) -> Value {
                      return range_length(args[0].integer(), args[1].integer(), args[2].integer());
                    });
-  declarations.add(
+  declarations.add_infallible(
       "__derive_index(int index, int start, int step) -> int", Role::Pure, [](const Args& args) -> Value {
         return wrapping_add(args[1].integer(), wrapping_mul(args[0].integer(), args[2].integer()));
       });

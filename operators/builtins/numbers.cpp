@@ -93,17 +93,20 @@ int64_t truncate_to_int(double real) {
 }
 
 // Macros, because a schema must be a literal. Scalar comes last, since it would take ints and floats too.
-#define DECLARE_PAIRS(name, of_ints, of_floats, run)                          \
+#define DECLARE_PAIRS(add, name, of_ints, of_floats, run)                     \
   declarations.add(name "(int a, int b) -> " of_ints, Role::Pure, run);       \
   declarations.add(name "(float a, float b) -> " of_floats, Role::Pure, run); \
   declarations.add(name "(int a, float b) -> " of_floats, Role::Pure, run);   \
   declarations.add(name "(float a, int b) -> " of_floats, Role::Pure, run)
-#define DECLARE_BINARY(name, of_ints, of_floats, of_scalars, run) \
-  DECLARE_PAIRS(name, of_ints, of_floats, run);                   \
+#define DECLARE_BINARY(add, name, of_ints, of_floats, of_scalars, run) \
+  DECLARE_PAIRS(add, name, of_ints, of_floats, run);                   \
   declarations.add(name "(Scalar a, Scalar b) -> " of_scalars, Role::Pure, run)
-#define DECLARE_ARITHMETIC(name, ...) DECLARE_BINARY(name, "int", "float", "Scalar", (binary<__VA_ARGS__>))
-#define DECLARE_REAL(name, function) DECLARE_BINARY(name, "float", "float", "float", on_reals<function>)
-#define DECLARE_COMPARISON(name, function) DECLARE_BINARY(name, "bool", "bool", "bool", binary<function>)
+#define DECLARE_ARITHMETIC(name, ...) \
+  DECLARE_BINARY(add_infallible, name, "int", "float", "Scalar", (binary<__VA_ARGS__>))
+#define DECLARE_DIVISION(name, ...) DECLARE_BINARY(add, name, "int", "float", "Scalar", (binary<__VA_ARGS__>))
+#define DECLARE_REAL(name, function) DECLARE_BINARY(add, name, "float", "float", "float", on_reals<function>)
+#define DECLARE_COMPARISON(name, function) \
+  DECLARE_BINARY(add_infallible, name, "bool", "bool", "bool", binary<function>)
 #define DECLARE_UNARY(name, run)                                \
   declarations.add(name "(int a) -> int", Role::Pure, run);     \
   declarations.add(name "(float a) -> float", Role::Pure, run); \
@@ -113,11 +116,11 @@ void declare_numbers(Declarations& declarations) {
   DECLARE_ARITHMETIC("add", sum_of);
   DECLARE_ARITHMETIC("sub", int_difference, std::minus<>{});
   DECLARE_ARITHMETIC("mul", product_of);
-  DECLARE_ARITHMETIC("floordiv", floor_quotient, real_quotient);
-  DECLARE_ARITHMETIC("remainder", floor_remainder, real_remainder);
+  DECLARE_DIVISION("floordiv", floor_quotient, real_quotient);
+  DECLARE_DIVISION("remainder", floor_remainder, real_remainder);
   DECLARE_ARITHMETIC("prim::min", smaller);
   DECLARE_ARITHMETIC("prim::max", larger);
-  DECLARE_PAIRS("divmod", "(int, int)", "(float, float)", quotient_and_remainder);
+  DECLARE_PAIRS(add, "divmod", "(int, int)", "(float, float)", quotient_and_remainder);
 
   DECLARE_REAL("div", std::divides<>{});
   DECLARE_REAL("pow", power);

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "interpreter/machine.h"
+#include "passes/loops.h"
 #include "passes/lower/merge_kernels.h"
 #include "passes/node_effects.h"
 #include "runtime/ir/hints.h"
@@ -103,19 +104,24 @@ void drop_stores(Kernel& kernel, int buffer) {
   simplify_axes(kernel);
 }
 
-/// For a node that is no rl::Launch.
 bool writes_input(const Node& node, size_t index) {
+  if (node.is(NodeKind::Launch)) return node.payload_as<Launch>().writes(index);
   if (node.is(NodeKind::NativeLaunch)) return index >= node.payload_as<NativeLaunch>().kernel.operands.size();
   return node.op != nullptr && node.op->role == Role::Host && node.op->schema.parameters[index].written;
 }
 
 class Fuser {
  public:
-  Fuser(Graph& graph, const Tuning& tuning) : graph_(graph), tuning_(tuning) {}
+  /// Within a loop or branch, the undo log covers every write.
+  Fuser(Block& block, const Tuning& tuning) : block_(block), tuning_(tuning), is_logging_(block.owner() != nullptr) {}
 
   void run() {
     std::vector<Node*> allocations;
-    for (Node* node : graph_.nodes()) {
+    // First, since fusing takes the launches' inputs away for a while, and each block counts its buffers' users.
+    for (const Node* node : block_.nodes()) {
+      for (const auto& inner : node->blocks()) Fuser(*inner, tuning_).run();
+    }
+    for (Node* node : block_.nodes()) {
       if (node->is(NodeKind::Allocate)) allocations.push_back(node);
       // These depend on nothing, and are put back just before their first users.
       if (node->is(NodeKind::Allocate) || node->is(NodeKind::Constant)) continue;
@@ -139,6 +145,8 @@ class Fuser {
     return known->second;
   }
 
+  bool is_own_allocation(const Var& buffer) const { return buffer.is_made_by(NodeKind::Allocate) && buffer.block() == &block_; }
+
   Footprint whole(Var* var, bool writes) { return {number_of(var), writes}; }
 
   void add_footprints(Var* var, bool writes, std::vector<Footprint>& footprints) {
@@ -161,8 +169,10 @@ class Fuser {
       return candidate;
     }
     candidate.commits = writes_state(node);
-    for (size_t index = 0; index < node.inputs().size(); ++index)
-      add_footprints(node.input(index), writes_input(node, index), candidate.footprints);
+    for (const Node* user : with_nested_nodes(node)) {
+      for (size_t index = 0; index < user->inputs().size(); ++index)
+        add_footprints(user->input(index), writes_input(*user, index), candidate.footprints);
+    }
     for (Var* output : node.outputs()) candidate.footprints.push_back(whole(output, true));
     return candidate;
   }
@@ -204,7 +214,7 @@ class Fuser {
     const std::set<int> of_second = buffers_of(second.launch->kernel);
     std::erase_if(shared, [&](int buffer) { return !of_second.contains(buffer); });
     for (const int buffer : shared) {
-      if (user_counts_[buffer] == 2 && buffers_[buffer]->is_made_by(NodeKind::Allocate))
+      if (user_counts_[buffer] == 2 && is_own_allocation(*buffers_[buffer]))
         drop_stores(*kernel, buffer);
     }
     if (length_of(*kernel) > tuning_.fused_instructions) {
@@ -240,24 +250,25 @@ class Fuser {
   void place(const Candidate& candidate) {
     Node& node = *candidate.node;
     if (candidate.launch != nullptr) restore_inputs(candidate);
-    for (const Var* input : node.inputs()) {
-      if (input->is_made_by(NodeKind::Allocate) && placed_.insert(input).second)
-        input->node()->move_before(graph_.end());
+    for (const Node* user : with_nested_nodes(node)) {
+      for (const Var* input : user->inputs()) {
+        if (is_own_allocation(*input) && placed_.insert(input).second) input->node()->move_before(block_.end());
+      }
     }
-    node.move_before(graph_.end());
+    node.move_before(block_.end());
   }
 
   /// An allocation that only the graph returns goes last, where its sizes are known.
   void place_leftover(Node& allocation) {
     const Var* buffer = allocation.output();
     if (buffer->uses().empty()) return allocation.erase();
-    if (!placed_.contains(buffer) && !is_constant(buffer->layout())) allocation.move_before(graph_.end());
+    if (!placed_.contains(buffer) && !is_constant(buffer->layout())) allocation.move_before(block_.end());
   }
 
-  Graph& graph_;
+  Block& block_;
   const Tuning& tuning_;  // Its limits keep compile time linear in the size of the graph.
   std::vector<Candidate> candidates_;
-  bool is_logging_ = false;  // The latest node lies between an rl::Save and the next rl::KeepWrites.
+  bool is_logging_;  // The latest node lies between an rl::Save and the next rl::KeepWrites.
   Vars buffers_;
   std::vector<size_t> user_counts_;  // How many nodes use each buffer.
   std::unordered_map<const Var*, int> numbers_;

@@ -6,6 +6,7 @@
 #include "operators/elementwise/copy.h"
 #include "passes/host_calls.h"
 #include "passes/launches.h"
+#include "passes/lower/buffer_survey.h"
 #include "passes/lower/log_writes.h"
 #include "passes/node_effects.h"
 #include "runtime/ir/builder.h"
@@ -37,16 +38,14 @@ bool may_meet(const SymbolicLayout& a, Size a_offset, const SymbolicLayout& b, S
 
 class Lowering {
  public:
-  Lowering(Graph& graph, const Backend& backend) : nodes_(graph.nodes()), backend_(backend) {
-    for (size_t index = nodes_.size(); index-- > 0;) survey(index);
-    for (size_t index = 0; index < nodes_.size(); ++index) {
-      if (nodes_[index]->is(NodeKind::Commit)) note_destination(index);
-    }
+  Lowering(const Graph& graph, const Backend& backend) : backend_(backend), survey_(graph), last_reads_(survey_.last_reads) {
+    for (Node* node : graph.all_nodes()) find_kernel(*node);
   }
 
-  void run() {
-    for (position_ = 0; position_ < nodes_.size(); ++position_) {
-      Node& node = *nodes_[position_];
+  void lower(const Block& block) {
+    for (Node* next : block.nodes()) {
+      Node& node = *next;
+      position_ = survey_.position_of(node);
       if (writes_state(node) && (position_ >= safe_from_ || node.is(NodeKind::AutoFunctionalized)))
         logger_.keep_writes(node);
       switch (node.kind) {
@@ -56,20 +55,16 @@ class Lowering {
         case NodeKind::Commit: lower_commit(node); break;
         case NodeKind::AutoFunctionalized: lower_host_call(node); break;
         case NodeKind::Allocate: blank_.insert(node.output()); break;
+        case NodeKind::Loop: lower_loop(node); break;
+        case NodeKind::If: lower_branch(node); break;
         default: break;
       }
     }
   }
 
  private:
-  /// One step of a backward scan, which finds each value's last read and the last node that can fail.
-  void survey(size_t index) {
-    Node& node = *nodes_[index];
-    const size_t read_until = holds_its_inputs(node) ? last_reads_[node.output()] : index;
-    for (size_t input = node.is(NodeKind::Commit) ? 1 : 0; input < node.inputs().size(); ++input) {
-      size_t& last = last_reads_[node.input(input)];
-      last = std::max(last, read_until);
-    }
+  /// Also finds the last node that can fail.
+  void find_kernel(Node& node) {
     std::optional<Kernel> kernel = kernel_of(node);
     const std::string_view objection = kernel ? backend_.why_declined(*kernel) : "it has no kernel";
     if (kernel && objection.empty()) {
@@ -81,20 +76,7 @@ class Lowering {
     // An operator without a generated kernel may be interrupted or run out of memory, even if it cannot fail.
     const bool computes = node.is(NodeKind::Operator) && node.op->role == Role::Compute;
     const bool stops = accepted != kernels_.end() ? may_stop(accepted->second) : computes || can_fail(node);
-    if (stops) safe_from_ = std::max(safe_from_, index + 1);
-  }
-
-  /// Finds the scatters that lead up to the commit at `index`. They may write in its tensor, unless one of
-  /// their values outlives the commit.
-  void note_destination(size_t index) {
-    const Node& commit = *nodes_[index];
-    std::vector<const Node*> scatters;
-    for (const Var* value = commit.input(1); value->is_made_by(NodeKind::Scatter);
-         value = value->node()->input(0)) {
-      if (last_reads_[value] > index) return;
-      scatters.push_back(value->node());
-    }
-    for (const Node* scatter : scatters) destinations_[scatter] = commit.input(0);
+    if (stops) safe_from_ = std::max(safe_from_, survey_.end_of(node) + 1);
   }
 
   static Var* allocate(const Var& like, Node& position) {
@@ -193,10 +175,9 @@ class Lowering {
     return temporaries_.contains(buffer) && last_reads_[buffer] <= position_;
   }
 
-  bool may_write_in_base(const Node& scatter) {
-    Var* base = scatter.input(0);
-    const auto destination = destinations_.find(&scatter);
-    if (destination == destinations_.end() || destination->second != base) return is_dead_temporary(base);
+  /// Whether `result` may be built in the buffer that holds `base`.
+  bool may_overwrite(Var* base, const Var* result) {
+    if (survey_.destination_of(result) != base) return is_dead_temporary(base);
     // A GPU has no undo log.
     return last_reads_[base] <= position_ && (position_ >= safe_from_ || !backend_.is_for_accelerator());
   }
@@ -232,8 +213,8 @@ class Lowering {
   }
 
   void lower_scatter(Node& node) {
-    const bool is_in_place = may_write_in_base(node);
-    if (is_plain_copy(node) && is_dead_temporary(node.input(1))) return replace(node, node.input(1));
+    const bool is_in_place = may_overwrite(node.input(0), node.output());
+    if (is_plain_copy(node) && is_dead_temporary(node.input(1)) && node.input(1)->block() == node.owner()) return replace(node, node.input(1));
     const Var* overwritten = is_in_place ? node.input(0) : nullptr;
     Var* source = apart_from_target(node.input(1), overwritten, node);
     const Window& window = Window::of(node);
@@ -248,6 +229,83 @@ class Lowering {
       copy(to, window.layout, source, node);
     }
     replace(node, to.buffer);
+  }
+
+  /// Gives each carried tensor one buffer for all trips.
+  void lower_loop(Node& loop) {
+    Block& body = loop.block();
+    std::vector<size_t> slots;
+    Vars buffers;
+    for (size_t slot = 0; slot < loop.outputs().size(); ++slot) {
+      if (!loop.output(slot)->type->layout) continue;
+      Var* initial = loop.input(slot + 2);
+      const bool is_in_place = std::ranges::count(buffers, initial) == 0 && may_overwrite(initial, loop.output(slot));
+      Var* buffer = buffers.emplace_back(is_in_place ? initial : add_buffer_like(*loop.output(slot), loop));
+      if (!is_in_place && !blank_.contains(initial)) copy_whole(buffer, initial, loop);
+      slots.push_back(slot);
+    }
+    for (size_t index = 0; index < slots.size(); ++index) replace(*body.parameters()[slots[index] + 1], buffers[index]);
+    lower(body);
+    put_results_in(buffers, body, slots, 1);
+    for (size_t index = slots.size(); index-- > 0;) {
+      replace(*loop.output(slots[index]), buffers[index]);
+      loop.erase_output(slots[index]);
+      loop.erase_input(slots[index] + 2);
+      body.erase_parameter(slots[index] + 1);
+    }
+  }
+
+  /// Both sides leave each tensor in one buffer. That is the one that they have written in place, if there is one.
+  void lower_branch(Node& branch) {
+    const size_t end = survey_.end_of(branch);
+    BufferSurvey::LastReads dying[2];
+    for (size_t side = 0; side < 2; ++side) {
+      dying[side] = survey_.reads_within(branch.block(side));
+      std::erase_if(dying[side], [&](const auto& read) { return depth_of(*read.first) > depth_of(*branch.owner()) || last_reads_[read.first] > end; });
+    }
+    for (size_t side = 0; side < 2; ++side) {
+      // What only the other side reads is dead on this one.
+      for (const auto& [value, position] : dying[side]) last_reads_[value] = position;
+      lower(branch.block(side));
+    }
+    std::vector<size_t> slots;
+    Vars buffers;
+    for (size_t slot = 0; slot < branch.outputs().size(); ++slot) {
+      if (!branch.output(slot)->type->layout) continue;
+      Var* chosen = nullptr;
+      for (size_t side = 0; side < 2; ++side) {
+        Var* result = branch.block(side).results()[slot];
+        const bool is_free = (dying[0].contains(result) || dying[1].contains(result)) && std::ranges::count(buffers, result) == 0;
+        if (is_free && (temporaries_.contains(result) || survey_.destination_of(branch.output(slot)) == result)) chosen = result;
+      }
+      buffers.push_back(chosen != nullptr ? chosen : add_buffer_like(*branch.output(slot), branch));
+      slots.push_back(slot);
+    }
+    for (const auto& block : branch.blocks()) put_results_in(buffers, *block, slots, 0);
+    for (size_t index = slots.size(); index-- > 0;) {
+      replace(*branch.output(slots[index]), buffers[index]);
+      branch.erase_output(slots[index]);
+    }
+  }
+
+  Var* add_buffer_like(const Var& like, Node& position) { return *temporaries_.insert(allocate(like, position)).first; }
+
+  /// Copies some of a block's results to these buffers, as if all at once, and takes them off its results.
+  void put_results_in(const Vars& buffers, Block& block, const std::vector<size_t>& slots, size_t first) {
+    Vars results;
+    for (const size_t slot : slots) results.push_back(block.results()[first + slot]);
+    const Vars given = results;
+    for (size_t index = 0; index < slots.size(); ++index) {
+      const size_t under = std::ranges::find(buffers, place_of(given[index]).buffer) - buffers.begin();
+      if (under >= buffers.size() || given[under] == buffers[under] || (under > index)) continue;
+      copy_whole(results[index] = allocate(*buffers[index], block.end()), given[index], block.end());
+    }
+    for (size_t index = 0; index < slots.size(); ++index) {
+      if (results[index] == buffers[index] || blank_.contains(results[index])) continue;
+      if (!temporaries_.contains(buffers[index])) logger_.save_whole(buffers[index], block.end());
+      copy_whole(buffers[index], results[index], block.end());
+    }
+    for (size_t index = slots.size(); index-- > 0;) block.end().erase_input(first + slots[index]);
   }
 
   void lower_commit(Node& node) {
@@ -302,27 +360,25 @@ class Lowering {
     Var* contents = node.input();
     Var* result = contents;
     // Only one tensor may claim a buffer, and nothing may overwrite it afterwards.
-    if (temporaries_.erase(contents) == 0) copy_whole(result = allocate(*contents, node), contents, node);
+    if (contents->block() != node.owner() || temporaries_.erase(contents) == 0) copy_whole(result = allocate(*contents, node), contents, node);
     node.output()->replace_uses_with(result);
     last_reads_.erase(node.output());
     node.erase();
   }
 
-  std::vector<Node*> nodes_;
   const Backend& backend_;
+  BufferSurvey survey_;
+  BufferSurvey::LastReads& last_reads_;
   size_t position_ = 0;
   size_t safe_from_ = 0;  // No node from this position on can fail.
-  std::unordered_map<const Var*, size_t> last_reads_;
   std::unordered_map<const Node*, Kernel> kernels_;
-  std::unordered_map<const Node*, const Var*>
-      destinations_;  // The caller's tensor that a scatter is bound for.
   WriteLogger logger_;
-  std::unordered_set<const Var*> temporaries_;  // Buffers that belong to the region alone.
+  std::unordered_set<Var*> temporaries_;  // Buffers that belong to the region alone.
   std::unordered_set<const Var*> blank_;        // Values whose contents do not matter.
 };
 
 }  // namespace
 
-void lower_to_kernels(Graph& graph, const Backend& backend) { Lowering(graph, backend).run(); }
+void lower_to_kernels(Graph& graph, const Backend& backend) { Lowering(graph, backend).lower(graph); }
 
 }  // namespace rushlight::core

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/launches.h"
+#include "passes/loops.h"
 #include "runtime/kernel/axes.h"
 
 namespace rushlight::core {
@@ -10,6 +11,7 @@ namespace {
 
 constexpr int64_t shortest_moved_dimension = 4;
 constexpr int64_t fewest_elements = 64;
+constexpr double usual_trips = 16;
 /// Buffers with more users keep their layout. They collect many results, and would make this pass quadratic.
 constexpr size_t most_users = 32;
 /// Estimates that lie closer than this are a tie, which the present layout wins.
@@ -91,7 +93,7 @@ class Chooser {
 
   void run(const Graph& graph) {
     Vars temporaries;
-    for (const Node* node : graph.nodes()) {
+    for (const Node* node : graph.all_nodes()) {
       if (node->is(NodeKind::Allocate) && open_up(*node->output())) temporaries.push_back(node->output());
     }
     for (Var* temporary : temporaries) settle(*temporary);
@@ -118,7 +120,9 @@ class Chooser {
       if (const auto found = open_.find(launch.input(buffer)); found != open_.end())
         freedoms[buffer].may_become_dense = found->second;
     }
-    return costs_.estimate(kernel, freedoms);
+    Estimate estimate = costs_.estimate(kernel, freedoms);
+    estimate.cycles *= usual_runs_of(*launch.owner(), usual_trips);
+    return estimate;
   }
 
   /// The strides of the dimensions along which the buffer's users would prefer to vectorize.

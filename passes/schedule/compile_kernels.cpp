@@ -23,6 +23,11 @@ void compile_kernels(Graph& graph, Backend& backend) {
     Interruption::poll_current();
     launch.code = backend.compile(launch.kernel);
   }
+  // A loop's launches keep their own code, with which `explain` times them.
+  for (const Node* node : graph.all_nodes()) {
+    if (const std::vector<const Kernel*> kernels = kernels_of_loop(*node); !kernels.empty())
+      node->payload_as<KernelLoop>().code = backend.compile_loop(kernels);
+  }
 }
 
 }  // namespace rushlight::core

@@ -5,6 +5,7 @@
 
 #include "operators/elementwise/copy.h"
 #include "passes/launches.h"
+#include "passes/loops.h"
 #include "runtime/ir/builder.h"
 #include "runtime/kernel/axes.h"
 #include "runtime/support/system.h"
@@ -190,7 +191,8 @@ class Packer {
                             to_string(access.strides), to_string(panels.strides), panels.width, panels.axis)];
     if (packed != nullptr) return packed;
     const Layout layout = Layout::contiguous(access.dtype, {panels.size.exact()});
-    packed = Builder(node).constant(Tensor::meta(layout), Type::tensor(layout));
+    // Outside any block, since launches in others may share it.
+    packed = Builder(outermost_around(node)).constant(Tensor::meta(layout), Type::tensor(layout));
     packed->name = constant.name;
     packings_.push_back({weight.view(weight.sizes(), weight.strides()), access, panels, packed});
     return packed;
@@ -213,7 +215,7 @@ class Packer {
 void pack_weights(Graph& graph, const Backend& backend) {
   if (backend.cost_model() == nullptr) return;
   Packer packer(*backend.cost_model());
-  std::vector<Node*> products = graph.nodes();
+  std::vector<Node*> products = graph.all_nodes();
   std::erase_if(products, [](const Node* node) {
     return !node->is(NodeKind::Launch) || kernel_in(*node).reduction != Reduction::Dot ||
            kernel_in(*node).tiling;

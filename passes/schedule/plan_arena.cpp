@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "passes/loops.h"
 #include "runtime/facts/size_binding.h"
 #include "runtime/kernel/kernel.h"
 #include "runtime/kernel/lowered_nodes.h"
@@ -15,12 +16,10 @@ namespace {
 
 constexpr int64_t alignment = Pool::buffer_alignment;
 
-/// The buffers that a node uses. A sweep's launches alternate, so all their buffers are live throughout it.
+/// What a node uses. A block may run many times, so a buffer that it uses is live throughout.
 Vars inputs_at(const Node& node) {
-  if (!node.is(NodeKind::Sweep)) return node.inputs();
   Vars inputs;
-  for (const Node* launch : node.block().nodes())
-    inputs.insert(inputs.end(), launch->inputs().begin(), launch->inputs().end());
+  for (const Node* user : with_nested_nodes(node)) inputs.insert(inputs.end(), user->inputs().begin(), user->inputs().end());
   return inputs;
 }
 
@@ -145,53 +144,73 @@ Size aligned(Size bytes) {
   return divides(alignment, bytes) ? bytes : floor_div(bytes + (alignment - 1), alignment) * alignment;
 }
 
-/// A part is laid out when its stage is bound, and may then take over a block whose tenants are all dead.
-void assign_blocks(const std::vector<PartPlanner>& parts, const std::vector<size_t>& binding_times) {
-  std::vector<size_t> busy_until{SIZE_MAX};
-  parts[0].carry_out(0, 0);
-  for (size_t stage = 1; stage < parts.size(); ++stage) {
-    if (parts[stage].is_empty()) continue;
-    const size_t block =
-        std::ranges::find_if(busy_until, [&](size_t time) { return time < binding_times[stage]; }) -
-        busy_until.begin();
-    busy_until.resize(std::max(busy_until.size(), block + 1));
-    busy_until[block] = parts[stage].last_use();
-    parts[stage].carry_out(static_cast<int>(stage), block);
+class ArenaPlanner {
+ public:
+  void plan(const Block& block) {
+    for (Node* node : block.nodes()) {
+      ++time_;
+      if (node->is(NodeKind::BindSizes) && node->payload_as<SizeBinding>().stage > 0)
+        bindings_.push_back({node->payload_as<SizeBinding>().stage, time_, &block});
+      if (node->is(NodeKind::Allocate) && only_kernels_use(*node->output())) add(*node);
+      for (const auto& inner : node->blocks()) plan(*inner);
+      for (const Var* input : inputs_at(*node)) {
+        const auto tenant = tenants_.find(input);
+        if (tenant != tenants_.end() && input->block() == &block && --tenant->second.uses_left == 0)
+          parts_[tenant->second.stage].release(tenant->second.number, time_);
+      }
+    }
   }
-}
 
-}  // namespace
+  /// A part is laid out when its stage is bound. It may then take over an arena whose tenants are all dead, unless the
+  /// next trip of a loop needs them again.
+  void assign_arenas() {
+    std::vector<std::pair<size_t, const Block*>> busy{{SIZE_MAX, nullptr}};
+    parts_[0].carry_out(0, 0);
+    for (const Binding& binding : bindings_) {
+      const PartPlanner& part = parts_[binding.stage];
+      if (part.is_empty()) continue;
+      const auto is_free = [&](const auto& use) { return use.first < binding.time && use.second == binding.block; };
+      const size_t arena = std::ranges::find_if(busy, is_free) - busy.begin();
+      busy.resize(std::max(busy.size(), arena + 1));
+      busy[arena] = {part.last_use(), binding.block};
+      part.carry_out(binding.stage, arena);
+    }
+  }
 
-void plan_arena(Graph& graph) {
+ private:
   struct Tenancy {
     int stage;
     size_t number;
     size_t uses_left;
   };
-  std::vector<PartPlanner> parts(1);
-  std::vector<size_t> binding_times{0};
-  std::unordered_map<const Var*, Tenancy> tenants;
-  for (size_t time = 0; Node * node : graph.nodes()) {
-    ++time;
-    if (node->is(NodeKind::BindSizes) && node->payload_as<SizeBinding>().stage > 0) {
-      parts.emplace_back();
-      binding_times.push_back(time);
-    }
-    const bool needs_room = node->is(NodeKind::Allocate) && only_kernels_use(*node->output());
-    if (const auto reach = needs_room ? reach_of_temporary(node->output()->layout()) : std::nullopt) {
-      const int64_t element = element_size(node->output()->layout().dtype);
-      const Size bytes = aligned((reach->high - reach->low) * element);
-      const int stage = std::max(stage_of(bytes), stage_of(reach->low));
-      tenants[node->output()] = {stage, parts.at(stage).add(*node, bytes, -reach->low * element),
-                                 node->output()->uses().size()};
-    }
-    for (const Var* input : inputs_at(*node)) {
-      const auto tenant = tenants.find(input);
-      if (tenant != tenants.end() && --tenant->second.uses_left == 0)
-        parts[tenant->second.stage].release(tenant->second.number, time);
-    }
+  struct Binding {
+    int stage;
+    size_t time;
+    const Block* block;
+  };
+
+  void add(Node& node) {
+    const Var& buffer = *node.output();
+    const std::optional<SymbolicReach> reach = reach_of_temporary(buffer.layout());
+    if (!reach) return;
+    const int64_t element = element_size(buffer.layout().dtype);
+    const Size bytes = aligned((reach->high - reach->low) * element);
+    const int stage = std::max(stage_of(bytes), stage_of(reach->low));
+    tenants_[&buffer] = {stage, parts_[stage].add(node, bytes, -reach->low * element), buffer.uses().size()};
   }
-  assign_blocks(parts, binding_times);
+
+  std::map<int, PartPlanner> parts_;
+  std::vector<Binding> bindings_;
+  std::unordered_map<const Var*, Tenancy> tenants_;
+  size_t time_ = 0;
+};
+
+}  // namespace
+
+void plan_arena(Graph& graph) {
+  ArenaPlanner planner;
+  planner.plan(graph);
+  planner.assign_arenas();
 }
 
 }  // namespace rushlight::core

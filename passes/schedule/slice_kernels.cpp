@@ -281,6 +281,7 @@ void slice_kernels(Graph& graph, const Backend& backend, const Tuning& tuning, i
   if (backend.cost_model() == nullptr) return;
   std::vector<std::vector<Node*>> runs(1);
   for (Node* node : graph.nodes()) {
+    for (const auto& block : node->blocks()) slice_kernels(*block, backend, tuning, threads);
     if (node->is(NodeKind::Launch)) {
       runs.back().push_back(node);
     } else if (!node->is(NodeKind::Allocate) && !node->is(NodeKind::Constant) && !runs.back().empty()) {

@@ -51,10 +51,11 @@ class Folder {
   explicit Folder(const Tuning& tuning) : tuning_(tuning) {}
 
   void run(Graph& graph) {
-    const std::vector<Node*> nodes = graph.nodes();
+    const std::vector<Node*> nodes = graph.all_nodes();
     for (const Node* node : nodes) evaluate(*node);
     for (Node* node : nodes) {
       if (node->outputs().empty() || !known_.contains(node->output())) replace_known_inputs(*node);
+      for (const auto& block : node->blocks()) replace_known_inputs(block->end());
     }
     replace_known_inputs(graph.end());
     // remove_dead_code keeps any node that might fail. These have just run without failing, so they can go.

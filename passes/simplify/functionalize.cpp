@@ -15,20 +15,60 @@ namespace {
 class Functionalizer {
  public:
   void run(Graph& graph) {
-    for (Node* node : graph.nodes()) {
-      if (node->is(NodeKind::Operator) && node->op->role == Role::Write) {
-        replace_write(*node);
-      } else if (node->is(NodeKind::Operator) && node->op->role == Role::Host) {
-        replace_host_call(*node);
-      } else if (!node->is(NodeKind::Guard)) {
-        for (size_t index = 0; index < node->inputs().size(); ++index)
-          node->set_input(index, latest(node->input(index)));
-      }
-    }
+    follow(graph);
     sink_scatters_to(commit_before(graph.end()));
   }
 
  private:
+  static bool is_write(const Node& node) { return node.is(NodeKind::Operator) && node.op->role == Role::Write; }
+
+  void follow(Block& block) {
+    for (Node* node : block.nodes()) {
+      if (is_write(*node)) {
+        replace_write(*node);
+      } else if (node->is(NodeKind::Operator) && node->op->role == Role::Host) {
+        replace_host_call(*node);
+      } else if (!node->is(NodeKind::Guard)) {
+        read_latest(*node);
+        if (!node->blocks().empty()) follow_blocks(*node);
+      }
+    }
+  }
+
+  void read_latest(Node& node) const {
+    for (size_t index = 0; index < node.inputs().size(); ++index) node.set_input(index, latest(node.input(index)));
+  }
+
+  /// The tensors from outside the node to which its blocks write.
+  static Vars written_in(const Node& node) {
+    Vars bases;
+    for (const auto& block : node.blocks()) {
+      for (const Node* inner : block->all_nodes()) {
+        if (!is_write(*inner)) continue;
+        Var* base = inner->input(0)->is_made_by(NodeKind::View) ? inner->input(0)->node()->input() : inner->input(0);
+        if (depth_of(*base) < depth_of(*block) && std::ranges::count(bases, base) == 0) bases.push_back(base);
+      }
+    }
+    return bases;
+  }
+
+  /// What a loop or branch writes becomes one of its results.
+  void follow_blocks(Node& node) {
+    const Vars bases = written_in(node);
+    Vars before;
+    for (Var* base : bases) before.push_back(latest(base));
+    for (const auto& block : node.blocks()) {
+      for (size_t index = 0; index < bases.size(); ++index) {
+        if (node.is(NodeKind::Loop)) node.add_input(before[index]);
+        set_latest(bases[index], node.is(NodeKind::Loop) ? block->add_parameter(bases[index]->type) : before[index]);
+      }
+      follow(*block);
+      for (Var* base : bases) block->add_result(base);
+      read_latest(block->end());
+    }
+    for (Var* base : bases) set_latest(base, node.add_output(base->type));
+  }
+
   Var* latest(Var* var) const {
     const auto found = latest_.find(var);
     return found == latest_.end() ? var : found->second;

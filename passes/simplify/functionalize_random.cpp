@@ -1,5 +1,7 @@
 #include "passes/simplify/functionalize_random.h"
 
+#include <algorithm>
+
 #include "operators/registry.h"
 #include "runtime/ir/builder.h"
 
@@ -19,31 +21,71 @@ void count_from_base(Node& node, const Operator& step) {
   node.set_inputs({earlier->input(0), Builder(node).constant(words(*earlier) + words(node))});
 }
 
+bool has_role(const Node& node, Role role) {
+  return (node.is(NodeKind::Operator) && node.op->role == role) || std::ranges::any_of(node.blocks(), [&](const auto& block) {
+           return std::ranges::any_of(block->nodes(), [&](const Node* inner) { return has_role(*inner, role); });
+         });
+}
+
+/// The seed and the offset, as values.
+struct GeneratorValues {
+  Vars state{};
+  bool is_changed = false;
+
+  void read_before(Node& position) {
+    const Operator& read = the_operator("rl::generator_state");
+    if (state.empty()) state = Builder(position, position.location).apply(read, {}, read.schema.results).outputs();
+  }
+
+  void write_before(Node& position) {
+    if (std::exchange(is_changed, false)) Builder(position).apply(the_operator("rl::set_generator_state"), state, {});
+  }
+
+  void follow(Block& block) {
+    for (Node* node : block.nodes()) {
+      // A custom operator may throw, so the generator must be up to date before it runs.
+      if (node->is(NodeKind::AutoFunctionalized)) write_before(*node);
+      if (!node->blocks().empty()) follow_blocks(*node);
+      if (node->is(NodeKind::Operator)) follow_operator(*node);
+    }
+  }
+
+  void follow_operator(Node& node) {
+    count_from_base(node, the_operator("rl::offset_after"));
+    if (node.op->role == Role::WritesGenerator) {
+      *this = {node.inputs(), true};
+      node.erase();
+    } else if (node.op->role == Role::ReadsGenerator) {
+      read_before(node);
+      for (size_t index = 0; index < state.size(); ++index) node.output(index)->replace_uses_with(state[index]);
+      node.erase();
+    }
+  }
+
+  void follow_blocks(Node& node) {
+    const bool writes = has_role(node, Role::WritesGenerator);
+    if (!writes && !has_role(node, Role::ReadsGenerator)) return;
+    read_before(node);
+    for (const auto& block : node.blocks()) {
+      GeneratorValues inside{state};
+      for (size_t index = 0; writes && node.is(NodeKind::Loop) && index < state.size(); ++index) {
+        node.add_input(state[index]);
+        inside.state[index] = block->add_parameter(state[index]->type);
+      }
+      inside.follow(*block);
+      for (size_t index = 0; writes && index < state.size(); ++index) block->add_result(inside.state[index]);
+    }
+    for (size_t index = 0; writes && index < state.size(); ++index) state[index] = node.add_output(state[index]->type);
+    is_changed |= writes;
+  }
+};
+
 }  // namespace
 
 void functionalize_random(Graph& graph) {
-  const Operator& step = the_operator("rl::offset_after");
-  Vars state;
-  Node* last_write = nullptr;
-  for (Node* node : graph.nodes()) {
-    // A custom operator may throw, so the generator must be up to date before it runs.
-    if (node->is(NodeKind::AutoFunctionalized) && last_write != nullptr)
-      std::exchange(last_write, nullptr)->move_before(*node);
-    if (!node->is(NodeKind::Operator)) continue;
-    count_from_base(*node, step);
-    if (node->op->role == Role::WritesGenerator) {
-      state = node->inputs();
-      if (last_write != nullptr) last_write->erase();
-      last_write = node;
-    } else if (node->op->role == Role::ReadsGenerator && state.empty()) {
-      state = node->outputs();
-    } else if (node->op->role == Role::ReadsGenerator) {
-      for (size_t index = 0; index < state.size(); ++index)
-        node->output(index)->replace_uses_with(state[index]);
-      node->erase();
-    }
-  }
-  if (last_write != nullptr) last_write->move_before(graph.end());
+  GeneratorValues generator;
+  generator.follow(graph);
+  generator.write_before(graph.end());
 }
 
 }  // namespace rushlight::core

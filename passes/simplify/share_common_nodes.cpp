@@ -87,20 +87,31 @@ void unshare_beginning(Node& scatter) {
   scatter.set_input(0, copies.at(scatter.input(0)));
 }
 
-}  // namespace
-
-void share_common_nodes(Graph& graph) {
-  std::unordered_set<const Node*, SameWork, SameWork> seen;
-  for (Node* node : graph.nodes()) {
+/// `seen` has the nodes of the blocks around this one, and gets back to that.
+void share_within(Block& block, std::unordered_set<const Node*, SameWork, SameWork>& seen) {
+  std::vector<const Node*> own;
+  for (Node* node : block.nodes()) {
+    for (const auto& inner : node->blocks()) share_within(*inner, seen);
     if (!is_shareable(*node)) continue;
     const auto [earlier, is_new] = seen.insert(node);
-    if (is_new) continue;
+    if (is_new) {
+      own.push_back(node);
+      continue;
+    }
     for (size_t index = 0; index < node->outputs().size(); ++index) {
       node->output(index)->replace_uses_with((*earlier)->output(index));
     }
     node->erase();
   }
-  for (Node* node : graph.nodes()) {
+  for (const Node* node : own) seen.erase(node);
+}
+
+}  // namespace
+
+void share_common_nodes(Graph& graph) {
+  std::unordered_set<const Node*, SameWork, SameWork> seen;
+  share_within(graph, seen);
+  for (Node* node : graph.all_nodes()) {
     if (node->is(NodeKind::Scatter)) unshare_beginning(*node);
   }
 }

@@ -1,9 +1,11 @@
 #include "passes/specialize/partial_evaluate.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "autograd/host_operator.h"
 #include "autograd/tape.h"
+#include "passes/specialize/control/control_flow.h"
 #include "passes/specialize/partial/abstract_tape.h"
 #include "passes/specialize/partial/operators.h"
 #include "runtime/ir/function.h"
@@ -18,13 +20,8 @@ using partial::Unknown;
 using Tag = Value::Tag;
 
 constexpr int deepest_call = 100;
+constexpr int most_attempts = 256;
 constexpr size_t most_steps = 4'000'000;
-
-bool always_raises(const Block& block) {
-  return std::ranges::any_of(block.nodes(), [](const Node* node) {
-    return node->is(NodeKind::Missing) || (node->is(NodeKind::Operator) && node->op->role == Role::Raise);
-  });
-}
 
 /// The earliest place in the script that uses the value.
 LocationPtr first_location_of(const Var& var) {
@@ -61,19 +58,16 @@ Value outline(const Value& abstract, int depth = 0) {
   return dict;
 }
 
-bool is_guessed(const Condition& condition) {
-  return std::ranges::any_of(std::array{condition.left, condition.right}, [](Size size) {
-    const Size known = size.simplified();
-    return !known.is_constant() && known.terms()->is_guessed;
-  });
-}
-
 class Evaluator final : public Runner {
  public:
-  Evaluator(const CallSample& call, bool tape_escapes, const Tuning& tuning, const SizeRequest& request)
-      : tuning_(tuning), sizes_(residual_, request) {
+  Evaluator(const CallSample& call, TapeUse tape, const Tuning& tuning, const SizeRequest& request,
+            partial::ControlNotes& notes)
+      : sizes_(residual_, request),
+        evaluation_{residual_, sizes_, heap_, notes, context_, *this},
+        control_(evaluation_, operators_, tuning, {request.allows_variables, !tape.has_second_order},
+                 steps_) {
     context_.accelerator = call.accelerator;
-    if (call.tape) tape_.emplace(residual_, heap_, context_, *this, *call.tape, tape_escapes);
+    if (call.tape) tape_.emplace(residual_, heap_, context_, *this, *call.tape, tape.escapes);
     operators_.find_int_read = [this](size_t position) { return profiled_int(position); };
   }
 
@@ -165,6 +159,10 @@ class Evaluator final : public Runner {
   }
 
   void rely_on_identity(Tensor& tensor) override { tape_->rely_on_identity(tensor, outermost_); }
+  void note_wanted(const TapeEntry& entry) override {
+    if (residual_.depth() > 0 && (entry.leaf == nullptr || heap_.depth_of(*entry.leaf) < residual_.depth()))
+      throw Barrier{"it takes the gradient for a tensor from outside the block"};
+  }
   void need_foreign_history() override { throw Barrier{"its gradients flow through an earlier region"}; }
 
   Value call_host(const Node& node, const Values& inputs) {
@@ -186,7 +184,10 @@ class Evaluator final : public Runner {
 
   Values apply(const Node& node, Values inputs) {
     const Operator& op = *node.op;
+    control_.check(op, inputs);
     if (op.role == Role::Warning) return note_warning(node, inputs[0]);
+    if (const std::optional<Value> result = control_.lists.apply(node, inputs))
+      return Values(node.outputs().size(), *result);
     const auto run = [&] {
       if (op.role == Role::Host) return call_host(node, inputs);
       return op.role == Role::Composite ? call(*op.body, inputs) : operators_.apply(op, inputs, outermost_);
@@ -210,69 +211,25 @@ class Evaluator final : public Runner {
 
   /// Specializes on `expected`, behind a guard, as a custom pass has asked with Var::assume.
   void assume(const Value& value, const Value& expected) {
+    // Within a block, it would be assumed of runs that do not get there.
+    if (residual_.depth() > 0) return;
     Unknown* unknown = as_unknown(value);
     if (unknown != nullptr && unknown->sample.tag() == expected.tag()) residual_.pin(*unknown, expected);
     if (value.is_tensor() && expected.is_tensor()) heap_.assume_elements(value.tensor(), expected.tensor());
   }
 
-  bool choose_branch(const Node& node, const Value& condition) {
-    Unknown* unknown = as_unknown(condition);
-    if (unknown == nullptr) return residual_.deeply_concrete(condition).boolean();
-    const auto runs = [&](size_t side) {
-      return always_raises(node.block(side)) ? 0 : runs_of(node.block(side));
-    };
-    const std::optional<uint64_t> then_runs = runs(0);
-    const std::optional<uint64_t> else_runs = runs(1);
-    const bool is_one_sided = (then_runs == 0) != (else_runs == 0);
-    // The operators' script has no profile. There, an int from data that is compared is taken for a size.
-    if (!unknown->condition && !unknown->is_exact && !is_one_sided && !then_runs)
-      unknown->condition = sizes_.condition_of(*unknown);
-    if (unknown->condition) {
-      // The samples of sizes from data are guesses, so the profile or a side that raises knows better.
-      if (is_one_sided && is_guessed(*unknown->condition)) residual_.pin(*unknown, else_runs == 0);
-      return residual_.concrete(condition).boolean();
-    }
-    const bool goes_both_ways =
-        unknown->is_exact ? std::min(then_runs, else_runs) >= static_cast<uint64_t>(tuning_.live_branch_runs)
-                          : !is_one_sided;
-    if (goes_both_ways) throw Barrier{"the branch goes both ways"};
-    const bool taken = unknown->is_exact ? unknown->sample.boolean() : else_runs == 0;
-    residual_.pin(*unknown, taken);
-    return taken;
+  partial::ControlFlow::Blocks blocks_in(Frame& frame) {
+    return {[this, &frame](const Block& block, const Values& arguments) {
+              if (++steps_ > most_steps) throw Barrier{"the graph is too long to evaluate"};
+              return evaluate_block(block, arguments, frame);
+            },
+            [&frame](const Var& var) -> const Value& { return frame.at(&var); }};
   }
 
-  Values unroll(const Node& node, const Values& inputs, Frame& frame) {
-    const Node* counted = node.input(0)->node();
-    const Obstacle length = &node == outermost_ ? Obstacle::LongLoop : Obstacle::Lasting;
-    if (is_switched_off(node, "unroll")) throw Barrier{"a hint keeps the loop from being unrolled"};
-    if (as_unknown(inputs[0]) != nullptr && counted != nullptr && is_profile(*counted) &&
-        observations_of(*counted->input()).values.varies()) {
-      throw Barrier{"the number of trips varies", length};
-    }
-    if (inputs[0].is(Tag::Size) && !inputs[0].size().is_constant())
-      throw Barrier{"the number of trips depends on a size that varies", length};
-    const Value hint = find_hint(node, "unroll");
-    const int64_t most_trips = residual_.deeply_concrete(inputs[0]).integer();
-    const size_t first_operator = operators_.residual_count();
-    const size_t first_step = steps_;
-    Values state(inputs.begin() + 1, inputs.end());
-    for (int64_t trip = 0; trip < most_trips; ++trip) {
-      if (const Unknown* unknown = as_unknown(state[0]);
-          unknown != nullptr && (!unknown->condition || depth_ == 0))
-        throw Barrier{"the loop's condition is only known while it runs"};
-      if (!residual_.deeply_concrete(state[0]).boolean()) break;
-      if (hint.is(Tag::Int) && trip >= hint.integer())
-        throw Barrier{"the loop has more trips than its hint unrolls"};
-      const bool is_long =
-          operators_.residual_count() - first_operator > static_cast<size_t>(tuning_.unrolled_operators) ||
-          steps_ - first_step > static_cast<size_t>(tuning_.unrolled_steps);
-      if (++steps_ > most_steps || (is_long && !hint.is(Tag::Int) && !hint.is(Tag::Bool))) {
-        throw Barrier{"the loop is too long to unroll", length};
-      }
-      state[0] = trip;
-      state = evaluate_block(node.block(), state, frame);
-    }
-    return {state.begin() + 1, state.end()};
+  static Value uninitialized() {
+    Value value = partial::make_unknown(nullptr, {}, false, false);
+    as_unknown(value)->is_uninitialized = true;
+    return value;
   }
 
   static size_t slot_of(const Node& node, const Value& object) {
@@ -311,13 +268,13 @@ class Evaluator final : public Runner {
     switch (node.kind) {
       case NodeKind::Operator: return apply(node, inputs);
       case NodeKind::Constant: return {heap_.import_constant(node.attribute("value"))};
-      case NodeKind::Uninitialized: return {Value()};
+      case NodeKind::Uninitialized: return {uninitialized_};
       case NodeKind::Cast:
       case NodeKind::Profile:
       case NodeKind::ProfileValue: return inputs;
       case NodeKind::IsInstance: return {conforms(outline(inputs[0]), *node.payload_as<TypePayload>().type)};
-      case NodeKind::If: return evaluate_block(node.block(choose_branch(node, inputs[0]) ? 0 : 1), {}, frame);
-      case NodeKind::Loop: return unroll(node, inputs, frame);
+      case NodeKind::If: return control_.evaluate_branch(node, inputs[0], blocks_in(frame));
+      case NodeKind::Loop: return control_.evaluate_loop(node, inputs, blocks_in(frame), depth_ > 0);
       case NodeKind::Call: return {call(*node.callee, inputs)};
       case NodeKind::CallMethod: return {call_method(node, inputs)};
       case NodeKind::CreateObject:
@@ -329,7 +286,7 @@ class Evaluator final : public Runner {
         return {make_tuple_value(inputs, node.output()->type->name.empty() ? nullptr : node.output()->type)};
       case NodeKind::TupleUnpack:
       case NodeKind::ListUnpack:
-        return first().is(Tag::List) ? first().list().items() : first().tuple().items();
+        return first().is(Tag::List) ? control_.lists.items_of(first()) : first().tuple().items();
       case NodeKind::TupleIndex: return {tuple_item(inputs)};
       case NodeKind::ListConstruct: return {make_list(inputs)};
       case NodeKind::DictConstruct: return {make_dict(inputs)};
@@ -340,13 +297,15 @@ class Evaluator final : public Runner {
     }
   }
 
-  const Tuning& tuning_;
   Context context_;
   partial::Residual residual_;
   partial::AbstractSizes sizes_;
   partial::AbstractHeap heap_{residual_, sizes_};
   partial::OperatorEvaluator operators_{residual_, heap_, sizes_, context_};
   std::optional<partial::AbstractTape> tape_;
+  partial::Evaluation evaluation_;
+  partial::ControlFlow control_;
+  const Value uninitialized_ = uninitialized();
   const Node* outermost_ = nullptr;
   const Node* current_ = nullptr;  // Of the source graph, in any block.
   const Node* first_host_call_ = nullptr;
@@ -357,9 +316,20 @@ class Evaluator final : public Runner {
 
 }  // namespace
 
-Specialization partial_evaluate(const Graph& graph, const CallSample& call, bool tape_escapes,
+Specialization partial_evaluate(const Graph& graph, const CallSample& call, TapeUse tape,
                                 const Tuning& tuning, const SizeRequest& sizes) {
-  return Evaluator(call, tape_escapes, tuning, sizes).specialize(graph, span_of(call.inputs));
+  partial::ControlNotes notes;
+  for (int attempt = 1;; ++attempt) {
+    if (attempt == most_attempts) notes.refuse_all({"the graph has too many loops that are hard to follow"});
+    notes.start_evaluation();
+    try {
+      return Evaluator(call, tape, tuning, sizes, notes).specialize(graph, span_of(call.inputs));
+    } catch (const partial::Retry&) {
+      continue;
+    } catch (const partial::Unsuitable& unsuitable) {
+      notes.refuse(unsuitable.site, {unsuitable.reason}, INT_MAX);
+    }
+  }
 }
 
 }  // namespace rushlight::core

@@ -21,6 +21,12 @@ struct SizeRequest {
   std::span<const LocationPtr> unsteady{};
 };
 
+/// What may happen to the tape, if there is one, beyond the graph.
+struct TapeUse {
+  bool escapes = false;           ///< It is read afterwards.
+  bool has_second_order = false;  ///< Its gradients may be differentiated again.
+};
+
 struct Specialization {
   /// Null if there is an obstacle.
   std::unique_ptr<Graph> graph;
@@ -37,15 +43,10 @@ struct Specialization {
   std::vector<Warning> warnings{};
 };
 
-/// Runs a profiled graph at compile time on the shapes of one call's inputs, and returns what is left to do
-/// at run time: straight-line code over primitive operators, whose tensors all have known layouts. Each
-/// assumption becomes a prim::Guard. Containers and objects that the graph makes exist only if they escape,
-/// and attributes are written once, at the end.
+/// Runs a profiled graph at compile time on the shapes of one call's inputs, and returns what is left to do at run time: primitive operators, whose tensors all have known layouts, and the loops and branches that could not be evaluated away. Each assumption becomes a prim::Guard. Containers and objects that the graph makes exist only if they escape, and the caller's are written once, at the end.
 ///
-/// Gradients that the graph takes become part of it. `tape_escapes` says whether the tape is also read
-/// afterwards. Sizes may be expressions, whose variables and guards belong to the graph's rl::BindSizes
-/// nodes.
-Specialization partial_evaluate(const Graph& graph, const CallSample& call, bool tape_escapes,
+/// Gradients that the graph takes become part of it. Sizes may be expressions, whose variables and guards belong to the graph's rl::BindSizes nodes.
+Specialization partial_evaluate(const Graph& graph, const CallSample& call, TapeUse tape,
                                 const Tuning& tuning, const SizeRequest& sizes = {});
 
 }  // namespace rushlight::core

@@ -28,7 +28,7 @@ std::span<const Threshold> thresholds() {
       {"unrolled_steps", &Tuning::unrolled_steps, 0, any,
        "The most nodes that are evaluated to unroll a loop"},
       {"chunk_trips", &Tuning::chunk_trips, 1, 256,
-       "The trips that are compiled together of a loop that is not unrolled"},
+       "The most trips that a loop of kernels takes between two looks for an interruption"},
       {"folded_elements", &Tuning::folded_elements, 0, any,
        "The most elements of a constant that is much larger than what it is made from"},
       {"fusion_distance", &Tuning::fusion_distance, 0, any,

@@ -17,7 +17,7 @@ struct Tuning {
   int64_t live_branch_runs = 2;
   int64_t unrolled_operators = 2048;
   int64_t unrolled_steps = 400'000;
-  int64_t chunk_trips = 32;
+  int64_t chunk_trips = 256;
   int64_t folded_elements = 4096;
   int64_t fusion_distance = 32;
   int64_t fused_instructions = 1024;

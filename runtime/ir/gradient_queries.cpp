@@ -8,18 +8,28 @@
 namespace rushlight::core {
 namespace {
 
+/// Whether the node is an operator with this flag, which may be true.
+bool may_be_set(const Node& node, std::string_view name) {
+  for (size_t index = 0; node.is(NodeKind::Operator) && index < node.op->schema.parameters.size(); ++index) {
+    const Value* flag = node.input(index)->constant();
+    if (node.op->schema.parameters[index].name == name && (flag == nullptr || !identical(*flag, false))) return true;
+  }
+  return false;
+}
+
+std::vector<Node*> nodes_if_valid(const Function& function) try {
+  return function.graph().all_nodes();
+} catch (const Error&) {
+  return {};  // A call raises this again if it is ever reached.
+}
+
 bool asks_for_gradients(const Node& node) {
   if (!node.is(NodeKind::Operator)) return false;
-  const Schema& schema = node.op->schema;
-  for (size_t index = 0; index < schema.parameters.size(); ++index) {
-    const Value* flag = node.input(index)->constant();
-    if (schema.parameters[index].name == "requires_grad" && (flag == nullptr || !identical(*flag, false)))
-      return true;
-  }
+  if (may_be_set(node, "requires_grad")) return true;
   // Inference code switches the mode off without wanting a tape.
   return std::ranges::count(std::array{"aten::grad", "aten::backward", "prim::grad", "aten::retain_grad",
                                        "aten::requires_grad_"},
-                            schema.name) > 0;
+                            node.op->schema.name) > 0;
 }
 
 bool applies(const Node& node, std::string_view name) {
@@ -123,8 +133,8 @@ class Search {
     }
   }
 
-  bool read(const Function& function) try {
-    const std::vector<Node*> nodes = function.graph().all_nodes();
+  bool read(const Function& function) {
+    const std::vector<Node*> nodes = nodes_if_valid(function);
     bool& observes = std::ranges::any_of(nodes, is_fast_path) ? chooses_fast_path_ : observes_;
     return std::ranges::any_of(nodes, [&](const Node* node) {
       add(node->callee);
@@ -135,8 +145,6 @@ class Search {
       keeps_ |= !manages_mode(function) && function.schema().name != "__init__" && may_keep_tensor(*node);
       return asks_for_gradients(*node);
     });
-  } catch (const Error&) {
-    return false;  // A call raises this again if it is ever reached.
   }
 
   const Value& root_;
@@ -160,6 +168,19 @@ bool takes_gradients(const Function& method, const Value& root) {
          std::ranges::any_of(root.object().type()->methods, [&](const Function* other) {
            return other != &method && Search(root).run(*other);
          });
+}
+
+bool may_differentiate_twice(const Function& method) {
+  std::unordered_set<const Function*> seen{&method, nullptr};
+  for (std::vector<const Function*> unread{&method}; !unread.empty();) {
+    const Function* function = unread.back();
+    unread.pop_back();
+    for (const Node* node : nodes_if_valid(*function)) {
+      if (node->is(NodeKind::CallMethod) || may_be_set(*node, "create_graph")) return true;
+      if (seen.insert(node->callee).second) unread.push_back(node->callee);
+    }
+  }
+  return false;
 }
 
 bool is_backward_graph(const Graph& graph) {

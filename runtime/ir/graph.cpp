@@ -72,6 +72,12 @@ void Node::set_inputs(const Vars& vars) {
   for (Var* var : vars) add_input(var);
 }
 
+void Node::erase_input(size_t index) {
+  Vars rest = inputs_;
+  rest.erase(rest.begin() + static_cast<ptrdiff_t>(index));
+  set_inputs(rest);
+}
+
 Var* Node::add_output(TypePtr type) {
   owned_outputs_.push_back(std::make_unique<Var>(this, nullptr, std::move(type)));
   return outputs_.emplace_back(owned_outputs_.back().get());

@@ -86,6 +86,7 @@ class Node {
   void add_input(Var* var);
   void set_input(size_t index, Var* var);
   void set_inputs(const Vars& vars);
+  void erase_input(size_t index);
 
   const Vars& outputs() const { return outputs_; }
   Var* output(size_t index = 0) const { return outputs_.at(index); }
@@ -170,6 +171,10 @@ class Block {
   std::vector<std::unique_ptr<Var>> owned_parameters_;
   mutable std::list<Node> nodes_;
 };
+
+/// How many blocks enclose this one, or the one that defines the value.
+inline int depth_of(const Block& block) { return block.owner() == nullptr ? 0 : depth_of(*block.owner()->owner()) + 1; }
+inline int depth_of(const Var& var) { return depth_of(*var.block()); }
 
 /// A graph is its outermost block.
 using Graph = Block;

@@ -50,6 +50,13 @@ std::string Launch::summary() const {
   return text;
 }
 
+std::vector<const Kernel*> kernels_of_loop(const Node& node) {
+  std::vector<const Kernel*> kernels;
+  if (dynamic_cast<const KernelLoop*>(node.payload.get()) == nullptr) return kernels;
+  for (const Node* launch : node.block().nodes()) kernels.push_back(&launch->payload_as<Launch>().kernel);
+  return kernels;
+}
+
 bool commits(const Node& launch) {
   for (size_t buffer = 0; buffer < launch.inputs().size(); ++buffer) {
     // The caller's tensors have layouts only through casts, which insert_guards removes.

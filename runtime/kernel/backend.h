@@ -72,7 +72,7 @@ struct Launch final : TimedKernel {
   Kernel kernel;
   /// Added to each buffer's address, so that kernels which differ only in their offsets share code.
   std::vector<int64_t> byte_shifts;
-  /// In a sweep, how far each buffer moves from one slice to the next, or from one thread to the next.
+  /// In a sweep or a KernelLoop, how far each buffer moves from one slice or trip to the next, or from one thread to the next.
   struct Step {
     Size bytes;
     bool is_per_thread = false;
@@ -85,6 +85,22 @@ struct Launch final : TimedKernel {
   std::string summary() const override;
   std::string details() const override { return to_string(kernel); }
 };
+
+/// The payload of a prim::Loop whose block has nothing but launches. Their steps move their buffers from trip to trip.
+struct KernelLoop final : Payload {
+  /// Of all its launches together.
+  static constexpr size_t most_operands = 192;
+
+  std::string summary() const override { return "native=1"; }
+
+  /// The trips that it takes between two polls for an interrupt, and their work.
+  int64_t chunk_trips = 1;
+  int64_t chunk_iterations = 0;
+  std::shared_ptr<const CompiledKernel> code;  ///< From Backend::compile_loop.
+};
+
+/// The kernels of a loop with that payload. Empty for any other node.
+std::vector<const Kernel*> kernels_of_loop(const Node& node);
 
 /// Whether the launch writes one of the caller's tensors. Nothing may fail from there on, unless it lies
 /// between an rl::Save and the next rl::KeepWrites.

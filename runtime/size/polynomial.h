@@ -79,6 +79,9 @@ struct Atom {
   std::string name{};
   /// What a guard has shown it to equal.
   std::optional<Size> replacement{};
+  bool is_counter = false;
+  /// For a loop's counter, the number of trips, if that has a bound. The counter stays below it.
+  std::optional<Size> trips{};
 };
 
 // These throw InexactSize if a coefficient overflows.

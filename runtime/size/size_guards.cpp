@@ -38,6 +38,12 @@ bool SizeSpace::decide(const Condition& condition, bool is_expected) {
   if (prove(!condition)) return false;
   if (is_sealed_) throw InexactSize(fmt::format("a pass needs to know whether {}", to_string(condition)));
   const Size gap = simplified(condition.right) - simplified(condition.left);
+  if (latest_counter_in(gap)) {
+    if (const std::optional<bool> answer = decide_for_all_trips(gap, condition.relation)) return *answer;
+    if (!is_expected) throw InexactSize(fmt::format("whether {} changes from trip to trip", to_string(condition)));
+    assume(condition);
+    return true;
+  }
   bool holds = condition.holds_for(0, gap.sample());
   if (!gap.is_constant() && gap.terms()->is_guessed) {
     const bool is_equality = condition.holds_for(0, 1) == condition.holds_for(1, 0);
@@ -216,7 +222,7 @@ void SizeSpace::seal() {
   for (Atom& atom : atoms_) {
     const bool is_free =
         !atom.replacement && (atom.kind == Atom::Kind::Variable || atom.kind == Atom::Kind::Factor);
-    if (!is_free || atom.sample < 0 || atom.sample >= least_usual_sample) continue;
+    if (!is_free || atom.is_counter || atom.sample < 0 || atom.sample >= least_usual_sample) continue;
     const int64_t before = std::exchange(atom.sample, least_usual_sample);
     resample();
     if (samples_pass_guards()) continue;

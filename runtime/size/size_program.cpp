@@ -12,7 +12,6 @@ SizeProgram::SizeProgram(const SizeSpace& space) : space_(space), guards_(space.
 }
 
 int SizeProgram::new_slot(int stage) {
-  if (stage >= std::ssize(steps_)) steps_.resize(stage + 1);
   stages_of_slots_.push_back(stage);
   return static_cast<int>(stages_of_slots_.size() - 1);
 }
@@ -72,8 +71,9 @@ int SizeProgram::slot_of(Size size) {
 
 const SizeSpace::Guard* SizeProgram::run(int stage, int64_t* table) const {
   table[one] = 1;
-  if (stage >= std::ssize(steps_)) return nullptr;
-  for (const Step& step : steps_[stage]) {
+  const auto steps = steps_.find(stage);
+  if (steps == steps_.end()) return nullptr;
+  for (const Step& step : steps->second) {
     const int64_t a = table[step.a];
     const int64_t b = table[step.b];
     int64_t& result = table[step.result];

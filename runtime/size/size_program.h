@@ -67,7 +67,7 @@ class SizeProgram {
   uint64_t identity_;
   std::vector<SizeSpace::Guard> guards_;
   SizeSpace::Guard overflow_{};
-  std::vector<std::vector<Step>> steps_;  // By stage.
+  std::map<int, std::vector<Step>> steps_;  // By stage.
   std::vector<int> stages_of_slots_{0, 0};
   std::map<Step, int> known_steps_;
   std::map<uint32_t, int> atom_slots_;

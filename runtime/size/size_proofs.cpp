@@ -89,6 +89,7 @@ bool SizeSpace::holds_without(Size size, uint32_t number, int& budget) {
   if (!is_never_negative(grows ? factor : -factor, budget)) return false;
   const auto holds_at = [&](Size value) { return is_never_negative(rest + factor * value, budget); };
   const Atom& atom = atoms_[number];
+  if (atom.trips && !grows && holds_at(simplified(*atom.trips) - 1)) return true;
   if (atom.kind == Atom::Kind::Ramp && (grows ? holds_at(atom.left) : holds_at(0) && holds_at(atom.left)))
     return true;
   if (atom.kind == Atom::Kind::Quotient && atom.right.is_constant()) {

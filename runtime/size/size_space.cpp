@@ -102,6 +102,11 @@ Size SizeSpace::ramp(Size size) {
   size = simplified(size);
   if (is_never_negative(size)) return size;
   if (is_never_negative(-size)) return 0;
+  // A slice by a loop's counter is seldom clipped, and its length must not seem to change from trip to trip.
+  if (!is_sealed_ && latest_counter_in(size)) {
+    if (decide_for_all_trips(size, Condition::Relation::LessEqual).value_or(false)) return simplified(size);
+    if (decide_for_all_trips(-size, Condition::Relation::LessEqual).value_or(false)) return 0;
+  }
   const int64_t scale = scaled_form(size).scale;
   const int64_t common = std::gcd(scale, size.offset());
   const Size unit = *exact_quotient(size, scale < 0 ? -common : common);

@@ -13,7 +13,8 @@ namespace rushlight::core {
 ///
 /// Each variable has a stage, which is the point of a run from which its value is known. The sizes of the
 /// inputs have stage 0, and each size that the graph computes has a stage of its own. A guard is checked at
-/// the latest stage of its variables, so it always precedes the work that relies on it.
+/// the latest stage of its variables, so it always precedes the work that relies on it. A stage inside a
+/// block is later than all the stages around that block, and is bound each time that the block runs.
 class SizeSpace {
  public:
   /// No variable is larger. It leaves room to count bytes, and to multiply by a fixed size.
@@ -25,6 +26,9 @@ class SizeSpace {
 
   /// A guard checks the range, in which the sample must lie.
   Size add_variable(std::string name, Range range, int64_t sample, int stage = 0, bool is_guessed = false);
+  /// A loop's counter. A condition on it that is monotonic is guarded at the first and last trips, before the
+  /// loop. One whose answer changes from trip to trip cannot be decided.
+  Size add_counter(std::string name, std::optional<Size> trips, int stage);
   /// For a sweep: how many cells the slice at hand has, from 1 to `most`. Only the sweep knows its value, so
   /// it may be used only as a factor of a kernel's extent.
   Size slice_length(int64_t most);
@@ -95,6 +99,12 @@ class SizeSpace {
   bool would_guess_equal(Size difference);
   bool samples_pass_guards() const;
 
+  // In size_counters.cpp.
+  std::optional<uint32_t> latest_counter_in(Size size) const;
+  bool is_never_negative_at_samples(Size size);
+  void assume_at_ends(Size size);
+  std::optional<bool> decide_for_all_trips(Size gap, Condition::Relation relation);
+
   std::deque<Atom> atoms_;
   std::map<Terms, Polynomial> polynomials_;
   std::map<std::tuple<Atom::Kind, Key, Key>, uint32_t> compounds_;
@@ -114,6 +124,14 @@ class SizeSpace {
 inline SizeSpace& space_of(Size size) { return *size.terms()->space; }
 /// 0 for a constant.
 inline int stage_of(Size size) { return size.is_constant() ? 0 : size.terms()->stage; }
+
+/// The stages of a block that lies `depth` deep are numbered from `depth * stages_per_depth` on.
+inline constexpr int stages_per_depth = 1 << 20;
+/// How deep the block lies in which the size becomes known.
+inline int depth_of(Size size) { return stage_of(size) / stages_per_depth; }
+/// A size as `first + step * counter`, where neither part changes within the counter's loop. Nothing if it
+/// has no such form.
+std::optional<Linear> in_steps_of(Size size, Size counter);
 
 /// "n >= 2".
 std::string to_string(const SizeSpace::Guard& guard);

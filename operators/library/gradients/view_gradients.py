@@ -63,12 +63,7 @@ def add_to_part(
 def gradient_inside(
     grad: Tensor, parent_stride: List[int], size: List[int], stride: List[int], offset: int
 ) -> Tensor:
-    laid_out = (
-        grad
-        if grad.stride() == parent_stride
-        else allocate(grad.size(), parent_stride, grad.dtype).copy_(grad)
-    )
-    return patch(laid_out, size, stride, offset)
+    return patch(laid_out_gradient(grad, parent_stride), size, stride, offset)
 
 
 # The gradient of the tensor as it was before a patch was overwritten.

@@ -13,6 +13,13 @@ AbstractHeap::Memory& AbstractHeap::memory_of(const Tensor& abstract) const {
   return *memories_by_storage_.at(&abstract.storage());
 }
 
+AbstractHeap::OpenBlock::OpenBlock(AbstractHeap& heap, Block& block, ContainerLog& given)
+    : log(given), heap_(heap), scope_(heap.residual_, block) {
+  heap.open_blocks_.push_back(this);
+}
+
+AbstractHeap::OpenBlock::~OpenBlock() { heap_.open_blocks_.pop_back(); }
+
 bool AbstractHeap::is_external(const Value& abstract) const {
   return abstract.is_tensor() ? static_cast<bool>(memory_of(abstract.tensor()).real)
                               : vars_.contains(abstract.counted());
@@ -45,6 +52,9 @@ Value AbstractHeap::add_tensor(Var* var, Contents known, ViewFlags flags) {
 AbstractHeap::Contents AbstractHeap::contents_of(const Tensor& abstract) const {
   const Memory& memory = memory_of(abstract);
   if (abstract.has_flags() || abstract.is_symbolic()) return {};
+  // A later node of the loop may write to it.
+  if (!memory.real && !stand_ins.open_loops.empty() && depth_of(abstract) < stand_ins.open_loops.back().depth)
+    return {};
   Contents contents{{}, memory.known.is_sample, abstract.numel() == 1 ? memory.known.formula : std::nullopt};
   if (memory.known.elements)
     contents.elements = memory.known.elements->view(abstract.sizes(), abstract.strides(),
@@ -63,7 +73,17 @@ void AbstractHeap::note_write(const Tensor& abstract, const Contents& known, con
     throw Barrier{"it writes to a tensor whose elements may share memory"};
   }
   if (memory.is_assumed) throw Barrier{"it writes to a tensor whose elements a pass has assumed"};
+  stand_ins.note_write(abstract);
   if (memory.first_writer == nullptr) memory.first_writer = writer;
+  const std::span<OpenBlock* const> within = std::span(open_blocks_).subspan(depth_of(abstract));
+  for (OpenBlock* block : within) {
+    if (std::ranges::count(block->written, memory.abstract.get(), &TensorRef::get) == 0)
+      block->written.push_back(memory.abstract);
+  }
+  if (!within.empty()) {
+    memory.known = {};
+    return;
+  }
   const TensorRef target = known.elements ? contents_of(abstract).elements : TensorRef();
   if (target) copy_elements(*target, *known.elements);
   const bool is_one_int = abstract.dtype() == DType::I64 &&
@@ -105,8 +125,10 @@ Var* AbstractHeap::view_of(const Tensor& abstract, NodeKind kind, Var* base) {
 Var* AbstractHeap::rebuild(const Value& abstract, Var* (AbstractHeap::*item)(const Value&, int), int depth) {
   check_nesting(depth);
   Builder& builder = residual_.builder();
-  if (const Unknown* unknown = as_unknown(abstract); unknown != nullptr && !unknown->condition)
-    return unknown->var;
+  if (const Unknown* unknown = as_unknown(abstract); unknown != nullptr && !unknown->condition) {
+    if (unknown->run) throw Barrier{"it passes a long list to an operator"};
+    return unknown->is_uninitialized ? builder.constant({}) : unknown->var;
+  }
   if (abstract.is(Tag::Size)) return sizes_.var_of(abstract.size());
   if (abstract.is(Tag::Object)) throw Barrier{"it passes an object to an operator"};
   if (!abstract.is(Tag::Tuple) && !abstract.is(Tag::List) && !abstract.is(Tag::Dict))
@@ -131,10 +153,36 @@ Var* AbstractHeap::rebuild(const Value& abstract, Var* (AbstractHeap::*item)(con
 
 Var* AbstractHeap::operand(const Value& abstract, int depth) {
   if (!abstract.is_tensor()) return rebuild(abstract, &AbstractHeap::operand, depth);
-  const Tensor& tensor = abstract.tensor();
+  stand_ins.note_read(abstract.tensor(), depth_of(abstract.tensor()));
+  return destination(abstract.tensor());
+}
+
+Var* AbstractHeap::destination(const Tensor& tensor) {
   if (tensor.has_flags()) throw Barrier{"it reads a conjugate, negative or nested view"};
   const Memory& memory = memory_of(tensor);
   return memory.is_whole(tensor) ? memory.base : view_of(tensor, NodeKind::View, memory.base);
+}
+
+Var* AbstractHeap::own(Memory& memory) {
+  const std::vector<StandIns::Identity> identities = stand_ins.prepare_escape(*memory.abstract);
+  if (!identities.empty() && on_import) stand_ins.need_real_storage(*memory.abstract, "the tape");
+  Var* var = residual_.builder().make(NodeKind::Own, {memory.base}, memory.base->type);
+  for (const auto& [when, tensor] : identities)
+    var = residual_.apply("rl::either", {when, escape(tensor), var});
+  stand_ins.expose(*memory.abstract);
+  return var;
+}
+
+Var* AbstractHeap::escape_list(const Value& list, int depth) {
+  const std::span<const Value> items = children_of(list);
+  const auto run = std::ranges::find_if(
+      items, [](const Value& item) { return as_unknown(item) != nullptr && as_unknown(item)->run; });
+  if (run == items.end()) return rebuild(list, &AbstractHeap::escape, depth);
+  check_nesting(depth);
+  Var* front = rebuild(make_list({items.begin(), run}), &AbstractHeap::escape, depth);
+  Var* middle = escape_run(*as_unknown(*run)->run);
+  Var* back = escape_list(make_list({run + 1, items.end()}), depth + 1);
+  return residual_.typed(residual_.apply("rl::joined_lists", {front, middle, back}), front->type);
 }
 
 Var* AbstractHeap::escape(const Value& abstract, int depth) {
@@ -146,14 +194,14 @@ Var* AbstractHeap::escape(const Value& abstract, int depth) {
   };
   if (abstract.is_tensor()) {
     Memory& memory = memory_of(abstract.tensor());
-    if (memory.escaped == nullptr)
-      memory.escaped = builder.make(NodeKind::Own, {memory.base}, memory.base->type);
+    if (memory.escaped == nullptr) memory.escaped = own(memory);
     escaped_tensors_.emplace_back(&abstract.tensor());
     const bool is_base = abstract.counted() == memory.abstract.get();
     if (is_base) return remember(memory.escaped);
     return remember(toggled(view_of(abstract.tensor(), NodeKind::Alias, memory.escaped),
                             abstract.tensor().flags() ^ memory.abstract->flags()));
   }
+  if (abstract.is(Tag::List)) return remember(escape_list(abstract, depth));
   if (!abstract.is(Tag::Object)) return remember(rebuild(abstract, &AbstractHeap::escape, depth));
   check_nesting(depth);
   const Object& object = abstract.object();
@@ -187,10 +235,53 @@ void AbstractHeap::commit() {
     tensors.push_back(memory.escaped);
   }
   if (!guards->written.empty()) residual_.builder().add(NodeKind::Guard, tensors).payload = std::move(guards);
+  guard_changed_containers();
+  write_containers();
   write_attributes();
 }
 
+void AbstractHeap::note_change(const Value& container) {
+  if (const auto watched = watches_.find(container.counted()); watched != watches_.end())
+    watched->second.second();
+  const auto found = std::ranges::find(containers_, container.counted(),
+                                       [](const ExternalContainer& one) { return one.abstract.counted(); });
+  if (found == containers_.end()) return;
+  const Value& real = found->real;
+  if (real.is(Tag::List) ? real.list().freeze : real.dict().freeze)
+    throw Barrier{"it changes a container that was constant so far", Obstacle::FirstWrite};
+  found->is_changed = true;
+}
+
+/// A change would not show through another abstract value of the same container.
+void AbstractHeap::guard_changed_containers() {
+  Vars changed;
+  Vars others;
+  for (const ExternalContainer& container : containers_) {
+    const auto is_same = [&](const ExternalContainer& other) {
+      return other.real.counted() == container.real.counted();
+    };
+    if (container.is_changed && std::ranges::count_if(containers_, is_same) > 1)
+      throw Barrier{"it changes a container that it reaches in two ways"};
+    (container.is_changed ? changed : others).push_back(container.var);
+  }
+  if (changed.empty() || containers_.size() == 1) return;
+  changed.insert(changed.begin(), residual_.builder().constant(changed.size()));
+  changed.insert(changed.end(), others.begin(), others.end());
+  residual_.guard(residual_.apply("rl::are_distinct", changed), Fact::equal_to(true));
+}
+
+void AbstractHeap::write_containers() {
+  for (const auto& [real, abstract, var, is_changed] : containers_) {
+    if (!is_changed) continue;
+    residual_.apply("rl::replace_contents",
+                    {var, abstract.is(Tag::List) ? escape_list(abstract, 0)
+                                                 : rebuild(abstract, &AbstractHeap::escape, 0)});
+  }
+}
+
 void AbstractHeap::write_attributes_early() {
+  if (std::ranges::any_of(containers_, &ExternalContainer::is_changed))
+    throw Barrier{"a list or dict of the caller's has been changed before it"};
   for (const ExternalObject& object : objects_) {
     for (size_t slot = 0; slot < object.written.size(); ++slot) {
       const Value& held = object.abstract.object().get(slot);

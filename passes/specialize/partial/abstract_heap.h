@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "passes/specialize/partial/abstract_sizes.h"
+#include "passes/specialize/partial/container_log.h"
+#include "passes/specialize/partial/stand_ins.h"
 #include "passes/specialize/partial/residual.h"
 #include "runtime/facts/record.h"
 #include "runtime/value/containers.h"
@@ -34,6 +36,27 @@ class AbstractHeap {
     TensorRef real;
     Var* var;
   };
+  /// A block of the residual graph that is being evaluated.
+  class OpenBlock {
+   public:
+    OpenBlock(AbstractHeap& heap, Block& block, ContainerLog& given);
+    OpenBlock(const OpenBlock&) = delete;
+    OpenBlock& operator=(const OpenBlock&) = delete;
+    ~OpenBlock();
+
+    /// It also gets the caller's containers that are first reached within the block.
+    ContainerLog& log;
+    /// The whole tensors from outside the block to which it writes.
+    std::vector<TensorRef> written;
+
+   private:
+    AbstractHeap& heap_;
+    Residual::Scope scope_;
+  };
+
+  StandIns stand_ins;
+  /// Gives the run-time list with the items of a Run, for one that escapes.
+  std::function<Var*(Run&)> escape_run;
   /// Called for each tensor that is imported from the caller.
   std::function<void(const Import&)> on_import;
 
@@ -47,6 +70,13 @@ class AbstractHeap {
   Value get_attribute(const Value& object, size_t slot, const Observations& seen);
   void set_attribute(const Value& object, size_t slot, Value value);
 
+  /// Calls `watch` before each change to a list or dict.
+  void watch_changes(const Value& container, std::function<void()> watch) { watches_[container.counted()] = {container, std::move(watch)}; }
+  /// Call this before an operator changes a list or dict.
+  void note_change(const Value& container);
+
+  /// How many blocks enclose the definition of the tensor's memory.
+  int depth_of(const Tensor& abstract) const { return core::depth_of(*memory_of(abstract).base); }
   /// A new tensor, whose elements `var` holds. `known` has them if they are known already.
   Value add_tensor(Var* var, Contents known, ViewFlags flags = ViewFlags::None);
   /// The elements, if they are known at compile time.
@@ -62,6 +92,8 @@ class AbstractHeap {
 
   /// A residual value for an operator to read, or to write through. Its tensors must have no flags.
   Var* operand(const Value& abstract, int depth = 0);
+  /// Like `operand`, for a tensor that is only written.
+  Var* destination(const Tensor& tensor);
   /// A residual value that has the identity and aliasing that the interpreter would give it.
   Var* escape(const Value& abstract, int depth = 0);
 
@@ -75,7 +107,7 @@ class AbstractHeap {
 
   /// The first node that writes to a caller's tensor which overlaps another in the sample call, or null.
   const Node* find_overlapping_write() const;
-  /// Emits the guard against such overlaps, and then the attribute writes.
+  /// Emits the guard against such overlaps, and then the writes to attributes, lists and dicts.
   void commit();
   /// Emits the attribute writes so far, before something that may throw and cannot be repeated.
   void write_attributes_early();
@@ -114,7 +146,20 @@ class AbstractHeap {
     std::vector<bool> written;
   };
 
+  /// A list or dict of the caller's.
+  struct ExternalContainer {
+    Value real;
+    Value abstract;
+    Var* var;
+    bool is_changed = false;
+  };
+
   Value import(const Value& real, Var* var, Route route);
+  Value remember_container(const Value& real, Value abstract, Var* var);
+  Var* own(Memory& memory);
+  Var* escape_list(const Value& list, int depth);
+  void guard_changed_containers();
+  void write_containers();
   Value import_tensor(Tensor& real, Var* var, bool is_weight);
   Value import_weight(Tensor& real, Var* var);
   Value import_container(const Value& real, Var* var, Route route);
@@ -137,6 +182,9 @@ class AbstractHeap {
   // The run-time values of abstract values that have one. Holding the abstract value keeps its address
   // unique.
   std::unordered_map<const Counted*, std::pair<Value, Var*>> vars_;
+  std::vector<ExternalContainer> containers_;
+  std::unordered_map<const Counted*, std::pair<Value, std::function<void()>>> watches_;
+  std::vector<OpenBlock*> open_blocks_;
   std::vector<TensorRef> escaped_tensors_;
   const Epoch* constants_epoch_ = nullptr;
 };

@@ -40,6 +40,7 @@ Value passed_along(Var* var) { return make_unknown(var, {}, false, false); }
 }  // namespace
 
 Value AbstractHeap::import(const Value& real, Var* var, Observations seen) {
+  const Residual::Scope at_the_top(residual_, 0);
   seen.add(real);
   sizes_.note(real, seen.history);
   if (seen.lengths.keeps_changing()) return passed_along(var);
@@ -54,9 +55,7 @@ Value AbstractHeap::import(const Value& real, Var* var, Observations seen) {
       children_of(real).size() <= longest_guarded_container &&
       std::ranges::all_of(children_of(real), is_int)) {
     residual_.guard(var, Fact::equal_to(make_list(real.list().items())));
-    Value abstract = make_list(real.list().items());
-    vars_[abstract.counted()] = {abstract, var};
-    return abstract;
+    return remember_container(real, make_list(real.list().items()), var);
   }
   return import(
       real, var,
@@ -73,6 +72,7 @@ Value AbstractHeap::import_constant(const Value& real) {
   if (!real.is_tensor()) return real;
   Value& abstract = abstracts_[real.counted()];
   if (!abstract.is_none()) return abstract;
+  const Residual::Scope at_the_top(residual_, 0);
   Var* var = residual_.builder().constant(real, Type::of(TypeKind::Tensor));
   const Freeze& freeze = real.tensor().storage().freeze();
   if (!freeze) return abstract = import(real, var, Route{});
@@ -141,6 +141,7 @@ Value AbstractHeap::import_tensor(Tensor& real, Var* var, bool is_weight) {
   memory.real = TensorRef(&real);
   memory.escaped = var;
   memory.size_source = source;
+  stand_ins.expose(*memory.abstract);
   if (on_import) on_import({memory.abstract, memory.real, var});
   return abstract;
 }
@@ -179,7 +180,12 @@ Value AbstractHeap::import_container(const Value& real, Var* var, Route route) {
     abstract = real.is(Tag::List) ? make_list(std::move(items))
                                   : make_tuple_value(std::move(items), real.tuple().type());
   }
+  return remember_container(real, std::move(abstract), var);
+}
+
+Value AbstractHeap::remember_container(const Value& real, Value abstract, Var* var) {
   vars_[abstract.counted()] = {abstract, var};
+  if (!real.is(Tag::Tuple)) containers_.push_back({real, abstract, var});
   return abstract;
 }
 
@@ -210,6 +216,7 @@ Value AbstractHeap::get_attribute(const Value& object, size_t slot, const Observ
   const Object& real = external.real.object();
   const Value& held = real.get(slot);
   if (!external.loaded[slot]) {
+    const Residual::Scope at_the_top(residual_, 0);
     const Type::Field& field = real.type()->fields[slot];
     Node& read = residual_.builder().add(NodeKind::GetAttr, {external.var}, {field.type});
     read.set_attribute("name", field.name).output()->name = field.name;
@@ -217,11 +224,18 @@ Value AbstractHeap::get_attribute(const Value& object, size_t slot, const Observ
     object.object().set(slot, is_covered(held, epoch) ? import(held, read.output(), Route{epoch})
                                                       : import(held, read.output(), seen));
     external.loaded[slot] = true;
+    for (const OpenBlock* block : open_blocks_) {
+      if (ContainerLog::Entry* entry = block->log.find(object))
+        entry->items[slot] = object.object().get(slot);
+      block->log.add(object.object().get(slot));
+    }
   }
   return object.object().get(slot);
 }
 
 void AbstractHeap::set_attribute(const Value& object, size_t slot, Value value) {
+  // The attribute keeps its old value if the block does not run.
+  if (!open_blocks_.empty()) get_attribute(object, slot, {});
   object.object().set(slot, std::move(value));
   const auto found = objects_by_abstract_.find(object.counted());
   if (found == objects_by_abstract_.end()) return;

@@ -24,6 +24,9 @@ TypePtr with_simplified_sizes(const TypePtr& type) {
 
 void simplify_sizes(Node& node) {
   for (Var* output : node.outputs()) output->type = with_simplified_sizes(output->type);
+  for (const auto& block : node.blocks()) {
+    for (Var* parameter : block->parameters()) parameter->type = with_simplified_sizes(parameter->type);
+  }
   if (node.is(NodeKind::View) || node.is(NodeKind::Alias))
     node.payload = std::make_shared<Window>(node.output()->layout(), Window::of(node).offset.simplified());
   if (!node.is(NodeKind::Size)) return;
@@ -38,7 +41,7 @@ void simplify_sizes(Node& node) {
 
 AbstractSizes::AbstractSizes(Residual& residual, const SizeRequest& request)
     : residual_(residual), request_(request) {
-  stages_.push_back(&residual.builder().add(NodeKind::BindSizes, {}, {Type::of(TypeKind::Any)}));
+  stages_[0] = &residual.builder().add(NodeKind::BindSizes, {}, {Type::of(TypeKind::Any)});
   stages_[0]->payload = std::make_shared<SizeBinding>(space_, 0);
   stages_[0]->output()->name = "sizes";
   if (!request.inputs_vary) return;
@@ -120,18 +123,44 @@ Size AbstractSizes::define(const Unknown& unknown) {
     if (const std::optional<Size> twin = input_like(sample)) space_->assume(variable == *twin);
     return variable;
   }
+  if (trips_by_counter_.contains(unknown.var)) return define_counter(*unknown.var);
+  const Residual::Scope beside_its_definition(residual_, depth_of(*unknown.var));
   Builder& builder = residual_.builder();
   if (std::ranges::count(request_.unsteady, builder.location) > 0)
     throw Barrier{"the guards on a size that it computes keep failing"};
-  const auto stage = static_cast<int>(stages_.size());
-  const Size variable = space_->add_variable(fmt::format("k{}", stage), {}, sample, stage, !unknown.is_exact);
+  const auto number = static_cast<int>(stages_.size());
+  // Within its block, it must come after the counter, whenever that is defined.
+  const int stage =
+      residual_.depth() * stages_per_depth + (residual_.depth() > 0 ? stages_per_depth / 2 : 0) + number;
+  const Size variable =
+      space_->add_variable(fmt::format("k{}", number), {}, sample, stage, !unknown.is_exact);
+  add_stage(builder, stage, variable, unknown.var);
+  return variable;
+}
+
+Size AbstractSizes::define_counter(Var& counter) {
+  const Block& body = *counter.block();
+  const Value& count = trips_by_counter_.at(&counter);
+  const std::optional<Size> trips = count.is_none() ? std::nullopt : std::optional(size_of(count, 0));
+  const auto number = static_cast<int>(stages_.size());
+  const int stage = depth_of(body) * stages_per_depth + number;
+  const Size variable = space_->add_counter(fmt::format("i{}", number), trips, stage);
+  const std::vector<Node*> nodes = body.nodes();
+  Builder builder(nodes.empty() ? body.end() : *nodes[0], body.owner()->location);
+  add_stage(builder, stage, variable, &counter);
+  return variable;
+}
+
+void AbstractSizes::add_stage(Builder& builder, int stage, Size variable, Var* source) {
+  // Taking the table of the stage before keeps the passes from reordering stages. They move no node out of a
+  // block.
+  const auto before = std::prev(stages_.lower_bound(stage < stages_per_depth ? stage : 1));
   Node& node =
-      builder.add(NodeKind::BindSizes, {stages_.back()->output(), unknown.var}, {Type::of(TypeKind::Any)});
+      builder.add(NodeKind::BindSizes, {before->second->output(), source}, {Type::of(TypeKind::Any)});
   node.payload = std::make_shared<SizeBinding>(space_, stage);
   node.payload_as<SizeBinding>().sources.push_back({variable});
   node.output()->name = "sizes";
-  stages_.push_back(&node);
-  return variable;
+  stages_[stage] = &node;
 }
 
 Size AbstractSizes::size_of(const Value& number, int depth) {
@@ -184,8 +213,8 @@ std::optional<Condition> AbstractSizes::condition_of(const Unknown& comparison) 
 }
 
 Var* AbstractSizes::var_of(Size size) {
-  Node& node =
-      residual_.builder().add(NodeKind::Size, {stages_[stage_of(size)]->output()}, {Type::of(TypeKind::Int)});
+  Node& node = residual_.builder().add(NodeKind::Size, {stages_.at(stage_of(size))->output()},
+                                       {Type::of(TypeKind::Int)});
   node.payload = std::make_shared<SizeValue>(size);
   return node.output();
 }
@@ -205,8 +234,8 @@ void AbstractSizes::finish() {
   if (stages_.size() == 1 && first_stage().sources.empty()) return stages_[0]->erase();
   space_->seal();
   Graph& graph = residual_.graph();
-  for (Node* node : graph.nodes()) simplify_sizes(*node);
-  for (const Node* stage : stages_) describe_sources(stage->payload_as<SizeBinding>());
+  for (Node* node : graph.all_nodes()) simplify_sizes(*node);
+  for (const auto& [number, stage] : stages_) describe_sources(stage->payload_as<SizeBinding>());
   // The first stage began before the nodes that read its sources.
   hoist_reads(graph);
   const std::vector<Node*> nodes = graph.nodes();

@@ -36,21 +36,28 @@ class AbstractSizes {
   /// A residual int with this value.
   Var* var_of(Size size);
 
+  /// Declares a loop's first parameter to be its counter. It becomes a variable once it is needed as a size.
+  /// `trips` is None if only the loop's condition ends it.
+  void add_counter(const Var& counter, Value trips) { trips_by_counter_[&counter] = std::move(trips); }
+
   /// Ends the evaluation: rewrites all sizes with what has been learned, and moves the first stage in place.
   void finish();
 
  private:
-  SizeBinding& first_stage() const { return stages_[0]->payload_as<SizeBinding>(); }
+  SizeBinding& first_stage() const { return stages_.at(0)->payload_as<SizeBinding>(); }
   Size add_input_variable(int64_t sample, int64_t least);
   Size size_of(const Value& number, int depth);
   Size define(const Unknown& unknown);
+  Size define_counter(Var& counter);
+  void add_stage(Builder& builder, int stage, Size variable, Var* source);
   std::optional<Size> input_like(int64_t sample) const;
   void describe_sources(SizeBinding& binding) const;
 
   Residual& residual_;
   const SizeRequest& request_;
   std::shared_ptr<SizeSpace> space_ = std::make_shared<SizeSpace>();
-  std::vector<Node*> stages_;
+  std::map<int, Node*> stages_;
+  std::unordered_map<const Var*, Value> trips_by_counter_;
   std::unordered_map<const Tensor*, std::vector<bool>> changes_;  // For each size, and then each stride.
   std::set<int64_t> changed_ints_;
   Sizes of_inputs_;  // The sizes, strides and counts of elements that vary among the inputs.

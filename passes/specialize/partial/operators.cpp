@@ -81,6 +81,9 @@ bool is_generic(const Parameter& parameter) {
 Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node* outermost) {
   if ((op.role == Role::Compute || op.role == Role::Write) && has_flagged_tensor(span_of(arguments)))
     return apply_to_flagged(op, arguments, outermost);
+  if (op.schema.name == "aten::storage_offset" || op.schema.name == "aten::as_strided")
+    heap_.stand_ins.need_real_storage(arguments[0].tensor(), op.schema.name);
+  if (op.role == Role::Gradient) check_gradient_operator(op, arguments);
   if (op.role == Role::Gradient && context_.tape == nullptr) return apply_without_tape(op, arguments);
   switch (op.role) {
     case Role::Pure: return apply_pure(op, arguments);
@@ -95,6 +98,15 @@ Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node
     case Role::Raise: throw Barrier{"it raises an error", Obstacle::Passing};
     default: throw Barrier{op.schema.name + " has an effect"};
   }
+}
+
+/// Marks belong to a tensor's identity, and a block is evaluated once, however often it runs.
+void OperatorEvaluator::check_gradient_operator(const Operator& op, const Values& arguments) {
+  if (op.schema.name == "aten::backward" && residual_.depth() > 0) throw Barrier{"it calls backward"};
+  if (op.schema.parameters.empty() || !op.schema.parameters[0].written) return;
+  heap_.stand_ins.need_real_storage(arguments[0].tensor(), op.schema.name);
+  if (heap_.depth_of(arguments[0].tensor()) < residual_.depth())
+    throw Barrier{op.schema.name + " changes a tensor from outside the block"};
 }
 
 Value OperatorEvaluator::resolved(const Tensor& abstract) {
@@ -138,6 +150,7 @@ Value OperatorEvaluator::apply_without_tape(const Operator& op, Values& argument
   const Tape::State state = Tape::state_between_calls(*input->real);
   if (state != Tape::State::Constant && op.schema.parameters[0].written)
     throw Barrier{"it detaches a tensor that was made outside the region", Obstacle::Passing};
+  const Residual::Scope at_the_top(residual_, 0);
   Builder& builder = residual_.builder();
   const Operator& test = the_operator("rl::gradient_states_are");
   Var* expected = builder.constant(std::string(1, static_cast<char>(state)));
@@ -177,10 +190,14 @@ void OperatorEvaluator::make_concrete(Values& arguments) {
   for (Value& argument : arguments) argument = residual_.deeply_concrete(argument);
 }
 
-void OperatorEvaluator::check_local_writes(const Operator& op, const Values& arguments) const {
+void OperatorEvaluator::note_container_changes(const Operator& op, const Values& arguments) {
   for (size_t index = 0; index < op.schema.parameters.size(); ++index) {
-    if (op.schema.parameters[index].written && heap_.is_external(arguments[index])) {
-      throw Barrier{op.schema.name + " changes a container that was made outside the region"};
+    if (!op.schema.parameters[index].written) continue;
+    const Value container = residual_.concrete(arguments[index]);
+    if (is_mutable_container(container)) {
+      heap_.note_change(container);
+    } else if (heap_.is_external(container)) {
+      throw Barrier{op.schema.name + " changes a tensor that was made outside the region"};
     }
   }
 }
@@ -189,13 +206,15 @@ Node& OperatorEvaluator::emit(const Operator& op, const Values& arguments,
                               const std::vector<TypePtr>& types) {
   Vars inputs;
   for (const Value& argument : arguments) {
-    Var* input = heap_.operand(argument);
+    const bool is_destination = op.role == Role::Write && inputs.empty() && argument.is_tensor();
+    Var* input = is_destination ? heap_.destination(argument.tensor()) : heap_.operand(argument);
     const bool is_declared = inputs.size() < op.schema.parameters.size();
     if (is_declared && argument.is(Tag::List))
       input->type = without_none(op.schema.parameters[inputs.size()].type);
     inputs.push_back(input);
   }
   ++residual_count_;
+  if (op.schema.name == "rl::contract") ++product_count_;
   Node& node = residual_.builder().apply(op, inputs, types);
   set_hints(node, hints);
   return node;
@@ -279,7 +298,7 @@ Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
     return op.run({op, span_of(samples), context_});
   }
   if (needs_run_time && all_plain && returns_number(op)) return apply_to_unknowns(op, arguments);
-  check_local_writes(op, arguments);
+  note_container_changes(op, arguments);
   return run(op, arguments);
 }
 
@@ -293,7 +312,7 @@ Value OperatorEvaluator::apply_to_container(const Operator& op, Values& argument
       arguments[index] = residual_.concrete(arguments[index]);
     }
   }
-  check_local_writes(op, arguments);
+  note_container_changes(op, arguments);
   return op.run({op, span_of(arguments), context_});
 }
 

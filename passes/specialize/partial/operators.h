@@ -29,6 +29,8 @@ class OperatorEvaluator {
 
   /// How many operators have been left for run time.
   size_t residual_count() const { return residual_count_; }
+  /// How many of those are matrix products or convolutions.
+  size_t product_count() const { return product_count_; }
 
  private:
   Value apply_pure(const Operator& op, Values& arguments);
@@ -41,6 +43,7 @@ class OperatorEvaluator {
 
   Value apply_to_flagged(const Operator& op, Values& arguments, const Node* outermost);
   Value apply_without_tape(const Operator& op, Values& arguments);
+  void check_gradient_operator(const Operator& op, const Values& arguments);
   Value resolved(const Tensor& abstract);
   void check_coefficients(const Operator& op, const Values& arguments, DType result);
 
@@ -53,7 +56,7 @@ class OperatorEvaluator {
                     bool keeps_changing);
   void note_host_writes(const Value& argument, bool is_written, const Node* outermost);
   void make_concrete(Values& arguments);
-  void check_local_writes(const Operator& op, const Values& arguments) const;
+  void note_container_changes(const Operator& op, const Values& arguments);
   /// Replaces the meta tensors in a value by real ones. Returns nothing unless all are small and known.
   std::optional<Value> with_elements(const Value& abstract, bool& is_sample) const;
   std::optional<Values> with_elements(std::span<const Value> abstracts, bool& is_sample) const;
@@ -64,6 +67,7 @@ class OperatorEvaluator {
   AbstractSizes& sizes_;
   Context& context_;
   size_t residual_count_ = 0;
+  size_t product_count_ = 0;
 };
 
 }  // namespace rushlight::core::partial

@@ -1,5 +1,6 @@
 #include "passes/specialize/partial/residual.h"
 
+#include "runtime/ir/operator.h"
 #include "runtime/support/stack.h"
 #include "runtime/value/containers.h"
 
@@ -33,6 +34,30 @@ void check_nesting(int depth) {
   check_stack_at(depth);
 }
 
+Residual::Scope::Scope(Residual& residual, Block& block)
+    : residual_(residual), block_(std::exchange(residual.block_, &block)), builder_(residual.builder_) {
+  residual.builder_ = Builder(block, builder_.location);
+}
+
+Residual::Scope::Scope(Residual& residual, int depth)
+    : residual_(residual), block_(residual.block_), builder_(residual.builder_) {
+  for (int open = residual.depth(); open > depth; --open) {
+    residual.builder_ = Builder(*residual.block_->owner(), builder_.location);
+    residual.block_ = residual.block_->owner()->owner();
+  }
+}
+
+Residual::Scope::~Scope() {
+  residual_.block_ = block_;
+  residual_.builder_ = builder_;
+}
+
+Var* Residual::apply(std::string_view name, const Vars& inputs) {
+  const Operator& op = the_operator(name);
+  const Node& node = builder_.apply(op, inputs, op.schema.results);
+  return node.outputs().empty() ? nullptr : node.output();
+}
+
 void Residual::guard(Var* var, Fact fact) {
   auto guards = std::make_shared<Guards>();
   fact.location = builder_.location;
@@ -47,6 +72,8 @@ Var* Residual::typed(Var* var, const TypePtr& type) {
 
 void Residual::pin(Unknown& unknown, const Value& value) {
   if (!unknown.condition) {
+    // What is learned holds wherever the value is seen, so the guard must not be inside a block.
+    const Scope beside_its_definition(*this, depth_of(*unknown.var));
     guard(unknown.var, Fact::equal_to(value));
   } else if (!expect(value.boolean() ? *unknown.condition : !*unknown.condition)) {
     throw Barrier{"it raises an error", Obstacle::Passing};

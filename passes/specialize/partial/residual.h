@@ -12,6 +12,8 @@ struct Barrier {
   Obstacle obstacle = Obstacle::Lasting;
 };
 
+struct Run;
+
 /// The abstract value of something that is known only at run time. Nearly all are numbers of a known kind.
 struct Unknown final : Counted {
   Var* var = nullptr;
@@ -33,6 +35,10 @@ struct Unknown final : Counted {
   std::optional<Size> size;
   /// For a comparison of sizes, which has no `var`. It is decided when its value is first needed.
   std::optional<Condition> condition;
+  /// Set if this stands for many neighbouring items of a list; see AbstractLists.
+  std::shared_ptr<Run> run;
+  /// No path reads it, so it goes with any value where paths meet.
+  bool is_uninitialized = false;
 };
 
 /// Null unless the value is still unknown.
@@ -46,6 +52,27 @@ class Residual {
  public:
   Residual() : graph_(std::make_unique<Graph>()), builder_(*graph_) {}
 
+  /// Adds nodes somewhere else until it ends.
+  class Scope {
+   public:
+    /// At the end of a block of the last node that was added.
+    Scope(Residual& residual, Block& block);
+    /// In the open block of this depth, before the blocks that are open inside it.
+    Scope(Residual& residual, int depth);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    Residual& residual_;
+    Block* block_;
+    Builder builder_;
+  };
+
+  /// The block to which nodes are being added.
+  Block& block() const { return *block_; }
+  int depth() const { return depth_of(*block_); }
+  Var* apply(std::string_view name, const Vars& inputs);
   Graph& graph() { return *graph_; }
   Builder& builder() { return builder_; }
   std::unique_ptr<Graph> finish() { return std::move(graph_); }
@@ -63,6 +90,7 @@ class Residual {
  private:
   std::unique_ptr<Graph> graph_;
   Builder builder_;
+  Block* block_ = graph_.get();
 };
 
 /// Limits the depth of a walk through containers, which may contain themselves.
