@@ -143,7 +143,7 @@ TEST_F(UndoLogTest, ACopyIsWrittenOnlyWhereItIsCopiedTo) {
            "x.copy_(torch.where(torch.arange(12)[:, None] == 2, rows[0].expand([12, 6]), self.table[3]))",
            "x.copy_(torch.where(torch.arange(12)[:, None] > 9, rows[0].expand([12, 6]), x))",
            "at.copy_(once)\n  at[0] = 4\n  once.copy_(at)\n  once[1] = 0",
-           "at.scatter_(0, at % 3, once + 0)\n  once.scatter_(0, once[1:], at)",
+           "at.scatter_add_(0, at % 3, once + 0)\n  once.scatter_(0, once[1:], at)",
        }) {
     SCOPED_TRACE(write);
     EXPECT_TRUE(warmed_up(write, compiled_targets().at(0))->agrees_on(arguments({5, 1, 5}, {1, 12})));
@@ -170,6 +170,7 @@ def forward(self, x: Tensor, at: Tensor):
 }
 
 TEST_F(UndoLogTest, AnUndoneWriteIsNotCounted) {
+  if (compiled_targets().at(0).gpu) GTEST_SKIP() << "a GPU has no undo log";
   TestModule module(R"(
 def forward(self, x: Tensor, at: Tensor):
   x.index_fill_(0, at, 1)

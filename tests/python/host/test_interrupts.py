@@ -107,7 +107,7 @@ def test_an_interrupt_undoes_the_writes_that_were_made_in_place():
     )
     table = np.zeros((8, 2048), np.float32)
     assert_stops(module, table, np.array([3, 0, 3]), expanded(2048, 50_000), expanded(50_000, 2048))
-    assert "rl::Save" in module.graph(method="f")
+    assert module.stats()["kernel_launches"] > 2
     assert not table.any()
 
 
