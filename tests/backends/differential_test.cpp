@@ -29,7 +29,7 @@ Values random_arguments(const Shape& sizes, DType dtype, std::mt19937& random) {
 std::vector<EngineOptions> every_tier(std::mt19937& random) {
   const std::string optional_passes[] = {"fold_weights",   "share_common_nodes", "remove_dead_code",
                                          "fold_constants", "fuse_kernels",       "pack_weights",
-                                         "plan_arena",     "choose_layouts", "drop_round_trips"};
+                                         "plan_arena",     "choose_layouts",     "drop_round_trips"};
   std::vector<EngineOptions> tiers;
   for (const EngineOptions& target : compiled_targets()) {
     tiers.push_back(target);

@@ -169,6 +169,21 @@ def forward(self, x: Tensor, at: Tensor):
   EXPECT_THAT(pair.module.graph(), HasSubstr("rl::Save"));
 }
 
+TEST_F(UndoLogTest, NarrowDtypesAreCombinedAsInANewTensor) {
+  for (const DType dtype : arithmetic_dtypes) {
+    TestModule module(R"(
+def forward(self, x: Tensor, at: Tensor, rows: Tensor):
+  wanted = x.index_add(0, at, rows)
+  return x.index_add_(0, at, rows), wanted
+)",
+                      {}, compiled_targets().at(0));
+    const Value both = module.warm_up(
+        {exact_values(dtype, {12, 6}, random_), ints({5, 1, 5}), exact_values(dtype, {3, 6}, random_)});
+    EXPECT_EQ(module.last().specialized_runs, 1);
+    EXPECT_EQ(numbers_of(children_of(both)[0]), numbers_of(children_of(both)[1])) << name_of(dtype);
+  }
+}
+
 TEST_F(UndoLogTest, AnUndoneWriteIsNotCounted) {
   if (compiled_targets().at(0).gpu) GTEST_SKIP() << "a GPU has no undo log";
   TestModule module(R"(

@@ -101,7 +101,7 @@ def put_at_positions(self: Tensor, indices: List[Optional[Tensor]], values: Tens
         source = source.squeeze(0)
     source = source.expand(sizes)
     is_joined = are_joined(target, at, count)
-    if not is_joined and scatters_in_place(self, values, how) and min(self.stride()) >= 0:
+    if not is_joined and writes_sparsely(self, values, how) and min(self.stride()) >= 0:
         offsets = offsets_of(target, at, count, positions.flatten())
         scatter_in_place(memory_under(self), 0, offsets.flatten(), source.flatten(), how)
         return self

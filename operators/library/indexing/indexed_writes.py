@@ -1,6 +1,34 @@
 # The in-place forms of indexing.py. Derived ones would copy the whole tensor twice.
 
 
+# Whether scatter_in_place touches only the elements that it writes.
+@internal
+def writes_sparsely(self: Tensor, src: Tensor, how: str) -> bool:
+    return scatters_in_place(self, src, how) or (
+        src.dtype == self.dtype and scatters_in_place(self, src, "copy")
+    )
+
+
+@internal
+def scatter_in_place(self: Tensor, dim: int, index: Tensor, src: Tensor, how: str) -> Tensor:
+    if index.numel() == 0 and not is_recorded(self) and not is_recorded(src):
+        return self
+    if index.numel() == 0 or not writes_sparsely(self, src, how):
+        return self.copy_(scattered(self, dim, index, src, how))
+    base = torch.atleast_1d(self)
+    places = torch.atleast_1d(as_index(index))
+    values = torch.atleast_1d(src)
+    if scatters_in_place(self, src, how):
+        scatter_into(base, values, places, dim, how)
+        return self
+    # Narrow dtypes are combined in a wider one, and rounded once. Only the totals that are read get written.
+    totals = base.new_empty(base.size(), dtype=torch.float32 if base.is_floating_point() else torch.int64)
+    scatter_into(totals, base.gather(dim, places).to(totals.dtype), places, dim, "copy")
+    scatter_into(totals, values.to(totals.dtype), places, dim, how)
+    scatter_into(base, totals.gather(dim, places).to(base.dtype), places, dim, "copy")
+    return self
+
+
 def scatter_(self: Tensor, dim: int, index: Tensor, src: Tensor, *, reduce: str = "copy") -> Tensor:
     return scatter_in_place(self, dim, index, src, reduce)
 
@@ -17,7 +45,7 @@ def scatter_reduce_(
     self: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
     how = "sum" if reduce == "mean" else reduce
-    if index.numel() == 0 or not scatters_in_place(self, src, how):
+    if index.numel() == 0 or not writes_sparsely(self, src, how):
         return assign(self, self.scatter_reduce(dim, index, src, reduce, include_self=include_self))
     terms = src
     if not include_self:

@@ -71,16 +71,6 @@ def scatters_in_place(self: Tensor, src: Tensor, how: str) -> bool:
 
 
 @internal
-def scatter_in_place(self: Tensor, dim: int, index: Tensor, src: Tensor, how: str) -> Tensor:
-    if index.numel() == 0 and not is_recorded(self) and not is_recorded(src):
-        return self
-    if index.numel() == 0 or not scatters_in_place(self, src, how):
-        return self.copy_(scattered(self, dim, index, src, how))
-    scatter_into(torch.atleast_1d(self), torch.atleast_1d(src), torch.atleast_1d(as_index(index)), dim, how)
-    return self
-
-
-@internal
 def scattered(self: Tensor, dim: int, index: Tensor, src: Tensor, how: str) -> Tensor:
     if index.numel() == 0:
         return tied_to(self.clone(memory_format=torch.contiguous_format), src)
