@@ -40,14 +40,15 @@ struct BackwardPlan {
   friend auto operator<=>(const BackwardPlan&, const BackwardPlan&) = default;
 };
 
-BackwardPlan::Transfer transfer_of(const TapeEntry& entry, const Branch& branch, size_t first_source, size_t target);
+BackwardPlan::Transfer transfer_of(const TapeEntry& entry, const Branch& branch, size_t first_source,
+                                   size_t target);
 /// Whether the backward graph has inputs for what the last of these transfers has saved.
 bool takes_saved(std::span<const BackwardPlan::Transfer> transfers);
 
 /// Builds the backward graph in TorchScript's form, where an undefined tensor is a gradient of zero. The
 /// inputs are the seeds, and then each transfer's saved values and optional size. The results are the wanted
-/// gradients. Each running total takes two more inputs, after the seeds, and two more results: the sum of whole
-/// gradients, and that of parts.
+/// gradients. Each running total takes two more inputs, after the seeds, and two more results: the sum of
+/// whole gradients, and that of parts.
 std::unique_ptr<Block> make_backward_graph(const BackwardPlan& backward_plan);
 
 }  // namespace rushlight::core

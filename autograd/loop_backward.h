@@ -33,9 +33,9 @@ class LoopBackward {
   /// What one trip's backward pass needs.
   const std::vector<Saved>& saved() const { return saved_; }
 
-  /// The function of a Joint branch. It takes the gradients of what is carried and filled, the number of trips,
-  /// the strides of what is filled, and the arguments for `sources`, which has an item for each saved value. It
-  /// returns the gradients of what is carried into the first trip, and of what is captured.
+  /// The function of a Joint branch. It takes the gradients of what is carried and filled, the number of
+  /// trips, the strides of what is filled, and the arguments for `sources`, which has an item for each saved
+  /// value. It returns the gradients of what is carried into the first trip, and of what is captured.
   std::shared_ptr<const Function> make_function(std::span<const Source> sources) const;
 
  private:

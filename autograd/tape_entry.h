@@ -55,7 +55,7 @@ struct Branch {
   /// In a TapeFragment, a size that varies is an int: the slot that supplies it.
   std::optional<Value> size{};
   std::shared_ptr<const Function> joint{};  ///< Owns the function of a Joint branch.
-  size_t result = 0;  ///< Which of that function's gradients is this branch's.
+  size_t result = 0;                        ///< Which of that function's gradients is this branch's.
 
   bool is_faulty() const { return kind >= Kind::NoDerivative; }
   bool saves_tensors() const;

@@ -359,7 +359,9 @@ class Emitter {
   void emit_operator(const Node& node) {
     const Operator& op = *node.op;
     OpCode primitive = counts_as_tensor_work(op) ? OpCode::TensorOperator : OpCode::Operator;
-    has_set_state_ |= op.role == Role::Host || op.role == Role::WritesGenerator || (op.role == Role::Effect && !op.schema.parameters.empty() && op.schema.parameters[0].written);
+    has_set_state_ |=
+        op.role == Role::Host || op.role == Role::WritesGenerator ||
+        (op.role == Role::Effect && !op.schema.parameters.empty() && op.schema.parameters[0].written);
     if (op.role == Role::Host) primitive = OpCode::HostOperator;
     if (op.role == Role::Warning) primitive = OpCode::Warn;
     if (op.role == Role::ReadsData && primitive == OpCode::Operator) primitive = OpCode::ReadNumber;

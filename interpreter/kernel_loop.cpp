@@ -14,7 +14,8 @@ struct LoopArguments {
 };
 
 /// Takes the trips launch by launch, so that each can be timed.
-bool take_timed_trips(std::span<const SweepStage> stages, LoopArguments& arguments, int64_t trips, KernelClock& clock, Interruption& interruption) {
+bool take_timed_trips(std::span<const SweepStage> stages, LoopArguments& arguments, int64_t trips,
+                      KernelClock& clock, Interruption& interruption) {
   std::vector<KernelClock::Time::duration> times(stages.size());
   KernelClock::Time time = std::chrono::steady_clock::now();
   for (int64_t trip = 0; trip < trips; ++trip) {
@@ -25,7 +26,8 @@ bool take_timed_trips(std::span<const SweepStage> stages, LoopArguments& argumen
       if (!stages[index].site.entry(addresses)) return false;
       times[index] += std::chrono::steady_clock::now() - start;
     }
-    for (size_t index = 0; index < arguments.count; ++index) arguments.addresses[index] = moved_by(arguments.addresses[index], arguments.steps[index]);
+    for (size_t index = 0; index < arguments.count; ++index)
+      arguments.addresses[index] = moved_by(arguments.addresses[index], arguments.steps[index]);
   }
   for (size_t index = 0; index < stages.size(); ++index) {
     const KernelClock::Time start = std::exchange(time, time + times[index]);
@@ -51,7 +53,8 @@ bool SpecializedSteps::kernel_loop(const Op& op, int64_t trips) const {
     }
   }
   ++context.counters.kernel_launches;
-  if (supervision.clock != nullptr) return take_timed_trips(stages, all, trips, *supervision.clock, context.interruption);
+  if (supervision.clock != nullptr)
+    return take_timed_trips(stages, all, trips, *supervision.clock, context.interruption);
   const auto& loop = static_cast<const KernelLoop&>(*op.node->payload);
   for (; trips > 0; trips -= loop.chunk_trips) {
     context.interruption.poll_after(loop.chunk_iterations);

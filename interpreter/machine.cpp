@@ -350,7 +350,8 @@ class Frame {
           if (!specialized().sweep(*op) || specialized().fails_on_purpose(*op)) return Exit::KernelFailed;
           break;
         case OpCode::KernelLoop:
-          if (!specialized().kernel_loop(*op, pop().integer()) || specialized().fails_on_purpose(*op)) return Exit::KernelFailed;
+          if (!specialized().kernel_loop(*op, pop().integer()) || specialized().fails_on_purpose(*op))
+            return Exit::KernelFailed;
           break;
         case OpCode::Replay:
           if (!replay_on_device(code_, *op, registers_, context_)) return Exit::KernelFailed;

@@ -32,6 +32,8 @@ void declare_operators(Declarations& declarations) {
   declare_copy(declarations);
   declare_reduce(declarations);
   declare_contract(declarations);
+  declare_distances(declarations);
+  declare_bags(declarations);
   declare_gather_scatter(declarations);
   declare_compaction(declarations);
   declare_ordering(declarations);

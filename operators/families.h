@@ -42,6 +42,8 @@ void declare_pointwise(Declarations& declarations);
 void declare_copy(Declarations& declarations);
 void declare_reduce(Declarations& declarations);
 void declare_contract(Declarations& declarations);
+void declare_distances(Declarations& declarations);
+void declare_bags(Declarations& declarations);
 void declare_gather_scatter(Declarations& declarations);
 void declare_compaction(Declarations& declarations);
 void declare_ordering(Declarations& declarations);

@@ -9,7 +9,9 @@
 namespace rushlight::core {
 namespace {
 
-bool is_constant_true(const Var* var) { return var->constant() != nullptr && identical(*var->constant(), true); }
+bool is_constant_true(const Var* var) {
+  return var->constant() != nullptr && identical(*var->constant(), true);
+}
 
 }  // namespace
 
@@ -24,7 +26,8 @@ std::vector<const Node*> with_nested_nodes(const Node& node) {
 
 bool has_counted_trips(const Node& loop) {
   const Value* most = loop.input(0)->constant();
-  return is_constant_true(loop.input(1)) && is_constant_true(loop.block().results()[0]) && (most == nullptr || most->integer() != INT64_MAX);
+  return is_constant_true(loop.input(1)) && is_constant_true(loop.block().results()[0]) &&
+         (most == nullptr || most->integer() != INT64_MAX);
 }
 
 std::optional<CountedLoop> CountedLoop::of(const Node& loop) {
@@ -35,7 +38,9 @@ std::optional<CountedLoop> CountedLoop::of(const Node& loop) {
   }
   if (counted.binding == nullptr) return counted;
   const auto& binding = counted.binding->payload_as<SizeBinding>();
-  const auto is_checked_here = [&](const SizeSpace::Guard& guard) { return stage_of(guard.size) == binding.stage; };
+  const auto is_checked_here = [&](const SizeSpace::Guard& guard) {
+    return stage_of(guard.size) == binding.stage;
+  };
   if (std::ranges::any_of(binding.space->guards(), is_checked_here)) return std::nullopt;
   counted.counter = binding.sources[0][0];
   counted.trips = binding.space->atom(atoms_of(counted.counter)[0]).trips->simplified();
@@ -45,12 +50,15 @@ std::optional<CountedLoop> CountedLoop::of(const Node& loop) {
 bool CountedLoop::is_steady(Size size) const { return depth_of(size) < depth; }
 
 std::optional<std::vector<Linear>> CountedLoop::steps_of(const Kernel& kernel) const {
-  const auto are_steady = [&](const Sizes& sizes) { return std::ranges::all_of(sizes, [&](Size size) { return is_steady(size); }); };
+  const auto are_steady = [&](const Sizes& sizes) {
+    return std::ranges::all_of(sizes, [&](Size size) { return is_steady(size); });
+  };
   bool is_regular = are_steady(kernel.extents) && (!kernel.tiling || is_steady(kernel.tiling->depth));
   std::vector<Linear> steps;
   for_each_access(kernel, [&](const Access& access) {
     const std::optional<Linear> linear = is_steady(access.offset) ? Linear{access.offset, 0}
-                                         : binding != nullptr ? in_steps_of(access.offset, counter) : std::nullopt;
+                                         : binding != nullptr     ? in_steps_of(access.offset, counter)
+                                                                  : std::nullopt;
     is_regular &= linear && are_steady(access.strides) && are_steady({access.jump, access.limit});
     if (linear) steps.push_back(*linear);
   });
@@ -64,7 +72,8 @@ double usual_runs_of(const Block& block, double usual_trips) {
   if (node->is(NodeKind::Loop) && has_counted_trips(*node)) {
     const Var& count = *node->input(0);
     if (count.constant() != nullptr) trips = static_cast<double>(count.constant()->integer());
-    if (count.is_made_by(NodeKind::Size)) trips = static_cast<double>(count.node()->payload_as<SizeValue>().size.sample());
+    if (count.is_made_by(NodeKind::Size))
+      trips = static_cast<double>(count.node()->payload_as<SizeValue>().size.sample());
   }
   return std::max(trips, 1.0) * usual_runs_of(*node->owner(), usual_trips);
 }

@@ -24,7 +24,8 @@ bool is_plain_copy(const Node& node);
 /// Whether running the node may end the graph early, by a failed guard or an error. Any loop or branch may.
 bool can_fail(const Node& node);
 
-/// Whether the node sets an attribute, a container of the caller's or the generator, calls the host, or empties the undo log.
+/// Whether the node sets an attribute, a container of the caller's or the generator, calls the host, or
+/// empties the undo log.
 bool writes_state(const Node& node);
 
 /// Whether the node's output refers to its inputs, as a view or a list does. A use of the output is then a

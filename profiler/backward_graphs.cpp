@@ -21,8 +21,9 @@ std::shared_ptr<const BackwardGraphs::Known> BackwardGraphs::find(const Backward
   const bool is_kept = known_.size() < most_backward_plans;
   auto made = std::make_shared<Known>();
   if (is_kept && toolchain_.options.optimize && backward_plan.transfers.size() <= most_optimized_transfers) {
-    made->executor = Executor::start(make_backward_graph(backward_plan), toolchain_,
-                                     {fmt::format("{}/backward {}", method_, known_.size() + 1), 0, true, backward_plan.is_recorded});
+    made->executor = Executor::start(
+        make_backward_graph(backward_plan), toolchain_,
+        {fmt::format("{}/backward {}", method_, known_.size() + 1), 0, true, backward_plan.is_recorded});
   } else {
     made->graph = make_backward_graph(backward_plan);
     made->code = compile_bytecode(*made->graph, Profiling::Off);

@@ -33,7 +33,9 @@ class LazyExecutor {
     const std::lock_guard lock(mutex_);
     if (!executor_) {
       const Pool::Scope outlives_the_call(nullptr);
-      executor_ = Executor::start(copy_graph(function_.graph()), toolchain_, {position.name, 0, position.tape_escapes, may_differentiate_twice(function_)});
+      executor_ =
+          Executor::start(copy_graph(function_.graph()), toolchain_,
+                          {position.name, 0, position.tape_escapes, may_differentiate_twice(function_)});
       published_.store(executor_.get(), std::memory_order_release);
     }
     return *executor_;
@@ -166,8 +168,10 @@ class TieredMethod final : public Method {
           const NativeLoop* loop = NativeLoop::of(*node);
           const std::vector<const Kernel*> kernels = kernels_of_loop(*node);
           if (loop == nullptr && kernels.empty()) continue;
-          text += fmt::format("# {}, version {}: loop at {}\n{}\n", executor.position().name, plan.number, source_of(node->location),
-                              loop != nullptr ? toolchain_.scalar_generator->listing(loop->program) : toolchain_.backend->loop_listing(kernels));
+          text += fmt::format("# {}, version {}: loop at {}\n{}\n", executor.position().name, plan.number,
+                              source_of(node->location),
+                              loop != nullptr ? toolchain_.scalar_generator->listing(loop->program)
+                                              : toolchain_.backend->loop_listing(kernels));
         }
       });
     });

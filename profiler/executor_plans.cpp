@@ -40,7 +40,8 @@ void announce(const Plan& plan, const std::string& region, Monitor& monitor) {
   const auto launches = plan.launches();
   for (const auto& [launch, location] : launches) monitor.name_code(region, launch->label, *launch->code);
   for (const Node* node : plan.graph->all_nodes()) {
-    if (!kernels_of_loop(*node).empty()) monitor.name_code(region, "loop at " + source_of(node->location), *node->payload_as<KernelLoop>().code);
+    if (!kernels_of_loop(*node).empty())
+      monitor.name_code(region, "loop at " + source_of(node->location), *node->payload_as<KernelLoop>().code);
     if (const NativeLoop* loop = NativeLoop::of(*node))
       announce(*loop, region, source_of(node->location), monitor);
   }

@@ -68,8 +68,7 @@ class Planner : PlanRequest {
     // Sizes change all the time, so exact versions would only pile up. Cut at the node that depends on a
     // size: the regions on either side can then take any sizes.
     if (general.barrier != nullptr && !rewritten && changes == SizeChanges::Constant) {
-      std::unique_ptr<Plan> plan =
-          cut(general.barrier, general.reason);
+      std::unique_ptr<Plan> plan = cut(general.barrier, general.reason);
       plan->is_cut_for_sizes = true;
       return plan;
     }

@@ -80,7 +80,7 @@ void declare_language(Declarations& declarations) {
   declarations.add("__is__(t1 self, t obj) -> bool", Role::Pure, has_identity<true>, has_identity<true>);
   declarations.add("__isnot__(t1 self, t obj) -> bool", Role::Pure, has_identity<false>, has_identity<false>);
   declarations.add_infallible("__not__(bool self) -> bool", Role::Pure,
-                   [](const Args& args) -> Value { return !args[0].boolean(); });
+                              [](const Args& args) -> Value { return !args[0].boolean(); });
   declarations.add("__range_length(int lo, int hi, int step) -> int", Role::Pure,
                    [](const Args& args) -> Value {
                      return range_length(args[0].integer(), args[1].integer(), args[2].integer());

@@ -83,8 +83,10 @@ int32_t factor_cholesky(Matrix<T> a) {
   for (int64_t j = 0; j < a.columns; ++j) std::fill_n(a.column(j), j, T{});
   for (int64_t j = 0; j < a.columns; ++j) {
     Interruption::poll_current(j * a.rows);
-    for (int64_t k = 0; k < j; ++k) add_multiple(&a(j, j), -conj(a(j, k)), &a(j, k), a.rows - j);
+    // The diagonal comes first: as in LAPACK, a step that fails leaves the rest of its column as it was.
+    for (int64_t k = 0; k < j; ++k) add_multiple(&a(j, j), -conj(a(j, k)), &a(j, k), 1);
     if (!(std::real(a(j, j)) > 0)) return static_cast<int32_t>(j + 1);
+    for (int64_t k = 0; k < j; ++k) add_multiple(&a(j, j) + 1, -conj(a(j, k)), &a(j, k) + 1, a.rows - j - 1);
     const double root = std::sqrt(std::real(a(j, j)));
     a(j, j) = root;
     for (int64_t i = j + 1; i < a.rows; ++i) a(i, j) /= root;

@@ -12,17 +12,23 @@ namespace {
 /// arithmetic.
 constexpr int64_t longest_dimension = int64_t{1} << 59;
 
+/// The bound that `Tensor::over` puts on an empty tensor's offset, so that its address can be computed.
+constexpr int64_t largest_empty_offset = int64_t{1} << 48;
+
 /// An existing dimension: unlike elsewhere, a scalar does not count as having one.
 int64_t dim_of(const Tensor& self, const Value& dim) {
   self.symbolic_size(dim.integer());
   return wrap_dim(dim.integer(), self.rank());
 }
 
-/// An empty view stays where its input starts, so that no address leaves the storage.
+/// An empty view may start past the end of its storage. Its strides need not fit any memory, so it stays
+/// where its input starts if it would leave the range of offsets.
 template <class N>
 TensorRef part_of(const Tensor& self, BasicLayout<N> part, N shift) {
   for (N& size : part.sizes) size = settled(size);
-  if (part.is_empty()) shift = 0;
+  if (part.is_empty() &&
+      (decide(shift < 0) || decide(Size(shift) > largest_empty_offset - self.symbolic_offset())))
+    shift = 0;
   return self.view(std::move(part.sizes), std::move(part.strides), shift);
 }
 
@@ -45,7 +51,7 @@ void drop_dimension(BasicLayout<N>& layout, int64_t dim) {
 template <class N>
 TensorRef selected(const Tensor& self, int64_t dim, N index) {
   BasicLayout<N> part = self.layout_as<N>();
-  const N shift = wrap_index(index, part.sizes[dim]) * part.strides[dim];
+  const N shift = wrapping_mul(wrap_index(index, part.sizes[dim]), part.strides[dim]);
   drop_dimension(part, dim);
   return part_of(self, std::move(part), shift);
 }
@@ -79,8 +85,8 @@ Value slice(const Args& args) {
   const N first = is_from_end ? max_of(size + start, N(0)) : start;
   // Both are `end - first`. In this form `x[-5:]` has the plain length min(n, 5).
   const N distance = is_from_end ? min_of(end, end - size - start) : end - start;
-  const N count = decide(distance > 0) ? floor_div(distance - 1, N(step)) + 1 : 0;
-  return sliced(self, dim, first, count, step);
+  if (decide(distance > 0)) return sliced<N>(self, dim, first, floor_div(distance - 1, N(step)) + 1, step);
+  return sliced<N>(self, dim, min_of(first, size), 0, step);
 }
 
 template <class N>
@@ -202,11 +208,12 @@ Value diagonal(const Args& args) {
   const N length = min_of(part.sizes[rows] - max_of(-offset, int64_t{0}),
                           part.sizes[columns] - max_of(offset, int64_t{0}));
   const N shift = wrapping_mul(N(abs_of(offset)), part.strides[offset < 0 ? rows : columns]);
-  part.sizes.push_back(decide(length > 0) ? length : 0);
+  const bool exists = decide(length > 0);
+  part.sizes.push_back(exists ? length : 0);
   part.strides.push_back(wrapping_add(part.strides[rows], part.strides[columns]));
   drop_dimension(part, std::max(rows, columns));
   drop_dimension(part, std::min(rows, columns));
-  return part_of(self, std::move(part), shift);
+  return part_of<N>(self, std::move(part), exists ? shift : 0);
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ BufferSurvey::BufferSurvey(const Graph& graph) {
     if (!node->is(NodeKind::Commit)) continue;
     std::vector<const Var*> values;
     trace_back(node->input(1), graph, values);
-    if (std::ranges::any_of(values, [&](const Var* value) { return last_reads[value] > position_of(*node); })) continue;
+    if (std::ranges::any_of(values, [&](const Var* value) { return last_reads[value] > position_of(*node); }))
+      continue;
     for (const Var* value : values) destinations_[value] = node->input(0);
   }
 }
@@ -36,7 +37,8 @@ void BufferSurvey::note_reads(const Block& block, LastReads& reads) const {
   for (const Node* node : block.nodes()) {
     for (const auto& inner : node->blocks()) note_reads(*inner, reads);
     if (holds_its_inputs(*node)) continue;
-    for (size_t index = node->is(NodeKind::Commit) ? 1 : 0; index < node->inputs().size(); ++index) note_read(node->input(index), *node, reads);
+    for (size_t index = node->is(NodeKind::Commit) ? 1 : 0; index < node->inputs().size(); ++index)
+      note_read(node->input(index), *node, reads);
   }
   for (const Var* result : block.results()) note_read(result, block.end(), reads);
 }
@@ -59,7 +61,8 @@ const Var* BufferSurvey::trace_back(const Var* value, const Block& block, std::v
     const size_t slot = std::ranges::find(node.outputs(), value) - node.outputs().begin();
     std::vector<const Var*> inside{value};
     const Var* before = node.is(NodeKind::Scatter) ? node.input(0) : nullptr;
-    if (node.is(NodeKind::Loop) && trace_back(node.block().results()[slot + 1], node.block(), inside) == node.block().parameters()[slot + 1])
+    if (node.is(NodeKind::Loop) && trace_back(node.block().results()[slot + 1], node.block(), inside) ==
+                                       node.block().parameters()[slot + 1])
       before = node.input(slot + 2);
     if (node.is(NodeKind::If)) {
       before = trace_back(node.block(0).results()[slot], node.block(0), inside);

@@ -6,15 +6,17 @@
 
 namespace rushlight::core {
 
-/// Finds out where values die, and which are bound for the caller's tensors, so that lowering can write in place.
-/// Positions count the nodes in the order of the text, with the end of each block.
+/// Finds out where values die, and which are bound for the caller's tensors, so that lowering can write in
+/// place. Positions count the nodes in the order of the text, with the end of each block.
 class BufferSurvey {
  public:
   explicit BufferSurvey(const Graph& graph);
 
   size_t position_of(const Node& node) const { return positions_.at(&node); }
   /// The position of the end of the node's last block, or its own.
-  size_t end_of(const Node& node) const { return position_of(node.blocks().empty() ? node : node.blocks().back()->end()); }
+  size_t end_of(const Node& node) const {
+    return position_of(node.blocks().empty() ? node : node.blocks().back()->end());
+  }
 
   /// A value that a loop reads from outside is read until the loop's end.
   using LastReads = std::unordered_map<const Var*, size_t>;
@@ -22,7 +24,8 @@ class BufferSurvey {
   /// The same, counting only the reads within one block.
   LastReads reads_within(const Block& block) const;
 
-  /// The caller's tensor in which a scatter's result, or a result of a loop or branch, may be built. Null if none.
+  /// The caller's tensor in which a scatter's result, or a result of a loop or branch, may be built. Null if
+  /// none.
   const Var* destination_of(const Var* value) const {
     const auto found = destinations_.find(value);
     return found == destinations_.end() ? nullptr : found->second;

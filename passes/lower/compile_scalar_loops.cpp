@@ -10,7 +10,10 @@ namespace rushlight::core {
 namespace {
 
 /// Such nodes use memory and sizes that lie in no register, where the code could not find them.
-bool is_lowered(const Node* node) { return node->is(NodeKind::Launch) || node->is(NodeKind::NativeLaunch) || node->is(NodeKind::BindSizes) || node->is(NodeKind::Size); }
+bool is_lowered(const Node* node) {
+  return node->is(NodeKind::Launch) || node->is(NodeKind::NativeLaunch) || node->is(NodeKind::BindSizes) ||
+         node->is(NodeKind::Size);
+}
 
 }  // namespace
 

@@ -113,11 +113,13 @@ bool writes_input(const Node& node, size_t index) {
 class Fuser {
  public:
   /// Within a loop or branch, the undo log covers every write.
-  Fuser(Block& block, const Tuning& tuning) : block_(block), tuning_(tuning), is_logging_(block.owner() != nullptr) {}
+  Fuser(Block& block, const Tuning& tuning)
+      : block_(block), tuning_(tuning), is_logging_(block.owner() != nullptr) {}
 
   void run() {
     std::vector<Node*> allocations;
-    // First, since fusing takes the launches' inputs away for a while, and each block counts its buffers' users.
+    // First, since fusing takes the launches' inputs away for a while, and each block counts its buffers'
+    // users.
     for (const Node* node : block_.nodes()) {
       for (const auto& inner : node->blocks()) Fuser(*inner, tuning_).run();
     }
@@ -145,7 +147,9 @@ class Fuser {
     return known->second;
   }
 
-  bool is_own_allocation(const Var& buffer) const { return buffer.is_made_by(NodeKind::Allocate) && buffer.block() == &block_; }
+  bool is_own_allocation(const Var& buffer) const {
+    return buffer.is_made_by(NodeKind::Allocate) && buffer.block() == &block_;
+  }
 
   Footprint whole(Var* var, bool writes) { return {number_of(var), writes}; }
 
@@ -214,8 +218,7 @@ class Fuser {
     const std::set<int> of_second = buffers_of(second.launch->kernel);
     std::erase_if(shared, [&](int buffer) { return !of_second.contains(buffer); });
     for (const int buffer : shared) {
-      if (user_counts_[buffer] == 2 && is_own_allocation(*buffers_[buffer]))
-        drop_stores(*kernel, buffer);
+      if (user_counts_[buffer] == 2 && is_own_allocation(*buffers_[buffer])) drop_stores(*kernel, buffer);
     }
     if (length_of(*kernel) > tuning_.fused_instructions) {
       if (2 * length_of(first.launch->kernel) > tuning_.fused_instructions)
@@ -252,7 +255,8 @@ class Fuser {
     if (candidate.launch != nullptr) restore_inputs(candidate);
     for (const Node* user : with_nested_nodes(node)) {
       for (const Var* input : user->inputs()) {
-        if (is_own_allocation(*input) && placed_.insert(input).second) input->node()->move_before(block_.end());
+        if (is_own_allocation(*input) && placed_.insert(input).second)
+          input->node()->move_before(block_.end());
       }
     }
     node.move_before(block_.end());

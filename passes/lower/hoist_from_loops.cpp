@@ -11,7 +11,8 @@
 namespace rushlight::core {
 namespace {
 
-/// The results of all trips may take this many times the memory of the operands that differ from trip to trip.
+/// The results of all trips may take this many times the memory of the operands that differ from trip to
+/// trip.
 constexpr double most_growth_by_batching = 16;
 
 class Hoister {
@@ -19,7 +20,8 @@ class Hoister {
   explicit Hoister(Node& loop) : loop_(loop), body_(loop.block()), counted_(CountedLoop::of(loop)) {
     for (const Node* node : body_.all_nodes()) {
       for (size_t index = 0; index < node->inputs().size(); ++index) {
-        const bool writes = node->is(NodeKind::Launch) ? node->payload_as<Launch>().writes(index) : node->is(NodeKind::NativeLaunch);
+        const bool writes = node->is(NodeKind::Launch) ? node->payload_as<Launch>().writes(index)
+                                                       : node->is(NodeKind::NativeLaunch);
         if (writes) ++writers_[node->input(index)];
       }
     }
@@ -56,9 +58,11 @@ class Hoister {
     if (may_stop(kernel_in(launch)) || kernel_in(launch).scatters()) return false;
     for (size_t index = 0; index < launch.inputs().size(); ++index) {
       const Var& input = *launch.input(index);
-      const bool is_fit = launch.payload_as<Launch>().writes(index)
-                              ? input.block() == &body_ && is_temporary(input) && writers_.at(&input) == 1 && is_steady(input.layout())
-                              : batched_.contains(&input) || (input.block() != &body_ && !writers_.contains(&input));
+      const bool is_fit =
+          launch.payload_as<Launch>().writes(index)
+              ? input.block() == &body_ && is_temporary(input) && writers_.at(&input) == 1 &&
+                    is_steady(input.layout())
+              : batched_.contains(&input) || (input.block() != &body_ && !writers_.contains(&input));
       if (!is_fit) return false;
     }
     return true;
@@ -79,8 +83,9 @@ class Hoister {
 
   bool may_batch(const Node& launch) const {
     const auto is_dense = [](const Var* result) { return is_proven_dense(result->layout()); };
-    return counted_ && counted_->binding != nullptr && surely(counted_->trips > 0) && !kernel_in(launch).tiling &&
-           counted_->steps_of(kernel_in(launch)) && std::ranges::all_of(results_of(launch), is_dense);
+    return counted_ && counted_->binding != nullptr && surely(counted_->trips > 0) &&
+           !kernel_in(launch).tiling && counted_->steps_of(kernel_in(launch)) &&
+           std::ranges::all_of(results_of(launch), is_dense);
   }
 
   /// Only a product gains, by reading its weights once. Anything else is better fused into the trip.
@@ -96,14 +101,17 @@ class Hoister {
         moving += bytes_touched_by(kernel, access);
       }
     }
-    return steady == 1 && bytes_touched_by(kernel, kernel.outer.accesses.back()) <= most_growth_by_batching * moving;
+    return steady == 1 &&
+           bytes_touched_by(kernel, kernel.outer.accesses.back()) <= most_growth_by_batching * moving;
   }
 
   std::vector<Node*> those_worth_batching(std::vector<Node*> launches) const {
     std::unordered_set<const Var*> needed;
     for (size_t index = launches.size(); index-- > 0;) {
       const Node& launch = *launches[index];
-      if (gains_by_batching(launch) || std::ranges::any_of(results_of(launch), [&](const Var* result) { return needed.contains(result); })) {
+      if (gains_by_batching(launch) || std::ranges::any_of(results_of(launch), [&](const Var* result) {
+            return needed.contains(result);
+          })) {
         needed.insert(launch.inputs().begin(), launch.inputs().end());
       } else {
         launches[index] = nullptr;
@@ -119,7 +127,8 @@ class Hoister {
     const Size row = layout.numel();
     for (const Node* user : users_of(buffer)) {
       for_each_access(kernel_in(*user), [&](Access& access) {
-        if (access.buffer != Access::no_buffer && user->input(access.buffer) == &buffer) access.offset += row * counted_->counter;
+        if (access.buffer != Access::no_buffer && user->input(access.buffer) == &buffer)
+          access.offset += row * counted_->counter;
       });
     }
     layout.sizes.insert(layout.sizes.begin(), counted_->trips);

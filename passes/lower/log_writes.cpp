@@ -33,7 +33,8 @@ void WriteLogger::save_for(Node& scatter) {
   const double elements = usual_count_of(how ? scatter.input(2)->layout() : window.layout);
   const double runs = usual_runs_of(block, most_usual_trips);
   saved.elements += runs * (runs > 1 ? elements + cost_of_saving_in_a_loop : elements);
-  if (saved.elements > largest_saved_share * usual_count_of(tensor->layout())) return save_whole(tensor, scatter);
+  if (saved.elements > largest_saved_share * usual_count_of(tensor->layout()))
+    return save_whole(tensor, scatter);
   Builder builder(scatter, scatter.location);
   Node& view = builder.add(NodeKind::View, {tensor}, {Type::tensor(window.layout)});
   view.payload = scatter.payload;

@@ -38,7 +38,8 @@ bool may_meet(const SymbolicLayout& a, Size a_offset, const SymbolicLayout& b, S
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, const Backend& backend) : backend_(backend), survey_(graph), last_reads_(survey_.last_reads) {
+  Lowering(const Graph& graph, const Backend& backend)
+      : backend_(backend), survey_(graph), last_reads_(survey_.last_reads) {
     for (Node* node : graph.all_nodes()) find_kernel(*node);
   }
 
@@ -214,7 +215,8 @@ class Lowering {
 
   void lower_scatter(Node& node) {
     const bool is_in_place = may_overwrite(node.input(0), node.output());
-    if (is_plain_copy(node) && is_dead_temporary(node.input(1)) && node.input(1)->block() == node.owner()) return replace(node, node.input(1));
+    if (is_plain_copy(node) && is_dead_temporary(node.input(1)) && node.input(1)->block() == node.owner())
+      return replace(node, node.input(1));
     const Var* overwritten = is_in_place ? node.input(0) : nullptr;
     Var* source = apart_from_target(node.input(1), overwritten, node);
     const Window& window = Window::of(node);
@@ -239,12 +241,14 @@ class Lowering {
     for (size_t slot = 0; slot < loop.outputs().size(); ++slot) {
       if (!loop.output(slot)->type->layout) continue;
       Var* initial = loop.input(slot + 2);
-      const bool is_in_place = std::ranges::count(buffers, initial) == 0 && may_overwrite(initial, loop.output(slot));
+      const bool is_in_place =
+          std::ranges::count(buffers, initial) == 0 && may_overwrite(initial, loop.output(slot));
       Var* buffer = buffers.emplace_back(is_in_place ? initial : add_buffer_like(*loop.output(slot), loop));
       if (!is_in_place && !blank_.contains(initial)) copy_whole(buffer, initial, loop);
       slots.push_back(slot);
     }
-    for (size_t index = 0; index < slots.size(); ++index) replace(*body.parameters()[slots[index] + 1], buffers[index]);
+    for (size_t index = 0; index < slots.size(); ++index)
+      replace(*body.parameters()[slots[index] + 1], buffers[index]);
     lower(body);
     put_results_in(buffers, body, slots, 1);
     for (size_t index = slots.size(); index-- > 0;) {
@@ -255,13 +259,16 @@ class Lowering {
     }
   }
 
-  /// Both sides leave each tensor in one buffer. That is the one that they have written in place, if there is one.
+  /// Both sides leave each tensor in one buffer. That is the one that they have written in place, if there is
+  /// one.
   void lower_branch(Node& branch) {
     const size_t end = survey_.end_of(branch);
     BufferSurvey::LastReads dying[2];
     for (size_t side = 0; side < 2; ++side) {
       dying[side] = survey_.reads_within(branch.block(side));
-      std::erase_if(dying[side], [&](const auto& read) { return depth_of(*read.first) > depth_of(*branch.owner()) || last_reads_[read.first] > end; });
+      std::erase_if(dying[side], [&](const auto& read) {
+        return depth_of(*read.first) > depth_of(*branch.owner()) || last_reads_[read.first] > end;
+      });
     }
     for (size_t side = 0; side < 2; ++side) {
       // What only the other side reads is dead on this one.
@@ -275,8 +282,11 @@ class Lowering {
       Var* chosen = nullptr;
       for (size_t side = 0; side < 2; ++side) {
         Var* result = branch.block(side).results()[slot];
-        const bool is_free = (dying[0].contains(result) || dying[1].contains(result)) && std::ranges::count(buffers, result) == 0;
-        if (is_free && (temporaries_.contains(result) || survey_.destination_of(branch.output(slot)) == result)) chosen = result;
+        const bool is_free = (dying[0].contains(result) || dying[1].contains(result)) &&
+                             std::ranges::count(buffers, result) == 0;
+        if (is_free &&
+            (temporaries_.contains(result) || survey_.destination_of(branch.output(slot)) == result))
+          chosen = result;
       }
       buffers.push_back(chosen != nullptr ? chosen : add_buffer_like(*branch.output(slot), branch));
       slots.push_back(slot);
@@ -288,7 +298,9 @@ class Lowering {
     }
   }
 
-  Var* add_buffer_like(const Var& like, Node& position) { return *temporaries_.insert(allocate(like, position)).first; }
+  Var* add_buffer_like(const Var& like, Node& position) {
+    return *temporaries_.insert(allocate(like, position)).first;
+  }
 
   /// Copies some of a block's results to these buffers, as if all at once, and takes them off its results.
   void put_results_in(const Vars& buffers, Block& block, const std::vector<size_t>& slots, size_t first) {
@@ -360,7 +372,8 @@ class Lowering {
     Var* contents = node.input();
     Var* result = contents;
     // Only one tensor may claim a buffer, and nothing may overwrite it afterwards.
-    if (contents->block() != node.owner() || temporaries_.erase(contents) == 0) copy_whole(result = allocate(*contents, node), contents, node);
+    if (contents->block() != node.owner() || temporaries_.erase(contents) == 0)
+      copy_whole(result = allocate(*contents, node), contents, node);
     node.output()->replace_uses_with(result);
     last_reads_.erase(node.output());
     node.erase();
@@ -374,7 +387,7 @@ class Lowering {
   std::unordered_map<const Node*, Kernel> kernels_;
   WriteLogger logger_;
   std::unordered_set<Var*> temporaries_;  // Buffers that belong to the region alone.
-  std::unordered_set<const Var*> blank_;        // Values whose contents do not matter.
+  std::unordered_set<const Var*> blank_;  // Values whose contents do not matter.
 };
 
 }  // namespace

@@ -11,7 +11,8 @@
 namespace rushlight::core {
 namespace {
 
-/// A launch in which each operand moves as a whole. A buffer whose accesses take different steps is passed twice.
+/// A launch in which each operand moves as a whole. A buffer whose accesses take different steps is passed
+/// twice.
 struct SteppedLaunch {
   Node* node;
   Kernel kernel;
@@ -33,21 +34,25 @@ std::optional<SteppedLaunch> with_steps(Node& node, const CountedLoop& loop) {
     Var* buffer = node.input(access.buffer);
     const Size bytes = step * element_size(access.dtype);
     size_t number = 0;
-    while (number < launch.operands.size() && !(launch.operands[number] == buffer && same(launch.steps[number].bytes, bytes))) ++number;
+    while (number < launch.operands.size() &&
+           !(launch.operands[number] == buffer && same(launch.steps[number].bytes, bytes)))
+      ++number;
     access.buffer = static_cast<int>(number);
     if (number < launch.operands.size()) return;
     launch.operands.push_back(buffer);
     launch.steps.push_back({bytes});
   });
   const auto is_counter = [&](const Var* operand) { return operand == node.owner()->parameters()[0]; };
-  is_possible &= launch.operands.size() < most_launch_operands && std::ranges::none_of(launch.operands, is_counter);
+  is_possible &=
+      launch.operands.size() < most_launch_operands && std::ranges::none_of(launch.operands, is_counter);
   return is_possible ? std::optional(std::move(launch)) : std::nullopt;
 }
 
 bool can_leave_loop(const Node& node, const CountedLoop& loop) {
   const auto is_steady = [&](Size size) { return loop.is_steady(size); };
-  return node.is(NodeKind::Constant) || (node.is(NodeKind::Allocate) && std::ranges::all_of(node.output()->layout().sizes, is_steady) &&
-                                         std::ranges::all_of(node.output()->layout().strides, is_steady));
+  return node.is(NodeKind::Constant) ||
+         (node.is(NodeKind::Allocate) && std::ranges::all_of(node.output()->layout().sizes, is_steady) &&
+          std::ranges::all_of(node.output()->layout().strides, is_steady));
 }
 
 void fuse_loop(Node& node, const Tuning& tuning) {
@@ -57,7 +62,8 @@ void fuse_loop(Node& node, const Tuning& tuning) {
   std::vector<Node*> leaving;
   size_t operands = 0;
   for (Node* inner : node.block().nodes()) {
-    std::optional<SteppedLaunch> launch = inner->is(NodeKind::Launch) ? with_steps(*inner, *loop) : std::nullopt;
+    std::optional<SteppedLaunch> launch =
+        inner->is(NodeKind::Launch) ? with_steps(*inner, *loop) : std::nullopt;
     if (launch) {
       operands += launches.emplace_back(std::move(*launch)).operands.size() + 1;
     } else if (can_leave_loop(*inner, *loop)) {

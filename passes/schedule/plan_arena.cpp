@@ -19,7 +19,8 @@ constexpr int64_t alignment = Pool::buffer_alignment;
 /// What a node uses. A block may run many times, so a buffer that it uses is live throughout.
 Vars inputs_at(const Node& node) {
   Vars inputs;
-  for (const Node* user : with_nested_nodes(node)) inputs.insert(inputs.end(), user->inputs().begin(), user->inputs().end());
+  for (const Node* user : with_nested_nodes(node))
+    inputs.insert(inputs.end(), user->inputs().begin(), user->inputs().end());
   return inputs;
 }
 
@@ -161,15 +162,17 @@ class ArenaPlanner {
     }
   }
 
-  /// A part is laid out when its stage is bound. It may then take over an arena whose tenants are all dead, unless the
-  /// next trip of a loop needs them again.
+  /// A part is laid out when its stage is bound. It may then take over an arena whose tenants are all dead,
+  /// unless the next trip of a loop needs them again.
   void assign_arenas() {
     std::vector<std::pair<size_t, const Block*>> busy{{SIZE_MAX, nullptr}};
     parts_[0].carry_out(0, 0);
     for (const Binding& binding : bindings_) {
       const PartPlanner& part = parts_[binding.stage];
       if (part.is_empty()) continue;
-      const auto is_free = [&](const auto& use) { return use.first < binding.time && use.second == binding.block; };
+      const auto is_free = [&](const auto& use) {
+        return use.first < binding.time && use.second == binding.block;
+      };
       const size_t arena = std::ranges::find_if(busy, is_free) - busy.begin();
       busy.resize(std::max(busy.size(), arena + 1));
       busy[arena] = {part.last_use(), binding.block};

@@ -20,7 +20,9 @@ class Functionalizer {
   }
 
  private:
-  static bool is_write(const Node& node) { return node.is(NodeKind::Operator) && node.op->role == Role::Write; }
+  static bool is_write(const Node& node) {
+    return node.is(NodeKind::Operator) && node.op->role == Role::Write;
+  }
 
   void follow(Block& block) {
     for (Node* node : block.nodes()) {
@@ -36,7 +38,8 @@ class Functionalizer {
   }
 
   void read_latest(Node& node) const {
-    for (size_t index = 0; index < node.inputs().size(); ++index) node.set_input(index, latest(node.input(index)));
+    for (size_t index = 0; index < node.inputs().size(); ++index)
+      node.set_input(index, latest(node.input(index)));
   }
 
   /// The tensors from outside the node to which its blocks write.
@@ -45,7 +48,8 @@ class Functionalizer {
     for (const auto& block : node.blocks()) {
       for (const Node* inner : block->all_nodes()) {
         if (!is_write(*inner)) continue;
-        Var* base = inner->input(0)->is_made_by(NodeKind::View) ? inner->input(0)->node()->input() : inner->input(0);
+        Var* base =
+            inner->input(0)->is_made_by(NodeKind::View) ? inner->input(0)->node()->input() : inner->input(0);
         if (depth_of(*base) < depth_of(*block) && std::ranges::count(bases, base) == 0) bases.push_back(base);
       }
     }
@@ -60,7 +64,8 @@ class Functionalizer {
     for (const auto& block : node.blocks()) {
       for (size_t index = 0; index < bases.size(); ++index) {
         if (node.is(NodeKind::Loop)) node.add_input(before[index]);
-        set_latest(bases[index], node.is(NodeKind::Loop) ? block->add_parameter(bases[index]->type) : before[index]);
+        set_latest(bases[index],
+                   node.is(NodeKind::Loop) ? block->add_parameter(bases[index]->type) : before[index]);
       }
       follow(*block);
       for (Var* base : bases) block->add_result(base);

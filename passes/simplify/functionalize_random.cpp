@@ -22,8 +22,10 @@ void count_from_base(Node& node, const Operator& step) {
 }
 
 bool has_role(const Node& node, Role role) {
-  return (node.is(NodeKind::Operator) && node.op->role == role) || std::ranges::any_of(node.blocks(), [&](const auto& block) {
-           return std::ranges::any_of(block->nodes(), [&](const Node* inner) { return has_role(*inner, role); });
+  return (node.is(NodeKind::Operator) && node.op->role == role) ||
+         std::ranges::any_of(node.blocks(), [&](const auto& block) {
+           return std::ranges::any_of(block->nodes(),
+                                      [&](const Node* inner) { return has_role(*inner, role); });
          });
 }
 
@@ -34,11 +36,13 @@ struct GeneratorValues {
 
   void read_before(Node& position) {
     const Operator& read = the_operator("rl::generator_state");
-    if (state.empty()) state = Builder(position, position.location).apply(read, {}, read.schema.results).outputs();
+    if (state.empty())
+      state = Builder(position, position.location).apply(read, {}, read.schema.results).outputs();
   }
 
   void write_before(Node& position) {
-    if (std::exchange(is_changed, false)) Builder(position).apply(the_operator("rl::set_generator_state"), state, {});
+    if (std::exchange(is_changed, false))
+      Builder(position).apply(the_operator("rl::set_generator_state"), state, {});
   }
 
   void follow(Block& block) {
@@ -57,7 +61,8 @@ struct GeneratorValues {
       node.erase();
     } else if (node.op->role == Role::ReadsGenerator) {
       read_before(node);
-      for (size_t index = 0; index < state.size(); ++index) node.output(index)->replace_uses_with(state[index]);
+      for (size_t index = 0; index < state.size(); ++index)
+        node.output(index)->replace_uses_with(state[index]);
       node.erase();
     }
   }
@@ -75,7 +80,8 @@ struct GeneratorValues {
       inside.follow(*block);
       for (size_t index = 0; writes && index < state.size(); ++index) block->add_result(inside.state[index]);
     }
-    for (size_t index = 0; writes && index < state.size(); ++index) state[index] = node.add_output(state[index]->type);
+    for (size_t index = 0; writes && index < state.size(); ++index)
+      state[index] = node.add_output(state[index]->type);
     is_changed |= writes;
   }
 };

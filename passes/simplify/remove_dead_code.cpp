@@ -15,7 +15,8 @@ bool must_run(const Node& node) {
   if (node.is(NodeKind::Loop)) return !has_counted_trips(node);
   if (node.is(NodeKind::If)) return false;
   if (node.op != nullptr && node.op->role == Role::Effect) return true;
-  return writes_state(node) || node.is(NodeKind::Commit) || node.is(NodeKind::Launch) || node.is(NodeKind::NativeLaunch) || can_fail(node);
+  return writes_state(node) || node.is(NodeKind::Commit) || node.is(NodeKind::Launch) ||
+         node.is(NodeKind::NativeLaunch) || can_fail(node);
 }
 
 /// Marks what is needed, since a value that a loop carries may feed nothing but itself.
@@ -80,7 +81,8 @@ class LiveCode {
     const size_t first = node.is(NodeKind::Loop) ? 1 : 0;
     std::vector<size_t> dead;
     for (size_t index = node.outputs().size(); index-- > 0;) {
-      if (!vars_.contains(first == 1 ? node.block().parameters()[index + 1] : node.output(index))) dead.push_back(index);
+      if (!vars_.contains(first == 1 ? node.block().parameters()[index + 1] : node.output(index)))
+        dead.push_back(index);
     }
     for (const auto& block : node.blocks()) {
       for (const size_t index : dead) block->end().erase_input(first + index);

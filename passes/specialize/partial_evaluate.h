@@ -43,9 +43,13 @@ struct Specialization {
   std::vector<Warning> warnings{};
 };
 
-/// Runs a profiled graph at compile time on the shapes of one call's inputs, and returns what is left to do at run time: primitive operators, whose tensors all have known layouts, and the loops and branches that could not be evaluated away. Each assumption becomes a prim::Guard. Containers and objects that the graph makes exist only if they escape, and the caller's are written once, at the end.
+/// Runs a profiled graph at compile time on the shapes of one call's inputs, and returns what is left to do
+/// at run time: primitive operators, whose tensors all have known layouts, and the loops and branches that
+/// could not be evaluated away. Each assumption becomes a prim::Guard. Containers and objects that the graph
+/// makes exist only if they escape, and the caller's are written once, at the end.
 ///
-/// Gradients that the graph takes become part of it. Sizes may be expressions, whose variables and guards belong to the graph's rl::BindSizes nodes.
+/// Gradients that the graph takes become part of it. Sizes may be expressions, whose variables and guards
+/// belong to the graph's rl::BindSizes nodes.
 Specialization partial_evaluate(const Graph& graph, const CallSample& call, TapeUse tape,
                                 const Tuning& tuning, const SizeRequest& sizes = {});
 

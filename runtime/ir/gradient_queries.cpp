@@ -12,7 +12,8 @@ namespace {
 bool may_be_set(const Node& node, std::string_view name) {
   for (size_t index = 0; node.is(NodeKind::Operator) && index < node.op->schema.parameters.size(); ++index) {
     const Value* flag = node.input(index)->constant();
-    if (node.op->schema.parameters[index].name == name && (flag == nullptr || !identical(*flag, false))) return true;
+    if (node.op->schema.parameters[index].name == name && (flag == nullptr || !identical(*flag, false)))
+      return true;
   }
   return false;
 }

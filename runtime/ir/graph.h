@@ -173,7 +173,9 @@ class Block {
 };
 
 /// How many blocks enclose this one, or the one that defines the value.
-inline int depth_of(const Block& block) { return block.owner() == nullptr ? 0 : depth_of(*block.owner()->owner()) + 1; }
+inline int depth_of(const Block& block) {
+  return block.owner() == nullptr ? 0 : depth_of(*block.owner()->owner()) + 1;
+}
 inline int depth_of(const Var& var) { return depth_of(*var.block()); }
 
 /// A graph is its outermost block.

@@ -72,7 +72,8 @@ struct Launch final : TimedKernel {
   Kernel kernel;
   /// Added to each buffer's address, so that kernels which differ only in their offsets share code.
   std::vector<int64_t> byte_shifts;
-  /// In a sweep or a KernelLoop, how far each buffer moves from one slice or trip to the next, or from one thread to the next.
+  /// In a sweep or a KernelLoop, how far each buffer moves from one slice or trip to the next, or from one
+  /// thread to the next.
   struct Step {
     Size bytes;
     bool is_per_thread = false;
@@ -86,7 +87,8 @@ struct Launch final : TimedKernel {
   std::string details() const override { return to_string(kernel); }
 };
 
-/// The payload of a prim::Loop whose block has nothing but launches. Their steps move their buffers from trip to trip.
+/// The payload of a prim::Loop whose block has nothing but launches. Their steps move their buffers from trip
+/// to trip.
 struct KernelLoop final : Payload {
   /// Of all its launches together.
   static constexpr size_t most_operands = 192;

@@ -40,7 +40,8 @@ bool SizeSpace::decide(const Condition& condition, bool is_expected) {
   const Size gap = simplified(condition.right) - simplified(condition.left);
   if (latest_counter_in(gap)) {
     if (const std::optional<bool> answer = decide_for_all_trips(gap, condition.relation)) return *answer;
-    if (!is_expected) throw InexactSize(fmt::format("whether {} changes from trip to trip", to_string(condition)));
+    if (!is_expected)
+      throw InexactSize(fmt::format("whether {} changes from trip to trip", to_string(condition)));
     assume(condition);
     return true;
   }

@@ -99,7 +99,8 @@ TensorRef Tensor::over(Ref<Storage> storage, Layout layout, int64_t offset, View
          to_string(layout.sizes), to_string(layout.strides), offset, capacity);
   }
   // An empty tensor may claim any offset, but its address must still be one that can be computed.
-  return TensorRef::make(std::move(storage), std::move(layout), std::min(offset, capacity), flags);
+  const int64_t farthest = std::max(capacity, int64_t{1} << 48);
+  return TensorRef::make(std::move(storage), std::move(layout), std::min(offset, farthest), flags);
 }
 
 TensorRef Tensor::borrow(void* first, Layout layout, bool writable) {

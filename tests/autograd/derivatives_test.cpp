@@ -61,6 +61,7 @@ constexpr std::string_view expressions[] = {
 
     "x.gather(0, index)", "x.scatter_add(0, index, y)", "x.scatter(1, torch.tensor([[2, 0]]), y)",
     "x.scatter_reduce(0, index, y, 'prod')", "x.scatter_reduce(0, index, y, 'amax') * x.scatter_reduce(0, index, y, 'amin')",
+    "torch.segment_reduce(x * y, 'max', lengths=torch.tensor([1, 2]))", "torch.nansum(x * y)", "torch.threshold_backward(x * y, y, 0.5)", "torch.cdist(x, y, 3.0) + torch.cdist(x, y)",
     "torch.embedding(x, index)", "torch.as_strided_scatter(torch.zeros_like(x), y[0], [3], [2], 1)",
 
     "torch.dropout(x, 0.4, True)", "torch.native_dropout(x, 0.4, True)[0]", "torch.bernoulli(x) + torch.bernoulli(x, y) * x",
@@ -81,12 +82,12 @@ constexpr std::string_view expressions[] = {
     "x.as_strided([2, 2], [1, 1], 3)", "x[:, 1:].t()[1]", "torch.cat([x, y[:1]]) * torch.stack(y.unbind(1) + [x[0]])",
     "(x * 1).index_put_([index[0]], y, True)", "(x * 1).mul_(y).sin_()", "(x * y).fill_diagonal_(2)",
     "torch.conv2d(x.view([1, 1, 3, 3]), y[:2, :2].view([1, 1, 2, 2]), None, [1], [1])", "torch.max_pool2d(x.unsqueeze(0), [2], [1])",
-    "torch.layer_norm(x, [3], y[0], y[1])",
+    "torch.layer_norm(x, [3], y[0], y[1])", "torch.conv_transpose1d(x.unsqueeze(0), y.unsqueeze(1), None, [2], [1], [1])",
 };
 // clang-format on
 
-/// These follow PyTorch and not calculus. tests/python/test_gradients.py checks them.
-const std::set<std::string> conventions{"normal mean", "normal std"};
+/// These follow PyTorch and not calculus. The Python tests check them.
+const std::set<std::string> conventions{"as_strided_scatter self", "normal mean", "normal std"};
 
 /// `loss` is not linear, so the second order goes through each formula's dependence on its gradient.
 constexpr std::string_view script = R"(

@@ -8,11 +8,10 @@ def fake_quantize_per_tensor_affine(
     assert quant_min <= quant_max, "quant_min {} exceeds quant_max {}".format(quant_min, quant_max)
     step = (scale.view([]) if scale.numel() == 1 else scale).detach()
     zero = zero_point.view(step.size()).detach()
-    steps = widened(self) * step.reciprocal()
-    levels = straight_through(steps.detach().round(), steps) + zero
-    # Unlike clamp, this passes the gradient on at the first and last levels, and gives NaN the first.
-    levels = where(levels >= quant_min, where(levels <= quant_max, levels, quant_max), quant_min)
-    return ((levels - zero) * step).to(self.dtype)
+    levels = (widened(self.detach()) * step.reciprocal()).round() + zero
+    # Unlike clamp, this gives NaN the first level.
+    kept = where(levels >= quant_min, where(levels <= quant_max, levels, quant_max), quant_min)
+    return straight_through_where(kept == levels, ((kept - zero) * step).to(self.dtype), self)
 
 
 def fake_quantize_per_tensor_affine(

@@ -102,11 +102,24 @@ def heaviside(self: Tensor, values: Tensor) -> Tensor:
     return unit_step(self, values)
 
 
+# Kernels widen half-precision numbers as they load them, so these take their step as integers.
+@internal
+def next_half(start: Tensor, goal: Tensor) -> Tensor:
+    bits = start.view(torch.int16)
+    moved = where((start < goal) ^ (start < 0), bits + 1, bits - 1)
+    smallest = where(goal < 0, -0x7FFF, 1).to(torch.int16)
+    neighbour = where(start == 0, smallest, moved).view(start.dtype)
+    return where(start.isnan() | goal.isnan(), start + goal, where(start == goal, goal, neighbour))
+
+
 def nextafter(self: Tensor, other: Tensor) -> Tensor:
     dtype = result_type(self, other)
-    if accumulator_for(dtype) != dtype:
-        raise NotImplementedError("nextafter is not supported for {}".format(dtype_name(dtype)))
-    return next_float(self, other)
+    if accumulator_for(dtype) == dtype:
+        return next_float(self, other)
+    result = next_half(self.detach().to(dtype), other.detach().to(dtype))
+    if is_recorded(self) or is_recorded(other):
+        return straight_through(result, next_float(self, other))
+    return result
 
 
 def square(self: Tensor) -> Tensor:

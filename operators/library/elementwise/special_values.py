@@ -28,9 +28,10 @@ def nan_to_num(
     if not self.is_floating_point():
         return self.clone()
     largest = largest_float(self.dtype)
-    result = replace_where(self, self.isnan(), 0.0 if nan is None else nan)
+    result = replace_where(self.detach(), self.isnan(), 0.0 if nan is None else nan)
     result = replace_where(result, self.isposinf(), largest if posinf is None else posinf)
-    return replace_where(result, self.isneginf(), -largest if neginf is None else neginf)
+    result = replace_where(result, self.isneginf(), -largest if neginf is None else neginf)
+    return straight_through_where(self.isfinite(), result, self)
 
 
 def isclose(

@@ -24,6 +24,12 @@ def straight_through(value: Tensor, input: Tensor) -> Tensor:
     return value.clone()
 
 
+# The same where the mask holds. The rest of the gradient is multiplied by 0.
+@internal
+def straight_through_where(mask: Tensor, value: Tensor, input: Tensor) -> Tensor:
+    return straight_through(value, input * mask) if is_recorded(input) else value
+
+
 @internal
 def is_same_number(a: Tensor, b: Tensor) -> Tensor:
     return (a == b) | (a.isnan() & b.isnan())
@@ -96,13 +102,8 @@ def with_trailing(x: Tensor, count: int) -> Tensor:
 
 @internal
 def shared_among_extremes(grad: Tensor, self: Tensor, result: Tensor, count: int) -> Tensor:
-    extremes = with_trailing(result, count)
-    is_extreme = self == extremes
-    return where(
-        is_extreme,
-        with_trailing(grad / reduce_sum(is_extreme.to(grad.dtype), count), count),
-        only(extremes.isnan(), extremes.detach()),
-    )
+    is_extreme = self == with_trailing(result, count)
+    return with_trailing(grad / reduce_sum(is_extreme.to(grad.dtype), count), count) * is_extreme
 
 
 # Avoids division, so that it is right for inputs that are zero.
@@ -164,16 +165,31 @@ def linked_sums(terms: Tensor, links: Tensor) -> Tensor:
     return sums
 
 
-# Avoids division, so that it is right for inputs that are zero.
+# Along the last dimension. As in PyTorch, factors before the first zero are divided out of the products, and
+# those after it get no gradient.
 @internal
-def running_product_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
+def divided_product_gradient(grad: Tensor, rows: Tensor, products: Tensor) -> Tensor:
+    is_zero = rows == 0
+    zeros_met = is_zero.cumsum(-1)
+    is_before = zeros_met == 0
+    divided = sums_from_end(only(is_before, grad * products), -1) / where(is_zero, 1, rows)
+    onward = running_product(where((zeros_met == 1) & ~is_zero, rows, 1), -1) * only(zeros_met == 1, grad)
+    at_zero = reduce_sum(onward, 1) * reduce_prod(where(is_before, rows, 1), 1)
+    return where(is_before, divided, only(is_zero & (zeros_met == 1), at_zero.unsqueeze(-1)))
+
+
+@internal
+def running_product_gradient(grad: Tensor, self: Tensor, result: Tensor, dim: int) -> Tensor:
     if self.dim() == 0 or self.numel() == 0 or self.size(dim) == 1:
         return grad
     rows = self.transpose(dim, -1)
-    before = running_product(cat([ones_like(rows[..., :1]), rows[..., :-1]], -1), -1)
-    return as_if_divided_by(rows, linked_sums(grad.transpose(dim, -1), rows[..., 1:]) * before).transpose(
-        dim, -1
-    )
+    gradient = divided_product_gradient(grad.transpose(dim, -1), rows, result.transpose(dim, -1))
+    if is_recorded(self):
+        # At a zero, only a formula without division has the right derivatives of its own.
+        before = running_product(cat([ones_like(rows[..., :1]), rows[..., :-1]], -1), -1)
+        exact = linked_sums(grad.transpose(dim, -1), rows[..., 1:]) * before
+        gradient = where((rows == 0).any(), exact, gradient)
+    return gradient.transpose(dim, -1)
 
 
 @internal
@@ -183,7 +199,7 @@ def running_log_sum_gradient(grad: Tensor, self: Tensor, result: Tensor, dim: in
     totals = result.transpose(dim, -1)
     links = unless(totals[..., 1:] == math.inf, path_share(totals[..., :-1], totals[..., 1:]))
     sums = linked_sums(grad.transpose(dim, -1), links)
-    return sums.transpose(dim, -1) * path_share(self, result)
+    return sums.transpose(dim, -1) * exp(self - result)
 
 
 # A scatter's source may be larger than its index, and the rest of it has no effect.
@@ -197,8 +213,15 @@ def gathered_for(size: List[int], grad: Tensor, dim: int, index: Tensor) -> Tens
 
 @internal
 def share_of_ties(grad: Tensor, self: Tensor, dim: int, index: Tensor, src: Tensor, result: Tensor) -> Tensor:
-    wins = is_same_number(src, gathered_for(src.size(), result, dim, index))
-    return grad / scatter_sum(is_same_number(self, result).to(grad.dtype), dim, index, wins.to(grad.dtype))
+    wins = src == gathered_for(src.size(), result, dim, index)
+    return grad / scatter_sum((self == result).to(grad.dtype), dim, index, wins.to(grad.dtype))
+
+
+# PyTorch divides the product by the target's element, which gives NaN if that is not finite.
+@internal
+def scattered_target_gradient(grad: Tensor, self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    factors = where(self == 0, 1, self.detach())
+    return grad * scatter_prod(factors, dim, index, src) / factors
 
 
 @internal
@@ -212,6 +235,16 @@ def scattered_factor_gradient(grad: Tensor, self: Tensor, dim: int, index: Tenso
     ]
     rest = gathered_for(src.size(), grad * scatter_prod(self, dim, index, factors), dim, index)
     return rest / factors * where(others[0] == 0, 1, only(others[0] == 1, others[1]))
+
+
+@internal
+def overwritten_part(
+    grad: Tensor, parent_stride: List[int], size: List[int], stride: List[int], offset: Optional[int]
+) -> Tensor:
+    whole = grad.new_zeros(grad.size())
+    part = grad.clone(memory_format=torch.contiguous_format).as_strided(size, stride, offset)
+    whole.as_strided(size, stride, offset).copy_(part)
+    return whole.as_strided(grad.size(), parent_stride)
 
 
 @internal

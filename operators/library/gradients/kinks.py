@@ -95,14 +95,16 @@ def norm_gradient(grad: Tensor, terms: Tensor, order: float, dims: List[int], no
         return grad * terms.sgn()
     if torch.isinf(order):
         is_extreme = terms.abs() == norm
-        return terms.sgn() * only(
-            is_extreme, grad / sum_over(is_extreme.to(grad.dtype), dims, True).clamp_min(1)
+        return terms.sgn() * (
+            grad / sum_over(is_extreme.to(grad.dtype), dims, True).clamp_min(1) * is_extreme
         )
     divisor = where(norm == 0, 1, norm)
     if order == 2.0:
         return grad * unless(norm == 0, terms / divisor)
-    powers = unless(terms == 0, where(terms == 0, 1, terms.abs() / divisor).pow(order - 1))
-    return grad * unless(norm == 0, terms.sgn() * powers)
+    # A zero counts as 1, so that its power is finite unless the norm spoils it.
+    powers = (where(terms == 0, 1, terms.abs()) / divisor).pow(order - 1)
+    slopes = unless(norm == 0, terms.sgn() * powers)
+    return (unless(norm == 0, grad) if order > 1 else grad) * slopes
 
 
 @internal

@@ -118,13 +118,10 @@ def avg_pool2d_backward(
     return sums[..., :pixels].reshape(self.size())
 
 
-# Row i holds each element's share in window i.
-@internal
-def adaptive_shares(size: int, count: int, dtype: ScalarType) -> Tensor:
-    starts, ends = adaptive_bounds(size, count)
-    return ((iota(size) >= starts) & (iota(size) < ends)).to(dtype) / (ends - starts)
-
-
+# The windows that hold a pixel are those that pooling the other way round would give it.
 def _adaptive_avg_pool2d_backward(grad_output: Tensor, self: Tensor) -> Tensor:
-    shares = [adaptive_shares(self.size(dim), grad_output.size(dim), self.dtype) for dim in [-2, -1]]
-    return shares[0].mT @ grad_output @ shares[1]
+    result = grad_output
+    for dim in [self.dim() - 2, self.dim() - 1]:
+        shares = result / adaptive_lengths(self, dim, result.size(dim))
+        result = adaptive_sums(shares, dim, self.size(dim))
+    return result.contiguous()

@@ -37,6 +37,14 @@ def bag_maxima(rows: Tensor, bags: Tensor, count: int) -> Tensor:
     return torch.constant_pad_nd(rows, [0, 0, 0, 1]).gather(0, winners)
 
 
+# The native kernel has no gradient and no form for a GPU, and would copy a table that it cannot read in place.
+@internal
+def reduces_bags_natively(weight: Tensor, scales: Tensor) -> bool:
+    if is_recorded(weight) or is_recorded(scales) or weight.is_cuda:
+        return False
+    return (weight.dtype == torch.float32 or weight.dtype == torch.float64) and weight.is_contiguous()
+
+
 # Only the first result matches PyTorch's. The others exist for its backward pass, and vary with its build.
 def embedding_bag(
     weight: Tensor,
@@ -65,19 +73,27 @@ def embedding_bag(
             (starts[:1] == 0) & (torch.constant_pad_nd(starts[1:], [0, 1], chosen.numel()) >= starts),
             "the offsets of embedding_bag must start at 0, never fall, and not pass the number of indices",
         )
-    rows = torch.embedding(weight, chosen, -1, scale_grad_by_freq)
-    if per_sample_weights is not None:
-        rows = rows * per_sample_weights.reshape([chosen.numel(), 1])
+    padding = -1 if padding_idx is None else padding_idx % weight.size(0)
     # Indices that belong to no bag go to an extra one.
-    bags = torch.searchsorted(starts[1:], iota(chosen.numel()), right=True)
-    if padding_idx is not None:
-        bags = bags.masked_fill(chosen == padding_idx % weight.size(0), count)
-    sizes = bin_totals(bags, scalar_tensor(1, torch.int64), count)
-    zeros = rows.new_zeros([count + 1, weight.size(1)])
-    if mode == 2:
-        result = bag_maxima(rows, bags, count)[:count]
+    bags = bin_totals(starts[1:], scalar_tensor(1, torch.int64), chosen.numel()).cumsum(0)
+    bounds = starts if include_last_offset else torch.constant_pad_nd(starts, [0, 1], chosen.numel())
+    sizes = bounds.diff()
+    if padding >= 0:
+        bags = bags.masked_fill(chosen == padding, count)
+        sizes = torch.constant_pad_nd((chosen != padding).cumsum(0), [1, 0]).index_select(0, bounds).diff()
+    scales = (
+        weight.new_ones([]) if per_sample_weights is None else per_sample_weights.reshape([chosen.numel()])
+    )
+    if reduces_bags_natively(weight, scales):
+        result = reduce_bags(weight, as_index(chosen), bounds, scales, padding, mode == 2)
     else:
-        result = zeros.index_add(0, bags, rows)[:count]
+        rows = torch.embedding(weight, chosen, -1, scale_grad_by_freq)
+        if per_sample_weights is not None:
+            rows = rows * scales.unsqueeze(1)
+        if mode == 2:
+            result = bag_maxima(rows, bags, count)[:count]
+        else:
+            result = rows.new_zeros([count + 1, weight.size(1)]).index_add(0, bags, rows)[:count]
     if mode == 1:
         result = result / sizes.clamp_min(1).unsqueeze(1)
     return result, bags, sizes, sizes
@@ -131,6 +147,21 @@ def _embedding_bag_forward_only(
     )
 
 
+# Unlike in a scatter, NaN takes the gradient, and the initial value takes no share of it at a tie.
+@internal
+def segment_extremes(initial: Tensor, dim: int, places: Tensor, data: Tensor, reduce: str) -> Tensor:
+    return scattered(initial, dim, places, data, reduce)
+
+
+@internal
+def segment_extreme_gradient(
+    grad: Tensor, data: Tensor, dim: int, places: Tensor, extremes: Tensor
+) -> Tensor:
+    wins = is_same_number(data, extremes.gather(dim, places))
+    ties = scatter_sum(zeros_like(grad), dim, places, wins.to(grad.dtype))
+    return only(wins, (grad / ties.clamp_min(1)).gather(dim, places))
+
+
 def segment_reduce(
     data: Tensor,
     reduce: str,
@@ -167,14 +198,10 @@ def segment_reduce(
     )
     places = segments.view(segments.size() + trailing).expand(data.size())
     base = data.new_full(sizes, start)
-    if is_recorded(data) and reduce in ["max", "min"]:
-        # The initial value takes no share of the gradient at a tie.
-        extremes = scattered(base, dim, places, data.detach(), reduce).gather(dim, places)
-        is_reached = (
-            scattered(torch.zeros_like(base), dim, places, (data == extremes).to(data.dtype), "sum") > 0
-        )
-        base = base.masked_fill(is_reached, -math.inf if reduce == "max" else math.inf)
-    result = scattered(base, dim, places, data, "sum" if reduce == "mean" else reduce).slice(dim, 1, -1)
+    if reduce in ["max", "min"]:
+        result = segment_extremes(base, dim, places, data, reduce).slice(dim, 1, -1)
+    else:
+        result = scattered(base, dim, places, data, "sum" if reduce == "mean" else reduce).slice(dim, 1, -1)
     if reduce == "mean":
         counts = bounds.diff().view(result.size()[: dim + 1] + trailing)
         result = result / (counts if initial is None else counts.clamp_min(1))

@@ -117,6 +117,16 @@ def sorted_runs_of(self: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
 
 
 @internal
+def slices_along(self: Tensor, dim: int) -> Tensor:
+    slices = self.movedim(dim, 0)
+    if 0 in slices.size()[1:]:
+        raise RuntimeError(
+            "unique cannot compare the empty slices along dimension {} of {}".format(dim, describe(self))
+        )
+    return slices
+
+
+@internal
 def or_empty(result: Tensor, is_wanted: bool) -> Tensor:
     return result if is_wanted else result.new_empty([0])
 
@@ -136,14 +146,14 @@ def _unique(self: Tensor, sorted: bool = True, return_inverse: bool = False) -> 
 def unique_dim(
     self: Tensor, dim: int, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
 ) -> Tuple[Tensor, Tensor, Tensor]:
-    values, inverse, counts = sorted_runs_of(self.movedim(dim, 0))
+    values, inverse, counts = sorted_runs_of(slices_along(self, dim))
     return values.movedim(0, dim), inverse, counts
 
 
 def unique_dim_consecutive(
     self: Tensor, dim: int, return_inverse: bool = False, return_counts: bool = False
 ) -> Tuple[Tensor, Tensor, Tensor]:
-    values, inverse, counts = runs_of(self.movedim(dim, 0))
+    values, inverse, counts = runs_of(slices_along(self, dim))
     return values.movedim(0, dim), inverse, counts
 
 

@@ -8,7 +8,7 @@ def im2col(
     padding: BroadcastingList2[int],
     stride: BroadcastingList2[int],
 ) -> Tensor:
-    check_images(self, 2)
+    check_images(self, 2, 3)
     padded = torch.constant_pad_nd(self, [padding[1], padding[1], padding[0], padding[0]])
     windows = windows_of(padded, per_axis(kernel_size, 2, 1, "kernel_size"), stride, [0], dilation, False, 0)
     return windows.movedim([-2, -1], [-4, -3]).contiguous().flatten(-2).flatten(-4, -2)
@@ -27,7 +27,8 @@ def col2im(
     numbers = torch.im2col(
         (iota(product_of(sizes)) + 1).view([1] + sizes), kernel_size, dilation, padding, stride
     )
-    if self.dim() not in [2, 3] or self.size(-2) % numbers.size(0) != 0 or self.size(-1) != numbers.size(1):
+    check_images(self, 1, 2)
+    if self.size(-2) % numbers.size(0) != 0 or self.size(-1) != numbers.size(1):
         raise RuntimeError(
             "an image of {} has {} windows of {} pixels, which does not suit {}".format(
                 sizes, numbers.size(1), numbers.size(0), describe(self)
@@ -44,7 +45,7 @@ def col2im(
 def unpooled(self: Tensor, indices: Tensor, sizes: List[int], how: str) -> Tensor:
     check_real(self, "max_unpool")
     count = len(sizes)
-    check_images(self, count)
+    check_images(self, count, max(self.dim() - 1, count))
     assert indices.size() == self.size(), "the indices {} do not fit {}".format(
         describe(indices), describe(self)
     )

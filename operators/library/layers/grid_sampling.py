@@ -62,6 +62,11 @@ def grid_sampler(
     if 0 in input.size()[2:]:
         raise RuntimeError("the spatial dimensions of {} must not be empty".format(describe(input)))
     sizes = input.size()[:2] + grid.size()[1:-1]
+    # PyTorch looks at the dtypes later, and skips some of that if there is nothing to compute.
+    if count == 3 or 0 not in sizes:
+        check_floating(input, "grid_sample")
+    if grid.dtype != input.dtype and 0 not in sizes:
+        raise RuntimeError("the grid {} must have the dtype of {}".format(describe(grid), describe(input)))
     # The grid names the last dimension first.
     points = widened(grid).flatten(1, -2).unsqueeze(1).unbind(-1)
     positions = [

@@ -1,12 +1,13 @@
 # Pooling: windows are strided views, which a reduction then folds.
 
 
+# The last `filled` dimensions must not be empty. Operators differ in whether that includes the channels.
 @internal
-def check_images(self: Tensor, count: int) -> None:
-    if self.dim() - count < 1 or self.dim() - count > 2 or 0 in self.size()[self.dim() - count :]:
+def check_images(self: Tensor, count: int, filled: int) -> None:
+    if self.dim() - count < 1 or self.dim() - count > 2 or 0 in self.size()[-filled:]:
         raise RuntimeError(
-            "expected channels and {} non-empty spatial dimensions, with or without a batch, "
-            "but got {}".format(count, describe(self))
+            "expected channels and {} spatial dimensions, with or without a batch, and the last {} not empty, "
+            "but got {}".format(count, filled, describe(self))
         )
 
 
@@ -61,7 +62,7 @@ def max_windows(
     dilation: List[int],
     ceil_mode: bool,
 ) -> Tensor:
-    check_images(self, count)
+    check_images(self, count, count + 1)
     kernel = per_axis(kernel_size, count, 1, "kernel_size")
     if self.is_floating_point():
         return windows_of(self, kernel, stride, padding, dilation, ceil_mode, float("-inf"))
@@ -153,7 +154,7 @@ def average_pooled(
     counts_padding: bool,
     divisor: Optional[int],
 ) -> Tensor:
-    check_images(self, count)
+    check_images(self, count, count + 1)
     kernel = per_axis(kernel_size, count, 1, "kernel_size")
     sums = reduce_sum(windows_of(widened(self), kernel, stride, padding, [1], ceil_mode, 0), count)
     if divisor is not None:
@@ -189,31 +190,47 @@ def adaptive_windows(self: Tensor, dim: int, count: int, is_even: bool) -> Tenso
 
 
 @internal
+def adaptive_lengths(self: Tensor, dim: int, count: int) -> Tensor:
+    starts, ends = adaptive_bounds(self.size(dim), count)
+    return along(ends - starts, dim, self.dim())
+
+
+@internal
+def adaptive_sums(self: Tensor, dim: int, count: int) -> Tensor:
+    windows = adaptive_windows(self, dim, count, False)
+    is_repeat = iota(windows.size(-1)) >= adaptive_lengths(self, dim, count).unsqueeze(-1)
+    return windows.masked_fill(is_repeat, 0).sum([-1])
+
+
+@internal
 def adaptive_average(self: Tensor, count: int, output_size: List[int]) -> Tensor:
     check_floating(self, "adaptive average pooling")
     sizes = per_axis(output_size, count, 0, "output_size")
+    check_images(self, count, max(self.dim() - 1, count) if count == 3 else count)
     if product_of(sizes) == 1:
         return self.mean([axis - count for axis in range(count)], True)
-    check_images(self, count)
     result = widened(self)
     for axis in range(count):
         dim = self.dim() - count + axis
-        is_even = sizes[axis] == 0 or always_divides(sizes[axis], self.size(dim))
-        windows = adaptive_windows(result, dim, sizes[axis], is_even)
-        if is_even:
-            result = windows.mean([-1])
+        if sizes[axis] == 0 or always_divides(sizes[axis], self.size(dim)):
+            result = adaptive_windows(result, dim, sizes[axis], True).mean([-1])
         else:
-            starts, ends = adaptive_bounds(self.size(dim), sizes[axis])
-            lengths = along(ends - starts, dim, self.dim())
-            result = (
-                windows.masked_fill(iota(windows.size(-1)) >= lengths.unsqueeze(-1), 0).sum([-1]) / lengths
-            )
+            result = adaptive_sums(result, dim, sizes[axis]) / adaptive_lengths(self, dim, sizes[axis])
     return in_format_of(result.to(self.dtype), self)
+
+
+# A single window is a plain mean, which takes images without pixels too.
+@internal
+def adaptive_or_global_average(self: Tensor, count: int, output_size: List[int]) -> Tensor:
+    if product_of(per_axis(output_size, count, 0, "output_size")) != 1:
+        return adaptive_average(self, count, output_size)
+    check_floating(self, "adaptive average pooling")
+    return self.mean([axis - count for axis in range(count)], True)
 
 
 @internal
 def adaptive_maximum(self: Tensor, count: int, output_size: List[int]) -> Tuple[Tensor, Tensor]:
-    check_images(self, count)
+    check_images(self, count, max(self.dim() - 1, count))
     sizes = per_axis(output_size, count, 0, "output_size")
     windows = self
     numbers = pixel_numbers(self, count)
@@ -231,7 +248,7 @@ def fractional_maximum(
     self: Tensor, kernel: List[int], sizes: List[int], samples: Tensor
 ) -> Tuple[Tensor, Tensor]:
     count = len(kernel)
-    check_images(self, count)
+    check_images(self, count, max(self.dim() - 1, count))
     planes = self.size()[:-count]
     offsets = samples[: product_of(planes[:-1])].reshape(planes + [count]).to(self.dtype)
     numbers = scalar_tensor(0, torch.int64)
@@ -315,7 +332,7 @@ def avg_pool1d(
 
 
 def adaptive_avg_pool1d(self: Tensor, output_size: BroadcastingList1[int]) -> Tensor:
-    return adaptive_average(self, 1, output_size)
+    return adaptive_or_global_average(self, 1, output_size)
 
 
 def adaptive_max_pool1d(self: Tensor, output_size: BroadcastingList1[int]) -> Tuple[Tensor, Tensor]:
@@ -359,7 +376,7 @@ def avg_pool2d(
 
 
 def adaptive_avg_pool2d(self: Tensor, output_size: BroadcastingList2[int]) -> Tensor:
-    return adaptive_average(self, 2, output_size)
+    return adaptive_or_global_average(self, 2, output_size)
 
 
 def _adaptive_avg_pool2d(self: Tensor, output_size: BroadcastingList2[int]) -> Tensor:
@@ -407,7 +424,7 @@ def avg_pool3d(
 
 
 def adaptive_avg_pool3d(self: Tensor, output_size: BroadcastingList3[int]) -> Tensor:
-    return adaptive_average(self, 3, output_size)
+    return adaptive_or_global_average(self, 3, output_size)
 
 
 def _adaptive_avg_pool3d(self: Tensor, output_size: BroadcastingList3[int]) -> Tensor:

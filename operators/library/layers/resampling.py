@@ -116,7 +116,7 @@ def resampled(
 ) -> Tensor:
     check_real(self, "interpolation")
     count = len(factors)
-    if self.dim() != count + 2 or len(sizes) != count or min(sizes + self.size()[2:]) <= 0:
+    if self.dim() != count + 2 or len(sizes) != count or min(sizes + self.size()[1:]) <= 0:
         raise RuntimeError(
             "{} cannot be resampled in {} dimensions to {}".format(describe(self), count, sizes)
         )

@@ -113,9 +113,10 @@ def linalg_svdvals(A: Tensor, *, driver: Optional[str] = None) -> Tensor:
 def svd(self: Tensor, some: bool = True, compute_uv: bool = True) -> Tuple[Tensor, Tensor, Tensor]:
     u, values, v = singular_triple(self, compute_uv, not some)
     if compute_uv:
-        return u, values, v.contiguous()
+        # As in PyTorch, V is a conjugate view.
+        return u, values, v.conj_physical().contiguous().conj()
     batch = self.size()[:-2]
-    return self.new_zeros(batch + [self.size(-2)] * 2), values, self.new_zeros(batch + [self.size(-1)] * 2).mT
+    return self.new_zeros(batch + [self.size(-2)] * 2), values, self.new_zeros(batch + [self.size(-1)] * 2).mH
 
 
 @internal

@@ -132,11 +132,7 @@ def solved_by_lu(factors: Tensor, pivots: Tensor, b: Tensor, adjoint: bool) -> T
 def linalg_lu_solve(
     LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True, adjoint: bool = False
 ) -> Tensor:
-    return (
-        solved_by_lu(LU, pivots, B, adjoint)
-        if left
-        else solved_by_lu(LU, pivots, B.mH, not adjoint).mH.resolve_conj()
-    )
+    return solved_by_lu(LU, pivots, B, adjoint) if left else solved_by_lu(LU, pivots, B.mH, not adjoint).mH
 
 
 def lu_solve(self: Tensor, LU_data: Tensor, LU_pivots: Tensor) -> Tensor:

@@ -51,7 +51,7 @@ def convolve(
         sizes.append(room // stride[axis] + 1)
         pair = 2 * (count - 1 - axis)
         # What can be dropped depends on a remainder, so a length that varies keeps everything.
-        if not is_fixed(length) and length + min(before[axis], 0) + min(after[axis], 0) > 0:
+        if not is_fixed(length) and length > 0:
             pads[pair] = before[axis]
             pads[pair + 1] = after[axis]
             continue
@@ -79,57 +79,27 @@ def convolve(
     )
     ones = [1 for _ in range(count)]
     taps = taps.view([groups, weight.size(0) // groups] + ones + taps.size()[1:])
-    result = contract(taps, source.permute(order), count + 1, bias is not None).view(sizes)
-    if bias is not None:
-        if bias.size() != [weight.size(0)]:
-            raise RuntimeError(
-                "the bias {} must have one entry for each of {} filters".format(bias.size(), weight.size(0))
-            )
-        result = add_to_product(result, input.dtype, bias.view([weight.size(0)] + ones), 1, 1)
+    sums = contract(taps, source.permute(order), count + 1, bias is not None).view(sizes)
+    result = finish_convolution(sums, input, weight, bias)
     # In PyTorch, an input without channels has a result without channels.
-    if input.size(1) == 0:
-        return result.narrow(1, 0, 0)
+    return result.narrow(1, 0, 0) if input.size(1) == 0 else result
+
+
+# Adds the bias to sums that may be wider than the input, and gives them the result's dtype and memory format.
+@internal
+def finish_convolution(sums: Tensor, input: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
+    count = weight.dim() - 2
+    if bias is None:
+        result = sums.to(input.dtype)
+    elif bias.size() == [sums.size(1)]:
+        result = add_to_product(sums, input.dtype, with_trailing(bias, count), 1, 1)
+    else:
+        raise RuntimeError(
+            "the bias {} must have one entry for each of {} filters".format(bias.size(), sums.size(1))
+        )
     if count == 2 and torch.channels_last in [suggested_format(input), suggested_format(weight)]:
         return result.contiguous(memory_format=torch.channels_last)
     return result
-
-
-@internal
-def convolve_transposed(
-    input: Tensor,
-    weight: Tensor,
-    bias: Optional[Tensor],
-    stride: List[int],
-    padding: List[int],
-    extra: List[int],
-    dilation: List[int],
-    groups: int,
-) -> Tensor:
-    count = weight.dim() - 2
-    if groups < 1 or weight.size(0) % groups != 0 or input.size(1) != weight.size(0):
-        raise RuntimeError(
-            "with {} groups, the weight {} does not suit an input of {} channels".format(
-                groups, weight.size(), input.size(1)
-            )
-        )
-    # It is the plain convolution of the input, spread out with zeros, by the mirrored weight.
-    spread = input.new_zeros(
-        input.size()[:2] + [(input.size(axis + 2) - 1) * stride[axis] + 1 for axis in range(count)]
-    )
-    spots = spread
-    for axis in range(count):
-        if extra[axis] >= max(stride[axis], dilation[axis]):
-            raise RuntimeError("output_padding must be smaller than the stride or the dilation")
-        spots = spots.slice(axis + 2, 0, spread.size(axis + 2), stride[axis])
-    spots.copy_(input)
-    channels = weight.size(0) // groups
-    swapped = weight.view([groups, channels] + weight.size()[1:]).transpose(1, 2)
-    mirrored = swapped.reshape([groups * weight.size(1), channels] + weight.size()[2:]).flip(
-        [axis + 2 for axis in range(count)]
-    )
-    before = [(weight.size(axis + 2) - 1) * dilation[axis] - padding[axis] for axis in range(count)]
-    after = [before[axis] + extra[axis] for axis in range(count)]
-    return convolve(spread, mirrored, bias, [1 for _ in range(count)], before, after, dilation, groups)
 
 
 @internal

@@ -11,7 +11,10 @@ def matrix_product(self: Tensor, other: Tensor, stays_wide: bool) -> Tensor:
         )
     if self.dim() == 1 or other.dim() == 1:
         return contract(self, columns, 1, stays_wide)
-    return contract(self.unsqueeze(-2), columns.unsqueeze(-3), 1, stays_wide)
+    # PyTorch does not compare the dtypes of batches that have nothing to multiply.
+    is_idle = self.dtype != other.dtype and other.dim() > 2 and (self.numel() == 0 or other.numel() == 0)
+    rows = self.to(other.dtype) if is_idle else self
+    return contract(rows.unsqueeze(-2), columns.unsqueeze(-3), 1, stays_wide)
 
 
 def matmul(self: Tensor, other: Tensor) -> Tensor:
@@ -42,7 +45,7 @@ def add_to_product(product: Tensor, dtype: ScalarType, addend: Tensor, beta: Sca
     scaled = product if is_exactly(alpha, 1.0) else product * scalar_tensor(alpha, product.dtype)
     # With a beta of 0, not even a NaN in the addend shows.
     if is_exactly(beta, 0.0):
-        return tied_to(scaled.to(dtype), addend)
+        return (straight_through(scaled, scaled + added * 0) if is_recorded(addend) else scaled).to(dtype)
     if not is_exactly(beta, 1.0):
         added = added * scalar_tensor(beta, product.dtype)
     return (scaled + added).to(dtype)

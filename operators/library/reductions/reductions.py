@@ -78,6 +78,11 @@ def sum(self: Tensor, *, dtype: Optional[ScalarType] = None) -> Tensor:
     return torch.sum(self, None, dtype=dtype)
 
 
+@internal
+def without_nans(self: Tensor) -> Tensor:
+    return self.masked_fill(self.isnan(), 0)
+
+
 def nansum(
     self: Tensor,
     dim: Optional[BroadcastingList1[int]] = None,
@@ -86,7 +91,7 @@ def nansum(
     dtype: Optional[ScalarType] = None,
 ) -> Tensor:
     check_real(self, "nansum")
-    return self.masked_fill(self.isnan(), 0).sum(dim, keepdim, dtype=dtype)
+    return without_nans(self).sum(dim, keepdim, dtype=dtype)
 
 
 def sum_to_size(self: Tensor, size: List[int]) -> Tensor:

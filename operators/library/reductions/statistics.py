@@ -15,14 +15,19 @@ def in_double_precision(self: Tensor) -> Tensor:
     return self.to(torch.complex128 if self.is_complex() else torch.float64)
 
 
+# The sum is least at the mean, so no gradient passes through that.
+@internal
+def squared_deviations(terms: Tensor, mean: Tensor, dims: List[int]) -> Tensor:
+    return sum_over(abs_squared(terms - mean), dims, True)
+
+
 # The variance and the mean, with `dims` kept. They are in double precision, where the squares of narrower
 # numbers neither overflow nor vanish.
 @internal
 def moments(self: Tensor, dims: List[int], correction: float) -> Tuple[Tensor, Tensor]:
     terms = in_double_precision(self)
     mean = center_of(terms, dims) if terms.dtype == self.dtype else mean_over(terms, dims, True)
-    squares = sum_over(abs_squared(terms - mean), dims, True)
-    return squares / max(count_over(self, dims) - correction, 0.0), mean
+    return squared_deviations(terms, mean, dims) / max(count_over(self, dims) - correction, 0.0), mean
 
 
 @internal
@@ -324,53 +329,6 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08) 
     pair = torch.broadcast_tensors([x1.to(dtype), x2.to(dtype)])
     units = [x / floored_norm(x, dim, eps) for x in pair]
     return (units[0] * units[1]).sum([dim])
-
-
-# Unlike the norm, this gives the whole gradient to each of several equal differences.
-@internal
-def largest_gap(gaps: Tensor) -> Tensor:
-    return gaps.abs().amax([-1])
-
-
-@internal
-def distances(gaps: Tensor, p: float) -> Tensor:
-    if p == 0.0 or gaps.size(-1) == 0:
-        return gaps.abs().ceil().clamp_max(1).sum([-1])
-    return largest_gap(gaps) if torch.isinf(p) else torch.linalg_vector_norm(gaps, p, [-1])
-
-
-def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: Optional[int] = None) -> Tensor:
-    check_real(x1, "cdist")
-    check_real(x2, "cdist")
-    if p < 0 or x1.dim() < 2 or x2.dim() < 2 or x1.size(-1) != x2.size(-1):
-        raise RuntimeError(
-            "cdist needs p >= 0 and rows of one length, but got {}, {} and {}".format(
-                p, describe(x1), describe(x2)
-            )
-        )
-    gaps = x1.unsqueeze(-2) - x2.unsqueeze(-3)
-    # PyTorch passes over NaN in this one case.
-    return distances(unless(gaps.isnan(), gaps) if torch.isinf(p) else gaps, p)
-
-
-def _cdist_forward(x1: Tensor, x2: Tensor, p: float, compute_mode: Optional[int]) -> Tensor:
-    return torch.cdist(x1, x2, p)
-
-
-def _euclidean_dist(x1: Tensor, x2: Tensor) -> Tensor:
-    return torch.cdist(x1, x2)
-
-
-def pdist(self: Tensor, p: float = 2.0) -> Tensor:
-    assert self.dim() == 2 and p >= 0, "pdist needs a matrix and p >= 0, but got {} and {}".format(
-        describe(self), p
-    )
-    pairs = torch.triu_indices(self.size(0), self.size(0), 1)
-    gaps = self.unsqueeze(1) - self
-    if is_recorded(self):
-        # The gap between an infinity and itself is NaN, which would spoil the gradient.
-        gaps = unless(torch.eye(self.size(0), dtype=torch.bool).unsqueeze(2), gaps)
-    return distances(gaps, p).take(pairs[0] * self.size(0) + pairs[1])
 
 
 def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:

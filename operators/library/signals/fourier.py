@@ -108,6 +108,14 @@ def fourier_along(
     return fourier(self, [n], [dim], norm, kind, forward)
 
 
+# As in PyTorch, the inverse transform of a real signal is a conjugate view of its forward one.
+@internal
+def inverse_of_real(self: Tensor, n: Optional[int], dim: int, norm: Optional[str], kind: str) -> Tensor:
+    mode = "backward" if norm is None else norm
+    opposite = "forward" if mode == "backward" else "backward" if mode == "forward" else mode
+    return fourier_along(self, n, dim, opposite, kind, True).conj()
+
+
 def fft_fft(self: Tensor, n: Optional[int] = None, dim: int = -1, norm: Optional[str] = None) -> Tensor:
     return fourier_along(self, n, dim, norm, "complex", True)
 
@@ -131,7 +139,9 @@ def fft_fftn(
 
 
 def fft_ifft(self: Tensor, n: Optional[int] = None, dim: int = -1, norm: Optional[str] = None) -> Tensor:
-    return fourier_along(self, n, dim, norm, "complex", False)
+    if self.is_complex():
+        return fourier_along(self, n, dim, norm, "complex", False)
+    return inverse_of_real(self, n, dim, norm, "complex")
 
 
 def fft_ifft2(
@@ -219,7 +229,7 @@ def fft_hfftn(
 
 
 def fft_ihfft(self: Tensor, n: Optional[int] = None, dim: int = -1, norm: Optional[str] = None) -> Tensor:
-    return fourier_along(self, n, dim, norm, "from_real", False)
+    return inverse_of_real(self, n, dim, norm, "from_real")
 
 
 def fft_ihfft2(
@@ -228,7 +238,7 @@ def fft_ihfft2(
     dim: BroadcastingList1[int] = [-2, -1],
     norm: Optional[str] = None,
 ) -> Tensor:
-    return fourier(self, s, dim, norm, "from_real", False)
+    return torch.fft_ihfftn(self, s, dim, norm)
 
 
 def fft_ihfftn(
@@ -237,7 +247,10 @@ def fft_ihfftn(
     dim: Optional[BroadcastingList1[int]] = None,
     norm: Optional[str] = None,
 ) -> Tensor:
-    return fourier(self, s, dim, norm, "from_real", False)
+    dims, lengths = fourier_extent(self, s, dim, False)
+    assert len(dims) > 0, "a real Fourier transform needs at least one dimension"
+    half = inverse_of_real(self, lengths[-1], dims[-1], norm, "from_real")
+    return half if len(dims) == 1 else fourier(half, lengths[:-1], dims[:-1], norm, "complex", False)
 
 
 # These number their normalizations: none, by the root of the length, and by the length.

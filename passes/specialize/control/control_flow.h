@@ -6,8 +6,8 @@
 
 namespace rushlight::core::partial {
 
-/// Decides what becomes of each loop and branch of the source: it is evaluated away, or kept as a block of the
-/// residual graph. Where neither works, this throws Barrier.
+/// Decides what becomes of each loop and branch of the source: it is evaluated away, or kept as a block of
+/// the residual graph. Where neither works, this throws Barrier.
 class ControlFlow {
  public:
   /// How the evaluator lets this class at a node's blocks.
@@ -23,8 +23,14 @@ class ControlFlow {
   };
 
   /// `steps` counts the nodes that have been evaluated.
-  ControlFlow(const Evaluation& evaluation, const OperatorEvaluator& operators, const Tuning& tuning, Limits limits, const size_t& steps)
-      : lists(evaluation), evaluation_(evaluation), operators_(operators), tuning_(tuning), limits_(limits), steps_(steps) {}
+  ControlFlow(const Evaluation& evaluation, const OperatorEvaluator& operators, const Tuning& tuning,
+              Limits limits, const size_t& steps)
+      : lists(evaluation),
+        evaluation_(evaluation),
+        operators_(operators),
+        tuning_(tuning),
+        limits_(limits),
+        steps_(steps) {}
 
   Values evaluate_branch(const Node& node, const Value& condition, const Blocks& blocks);
   /// `is_in_library` says that the loop lies in an operator's script or in a call that is not inlined.

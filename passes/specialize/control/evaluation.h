@@ -24,8 +24,8 @@ struct Evaluation {
   /// Refuses any later change to a list or dict, of which `site` has made a copy, or which is that copy.
   void forbid_changes(const Value& container, Site site) const;
 
-  /// The ways in which a block's result can be one of the tensors that `is_outside` picks. Nothing if it may share
-  /// memory with them in any other way.
+  /// The ways in which a block's result can be one of the tensors that `is_outside` picks. Nothing if it may
+  /// share memory with them in any other way.
   std::optional<std::vector<StandIns::Identity>> identities_of(
       const Value& tensor, const std::function<bool(const Tensor&)>& is_outside) const;
 };

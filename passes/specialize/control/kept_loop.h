@@ -10,11 +10,13 @@ struct Unsettled {
   std::string reason;
 };
 
-/// Adds a prim::Loop to the residual graph, by evaluating one trip on values that stand for those of any trip.
+/// Adds a prim::Loop to the residual graph, by evaluating one trip on values that stand for those of any
+/// trip.
 class KeptLoop : Evaluation {
  public:
   /// `trips` is None if only the condition ends the loop.
-  KeptLoop(const Evaluation& evaluation, LongLists& lists, Site site, LoopNotes& known, Value trips, const Value& condition);
+  KeptLoop(const Evaluation& evaluation, LongLists& lists, Site site, LoopNotes& known, Value trips,
+           const Value& condition);
 
   /// Takes the counter and the carried values, and gives the condition and the carried values.
   using Trip = std::function<Values(const Values&)>;

@@ -4,12 +4,14 @@
 
 namespace rushlight::core::partial {
 
-/// Many neighbouring items of a list, as one abstract value. A loop has appended them, or `unbind` has made them.
+/// Many neighbouring items of a list, as one abstract value. A loop has appended them, or `unbind` has made
+/// them.
 struct Run {
   Site site;
   /// The items, as the rows of one tensor. For a run in `list`, this is made when it is first needed.
   Value rows{};
-  /// Where a loop does not append exactly once in each of a known number of trips, a run-time list has the items.
+  /// Where a loop does not append exactly once in each of a known number of trips, a run-time list has the
+  /// items.
   Var* list = nullptr;
   Value length{};  ///< Of `list`, once it is complete.
   /// For `list`: a stand-in for all its tensors, with their layout. None if it has none.
@@ -31,8 +33,8 @@ class LongLists {
  public:
   explicit LongLists(const Evaluation& evaluation);
 
-  /// The operator's result, if it is taken care of here. Otherwise `arguments` are left without runs, unless the
-  /// operator merely moves them.
+  /// The operator's result, if it is taken care of here. Otherwise `arguments` are left without runs, unless
+  /// the operator merely moves them.
   std::optional<Value> apply(const Node& node, Values& arguments);
   /// The items of a list, with its runs spelled out.
   Values items_of(const Value& list);

@@ -5,8 +5,8 @@
 
 namespace rushlight::core::partial {
 
-/// Replaces the tape entries of a loop's one evaluated trip by a single entry, whose backward pass is a loop. What
-/// the trips save for it is kept in rows.
+/// Replaces the tape entries of a loop's one evaluated trip by a single entry, whose backward pass is a loop.
+/// What the trips save for it is kept in rows.
 class LoopTape {
  public:
   /// `counter` and `trips` are the loop's abstract ints.

@@ -6,8 +6,8 @@
 
 #include "passes/specialize/partial/abstract_sizes.h"
 #include "passes/specialize/partial/container_log.h"
-#include "passes/specialize/partial/stand_ins.h"
 #include "passes/specialize/partial/residual.h"
+#include "passes/specialize/partial/stand_ins.h"
 #include "runtime/facts/record.h"
 #include "runtime/value/containers.h"
 
@@ -71,7 +71,9 @@ class AbstractHeap {
   void set_attribute(const Value& object, size_t slot, Value value);
 
   /// Calls `watch` before each change to a list or dict.
-  void watch_changes(const Value& container, std::function<void()> watch) { watches_[container.counted()] = {container, std::move(watch)}; }
+  void watch_changes(const Value& container, std::function<void()> watch) {
+    watches_[container.counted()] = {container, std::move(watch)};
+  }
   /// Call this before an operator changes a list or dict.
   void note_change(const Value& container);
 

@@ -5,20 +5,21 @@
 
 #include "passes/specialize/partial/residual.h"
 
-// A loop's body is evaluated once for all trips, on assumptions about what changes from trip to trip. Where one
-// turns out wrong, that is noted, and the whole evaluation starts over with the notes.
+// A loop's body is evaluated once for all trips, on assumptions about what changes from trip to trip. Where
+// one turns out wrong, that is noted, and the whole evaluation starts over with the notes.
 
 namespace rushlight::core::partial {
 
 /// Thrown to start over.
 struct Retry {};
 
-/// A loop, branch or operator of the source, as it is known to every evaluation. Backward graphs are made anew
-/// each time, so their nodes all have the null site.
+/// A loop, branch or operator of the source, as it is known to every evaluation. Backward graphs are made
+/// anew each time, so their nodes all have the null site.
 using Site = const Node*;
 inline Site site_of(const Node& node) { return node.location ? &node : nullptr; }
 
-/// Thrown where a site would be kept in a form that cannot give the interpreter's result, as shows only later.
+/// Thrown where a site would be kept in a form that cannot give the interpreter's result, as shows only
+/// later.
 struct Unsuitable {
   Site site;
   std::string reason;

@@ -7,8 +7,8 @@
 namespace rushlight::core::partial {
 
 /// What comes out of a block, or into the next trip of a loop, gets memory of its own: a *stand-in*. In the
-/// interpreter it may be another tensor, an *original*. Nothing can tell them apart unless one is written, or both are
-/// seen by the caller. This class notices when that happens, and throws Unsuitable.
+/// interpreter it may be another tensor, an *original*. Nothing can tell them apart unless one is written, or
+/// both are seen by the caller. This class notices when that happens, and throws Unsuitable.
 ///
 /// Tensors are identified by their storages.
 class StandIns {
@@ -34,7 +34,9 @@ class StandIns {
   /// Marks memory that the caller can see: one of its own tensors, or one that has escaped.
   void expose(const Tensor& tensor) { state_of(tensor).is_exposed = !state_of(tensor).is_hidden; }
   /// Calls `watch` before each write to the tensor.
-  void watch_writes(const Tensor& tensor, std::function<void()> watch) { state_of(tensor).watch = std::move(watch); }
+  void watch_writes(const Tensor& tensor, std::function<void()> watch) {
+    state_of(tensor).watch = std::move(watch);
+  }
 
   /// `depth` is that of the tensor's memory.
   void note_read(const Tensor& tensor, int depth);
@@ -60,9 +62,9 @@ class StandIns {
  private:
   struct State {
     TensorRef tensor{};
-    std::optional<Site> site{};        // Set for a stand-in.
-    std::vector<State*> originals{};   // Itself first.
-    std::vector<State*> stand_ins{};   // Those that have it among their originals, itself too.
+    std::optional<Site> site{};       // Set for a stand-in.
+    std::vector<State*> originals{};  // Itself first.
+    std::vector<State*> stand_ins{};  // Those that have it among their originals, itself too.
     std::optional<std::vector<Identity>> identities{};
     std::optional<Site> outdated_by{};  // The interpreter's tensor may have been written since.
     std::function<void()> watch{};

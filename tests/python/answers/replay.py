@@ -18,23 +18,20 @@ def is_inexact(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "fc"
 
 
-def array_differences(got: Array, wanted: Array, is_gradient: bool) -> Iterator[str]:
+def array_differences(got: Array, wanted: Array) -> Iterator[str]:
     if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
         yield f"is {got.dtype}{list(got.shape)}, not {wanted.dtype}{list(wanted.shape)}"
         return
     if got.dtype.kind == "c":
         got, wanted = (np.stack([array.real, array.imag], -1) for array in (got, wanted))
     agrees = np.isclose(got, wanted, equal_nan=True, **TOLERANCES) if is_inexact(got) else got == wanted
-    if is_gradient:
-        # Where there is no slope, what PyTorch gives depends on the order of its arithmetic.
-        agrees |= ~np.isfinite(wanted)
     if not agrees.all():
         yield f"has {got[~agrees]} at {np.flatnonzero(~agrees)}, not {wanted[~agrees]}"
 
 
-def differences(got: Any, wanted: Any, is_gradient: bool = False) -> Iterator[str]:
+def differences(got: Any, wanted: Any) -> Iterator[str]:
     if isinstance(got, np.ndarray) and isinstance(wanted, np.ndarray):
-        yield from array_differences(got, wanted, is_gradient)
+        yield from array_differences(got, wanted)
     elif isinstance(got, dict) and isinstance(wanted, dict):
         yield from differences(list(got.items()), [list(item) for item in wanted.items()])
     elif isinstance(got, list | tuple) and isinstance(wanted, list) and len(got) == len(wanted):
@@ -68,6 +65,4 @@ def gradient_differences(module: rushlight.Module, case: Case, point: str, answe
     # Some operators take another route when gradients are recorded.
     yield from (f"the result of vjp {found}" for found in differences(result, decoded(answer["result"])))
     for name, got in zip(wanted, gradients.inputs, strict=True):
-        yield from (
-            f"the gradient of {name} {found}" for found in differences(got, decoded(wanted[name]), True)
-        )
+        yield from (f"the gradient of {name} {found}" for found in differences(got, decoded(wanted[name])))

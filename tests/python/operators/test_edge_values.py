@@ -98,3 +98,15 @@ def test_the_text_of_a_tensor(array, text):
 def test_operators_for_real_numbers_fail_on_complex_ones(expression):
     with pytest.raises(rushlight.Error, match="does not take complex"):
         load("z", f"return {expression}")(np.ones((2, 2), np.complex64))
+
+
+def test_unique_numbers_each_nan_in_order():
+    module = load("x", "return torch._unique2(x, True, True, True)")
+    x = np.arange(40, dtype=np.float32) % 5
+    x[::3] = np.nan
+    for _ in range(4):
+        values, inverse, counts = module(x)
+        assert_array_equal(values[inverse], x)
+        assert_array_equal(inverse[::3], np.arange(5, 19))
+        assert_array_equal(counts[5:], 1)
+    assert module.stats()["optimized_calls"] > 0

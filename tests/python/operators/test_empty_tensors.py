@@ -20,6 +20,7 @@ LONG = 2**40
         ("x.log_softmax(1)", (LONG, 0)),
         ("x.cummax(0)[1]", (LONG, 0)),
         ("x.sort(0)[0]", (LONG, 0)),
+        ("x[5:, 1:][-1] + 1", (0,)),
         ("x.tril()", (LONG, 0)),
         ("x.t() @ x", (0, 0)),
         ("torch.cat([x, x])", (2 * LONG, 0)),
