@@ -52,6 +52,9 @@ class Vectors : private VectorEncoder {
   /// Loads one element for all lanes, to be used only as the `a` of `accumulate`. Some targets need no
   /// broadcast for that.
   Lanes load_factor(const Address& element, DType type);
+  /// Four adjacent factors of F32 in one load, and one of them.
+  Vector load_four_factors(const Address& first);
+  Lanes factor_among(const Vector& four, int index);
 
   /// An Fma that may overwrite its operand number `spent`, a register that nothing reads afterwards.
   Lanes multiply_add_over(size_t spent, DType type, const Lanes& a, const Lanes& b, const Lanes& c);

@@ -98,6 +98,12 @@ Lanes Vectors::load_factor(const Address& element, DType type) {
   return lane_of(load_bytes(element, size_of(type)), size_of(type), 0);
 }
 
+Vector Vectors::load_four_factors(const Address& first) { return load_bytes(first, neon.bytes); }
+
+Lanes Vectors::factor_among(const Vector& four, int index) {
+  return lane_of(four, size_of(DType::F32), index);
+}
+
 Lanes Vectors::load(const Address& first, DType dtype, int64_t stride, const Count& count) {
   return decode(load_elements(first, stored_size(dtype), stride, count), dtype);
 }

@@ -329,21 +329,31 @@ class TiledDot {
 
   void emit_steps(const std::vector<Accumulators>& sets, int64_t steps, int64_t rows, const Count& columns) {
     if (term_axes_.empty()) return emit_step(sets[0], rows, columns);
+    const std::optional<Vector> factors = load_factors_together(steps, rows);
     int64_t prefetched = 0;
     for (int64_t step = 0; step < steps; ++step) {
       for (; prefetched < (step + 1) * prefetched_per_step_; prefetched += cache_line)
         emitter_.prefetch(at(next_block_, prefetched));
       for (int64_t row = step; prefetches_rows_ && row < rows; row += steps)
         emitter_.prefetch(place_of_scalar(rows, row));
+      const Lanes factor = factors ? vectors_.factor_among(*factors, static_cast<int>(step)) : Lanes{};
       nest_.ahead(term_axes_.back(), step, LoopNest::inner,
-                  [&] { emit_step(sets[step % sets.size()], rows, columns); });
+                  [&] { emit_step(sets[step % sets.size()], rows, columns, factor); });
     }
     if (prefetched == 0) return;
     const bool is_paced = prefetch_pace_ && steps == unrolled_steps;
     emitter_.add(next_block_, is_paced ? Source(*prefetch_pace_) : Source(steps * prefetched_per_step_));
   }
 
-  void emit_step(const Accumulators& totals, int64_t rows, const Count& columns) {
+  /// A single row uses each weight once, so loads set its pace and arithmetic has time to spare.
+  std::optional<Vector> load_factors_together(int64_t steps, int64_t rows) {
+    const bool are_adjacent = kernel_.inner.accesses[1 - tiling_.operand].strides.back().is(1);
+    if (rows != 1 || steps != 4 || type_ != DType::F32 || !are_adjacent) return std::nullopt;
+    return vectors_.load_four_factors(place_of_scalar(0, 0));
+  }
+
+  /// `factor` is that of a single row, if it has been loaded already.
+  void emit_step(const Accumulators& totals, int64_t rows, const Count& columns, const Lanes& factor = {}) {
     const int lanes = vectors_.lanes();
     std::vector<Lanes> panel;
     const Address first = nest_.address(panel_);
@@ -356,7 +366,7 @@ class TiledDot {
                                                        : vectors_.load(address, type_, 1, count));
     }
     for (int64_t row = 0; row < rows; ++row) {
-      const Lanes scalar = vectors_.load_factor(place_of_scalar(0, row), type_);
+      const Lanes scalar = !factor.isNone() ? factor : vectors_.load_factor(place_of_scalar(0, row), type_);
       for (size_t index = 0; index < panel.size(); ++index)
         vectors_.accumulate(type_, totals[row * panel.size() + index], scalar, panel[index]);
     }

@@ -126,6 +126,17 @@ Lanes Vectors::load(const Address& first, DType dtype, int64_t stride, const Cou
 
 Lanes Vectors::load_factor(const Address& element, DType type) { return load(element, type, 0, lanes_); }
 
+Vector Vectors::load_four_factors(const Address& first) {
+  const Vector four = fresh(DType::F32);
+  cc_.emit(has_masks() ? I::kIdVbroadcastf32x4 : I::kIdVbroadcastf128, four, sized(first, piece_bytes));
+  return four;
+}
+
+Lanes Vectors::factor_among(const Vector& four, int index) {
+  constexpr int for_every_lane = 0x55;
+  return emit(I::kIdVshufps, DType::F32, four, four, imm(index * for_every_lane));
+}
+
 Lanes Vectors::in_memory(const Address& first, DType type) const { return sized(first, bytes_of(type)); }
 
 bool Vectors::can_mask(VectorUnit unit, DType dtype, int64_t stride) {

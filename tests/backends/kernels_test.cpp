@@ -35,6 +35,32 @@ TEST(Kernels, EveryInstructionMatchesTheInterpreter) {
   }
 }
 
+TEST(Kernels, InterleavedMapsCoverEveryShortLength) {
+  std::mt19937 random(21);
+  const std::string source = returning("torch.tanh(torch.sigmoid(x) * y + torch.tanh(y))");
+  for (const DType dtype : {DType::F32, DType::F64, DType::F16}) {
+    for (const int64_t length : {2, 4, 8, 10, 20, 23, 40, 48, 49, 72, 88, 100, 130}) {
+      EXPECT_EQ(check_compiled(source, {awkward_values(dtype, {length}, random),
+                                        awkward_values(dtype, {length}, random)}),
+                1);
+    }
+  }
+}
+
+TEST(Kernels, ASingleRowMultipliesPackedWeightsOfEveryWidth) {
+  std::mt19937 random(22);
+  const std::string source = returning("[x @ self.weight * 2 + y, x[:, 1:] @ self.weight[1:] + y]");
+  for (const DType dtype : {DType::F32, DType::F64}) {
+    for (const auto& [terms, columns] :
+         {std::pair{5, 44}, {20, 80}, {23, 92}, {40, 160}, {9, 191}, {130, 200}}) {
+      EXPECT_GT(check_compiled(
+                    source, {exact_values(dtype, {1, terms}, random), exact_values(dtype, {columns}, random)},
+                    {{"weight", exact_values(dtype, {terms, columns}, random)}}),
+                0);
+    }
+  }
+}
+
 TEST(Kernels, ReductionsIgnoreSpareLanesAlongEveryAxis) {
   std::mt19937 random(3);
   const std::string source = returning(

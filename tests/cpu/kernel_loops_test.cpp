@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "cpu/backend.h"
@@ -88,7 +89,11 @@ void check_recurrence(Backend& backend, int64_t rows, int64_t units) {
     ASSERT_TRUE(codes[0]->entry(addresses.data()) && codes[1]->entry(&addresses[3]));
   }
   EXPECT_EQ(states, wanted);
-  EXPECT_NE(states, small_numbers((trips + 1) * size));
+  for (int64_t unit = 0; unit < units; ++unit) {
+    double sum = input[unit];
+    for (int64_t term = 0; term < units; ++term) sum += states[term] * weight[term * units + unit];
+    EXPECT_NEAR(states[size + unit], std::tanh(sum), 1e-6);
+  }
 }
 
 TEST(KernelLoops, ARecurrenceGivesTheBitsOfSeparateLaunches) {

@@ -88,6 +88,18 @@ TEST(Math, Float32StaysWithinItsStatedError) {
   for (const Case& tested : cases) check_accuracy<float>(tested, DType::F32);
 }
 
+TEST(Math, SigmoidReachesZeroWhereTheExponentialOverflows) {
+  const std::string source = "def forward(self, x: Tensor):\n  return torch.sigmoid(x)\n";
+  const double infinity = std::numeric_limits<double>::infinity();
+  for (const auto& [dtype, edge] : {std::pair{DType::F32, -88.72}, {DType::F64, -709.78}}) {
+    const Value input = tensor_of(dtype, {5}, {edge, edge - 0.01, edge - 0.7, -1e30, -infinity});
+    EXPECT_EQ(check_compiled(source, {input}), 1);
+    const std::vector<double> results = numbers_of(TestModule(source, {}, interpreted()).call({input}));
+    EXPECT_NEAR(results[0] / std::exp(numbers_of(input)[0]), 1, 1e-6);
+    EXPECT_EQ(std::vector(results.begin() + 1, results.end()), std::vector<double>(4));
+  }
+}
+
 TEST(Math, GeluHasTheAbsoluteErrorOfItsDefinition) {
   const std::vector<double> points = sample_points<float>({"gelu", nullptr, 0, 7});
   const Value input = tensor_of(DType::F32, {std::ssize(points)}, points);
