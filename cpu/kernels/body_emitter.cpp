@@ -17,6 +17,13 @@ constexpr int64_t live_values_per_register = 3;
 constexpr int64_t most_interleaved_instructions = 2048;
 constexpr int64_t shortest_interleaved_body = 12;
 
+/// Such work has no latency to hide that would be worth a spill.
+bool works_lane_by_lane(const Body& body) {
+  return std::ranges::any_of(body.accesses, &Access::is_indexed) ||
+         std::ranges::any_of(body.instructions,
+                             [](const Instruction& instruction) { return instruction.op >= ScalarOp::Tan; });
+}
+
 void fill_table(const Sampler* sampler, void* table, const StreamPosition* start, int64_t first, int64_t step,
                 int64_t count) {
   sampler->fill(table, *start, first, step, count);
@@ -186,10 +193,10 @@ int64_t BodyEmitter::best_interleaving(int64_t vectors) const {
     if (is_live[index]) --live;
   }
   if (length < shortest_interleaved_body || vectors <= 1) return 1;
+  const int64_t registers = function_.unit.registers;
+  const int64_t room = works_lane_by_lane(body_) ? registers - 2 : live_values_per_register * registers;
   const int64_t fitting =
-      std::max<int64_t>(std::min(live_values_per_register * function_.unit.registers / most_live,
-                                 most_interleaved_instructions / length),
-                        1);
+      std::max<int64_t>(std::min(room / most_live, most_interleaved_instructions / length), 1);
   const int64_t most = std::min(fitting, vectors <= most_in_one_part ? vectors : most_interleaved);
   // A power of two divides the tables of draws.
   return draws_.empty() ? even_share(vectors, most) : static_cast<int64_t>(std::bit_floor<uint64_t>(most));

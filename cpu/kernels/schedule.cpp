@@ -8,8 +8,9 @@ namespace rushlight::core::cpu {
 namespace {
 
 constexpr int64_t most_rows = 14;
-/// Eight accumulators hide the latency of a multiply-add. These many still leave room for the operands.
-constexpr int64_t most_accumulators_in_sets = 12;
+constexpr int64_t wanted_accumulators = 8;
+/// A single row needs no registers for the vector operand, so it has room for more than it wants.
+constexpr int64_t most_accumulators_in_a_single_row = 12;
 constexpr int64_t most_sets = 4;
 /// A lower tile waits for its loads.
 constexpr int64_t lowest_busy_tile = 3;
@@ -70,8 +71,8 @@ Shape first_tile_heights(int64_t most) {
 }
 
 int64_t sets_per_tile(int64_t rows, int64_t vectors) {
-  const int64_t accumulators = rows * vectors;
-  return accumulators <= 2 ? most_sets : 2 * accumulators <= most_accumulators_in_sets ? 2 : 1;
+  const int64_t fewest = rows == 1 && 2 * vectors <= most_accumulators_in_a_single_row ? 2 : 1;
+  return std::clamp<int64_t>(wanted_accumulators / (rows * vectors), fewest, most_sets);
 }
 
 std::vector<bool> find_varying(const Body& body, size_t axis) {

@@ -269,7 +269,7 @@ const Pointwise table[] = {
     {"log_sigmoid", one, {"v", Floats, [](Operands x) { return minimum(x[0], x[0].like(0)) - softplus(-abs(x[0])); }}},
     {"hardsigmoid", one, {"v", Floats, [](Operands x) { return clamp(x[0] + 3, 0, 6) / x[0].like(6); }}},
     {"hardswish", one, {"v", Floats, [](Operands x) { return x[0] * clamp(x[0] + 3, 0, 6) / x[0].like(6); }}},
-    {"silu", one, {"v", Floats, [](Operands x) { return x[0] / (exp(-x[0]) + 1); }}},
+    {"silu", one, {"v", Floats, [](Operands x) { return x[0] / sigmoid_divisor(x[0]); }}},
     {"mish", one, {"v", Floats, [](Operands x) { return x[0] * tanh(softplus(x[0])); }}},
     {"softplus", "Tensor self, Scalar beta=1, Scalar threshold=20",
      {"vcc", Floats, [](Operands x) { return select(x[0] * x[1] > x[2], x[0], softplus(x[0] * x[1]) / x[1]); }}},

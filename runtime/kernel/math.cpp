@@ -211,12 +211,14 @@ Expr tanh(Expr x) {
   return (half_expm1 | (x & x.like(-0.0))) / (half_expm1 + 1);
 }
 
-Expr sigmoid(Expr x) {
+Expr sigmoid(Expr x) { return 1 / sigmoid_divisor(x); }
+
+Expr sigmoid_divisor(Expr x) {
   const Expr bounded = at_most(at_least(x, by_type(x, -89, -710)), by_type(x, 20, 40));
   // The whole power could overflow before exp(-x) does.
   const auto [whole, half_power] = nearest_power(bounded, -std::numbers::log2e, -1);
   const Expr r = fma(whole, x.like(ln2_low(x)), fma(whole, x.like(ln2_high(x)), bounded));
-  return 1 / fma(half_power, polynomial(r, exponential_terms(r, 2, -1)), x.like(1));
+  return fma(half_power, polynomial(r, exponential_terms(r, 2, -1)), x.like(1));
 }
 
 Expr erf(Expr x) {

@@ -23,6 +23,8 @@ Expr log2(Expr x);
 Expr log1p(Expr x);
 Expr tanh(Expr x);
 Expr sigmoid(Expr x);
+/// 1 + exp(-x). A kernel that also has the sigmoid of x computes it once.
+Expr sigmoid_divisor(Expr x);
 Expr erf(Expr x);
 /// (1 + erf(x / sqrt(2))) / 2, with the absolute error of that sum.
 Expr normal_cdf(Expr x);
