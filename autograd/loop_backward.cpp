@@ -15,12 +15,14 @@ Var* applied(Builder& builder, std::string_view name, const Vars& inputs) {
   return builder.apply(op, inputs, op.schema.results).output();
 }
 
-std::shared_ptr<const Function> as_function(std::unique_ptr<Graph> made, std::vector<TypePtr> results) {
+std::shared_ptr<const Function> as_function(std::unique_ptr<Graph> made, std::vector<TypePtr> results,
+                                            const BackwardPlan& plan) {
   Schema schema{"loop_backward", {}, std::move(results)};
   for (const Var* parameter : made->parameters())
     schema.parameters.push_back({parameter->name, parameter->type});
   const std::shared_ptr<const Graph> graph = std::move(made);
-  return std::make_shared<Function>(std::move(schema), [graph] { return copy_graph(*graph); });
+  // The plan owns the functions of inner loops, which the graph calls.
+  return std::make_shared<Function>(std::move(schema), [graph, plan] { return copy_graph(*graph); });
 }
 
 }  // namespace
@@ -122,7 +124,7 @@ std::shared_ptr<const Function> LoopBackward::make_function(std::span<const Sour
     results.push_back(applied(outside, "prim::AutogradAdd", {loop.output(total), loop.output(total + 1)}));
   std::vector<TypePtr> types(results.size(), tensor);
   graph->add_result(outside.make(NodeKind::TupleConstruct, results, Type::tuple(types)));
-  return as_function(std::move(graph), std::move(types));
+  return as_function(std::move(graph), std::move(types), plan_);
 }
 
 }  // namespace rushlight::core

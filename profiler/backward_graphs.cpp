@@ -1,15 +1,17 @@
 #include "profiler/backward_graphs.h"
 
+#include <algorithm>
+
 #include "interpreter/interpret.h"
 #include "runtime/ir/text/printer.h"
 
 namespace rushlight::core {
 namespace {
 
-/// Each number of trips through a loop has a backward plan of its own. Past this many, a graph is built for
-/// each use.
+/// Where a loop is interpreted, each number of trips has a backward plan of its own. Past this many, a graph
+/// is built for each use. Plans that have a loop themselves get as many places again.
 constexpr size_t most_backward_plans = 64;
-/// A backward graph has no loops, and a longer one would take seconds to compile.
+/// A longer backward graph would take seconds to compile.
 constexpr size_t most_optimized_transfers = 8192;
 
 }  // namespace
@@ -18,8 +20,11 @@ std::shared_ptr<const BackwardGraphs::Known> BackwardGraphs::find(const Backward
   const std::lock_guard lock(mutex_);
   if (const auto found = known_.find(backward_plan); found != known_.end()) return latest_ = found->second;
   const Pool::Scope outlives_the_call(nullptr);
-  const bool is_kept = known_.size() < most_backward_plans;
+  const bool has_loop =
+      std::ranges::count(backward_plan.transfers, Branch::Kind::Joint, &BackwardPlan::Transfer::kind) > 0;
+  const bool is_kept = known_.size() < most_backward_plans * (has_loop ? 2 : 1);
   auto made = std::make_shared<Known>();
+  made->plan = backward_plan;
   if (is_kept && toolchain_.options.optimize && backward_plan.transfers.size() <= most_optimized_transfers) {
     made->executor = Executor::start(
         make_backward_graph(backward_plan), toolchain_,

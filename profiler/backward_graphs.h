@@ -20,6 +20,7 @@ class BackwardGraphs {
 
  private:
   struct Known {
+    BackwardPlan plan;                   // It owns the functions of loops, which the graph calls.
     std::unique_ptr<Executor> executor;  // Null for one that is only ever interpreted.
     std::unique_ptr<Graph> graph;
     Bytecode code;

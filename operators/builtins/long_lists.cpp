@@ -57,6 +57,22 @@ Value stack_items(const Args& args) {
   return rows;
 }
 
+/// Each row, which is dense, as a tensor of its own.
+Value unstack_items(const Args& args) {
+  const Tensor& rows = args[0].tensor();
+  const Layout layout{rows.dtype(),
+                      {rows.sizes().begin() + 1, rows.sizes().end()},
+                      {rows.strides().begin() + 1, rows.strides().end()}};
+  const int64_t element = element_size(rows.dtype());
+  Values items;
+  for (int64_t row = 0; row < rows.size(0); ++row) {
+    const TensorRef item = Tensor::empty(layout);
+    std::copy_n(rows.data() + row * rows.strides()[0] * element, layout.numel() * element, item->edit());
+    items.emplace_back(item);
+  }
+  return make_list(std::move(items));
+}
+
 Value joined_lists(const Args& args) {
   Values items;
   for (const Value& list : args.values)
@@ -82,7 +98,8 @@ void declare_long_lists(Declarations& declarations) {
   declarations.add("rl::are_alike(Tensor[] tensors) -> bool", Role::Pure, are_alike);
   declarations.add("rl::join_alike(Tensor[] tensors, int dim) -> Tensor", Role::ReadsData, join_alike);
   declarations.add("rl::stack_items(Any items) -> Tensor", Role::ReadsData, stack_items);
-  // As effects, these keep their order.
+  // As effects, these keep their order, and their results their identity.
+  declarations.add("rl::unstack_items(Tensor rows) -> Any", Role::Effect, unstack_items);
   declarations.add_infallible("rl::push(Any items, Any item) -> ()", Role::Effect, [](const Args& args) {
     args[0].list().edit().push_back(args[1]);
     return Value();

@@ -160,7 +160,8 @@ class Evaluator final : public Runner {
 
   void rely_on_identity(Tensor& tensor) override { tape_->rely_on_identity(tensor, outermost_); }
   void note_wanted(const TapeEntry& entry) override {
-    if (residual_.depth() > 0 && (entry.leaf == nullptr || heap_.depth_of(*entry.leaf) < residual_.depth()))
+    if (residual_.depth() > 0 &&
+        (entry.leaf == nullptr || heap_.depth_of_view(*entry.leaf) < residual_.depth()))
       throw Barrier{"it takes the gradient for a tensor from outside the block"};
   }
   void need_foreign_history() override { throw Barrier{"its gradients flow through an earlier region"}; }

@@ -46,21 +46,27 @@ class ControlFlowPrograms : public testing::TestWithParam<std::string> {
                                 {"count", 0},
                                 {"history", make_list({numbers({6})})}};
     EngineOptions options;
+    options.late_misses = 2;
     options.fault_injector = std::make_shared<FaultInjector>();
     TestModule reference(given.source, attributes, interpreted());
     TestModule module(given.source, attributes, options);
+    // Agreeing on a mistake in the program would prove nothing.
+    if (given.title.find("error") == std::string::npos)
+      reference.clone()->call({numbers({40, 6}), numbers({6})});
     const auto agrees_at = [&](int64_t length) {
       const Values arguments{numbers({length, 6}), numbers({6})};
       return indistinguishable(outcome(module, arguments), outcome(reference, arguments), 2e-4)
              << " at " << length;
     };
     for (const int64_t length :
-         {40, 40, 40, 40, 41, 35, 50, 60, 44, 1, 2, 3, 0, 17, 300, 45, 46, 47, 48, 49, 20, 21, 22, 23})
+         {40, 40, 40, 40, 41, 35, 50, 60, 44, 1, 2, 3, 0, 17, 90, 45, 46, 47, 48, 49, 20, 21, 22, 23})
       ASSERT_TRUE(agrees_at(length));
     if (given.form == "any") return;
+    // Time to see both sides of each branch.
+    for (int call = 0; call < 48; ++call) ASSERT_TRUE(agrees_at(20 + call % 7));
     const std::string graph = module.graph();
     ASSERT_EQ(count_of(graph, "Not specialized"), 0) << graph;
-    ASSERT_EQ(module.last().specialized_runs, 1) << graph;
+    ASSERT_GE(module.last().specialized_runs, 1) << graph;
     ASSERT_EQ(module.last().guard_failures, 0) << graph;
     ASSERT_GT(given.form == "native" ? count_of(graph, "native=1")
                                      : count_of(graph, "prim::Loop") + count_of(graph, "prim::If") -

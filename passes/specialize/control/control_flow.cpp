@@ -111,6 +111,7 @@ std::optional<bool> ControlFlow::choose_side(const Node& node, const Value& cond
   if (!unknown->condition && !unknown->is_exact && (!then_runs || !else_runs) &&
       (!is_one_sided || residual.depth() > 0))
     unknown->condition = evaluation_.sizes.condition_of(*unknown);
+  if (unknown->varies_within_call() && then_runs > 0 && else_runs > 0) return std::nullopt;
   if (unknown->condition) {
     if (is_one_sided && is_beyond_samples(*unknown->condition)) residual.pin(*unknown, else_runs == 0);
     return residual.concrete(condition).boolean();
@@ -139,7 +140,8 @@ Values ControlFlow::evaluate_branch(const Node& node, const Value& condition, co
     throw Barrier{(says_so ? "" : "the branch goes both ways, and ") + refusal->reason};
   }
   return attempt(node, [&] {
-    return keep_branch(evaluation_, site_of(node), as_unknown(condition)->var, reachable_from(node, blocks),
+    return keep_branch(evaluation_, site_of(node), evaluation_.heap.operand(condition),
+                       reachable_from(node, blocks),
                        [&](size_t side) { return blocks.evaluate(node.block(side), {}); });
   });
 }
@@ -155,13 +157,30 @@ Values ControlFlow::evaluate_loop(const Node& node, const Values& inputs, const 
   if (refusal == nullptr && noted != evaluation_.notes.kept_loops.end() && (!is_short || noted->second) &&
       !walks_a_list(*node.block().parameters()[0], node.block(), blocks))
     return keep_loop(node, inputs, blocks);
-  return unroll(node, inputs, blocks, is_in_library);
+  if (is_short || refusal != nullptr || is_in_library) return unroll(node, inputs, blocks, is_in_library);
+  try {
+    return unroll(node, inputs, blocks, false);
+  } catch (const Barrier& barrier) {
+    // A kept loop can do some things that an unrolled one cannot, such as appending to a list in some trips
+    // only.
+    if (barrier.obstacle == Obstacle::Lasting) prefer_to_keep(node, false);
+    throw;
+  }
+}
+
+/// Starts over if that is news.
+void ControlFlow::prefer_to_keep(const Node& loop, bool even_if_short) {
+  const auto [noted, is_new] = evaluation_.notes.kept_loops.try_emplace(site_of(loop), even_if_short);
+  if (!is_new && (noted->second || !even_if_short)) return;
+  noted->second = even_if_short;
+  for (const Node* inner : loop.block().all_nodes()) evaluation_.notes.forgive(inner);
+  throw Retry{};
 }
 
 void ControlFlow::stop_unrolling(const Node& node, const std::string& why) {
   if (const Barrier* refusal = refusal_of(node)) throw Barrier{why + ", and " + refusal->reason};
-  if (std::exchange(evaluation_.notes.kept_loops[site_of(node)], true)) throw Barrier{why};
-  throw Retry{};
+  prefer_to_keep(node, true);
+  throw Barrier{why};
 }
 
 Values ControlFlow::unroll(const Node& node, const Values& inputs, const Blocks& blocks, bool is_in_library) {
@@ -175,7 +194,7 @@ Values ControlFlow::unroll(const Node& node, const Values& inputs, const Blocks&
   Values state(inputs.begin() + 1, inputs.end());
   for (int64_t trip = 0; trip < most_trips; ++trip) {
     if (const Unknown* unknown = as_unknown(state[0]);
-        unknown != nullptr && (!unknown->condition || !is_in_library))
+        unknown != nullptr && (!unknown->condition || !is_in_library || unknown->varies_within_call()))
       stop_unrolling(node, "the loop's condition is only known while it runs");
     if (!residual.deeply_concrete(state[0]).boolean()) break;
     if (hint.is(Value::Tag::Int) && trip >= hint.integer())
@@ -190,9 +209,8 @@ Values ControlFlow::unroll(const Node& node, const Values& inputs, const Blocks&
         trip == 1 && !has_hint && most_trips > most_short_trips && most_trips != INT64_MAX &&
         (operators_.product_count() > first_product || operators > tuning_.unrolled_operators / most_trips);
     if (is_better_kept && refusal_of(node) == nullptr &&
-        !walks_a_list(*node.block().parameters()[0], node.block(), blocks) &&
-        evaluation_.notes.kept_loops.try_emplace(site_of(node), false).second)
-      throw Retry{};
+        !walks_a_list(*node.block().parameters()[0], node.block(), blocks))
+      prefer_to_keep(node, false);
     state[0] = trip;
     state = blocks.evaluate(node.block(), state);
   }
@@ -239,6 +257,7 @@ Values ControlFlow::keep_loop(const Node& node, const Values& inputs, const Bloc
     try {
       return keep();
     } catch (const Unsettled& unsettled) {
+      if (unsettled.site != site_of(node)) throw;
       return peel(unsettled.reason, most_peeled_trips);
     } catch (const InexactSize& cause) {
       return peel(cause.what(), 1);

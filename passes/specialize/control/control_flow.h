@@ -44,6 +44,7 @@ class ControlFlow {
   std::optional<bool> choose_side(const Node& node, const Value& condition);
   Values unroll(const Node& node, const Values& inputs, const Blocks& blocks, bool is_in_library);
   Values keep_loop(const Node& node, const Values& inputs, const Blocks& blocks);
+  void prefer_to_keep(const Node& loop, bool even_if_short);
   [[noreturn]] void stop_unrolling(const Node& node, const std::string& why);
   const Barrier* refusal_of(const Node& node) const;
   template <class Work>

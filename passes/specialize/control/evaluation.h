@@ -20,6 +20,11 @@ struct Evaluation {
   Value add_rows(Size count, const Tensor& item, Site site) const;
   /// Calls a function of the operator library without recording it on the tape.
   Value call_unrecorded(std::string_view name, const Values& arguments) const;
+  /// Switches the tape on, if there is one, for as long as the result lives.
+  std::optional<Setting<bool>> recording() const {
+    if (context.tape == nullptr) return std::nullopt;
+    return std::optional<Setting<bool>>(std::in_place, context.tape->is_enabled, true);
+  }
   bool has_history(const Value& value) const;
   /// Refuses any later change to a list or dict, of which `site` has made a copy, or which is that copy.
   void forbid_changes(const Value& container, Site site) const;

@@ -45,9 +45,9 @@ Values KeptLoop::evaluate(const Values& initial, const Values& reachable, const 
   for (const Values* values : {&initial, &reachable}) {
     for (const Value& value : *values) log_.add(value);
   }
-  const size_t known_count = log_.entries.size();
+  known_count_ = log_.entries.size();
   std::erase_if(known_.cells, [&](const LoopNotes::Cell& cell) {
-    return cell.first >= known_count || cell.second >= log_.entries[cell.first].items.size();
+    return cell.first >= known_count_ || cell.second >= log_.entries[cell.first].items.size();
   });
   AbstractHeap::OpenBlock open(heap, body_, log_);
   std::deque<Carried> state;
@@ -62,7 +62,8 @@ Values KeptLoop::evaluate(const Values& initial, const Values& reachable, const 
     set_item(container, cell.second, state.emplace_back(carry_in(held, path_of(cell))).inside);
   }
   for (const auto& [number, growth] : known_.growing) {
-    if (number < known_count && log_.entries[number].container.is(Value::Tag::List)) open_run(number, growth);
+    const Value list = number < known_count_ ? log_.entries[number].container : Value();
+    if (list.is(Value::Tag::List) && open_run_of(list) == nullptr) open_run(number, growth);
   }
   log_.refresh();
 
@@ -71,7 +72,7 @@ Values KeptLoop::evaluate(const Values& initial, const Values& reachable, const 
   const bool was_enabled = tape_ && context.tape->is_enabled;
   const Values next = trip(inside);
   if (tape_ && context.tape->is_enabled != was_enabled) throw Barrier{"it switches gradients on or off"};
-  check_containers(known_count);
+  check_containers();
   may_break_ |= !is_true(next[0]);
   body_.add_result(heap.operand(next[0]));
   Values results;
@@ -92,11 +93,18 @@ Values KeptLoop::evaluate(const Values& initial, const Values& reachable, const 
 }
 
 void KeptLoop::check(const Operator& op, const Values& arguments) {
+  const auto* entry = appends(op) && open_run_of(arguments[0]) == nullptr ? log_.find(arguments[0]) : nullptr;
+  if (entry != nullptr) {
+    if (entry->number >= known_count_)
+      throw Unsettled{site_, "it changes an object that it has only just reached"};
+    known_.growing.emplace(entry->number, Growth::OnceEachTrip);
+    throw Retry{};
+  }
   if (!tape_ || context.tape == nullptr) return;
   if (op.role == Role::Write && arguments[0].is_tensor()) tape_->check_write(arguments[0].tensor());
   if (!known_.with_history.empty() &&
       (op.schema.name == "prim::requires_grad" || op.schema.name == "aten::is_leaf"))
-    throw Unsettled{"it asks whether a tensor requires a gradient"};
+    throw Unsettled{site_, "it asks whether a tensor requires a gradient"};
 }
 
 KeptLoop::Carried KeptLoop::carry_in(const Value& initial, const Path& path) {
@@ -162,13 +170,13 @@ Value KeptLoop::carry_out(Carried& carried, const Value& next) {
       return carried.inside;
     const auto noted = known_.changes.find(carried.path);
     if (noted == known_.changes.end() || std::exchange(noted->second, Change::Some) == Change::Some)
-      throw Unsettled{"a value that it carries changes its kind or layout"};
+      throw Unsettled{site_, "a value that it carries changes its kind or layout"};
     throw Retry{};
   }
   if (is_same && !is_uninitialized(next)) watch_for_sameness(carried.path);
   if (carried.var == nullptr) {
     if (!have_one_outline(carried.inside, carried.next))
-      throw Unsettled{"a list or dict that it carries changes its length"};
+      throw Unsettled{site_, "a list or dict that it carries changes its length"};
     Values items;
     for (Carried& item : carried.items)
       items.push_back(carry_out(item, children_of(carried.next)[items.size()]));
@@ -181,7 +189,7 @@ Value KeptLoop::carry_out(Carried& carried, const Value& next) {
   if (sample.is_none()
           ? !carried.next.is_tensor() || !have_one_layout(carried.inside.tensor(), carried.next.tensor())
           : sample.tag() != sample_of_number(carried.next).tag())
-    throw Unsettled{"a value that it carries changes its kind or layout"};
+    throw Unsettled{site_, "a value that it carries changes its kind or layout"};
   body_.add_result(heap.operand(carried.next));
   Var* output = node_.add_output(carried.var->type);
   if (!sample.is_none()) return make_unknown(output, sample, false, false);
@@ -232,8 +240,7 @@ void KeptLoop::store_row(Run& run, size_t number, const Value& item) {
     run.rows = add_rows(trips, item.tensor(), site_);
   }
   // A list keeps a tensor's history even under no_grad.
-  std::optional<Setting<bool>> recorded;
-  if (context.tape != nullptr) recorded.emplace(context.tape->is_enabled, true);
+  const auto recorded = recording();
   runner.call_helper("rl::store_row", {run.rows, counter_, item});
   heap.stand_ins.may_share(run.rows.tensor(), item.tensor());
 }
@@ -247,18 +254,15 @@ void KeptLoop::close_runs() {
 }
 
 /// Only the containers that were reached before the loop have numbers that the next evaluation can find.
-void KeptLoop::check_containers(size_t known_count) {
+void KeptLoop::check_containers() {
   bool has_learned = false;
   for (size_t number = 0; number < log_.entries.size(); ++number) {
     const ContainerLog::Entry& entry = log_.entries[number];
     const std::optional<std::vector<size_t>> changed = entry.changed_items();
     if (changed && changed->empty()) continue;
-    if (number >= known_count) throw Unsettled{"it changes an object that it has only just reached"};
-    if (!changed && !(entry.has_grown() && known_.growing.try_emplace(number, Growth::OnceEachTrip).second))
-      throw Unsettled{"it changes the length of a list or dict other than by appending"};
-    has_learned |= !changed;
-    for (const size_t position : changed.value_or(std::vector<size_t>()))
-      has_learned |= known_.cells.emplace(number, position).second;
+    if (number >= known_count_) throw Unsettled{site_, "it changes an object that it has only just reached"};
+    if (!changed) throw Unsettled{site_, "it changes the length of a list or dict other than by appending"};
+    for (const size_t position : *changed) has_learned |= known_.cells.emplace(number, position).second;
   }
   if (has_learned) throw Retry{};
 }

@@ -7,6 +7,7 @@ namespace rushlight::core::partial {
 
 /// Thrown where a loop's state after a trip is not like that before it. Unrolling a trip in front may help.
 struct Unsettled {
+  Site site;
   std::string reason;
 };
 
@@ -48,7 +49,7 @@ class KeptLoop : Evaluation {
   void open_run(size_t number, LoopNotes::Growth growth);
   void store_row(Run& run, size_t number, const Value& item);
   void close_runs();
-  void check_containers(size_t known_count);
+  void check_containers();
   bool runs_at_least_once();
   void relate_stand_ins();
   void check_writes();
@@ -66,6 +67,7 @@ class KeptLoop : Evaluation {
   Block& body_;
   Value counter_;
   ContainerLog log_;
+  size_t known_count_ = 0;  // Of the containers that were reached before the loop.
   std::optional<LoopTape> tape_;
   uint64_t start_ = 0;
   std::vector<Carried*> tensors_;

@@ -19,18 +19,23 @@ Run* first_run_of(const Value& list) {
   return found == children_of(list).end() ? nullptr : run_in(*found);
 }
 
-/// The run to which a loop is appending, if one is.
+[[noreturn]] void refuse_use(const Run& run) {
+  throw Unsuitable{run.site, "the list that it fills is used item by item"};
+}
+
+}  // namespace
+
 Run* open_run_of(const Value& list) {
   Run* last =
       list.is(Value::Tag::List) && !children_of(list).empty() ? run_in(children_of(list).back()) : nullptr;
   return last != nullptr && last->append ? last : nullptr;
 }
 
-[[noreturn]] void refuse_use(const Run& run) {
-  throw Unsuitable{run.site, "the list that it fills is used item by item"};
+bool appends(const Operator& op) {
+  const std::string& name = op.schema.name;
+  return op.role == Role::Container &&
+         (name == "aten::append" || name == "aten::extend" || name == "aten::add_");
 }
-
-}  // namespace
 
 Value make_run(std::shared_ptr<Run> run) {
   Value value = make_unknown(nullptr, {}, false, false);
@@ -73,7 +78,7 @@ std::optional<Value> LongLists::unbind(const Node& node, const Values& arguments
   if (proven(count <= most_plain_views) || evaluation_.notes.refusal_of(site_of(node)) != nullptr)
     return std::nullopt;
   const Value rows = evaluation_.runner.call_helper("rl::rows_along", arguments);
-  return make_list({make_run(std::make_shared<Run>(Run{site_of(node), rows}))});
+  return make_list({make_run(std::make_shared<Run>(Run{site_of(node), rows, true}))});
 }
 
 std::optional<Value> LongLists::apply_to_runs(const Operator& op, Values& arguments) {
@@ -93,9 +98,9 @@ std::optional<Value> LongLists::apply_to_runs(const Operator& op, Values& argume
     return total;
   }
   Run* open = open_run_of(list);
-  const bool appends = name == "aten::append";
-  if (open == nullptr || (!appends && name != "aten::extend" && name != "aten::add_")) return std::nullopt;
-  for (const Value& item : appends ? Values{arguments[1]} : items_of(arguments[1])) open->append(item);
+  if (open == nullptr || !appends(op)) return std::nullopt;
+  for (const Value& item : name == "aten::append" ? Values{arguments[1]} : items_of(arguments[1]))
+    open->append(item);
   return op.schema.results.empty() ? Value() : list;
 }
 
@@ -155,7 +160,14 @@ const Value& LongLists::rows_of(Run& run) {
 Value LongLists::row_of(Run& run, Size position) {
   const Value& rows = rows_of(run);
   if (!run.keeps_strides) refuse_use(run);
-  return evaluation_.runner.call_helper("rl::row_of_trip", {rows, position});
+  Value row = evaluation_.runner.call_helper("rl::row_of_trip", {rows, position});
+  if (run.are_views) return row;
+  // The item has a storage of its own, and keeps its history even under no_grad.
+  const auto recorded = evaluation_.recording();
+  row = evaluation_.runner.call_helper("rl::own_item", {row});
+  evaluation_.heap.stand_ins.add(row.tensor(), run.site);
+  evaluation_.heap.stand_ins.may_share(row.tensor(), rows.tensor());
+  return row;
 }
 
 Values LongLists::items_of(const Value& list) {
@@ -211,11 +223,15 @@ Var* LongLists::escape(Run& run) {
   const auto& [residual, sizes, heap, notes, context, runner] = evaluation_;
   // The tape would have to know each item.
   if (!run.keeps_strides || (context.tape != nullptr && !run.rows.is_none())) refuse_use(run);
-  if (run.list == nullptr)
+  if (run.are_views)
     return residual.apply("aten::unbind", {heap.escape(run.rows), residual.builder().constant(0)});
-  if (run.item.is_none()) return run.list;
-  heap.stand_ins.prepare_escape(run.item.tensor());
-  heap.stand_ins.expose(run.item.tensor());
+  if (const Value& items = run.list != nullptr ? run.item : run.rows; items.is_tensor()) {
+    heap.stand_ins.prepare_escape(items.tensor());
+    heap.stand_ins.expose(items.tensor());
+  }
+  // Two lists may hold the run, and must then hold the same tensors.
+  if (run.list == nullptr) run.list = residual.apply("rl::unstack_items", {heap.operand(run.rows)});
+  run.item = run.item.is_none() ? run.rows : run.item;
   return run.list;
 }
 

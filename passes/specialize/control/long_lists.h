@@ -10,6 +10,8 @@ struct Run {
   Site site;
   /// The items, as the rows of one tensor. For a run in `list`, this is made when it is first needed.
   Value rows{};
+  /// Whether the items are views of `rows`, as after `unbind`. Otherwise `rows` has copies of them.
+  bool are_views = false;
   /// Where a loop does not append exactly once in each of a known number of trips, a run-time list has the
   /// items.
   Var* list = nullptr;
@@ -27,6 +29,10 @@ struct Run {
 };
 
 Value make_run(std::shared_ptr<Run> run);
+/// The run to which a loop is appending, if the value is a list that has one.
+Run* open_run_of(const Value& list);
+/// Whether the operator adds to the end of its first argument, a list.
+bool appends(const Operator& op);
 
 /// Evaluates the operators on lists that hold a Run.
 class LongLists {

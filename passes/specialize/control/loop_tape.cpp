@@ -87,7 +87,7 @@ void LoopTape::check_entries(const LoopBackward& backward) const {
   for (const Edge& edge : backward.captured()) {
     const TapeEntry& entry = *edge.entry;
     if (entry.order >= first_order_ && entry.import == nullptr &&
-        (entry.leaf == nullptr || evaluation_.heap.depth_of(*entry.leaf) >= depth_))
+        (entry.leaf == nullptr || evaluation_.heap.depth_of_view(*entry.leaf) >= depth_))
       refuse_gradient("each trip makes a leaf");
   }
 }

@@ -20,6 +20,15 @@ AbstractHeap::OpenBlock::OpenBlock(AbstractHeap& heap, Block& block, ContainerLo
 
 AbstractHeap::OpenBlock::~OpenBlock() { heap_.open_blocks_.pop_back(); }
 
+int AbstractHeap::depth_of_view(const Tensor& abstract) const {
+  const auto found = views_in_blocks_.find(&abstract);
+  return found != views_in_blocks_.end() ? found->second.second : depth_of(abstract);
+}
+
+void AbstractHeap::note_view(const Value& view) {
+  if (!open_blocks_.empty()) views_in_blocks_.try_emplace(view.counted(), view, residual_.depth());
+}
+
 bool AbstractHeap::is_external(const Value& abstract) const {
   return abstract.is_tensor() ? static_cast<bool>(memory_of(abstract.tensor()).real)
                               : vars_.contains(abstract.counted());
@@ -129,6 +138,8 @@ Var* AbstractHeap::rebuild(const Value& abstract, Var* (AbstractHeap::*item)(con
     if (unknown->run) throw Barrier{"it passes a long list to an operator"};
     return unknown->is_uninitialized ? builder.constant({}) : unknown->var;
   }
+  if (const Unknown* unknown = as_unknown(abstract); unknown != nullptr && unknown->varies_within_call())
+    return sizes_.var_of(*unknown->condition);
   if (abstract.is(Tag::Size)) return sizes_.var_of(abstract.size());
   if (abstract.is(Tag::Object)) throw Barrier{"it passes an object to an operator"};
   if (!abstract.is(Tag::Tuple) && !abstract.is(Tag::List) && !abstract.is(Tag::Dict))
@@ -165,7 +176,7 @@ Var* AbstractHeap::destination(const Tensor& tensor) {
 
 Var* AbstractHeap::own(Memory& memory) {
   const std::vector<StandIns::Identity> identities = stand_ins.prepare_escape(*memory.abstract);
-  if (!identities.empty() && on_import) stand_ins.need_real_storage(*memory.abstract, "the tape");
+  if (!identities.empty() && on_import) stand_ins.need_original(*memory.abstract, "the tape");
   Var* var = residual_.builder().make(NodeKind::Own, {memory.base}, memory.base->type);
   for (const auto& [when, tensor] : identities)
     var = residual_.apply("rl::either", {when, escape(tensor), var});

@@ -79,6 +79,10 @@ class AbstractHeap {
 
   /// How many blocks enclose the definition of the tensor's memory.
   int depth_of(const Tensor& abstract) const { return core::depth_of(*memory_of(abstract).base); }
+  /// The same for the tensor itself, which may be a view that was made further in.
+  int depth_of_view(const Tensor& abstract) const;
+  /// Call this for each view that an operator makes.
+  void note_view(const Value& view);
   /// A new tensor, whose elements `var` holds. `known` has them if they are known already.
   Value add_tensor(Var* var, Contents known, ViewFlags flags = ViewFlags::None);
   /// The elements, if they are known at compile time.
@@ -187,6 +191,7 @@ class AbstractHeap {
   std::vector<ExternalContainer> containers_;
   std::unordered_map<const Counted*, std::pair<Value, std::function<void()>>> watches_;
   std::vector<OpenBlock*> open_blocks_;
+  std::unordered_map<const Counted*, std::pair<Value, int>> views_in_blocks_;
   std::vector<TensorRef> escaped_tensors_;
   const Epoch* constants_epoch_ = nullptr;
 };

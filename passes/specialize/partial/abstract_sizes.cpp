@@ -219,6 +219,18 @@ Var* AbstractSizes::var_of(Size size) {
   return node.output();
 }
 
+Var* AbstractSizes::var_of(const Condition& condition) {
+  constexpr std::string_view names[] = {"aten::eq", "aten::ne", "aten::lt", "aten::le"};
+  const auto takes_ints = [](const Operator* op) {
+    return std::ranges::all_of(op->schema.parameters,
+                               [](const Parameter& parameter) { return parameter.type->is(TypeKind::Int); });
+  };
+  const Operator& op =
+      **std::ranges::find_if(find_operators(names[static_cast<size_t>(condition.relation)]), takes_ints);
+  const Vars operands{var_of(condition.left), var_of(condition.right)};
+  return residual_.builder().apply(op, operands, op.schema.results).output();
+}
+
 void AbstractSizes::describe_sources(SizeBinding& binding) const {
   for (const Sizes& source : binding.sources) {
     const Sizes numbers = simplified(source);

@@ -35,6 +35,7 @@ class AbstractSizes {
   std::optional<Condition> condition_of(const Unknown& comparison);
   /// A residual int with this value.
   Var* var_of(Size size);
+  Var* var_of(const Condition& condition);
 
   /// Declares a loop's first parameter to be its counter. It becomes a variable once it is needed as a size.
   /// `trips` is None if only the loop's condition ends it.

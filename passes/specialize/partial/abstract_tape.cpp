@@ -49,7 +49,7 @@ AbstractTape::Input* AbstractTape::find(const Tensor& abstract) {
 }
 
 TensorRef AbstractTape::grad_of(Tensor& abstract) {
-  if (heap_.depth_of(abstract) < residual_.depth())
+  if (heap_.depth_of_view(abstract) < residual_.depth())
     throw Barrier{"it uses the gradient of a tensor from outside the block"};
   Input* input = find(abstract);
   if (input == nullptr || input->grad) return abstract.grad;

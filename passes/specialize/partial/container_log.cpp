@@ -13,8 +13,9 @@ Value as_learned(const Value& value) {
   return unknown.is_pinned ? unknown.sample : unknown.size ? Value(unknown.size->simplified()) : value;
 }
 
-ContainerLog::Entry entry_for(const Value& container) {
-  return {container,
+ContainerLog::Entry entry_for(size_t number, const Value& container) {
+  return {number,
+          container,
           {keys_of(container).begin(), keys_of(container).end()},
           {children_of(container).begin(), children_of(container).end()}};
 }
@@ -52,31 +53,17 @@ std::optional<std::vector<size_t>> ContainerLog::Entry::changed_items() const {
   return changed;
 }
 
-bool ContainerLog::Entry::has_grown() const {
-  const std::span<const Value> now = children_of(container);
-  return container.is(Value::Tag::List) && now.size() > items.size() &&
-         std::ranges::equal(items, now.first(items.size()), are_equivalent);
-}
-
-void ContainerLog::Entry::restore() const {
-  if (container.is(Value::Tag::List)) container.list().edit().resize(items.size());
-  if (container.is(Value::Tag::Dict)) container.dict().clear();
-  for (const Value& key : keys) container.dict().set(key, {});
-  for (size_t position = 0; position < items.size(); ++position)
-    set_item(container, position, items[position]);
-}
-
 void ContainerLog::add(const Value& value, int depth) {
   check_nesting(depth);
   if (is_mutable_container(value)) {
     if (!positions_.try_emplace(value.counted(), entries.size()).second) return;
-    entries.push_back(entry_for(value));
+    entries.push_back(entry_for(entries.size(), value));
   }
   for (const Value& child : children_of(value)) add(child, depth + 1);
 }
 
 void ContainerLog::refresh() {
-  for (Entry& entry : entries) entry = entry_for(entry.container);
+  for (Entry& entry : entries) entry = entry_for(entry.number, entry.container);
 }
 
 ContainerLog::Entry* ContainerLog::find(const Value& container) {

@@ -13,16 +13,13 @@ namespace rushlight::core::partial {
 class ContainerLog {
  public:
   struct Entry {
+    size_t number;
     Value container;
     Values keys;
     Values items;
 
     /// The positions at which it now holds other values. Nothing if its length or its keys have changed.
     std::optional<std::vector<size_t>> changed_items() const;
-    /// Whether it is a list that has only been appended to.
-    bool has_grown() const;
-    /// Puts `items` back.
-    void restore() const;
   };
 
   /// Adds the containers within the value that are not there yet.

@@ -64,6 +64,7 @@ class ControlNotes {
     std::erase_if(refusals_, [&](const auto& refusal) { return refusal.second.depth > depth; });
     refusals_[site] = {std::move(why), depth};
   }
+  void forgive(Site site) { refusals_.erase(site); }
   void refuse_all(Barrier why) { last_resort_ = std::move(why); }
 
   /// Loops that are better kept, although their trips can be counted. True if that goes for few trips too.

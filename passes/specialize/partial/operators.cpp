@@ -68,7 +68,8 @@ bool is_varying(const Value& value) { return value.is(Tag::Size) || as_unknown(v
 
 /// Whether its sample is its value in the sample call.
 bool has_exact_sample(const Value& value) {
-  if (value.is(Tag::Size)) return value.size().is_constant() || !value.size().terms()->is_guessed;
+  if (value.is(Tag::Size))
+    return value.size().is_constant() || (!value.size().terms()->is_guessed && depth_of(value.size()) == 0);
   return as_unknown(value) == nullptr || as_unknown(value)->is_exact;
 }
 
@@ -82,7 +83,7 @@ Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node
   if ((op.role == Role::Compute || op.role == Role::Write) && has_flagged_tensor(span_of(arguments)))
     return apply_to_flagged(op, arguments, outermost);
   if (op.schema.name == "aten::storage_offset" || op.schema.name == "aten::as_strided")
-    heap_.stand_ins.need_real_storage(arguments[0].tensor(), op.schema.name);
+    heap_.stand_ins.need_original(arguments[0].tensor(), op.schema.name);
   if (op.role == Role::Gradient) check_gradient_operator(op, arguments);
   if (op.role == Role::Gradient && context_.tape == nullptr) return apply_without_tape(op, arguments);
   switch (op.role) {
@@ -93,8 +94,12 @@ Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node
     case Role::Write: return apply_write(op, arguments, outermost);
     case Role::ReadsGenerator:
     case Role::WritesGenerator: return apply_to_generator(op, arguments);
-    case Role::Gradient:
-    case Role::View: return run(op, arguments);
+    case Role::Gradient: return run(op, arguments);
+    case Role::View: {
+      Value view = run(op, arguments);
+      if (view.counted() != arguments[0].counted()) heap_.note_view(view);
+      return view;
+    }
     case Role::Raise: throw Barrier{"it raises an error", Obstacle::Passing};
     default: throw Barrier{op.schema.name + " has an effect"};
   }
@@ -104,8 +109,9 @@ Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node
 void OperatorEvaluator::check_gradient_operator(const Operator& op, const Values& arguments) {
   if (op.schema.name == "aten::backward" && residual_.depth() > 0) throw Barrier{"it calls backward"};
   if (op.schema.parameters.empty() || !op.schema.parameters[0].written) return;
-  heap_.stand_ins.need_real_storage(arguments[0].tensor(), op.schema.name);
-  if (heap_.depth_of(arguments[0].tensor()) < residual_.depth())
+  const Tensor& tensor = arguments[0].tensor();
+  if (heap_.whole_of(tensor).get() == &tensor) heap_.stand_ins.need_original(tensor, op.schema.name);
+  if (heap_.depth_of_view(tensor) < residual_.depth())
     throw Barrier{op.schema.name + " changes a tensor from outside the block"};
 }
 

@@ -3,6 +3,7 @@
 #include "passes/obstacle.h"
 #include "runtime/facts/fact.h"
 #include "runtime/ir/builder.h"
+#include "runtime/size/size_space.h"
 
 namespace rushlight::core::partial {
 
@@ -39,6 +40,13 @@ struct Unknown final : Counted {
   std::shared_ptr<Run> run;
   /// No path reads it, so it goes with any value where paths meet.
   bool is_uninitialized = false;
+
+  /// Whether it compares sizes that a block defines, and so may have another answer each time that the block
+  /// runs.
+  bool varies_within_call() const {
+    return condition &&
+           std::max(depth_of(condition->left.simplified()), depth_of(condition->right.simplified())) > 0;
+  }
 };
 
 /// Null unless the value is still unknown.

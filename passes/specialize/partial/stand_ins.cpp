@@ -76,9 +76,9 @@ void StandIns::note_write(const Tensor& tensor) {
   }
 }
 
-void StandIns::need_real_storage(const Tensor& tensor, std::string_view user) {
+void StandIns::need_original(const Tensor& tensor, std::string_view user) {
   if (const std::optional<Site> site = state_of(tensor).site)
-    throw Unsuitable{*site, fmt::format("{} looks at the storage of a tensor that it hands on", user)};
+    throw Unsuitable{*site, fmt::format("{} could tell a tensor that it hands on from a copy", user)};
 }
 
 /// Whether the stand-in shares that original only through one of its identities.

@@ -42,7 +42,7 @@ class StandIns {
   void note_read(const Tensor& tensor, int depth);
   void note_write(const Tensor& tensor);
   /// Throws if the tensor is a stand-in.
-  void need_real_storage(const Tensor& tensor, std::string_view user);
+  void need_original(const Tensor& tensor, std::string_view user);
   /// The identities that a run must choose among, if the tensor is to escape.
   std::vector<Identity> prepare_escape(const Tensor& tensor);
 
