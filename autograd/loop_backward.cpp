@@ -87,9 +87,13 @@ std::shared_ptr<const Function> LoopBackward::make_function(std::span<const Sour
   while (wholes.size() < filled_.size()) wholes.push_back(graph->add_parameter(tensor, "grad"));
   Var* trips = graph->add_parameter(integer, "trips");
   // Otherwise each trip would lay out the whole gradient, to take its part of it.
-  for (Var*& whole : wholes)
-    whole = applied(outside, "rl::laid_out_gradient",
-                    {whole, graph->add_parameter(Type::list(integer), "stride")});
+  for (Var*& whole : wholes) {
+    // A call, since an operator's result counts as defined.
+    Node& call =
+        outside.add(NodeKind::Call, {whole, graph->add_parameter(Type::list(integer), "stride")}, {tensor});
+    call.callee = the_operator("rl::laid_out_gradient").body;
+    whole = call.output();
+  }
   state.resize(carried_.size() + 2 * captured_.size(), applied(outside, "prim::AutogradZero", {}));
 
   Var* always = outside.constant(true);

@@ -36,6 +36,12 @@ std::string assumptions_of(const Plan& plan) {
   return text;
 }
 
+bool has_size_variables(const Plan& plan) {
+  return plan.code.sizes && std::ranges::any_of(plan.code.sizes->stages, [](const SizeStage& stage) {
+           return !stage.sources.empty();
+         });
+}
+
 void announce(const Plan& plan, const std::string& region, Monitor& monitor) {
   const auto launches = plan.launches();
   for (const auto& [launch, location] : launches) monitor.name_code(region, launch->label, *launch->code);
@@ -51,7 +57,7 @@ void announce(const Plan& plan, const std::string& region, Monitor& monitor) {
                           {"outcome", plan.outcome()},
                           {"duration_us", plan.compile_time},
                           {"sizes", plan.kind != Plan::Kind::Specialized ? ""
-                                    : plan.code.sizes                    ? "varying"
+                                    : has_size_variables(plan)           ? "varying"
                                                                          : "exact"},
                           {"kernels", launches.size()},
                           {"reason", plan.reason},

@@ -41,9 +41,28 @@ void hoist(Graph& graph, bool (*may_rise)(const Node&)) {
   }
 }
 
+/// A check that is the same in every trip is made once. A branch may be there to keep its checks from being
+/// made.
+void hoist_out_of(Node& loop) {
+  for (Node* node : loop.block().nodes()) {
+    const bool is_harmless =
+        node->is(NodeKind::Operator)
+            ? node->op->role == Role::Pure && node->op->never_fails
+            : node->is(NodeKind::Guard) || node->is(NodeKind::Constant) || node->is(NodeKind::Size);
+    const auto is_inside = [&](const Var* input) { return input->block() == &loop.block(); };
+    if (is_harmless && std::ranges::none_of(node->inputs(), is_inside)) node->move_before(loop);
+  }
+}
+
 }  // namespace
 
-void hoist_guards(Graph& graph) { hoist(graph, needs_no_elements); }
+void hoist_guards(Graph& graph) {
+  const std::vector<Node*> nodes = graph.all_nodes();
+  for (size_t index = nodes.size(); index-- > 0;) {
+    if (nodes[index]->is(NodeKind::Loop)) hoist_out_of(*nodes[index]);
+  }
+  hoist(graph, needs_no_elements);
+}
 
 void hoist_reads(Graph& graph) { hoist(graph, only_reads_inputs); }
 

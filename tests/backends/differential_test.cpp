@@ -27,9 +27,10 @@ Values random_arguments(const Shape& sizes, DType dtype, std::mt19937& random) {
 }
 
 std::vector<EngineOptions> every_tier(std::mt19937& random) {
-  const std::string optional_passes[] = {"fold_weights",   "share_common_nodes", "remove_dead_code",
-                                         "fold_constants", "fuse_kernels",       "pack_weights",
-                                         "plan_arena",     "choose_layouts",     "drop_round_trips"};
+  const std::string optional_passes[] = {"fold_weights",     "share_common_nodes", "remove_dead_code",
+                                         "fold_constants",   "fuse_kernels",       "pack_weights",
+                                         "plan_arena",       "choose_layouts",     "drop_round_trips",
+                                         "hoist_from_loops", "fuse_loops"};
   std::vector<EngineOptions> tiers;
   for (const EngineOptions& target : compiled_targets()) {
     tiers.push_back(target);
@@ -40,7 +41,7 @@ std::vector<EngineOptions> every_tier(std::mt19937& random) {
     shaken.hot_loop_trips = 1 + static_cast<int64_t>(random() % 8);
     shaken.late_misses = 2;
     shaken.chunk_trips = 2;
-    if (random() % 2 == 0) shaken.unrolled_operators = 8;
+    if (random() % 2 == 0) shaken.unrolled_operators = static_cast<int64_t>(random() % 2) * 8;
     shaken.slice_bytes = shaken.slice_cycles = 1;
     if (random() % 2 == 0) shaken.disable_passes = {optional_passes[random() % std::size(optional_passes)]};
   }

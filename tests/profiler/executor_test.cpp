@@ -134,7 +134,8 @@ TEST(Executor, AGuessThatKeepsFailingBecomesABranch) {
   for (const double sign : {1, 1, 1, -1, -1, -1}) call(sign);
   EXPECT_GT(module.misses(), 0);
   for (int round = 0; round < 100; ++round) call(round % 2 == 0 ? 1 : -1);
-  EXPECT_THAT(module.graph(), HasSubstr("the branch goes both ways"));
+  EXPECT_EQ(count_of(module.graph(), "prim::If"), 2);
+  EXPECT_EQ(module.last().specialized_runs, 1);
   EXPECT_EQ(module.misses(), 0);
   EXPECT_EQ(module.last().interpreted_ops, 0);
 }

@@ -36,8 +36,8 @@ def wrapped(hints, trips=3):
         ({}, 1),
         ({"no such": 0.5}, 1),
         ({"fuse": False}, 9),
-        ({"unroll": False}, 3),
-        ({"unroll": 2}, 3),
+        ({"unroll": False}, 2),
+        ({"unroll": 2}, 2),
         ({"unroll": 3}, 1),
     ],
 )
@@ -45,6 +45,7 @@ def test_hints_change_the_kernels_and_not_the_result(hints, expected):
     module = wrapped(hints)
     assert_array_equal(module(X), [-1, 1, 9, 17])
     assert launches(module, X) == expected
+    assert ("prim::Loop" in module.graph()) == (hints.get("unroll", 3) < 3)
 
 
 def test_unroll_lifts_the_limit():

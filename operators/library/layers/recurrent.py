@@ -27,6 +27,28 @@ def recurrent_step(
     return [tanh(projected + recalled) if kind == "tanh" else relu(projected + recalled)]
 
 
+# With so few inputs, as audio has, projecting each step's costs less than storing and loading the projection.
+@internal
+def has_few_inputs(input: Tensor, w_ih: Tensor) -> bool:
+    return (
+        (input.dtype == torch.float32 or input.dtype == torch.float64)
+        and w_ih.dtype == input.dtype
+        and w_ih.dim() == 2
+        and w_ih.size(1) == input.size(2)
+        and 1 <= w_ih.size(1) <= 3
+        and not is_recorded(input)
+        and not is_recorded(w_ih)
+    )
+
+
+@internal
+def projected_step(step: Tensor, columns: Tensor, b_ih: Optional[Tensor]) -> Tensor:
+    total = step.narrow(1, 0, 1) * columns.select(0, 0)
+    for feature in range(1, columns.size(0)):
+        total = total + step.narrow(1, feature, 1) * columns.select(0, feature)
+    return total if b_ih is None else total + b_ih
+
+
 @internal
 def recurrent_sweep(
     kind: str,
@@ -37,7 +59,11 @@ def recurrent_sweep(
     backwards: bool,
     is_active: Optional[Tensor],
 ) -> Tuple[Tensor, List[Tensor]]:
-    projected = linear(input, weights[0], weights[2] if has_biases else None)
+    b_ih = weights[2] if has_biases else None
+    is_narrow = has_few_inputs(input, weights[0]) and (
+        b_ih is None or (b_ih.dtype == input.dtype and b_ih.size() == [weights[0].size(0)])
+    )
+    ahead = weights[0].t().contiguous() if is_narrow else linear(input, weights[0], b_ih)
     b_hh = weights[3] if has_biases else None
     projects = len(weights) % 2 == 1
     steps = input.size(0)
@@ -45,7 +71,8 @@ def recurrent_sweep(
     output = allocate_contiguous([steps] + state[0].size(), input.dtype)
     for count in range(steps):
         step = steps - 1 - count if backwards else count
-        stepped = recurrent_step(kind, projected.select(0, step), state, weights[1], b_hh)
+        projected = projected_step(input.select(0, step), ahead, b_ih) if is_narrow else ahead.select(0, step)
+        stepped = recurrent_step(kind, projected, state, weights[1], b_hh)
         if projects:
             stepped = [linear(stepped[0], weights[-1]), stepped[1]]
         if is_active is not None:

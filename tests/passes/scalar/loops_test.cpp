@@ -128,7 +128,7 @@ def share(i: int):
   EXPECT_EQ(module.last().kernel_launches, 4);
 }
 
-TEST(ScalarLoops, RunBetweenRegionsOfTensorWork) {
+TEST(ScalarLoops, RunInARegionWithTensorWork) {
   const std::string source = R"(def forward(self, x: Tensor, n: int):
   y = x * 2
   scale = 0.
@@ -143,7 +143,7 @@ TEST(ScalarLoops, RunBetweenRegionsOfTensorWork) {
   const Value x = tensor_of(DType::F32, {2}, {1, 2});
   for (int n = 10; n < 20; ++n) EXPECT_TRUE(indistinguishable(module.call({x, n}), reference.call({x, n})));
   EXPECT_THAT(module.graph(), HasSubstr("prim::Loop[native=1]"));
-  EXPECT_EQ(module.last().kernel_launches, 3);
+  EXPECT_EQ(module.last().kernel_launches, 2);
   EXPECT_EQ(module.last().interpreted_ops, 0);
 }
 
