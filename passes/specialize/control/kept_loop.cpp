@@ -242,7 +242,7 @@ void KeptLoop::store_row(Run& run, size_t number, const Value& item) {
   // A list keeps a tensor's history even under no_grad.
   const auto recorded = recording();
   runner.call_helper("rl::store_row", {run.rows, counter_, item});
-  heap.stand_ins.may_share(run.rows.tensor(), item.tensor());
+  lists_.note_item(run, run.rows.tensor(), item.tensor());
 }
 
 void KeptLoop::close_runs() {

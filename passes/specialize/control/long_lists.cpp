@@ -125,7 +125,15 @@ void LongLists::push(Run& run, const Value& item) {
     const TypePtr type = Type::tensor(item.tensor().symbolic_layout());
     run.item = evaluation_.add_stand_in(residual.builder().make(NodeKind::Allocate, {}, type), run.site);
   }
-  heap.stand_ins.may_share(run.item.tensor(), item.tensor());
+  note_item(run, run.item.tensor(), item.tensor());
+}
+
+void LongLists::note_item(Run& run, const Tensor& copies, const Tensor& item) const {
+  StandIns& stand_ins = evaluation_.heap.stand_ins;
+  for (const Tensor* original : stand_ins.originals_of(item))
+    run.may_repeat |= evaluation_.heap.depth_of(*original) < stand_ins.open_loops.back().depth ||
+                      stand_ins.may_be(copies, *original);
+  stand_ins.may_share(copies, item);
 }
 
 Value LongLists::length_of(Run& run) {
@@ -222,7 +230,8 @@ Value LongLists::join(const Value& list, const Value& dim, bool stacks) {
 Var* LongLists::escape(Run& run) {
   const auto& [residual, sizes, heap, notes, context, runner] = evaluation_;
   // The tape would have to know each item.
-  if (!run.keeps_strides || (context.tape != nullptr && !run.rows.is_none())) refuse_use(run);
+  if (!run.keeps_strides || run.may_repeat || (context.tape != nullptr && !run.rows.is_none()))
+    refuse_use(run);
   if (run.are_views)
     return residual.apply("aten::unbind", {heap.escape(run.rows), residual.builder().constant(0)});
   if (const Value& items = run.list != nullptr ? run.item : run.rows; items.is_tensor()) {

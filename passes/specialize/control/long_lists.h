@@ -21,6 +21,8 @@ struct Run {
   bool holds_numbers = false;
   /// Whether a row has its item's strides.
   bool keeps_strides = true;
+  /// Whether two items may share memory, which their copies do not.
+  bool may_repeat = false;
 
   /// While the loop is being evaluated, this takes what is appended.
   std::function<void(const Value&)> append{};
@@ -44,6 +46,8 @@ class LongLists {
   std::optional<Value> apply(const Node& node, Values& arguments);
   /// The items of a list, with its runs spelled out.
   Values items_of(const Value& list);
+  /// Records that `copies`, a stand-in for the run's items, has been given this one.
+  void note_item(Run& run, const Tensor& copies, const Tensor& item) const;
   /// Appends to a run's run-time list.
   void push(Run& run, const Value& item);
 
