@@ -34,6 +34,13 @@ struct Family final : Counted {
     std::optional<SmallVector<Patch, 1>> filled = SmallVector<Patch, 1>{};
   };
 
+  /// Gives all of the storage another history.
+  void overwrite(Edge edge) {
+    state.edge = std::move(edge);
+    state.filled.reset();
+    ++writes;
+  }
+
   State state;
   uint64_t writes = 0;
   Tensor* import = nullptr;  ///< At compile time, the region's input whose family this represents.

@@ -83,12 +83,17 @@ const Barrier* ControlFlow::refusal_of(const Node& node) const {
 template <class Work>
 Values ControlFlow::attempt(const Node& node, Work work) {
   const int depth = evaluation_.residual.depth();
+  const bool is_in_loop = !open_loops_.empty();
   Barrier why;
   try {
     return work();
   } catch (const Barrier& barrier) {
     if (barrier.obstacle == Obstacle::FirstWrite) throw;
     why = {barrier.reason};
+  } catch (const InexactSize& cause) {
+    // It may concern only the first trip of a loop around the branch.
+    if (node.is(NodeKind::If) && is_in_loop) throw;
+    why = {cause.what()};
   } catch (const Error& error) {
     why = {error.what()};
   }
@@ -101,6 +106,9 @@ std::optional<bool> ControlFlow::choose_side(const Node& node, const Value& cond
   Residual& residual = evaluation_.residual;
   Unknown* unknown = as_unknown(condition);
   if (unknown == nullptr) return residual.deeply_concrete(condition).boolean();
+  for (const KeptLoop* loop : open_loops_) {
+    if (const std::optional<bool> answer = loop->answer(*unknown)) return answer;
+  }
   const auto runs = [&](size_t side) {
     return always_raises(node.block(side)) ? 0 : runs_of(node.block(side));
   };
@@ -221,9 +229,6 @@ Values ControlFlow::keep_loop(const Node& node, const Values& inputs, const Bloc
   LoopNotes& known = evaluation_.notes.next_for(site_of(node));
   const bool is_endless = are_equivalent(inputs[0], INT64_MAX);
   Values state(inputs.begin() + 1, inputs.end());
-  const auto plus = [&](const Value& count, int64_t more) {
-    return more == 0 ? count : evaluation_.runner.call_helper("rl::sum_of_counts", {count, more});
-  };
   const auto keep = [&]() -> Values {
     for (int64_t trip = 0; trip < known.peeled; ++trip) {
       Unknown* unknown = as_unknown(state[0]);
@@ -234,13 +239,14 @@ Values ControlFlow::keep_loop(const Node& node, const Values& inputs, const Bloc
       state[0] = trip;
       state = blocks.evaluate(node.block(), state);
     }
-    const Value trips = is_endless ? Value() : plus(inputs[0], -known.peeled);
+    Value trips = is_endless ? Value() : inputs[0];
+    if (!is_endless && known.peeled > 0)
+      trips = evaluation_.runner.call_helper("rl::sum_of_counts", {trips, -known.peeled});
     if (are_equivalent(state[0], false) || (trips.is(Value::Tag::Int) && trips.integer() <= 0))
       return {state.begin() + 1, state.end()};
     KeptLoop loop(evaluation_, lists, site_of(node), known, trips, state[0]);
     open_loops_.push_back(&loop);
-    const auto trip = [&](Values arguments) {
-      arguments[0] = plus(arguments[0], known.peeled);
+    const auto trip = [&](const Values& arguments) {
       Values next = blocks.evaluate(node.block(), arguments);
       open_loops_.pop_back();
       return next;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/specialize/partial/size_arithmetic.h"
 #include "runtime/ir/operator.h"
 #include "runtime/ir/typing.h"
 
@@ -38,7 +39,7 @@ KeptLoop::KeptLoop(const Evaluation& evaluation, LongLists& lists, Site site, Lo
       body_(node_.add_block()),
       counter_(make_unknown(body_.add_parameter(Type::of(TypeKind::Int), "trip"), 0, false, false)) {
   sizes.add_counter(*body_.parameters()[0], trips_);
-  if (context.tape != nullptr) tape_.emplace(evaluation, site, counter_, trips_);
+  if (context.tape != nullptr) tape_.emplace(evaluation, site, known, counter_, trips_);
 }
 
 Values KeptLoop::evaluate(const Values& initial, const Values& reachable, const Trip& trip, bool may_record) {
@@ -51,7 +52,8 @@ Values KeptLoop::evaluate(const Values& initial, const Values& reachable, const 
   });
   AbstractHeap::OpenBlock open(heap, body_, log_);
   std::deque<Carried> state;
-  Values inside{counter_};
+  index_ = known_.peeled == 0 ? counter_ : runner.call_helper("rl::sum_of_counts", {counter_, known_.peeled});
+  Values inside{index_};
   for (const Value& value : initial)
     inside.push_back(state.emplace_back(carry_in(value, {std::ssize(state)})).inside);
   const std::vector<LoopNotes::Cell> cells(known_.cells.begin(), known_.cells.end());
@@ -102,9 +104,25 @@ void KeptLoop::check(const Operator& op, const Values& arguments) {
   }
   if (!tape_ || context.tape == nullptr) return;
   if (op.role == Role::Write && arguments[0].is_tensor()) tape_->check_write(arguments[0].tensor());
-  if (!known_.with_history.empty() &&
+  if ((!known_.with_history.empty() || !known_.rewritten.empty()) &&
       (op.schema.name == "prim::requires_grad" || op.schema.name == "aten::is_leaf"))
     throw Unsettled{site_, "it asks whether a tensor requires a gradient"};
+}
+
+std::optional<bool> KeptLoop::answer(const Unknown& comparison) const {
+  const Operator* op = comparison.op;
+  const int64_t first = known_.peeled;
+  if (op == nullptr || !is_size_comparison(*op) || comparison.operands.size() != 2 ||
+      !identical(comparison.operands[0], index_) || !comparison.operands[1].is(Value::Tag::Int) ||
+      comparison.operands[1].integer() > first + 1)
+    return std::nullopt;
+  const auto at = [&](int64_t index) {
+    return proven(*size_comparison(*op, {index, comparison.operands[1].integer()}));
+  };
+  if (at(first + 1) != at(first + 2)) return std::nullopt;
+  if (at(first) == at(first + 1)) return at(first);
+  if (first == 0) throw Unsettled{site_, "its first trip is not like the others"};
+  return std::nullopt;
 }
 
 KeptLoop::Carried KeptLoop::carry_in(const Value& initial, const Path& path) {

@@ -19,12 +19,15 @@ class KeptLoop : Evaluation {
   KeptLoop(const Evaluation& evaluation, LongLists& lists, Site site, LoopNotes& known, Value trips,
            const Value& condition);
 
-  /// Takes the counter and the carried values, and gives the condition and the carried values.
+  /// Takes the index and the carried values, and gives the condition and the carried values.
   using Trip = std::function<Values(const Values&)>;
   /// Returns the loop's results. The trip can reach the containers in `reachable`.
   Values evaluate(const Values& initial, const Values& reachable, const Trip& trip, bool may_record);
   /// Call this before the trip applies an operator.
   void check(const Operator& op, const Values& arguments);
+  /// The answer to a comparison of the loop's index with a constant, such as `i == 0`, if all trips agree. If
+  /// all but the first do, that one is peeled.
+  std::optional<bool> answer(const Unknown& comparison) const;
 
  private:
   using Path = LoopNotes::Path;
@@ -66,6 +69,7 @@ class KeptLoop : Evaluation {
   Node& node_;
   Block& body_;
   Value counter_;
+  Value index_;  // The counter, plus the trips that are peeled.
   ContainerLog log_;
   size_t known_count_ = 0;  // Of the containers that were reached before the loop.
   std::optional<LoopTape> tape_;

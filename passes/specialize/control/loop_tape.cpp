@@ -19,15 +19,44 @@ bool is_steady(const Value& value, int depth) {
 
 }  // namespace
 
-LoopTape::LoopTape(const Evaluation& evaluation, Site site, Value counter, Value trips)
+LoopTape::LoopTape(const Evaluation& evaluation, Site site, LoopNotes& known, Value counter, Value trips)
     : evaluation_(evaluation),
       tape_(*evaluation.context.tape),
       site_(site),
+      known_(known),
+      memories_before_(evaluation.heap.memory_count()),
       counter_(std::move(counter)),
       trips_(std::move(trips)),
       depth_(evaluation.residual.depth() + 1),
       first_order_(tape_.history.next_order()),
-      keeps_masks_(tape_.redraws_masks, false) {}
+      keeps_masks_(tape_.redraws_masks, false) {
+  for (const size_t number : known.rewritten) {
+    if (number < memories_before_) carry_history_in(*evaluation.heap.whole_numbered(number));
+  }
+}
+
+void LoopTape::carry_history_in(Tensor& whole) {
+  History& history = tape_.history;
+  const auto [before, found] = std::pair(history.edge_of(whole), history.family_of(whole));
+  if (!fills_its_storage(whole) || whole.has_flags() || evaluation_.heap.is_external(TensorRef(&whole)) ||
+      (found != nullptr &&
+       (found->state.is_of_a_leaf || found->state.is_seen_as_two_dtypes ||
+        (found->state.layout && !same(simplified(*found->state.layout), whole.symbolic_layout())))))
+    refuse_gradient("it writes to a tensor whose history it cannot follow");
+  Family& family = found != nullptr ? *found : history.adopt_base(whole);
+  const Edge inside{history.new_entry()};
+  inside.entry->outputs.push_back(whole.symbolic_layout());
+  family.state.layout = whole.symbolic_layout();
+  family.overwrite(inside);
+  rewritten_.push_back({Ref(&family), before, inside});
+}
+
+void LoopTape::start_over_with_history_of(const Tensor& tensor) {
+  const size_t number = evaluation_.heap.number_of(tensor);
+  if (number >= memories_before_ || !known_.rewritten.insert(number).second)
+    refuse_gradient("it writes to a tensor whose history it cannot follow");
+  throw Retry{};
+}
 
 Edge LoopTape::carry_in(Tensor& inside) {
   if (!fills_its_storage(inside)) refuse_gradient("it carries a tensor with gaps");
@@ -39,9 +68,11 @@ Edge LoopTape::carry_in(Tensor& inside) {
 
 void LoopTape::check_write(Tensor& destination) {
   if (evaluation_.heap.depth_of(destination) >= depth_ || !tape_.is_enabled) return;
+  const Family* family = tape_.history.family_of(destination);
+  if (std::ranges::any_of(rewritten_, [&](const Rewritten& one) { return one.family.get() == family; }))
+    return;
   std::vector<Patch>& patches = writes_[&destination.storage()];
-  if (patches.empty() && tape_.history.edge_of(destination))
-    refuse_gradient("it writes to a tensor that has a history already");
+  if (patches.empty() && tape_.history.edge_of(destination)) start_over_with_history_of(destination);
   patches.push_back(Patch::of(destination));
 }
 
@@ -49,7 +80,7 @@ bool LoopTape::is_needed(const std::vector<Carried>& carried, std::span<const Te
   const auto is_filled = [&](const TensorRef& whole) {
     return writes_.contains(&whole->storage()) && tape_.history.edge_of(*whole);
   };
-  return std::ranges::any_of(written, is_filled) ||
+  return !rewritten_.empty() || std::ranges::any_of(written, is_filled) ||
          std::ranges::any_of(carried, [&](const Carried& one) { return evaluation_.has_history(one.next); });
 }
 
@@ -70,10 +101,12 @@ std::vector<Family*> LoopTape::find_filled(std::span<const TensorRef> written, u
     SymbolicLayout all = patches->second[0].layout;
     if (patches->second.size() > 1 || !is_known_outside(all, depth_) ||
         evaluation_.heap.stand_ins.is_read_since(*whole, start))
-      refuse_gradient("it reads a tensor that it fills, or writes to it twice in a trip");
+      start_over_with_history_of(*whole);
     all.sizes.push_back(evaluation_.sizes.with_sizes(trips_).size());
-    all.strides.push_back(steps_of(patches->second[0].offset).factor);
-    if (all.may_overlap_itself()) refuse_gradient("its trips overwrite each other's results");
+    const std::optional<Linear> steps =
+        in_steps_of(patches->second[0].offset, evaluation_.sizes.with_sizes(counter_).size());
+    all.strides.push_back(steps ? steps->factor : 0);
+    if (all.strides.back().is(0) || all.may_overlap_itself()) start_over_with_history_of(*whole);
     families.push_back(tape_.history.family_of(*whole));
   }
   return families;
@@ -147,6 +180,7 @@ void LoopTape::finish(const std::vector<Carried>& carried, std::span<const Tenso
   const std::vector<Family*> filled = find_filled(written, start);
   std::vector<LoopBackward::Carried> edges;
   for (const Carried& one : carried) edges.push_back({one.inside, history.edge_of(one.next.tensor())});
+  for (const Rewritten& one : rewritten_) edges.push_back({one.inside, one.family->state.edge});
   std::vector<Edge> wholes;
   Branch joint{.target = {}, .kind = Branch::Kind::Joint, .saved = {{evaluation_.sizes.with_sizes(trips_)}}};
   for (const Family* family : filled) {
@@ -168,6 +202,7 @@ void LoopTape::finish(const std::vector<Carried>& carried, std::span<const Tenso
 
   std::vector<Edge> targets;
   for (const Carried& one : carried) targets.push_back(history.edge_of(one.initial.tensor()));
+  for (const Rewritten& one : rewritten_) targets.push_back(one.before);
   targets.insert(targets.end(), backward.captured().begin(), backward.captured().end());
   const Ref<TapeEntry> entry = history.new_entry();
   for (size_t result = 0; result < targets.size(); ++result) {
@@ -180,12 +215,12 @@ void LoopTape::finish(const std::vector<Carried>& carried, std::span<const Tenso
     entry->outputs.push_back(carried[index].output.tensor().symbolic_layout());
     if (edges[index].next) history.record_result(carried[index].output.tensor(), {entry, index});
   }
-  for (Family* family : filled) {
-    family->state.edge = {entry, entry->outputs.size()};
-    family->state.filled.reset();
-    ++family->writes;
-    entry->outputs.push_back(*family->state.layout);
-  }
+  const auto add_output = [&](Family& family) {
+    family.overwrite({entry, entry->outputs.size()});
+    entry->outputs.push_back(*family.state.layout);
+  };
+  for (const Rewritten& one : rewritten_) add_output(*one.family);
+  for (Family* family : filled) add_output(*family);
 }
 
 }  // namespace rushlight::core::partial

@@ -10,7 +10,7 @@ namespace rushlight::core::partial {
 class LoopTape {
  public:
   /// `counter` and `trips` are the loop's abstract ints.
-  LoopTape(const Evaluation& evaluation, Site site, Value counter, Value trips);
+  LoopTape(const Evaluation& evaluation, Site site, LoopNotes& known, Value counter, Value trips);
 
   /// Gives a tensor that is carried into the trip a history, and returns that.
   Edge carry_in(Tensor& inside);
@@ -29,6 +29,15 @@ class LoopTape {
   void finish(const std::vector<Carried>& carried, std::span<const TensorRef> written, uint64_t start);
 
  private:
+  /// A tensor from outside that each trip changes in place. Its history is carried like a tensor.
+  struct Rewritten {
+    Ref<Family> family;
+    Edge before;
+    Edge inside;
+  };
+
+  void carry_history_in(Tensor& whole);
+  [[noreturn]] void start_over_with_history_of(const Tensor& tensor);
   std::vector<Family*> find_filled(std::span<const TensorRef> written, uint64_t start);
   void check_entries(const LoopBackward& backward) const;
   LoopBackward::Source keep(const Saved& saved, uint64_t start, SmallVector<Saved, 2>& kept);
@@ -38,6 +47,8 @@ class LoopTape {
   const Evaluation& evaluation_;
   Tape& tape_;
   Site site_;
+  LoopNotes& known_;
+  size_t memories_before_;
   Value counter_;
   Value trips_;
   int depth_;  // Of the loop's block.
@@ -45,6 +56,7 @@ class LoopTape {
   // A mask is kept instead, since its position in the random stream would change from trip to trip.
   Setting<bool> keeps_masks_;
   std::unordered_map<const Storage*, std::vector<Patch>> writes_;
+  std::vector<Rewritten> rewritten_;
   std::vector<std::pair<TensorRef, Value>> rows_;
 };
 

@@ -54,7 +54,7 @@ Var* AbstractHeap::toggled(Var* tensor, ViewFlags flags) {
 Value AbstractHeap::add_tensor(Var* var, Contents known, ViewFlags flags) {
   const TensorRef abstract = Tensor::meta(var->layout(), flags);
   memories_by_storage_[&abstract->storage()] =
-      &memories_.emplace_back(Memory{abstract, var, std::move(known)});
+      &memories_.emplace_back(Memory{memories_.size(), abstract, var, std::move(known)});
   return abstract;
 }
 

@@ -96,6 +96,11 @@ class AbstractHeap {
   /// A meta tensor that spans all the memory of which `abstract` is a view.
   const TensorRef& whole_of(const Tensor& abstract) const { return memory_of(abstract).abstract; }
 
+  /// Memories are numbered in the order of their making.
+  size_t number_of(const Tensor& abstract) const { return memory_of(abstract).number; }
+  size_t memory_count() const { return memories_.size(); }
+  const TensorRef& whole_numbered(size_t number) const { return memories_.at(number).abstract; }
+
   /// A residual value for an operator to read, or to write through. Its tensors must have no flags.
   Var* operand(const Value& abstract, int depth = 0);
   /// Like `operand`, for a tensor that is only written.
@@ -129,6 +134,7 @@ class AbstractHeap {
 
   /// What is known about one meta storage.
   struct Memory {
+    size_t number;
     TensorRef abstract;
     Var* base = nullptr;     // The residual value with its elements, in the layout of `abstract`.
     Contents known{};        // Its elements, if they are known at compile time.

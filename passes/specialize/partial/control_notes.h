@@ -42,6 +42,9 @@ struct LoopNotes {
   std::map<Path, Change> changes{};
   /// Tensors that gain a history only after the first trip.
   std::set<Path> with_history{};
+  /// Tensors from outside that the body changes in place, and whose histories go from trip to trip. They are
+  /// numbered as by AbstractHeap::number_of.
+  std::set<size_t> rewritten{};
   /// Attributes and items that the body assigns.
   std::set<Cell> cells{};
   /// The lists that it appends to.

@@ -297,9 +297,10 @@ Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
     identities += is_compared && !repeats && !argument.is(Tag::Size) && heap_.is_external(argument) ? 1 : 0;
   }
   if (identities > 1) throw Barrier{"it may compare the identities of two inputs"};
-  // An unknown number is never None.
-  if (all_plain && op.schema.name.starts_with("aten::__is") && arguments.size() == 2 &&
-      arguments[1].is_none()) {
+  // These depend only on the kind of a number. In particular, an unknown one is never None.
+  const bool tests_for_none =
+      op.schema.name.starts_with("aten::__is") && arguments.size() == 2 && arguments[1].is_none();
+  if (all_plain && (tests_for_none || op.schema.name == "rl::exact_dtype")) {
     const Values samples = sample_values(arguments);
     return op.run({op, span_of(samples), context_});
   }
