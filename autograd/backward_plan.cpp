@@ -62,13 +62,7 @@ class BackwardBuilder {
       collect(slot, graph_->add_parameter(Type::of(TypeKind::Tensor), "total"));
       parts_[slot] = graph_->add_parameter(Type::of(TypeKind::Tensor), "parts");
     }
-    for (auto first = backward_plan.transfers.begin(); first != backward_plan.transfers.end();) {
-      const auto last = std::find_if(first, backward_plan.transfers.end(), [&](const Transfer& transfer) {
-        return transfer.first_source != first->first_source;
-      });
-      add_entry({first, last});
-      first = last;
-    }
+    for (const std::span<const Transfer> entry : entries_of(backward_plan)) add_entry(entry);
     const Function& deliver =
         *the_operator(backward_plan.copies_results ? "rl::copied_gradient" : "rl::dense_gradient").body;
     for (const size_t slot : backward_plan.wanted)
@@ -169,6 +163,16 @@ Transfer transfer_of(const TapeEntry& entry, const Branch& branch, size_t first_
           branch.is_faulty() ? entry.name : "",
           branch.joint,
           branch.result};
+}
+
+std::vector<std::span<const Transfer>> entries_of(const BackwardPlan& backward_plan) {
+  std::vector<std::span<const Transfer>> entries;
+  for (const Transfer& transfer : backward_plan.transfers) {
+    if (entries.empty() || entries.back()[0].first_source != transfer.first_source)
+      entries.emplace_back(&transfer, 0);
+    entries.back() = {entries.back().data(), entries.back().size() + 1};
+  }
+  return entries;
 }
 
 bool takes_saved(std::span<const Transfer> transfers) {

@@ -42,6 +42,8 @@ struct BackwardPlan {
 
 BackwardPlan::Transfer transfer_of(const TapeEntry& entry, const Branch& branch, size_t first_source,
                                    size_t target);
+/// The plan's transfers, entry by entry.
+std::vector<std::span<const BackwardPlan::Transfer>> entries_of(const BackwardPlan& backward_plan);
 /// Whether the backward graph has inputs for what the last of these transfers has saved.
 bool takes_saved(std::span<const BackwardPlan::Transfer> transfers);
 

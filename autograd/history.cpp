@@ -125,6 +125,7 @@ void History::sweep() {
 void History::begin_operator(std::string_view name) {
   operator_name_ = name;
   recent_.clear();
+  if (!seen_counts_.empty()) seen_counts_ = {};
 }
 
 Ref<TapeEntry> History::new_entry() {

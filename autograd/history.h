@@ -91,7 +91,11 @@ class History {
 
   /// Starts an operator that the program has called. The entries that follow get its name.
   void begin_operator(std::string_view name);
-  std::span<const Ref<TapeEntry>> entries_of_operator() const { return {recent_.data(), recent_.size()}; }
+  /// The present operator's entries, from the last time that this was asked of the storage on.
+  std::span<const Ref<TapeEntry>> unseen_entries_of_operator(const Storage& storage) {
+    return std::span(recent_.data(), recent_.size())
+        .subspan(std::exchange(seen_counts_[&storage], recent_.size()));
+  }
 
  private:
   /// A tensor's place in its family. `edge` is valid until the family is next written to.
@@ -127,6 +131,7 @@ class History {
   uint64_t entry_count_ = 0;
   std::string_view operator_name_;
   SmallVector<Ref<TapeEntry>, 8> recent_;
+  Map<Storage, size_t> seen_counts_;
 };
 
 bool fills_its_storage(const Tensor& tensor);

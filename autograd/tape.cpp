@@ -145,8 +145,9 @@ void Tape::record_views(const Operator& op, std::span<const Value> arguments, co
 void Tape::preserve_recent_saves(const Storage& storage) {
   const Setting unrecorded(is_enabled, false);
   const Setting inside(is_inside_operator_, true);
-  for (size_t index = 0; index < history.entries_of_operator().size(); ++index) {
-    for (Branch& branch : history.entries_of_operator()[index]->branches) {
+  const auto unseen = history.unseen_entries_of_operator(storage);
+  for (const Ref<TapeEntry>& entry : SmallVector<Ref<TapeEntry>, 8>(unseen.begin(), unseen.end())) {
+    for (Branch& branch : entry->branches) {
       for (Saved& saved : branch.saved) {
         if (!saved.value.is_tensor() || &saved.value.tensor().storage() != &storage) continue;
         saved.value = alias_of(runner.call_helper("rl::preserved", {saved.value}).tensor());

@@ -20,19 +20,19 @@ class BackwardGraphs {
 
  private:
   struct Known {
-    BackwardPlan plan;                   // It owns the functions of loops, which the graph calls.
-    std::unique_ptr<Executor> executor;  // Null for one that is only ever interpreted.
-    std::unique_ptr<Graph> graph;
-    Bytecode code;
+    std::unique_ptr<Executor> executor;  // Null until the plan is worth one.
+    int64_t runs = 0;
   };
 
-  std::shared_ptr<const Known> find(const BackwardPlan& backward_plan);
+  Executor* find_executor(const BackwardPlan& backward_plan);
 
   const Toolchain& toolchain_;
   const std::string method_;
   mutable std::mutex mutex_;
-  std::map<BackwardPlan, std::shared_ptr<const Known>> known_;
-  std::shared_ptr<const Known> latest_;
+  std::map<BackwardPlan, Known> known_;  // The plans own the functions of loops, which the graphs call.
+  size_t executor_count_ = 0;
+  const BackwardPlan* latest_ = nullptr;
+  BackwardPlan latest_unknown_;
 };
 
 /// Runs functions and backward graphs for the tape of a running call.
