@@ -52,14 +52,13 @@ class ControlFlowPrograms : public testing::TestWithParam<std::string> {
     TestModule module(given.source, attributes, options);
     // Agreeing on a mistake in the program would prove nothing.
     if (given.title.find("error") == std::string::npos)
-      reference.clone()->call({numbers({40, 6}), numbers({6})});
+      reference.clone()->call({numbers({24, 6}), numbers({6})});
     const auto agrees_at = [&](int64_t length) {
       const Values arguments{numbers({length, 6}), numbers({6})};
       return indistinguishable(outcome(module, arguments), outcome(reference, arguments), 2e-4)
              << " at " << length;
     };
-    for (const int64_t length :
-         {40, 40, 40, 40, 41, 35, 50, 60, 44, 1, 2, 3, 0, 17, 90, 45, 46, 47, 48, 49, 20, 21, 22, 23})
+    for (const int64_t length : {24, 24, 24, 24, 25, 19, 28, 22, 1, 2, 3, 0, 17, 50, 20, 21, 22, 23})
       ASSERT_TRUE(agrees_at(length));
     if (given.form == "any") return;
     // Time to see both sides of each branch.

@@ -192,3 +192,29 @@ graph(%g : Tensor):
     assert_array_equal(module(X), X)
     with pytest.raises(rushlight.Unsupported, match="fallback"):
         module(None)
+
+
+def test_a_loop_needs_no_backward_graph_for_each_number_of_trips():
+    source = b"""
+def f(x, w):
+    h = torch.zeros_like(x[0])
+    outs: List[Tensor] = []
+    for t in range(x.size(0)):
+        h = torch.tanh(h @ w + x[t])
+        outs.append(h)
+    return torch.stack(outs)
+"""
+    module, reference = rushlight.load(source), rushlight.load(source, tier="interpreter")
+    numbers = np.random.default_rng(0)
+    weight = numbers.uniform(-0.5, 0.5, (4, 4))
+    for trips in [*range(3, 20), 100, 7]:
+        before = module.stats()
+        x, seed = numbers.uniform(-1, 1, (2, trips, 4))
+        got, wanted = (one.vjp(x, weight)[1](seed).inputs for one in (module, reference))
+        for ours, theirs in zip(got, wanted, strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-12)
+        if trips in (100, 7) and before["calls"] > 20:
+            after = module.stats()
+            assert (after["versions"], after["interpreted_ops"]) == (before["versions"], before["interpreted_ops"])
+            assert after["optimized_calls"] == before["optimized_calls"] + 2
+    assert "prim::Loop[native=1]" in module.graph("backward")
