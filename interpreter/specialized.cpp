@@ -5,6 +5,7 @@
 #include "runtime/kernel/accelerator.h"
 #include "runtime/kernel/kernel_watch.h"
 #include "runtime/kernel/native_kernel.h"
+#include "runtime/support/workers.h"
 #include "runtime/value/containers.h"
 
 namespace rushlight::core {
@@ -58,6 +59,28 @@ GuardFailure size_failure(const Node& node, const SizeSpace::Guard* guard,
   const bool succeeded = entry(addresses);
   clock.count(*op.node, start, std::chrono::steady_clock::now());
   return succeeded;
+}
+
+/// Runs a native kernel on the instance's threads, unless it has too little work.
+bool share_parts(const NativeLaunch& launch, void* const* buffers, const int64_t* parameters,
+                 Context& context) {
+  const NativeKernel& kernel = launch.kernel;
+  const int64_t parts = kernel.sharing.count_parts(parameters);
+  if (parts < 2) return false;
+  if (!context.workers || !context.workers->are_alive())
+    context.workers = std::make_shared<Workers>(launch.threads);
+  const void* scratch = buffers[kernel.operands.size() + kernel.results.size()];
+  KernelWatch watch(&context.interruption);
+  const auto run_part = [&](int thread, int64_t part) {
+    if (KernelWatch::Scope(watch, thread == 0).should_stop(KernelWatch::interval)) return;
+    const Interruption::Scope must_not_throw(nullptr);
+    kernel.sharing.run_part(buffers, moved_by(scratch, thread * kernel.scratch_bytes.exact()), parameters,
+                            part);
+  };
+  const auto poll = [&] { KernelWatch::Scope(watch, true).should_stop(KernelWatch::interval); };
+  context.workers->share(parts, std::cref(run_part), std::cref(poll));
+  watch.rethrow();
+  return true;
 }
 
 }  // namespace
@@ -157,7 +180,8 @@ void SpecializedSteps::launch_native(const Op& op) const {
   const KernelClock::Time start =
       supervision.clock != nullptr ? std::chrono::steady_clock::now() : KernelClock::Time();
   const auto& launch = static_cast<const NativeLaunch&>(*op.node->payload);
-  launch.kernel.entry(arguments.addresses, parameters);
+  if (launch.threads == 1 || !share_parts(launch, arguments.addresses, parameters, context))
+    launch.kernel.entry(arguments.addresses, parameters);
   if (supervision.clock != nullptr)
     supervision.clock->count(*op.node, start, std::chrono::steady_clock::now());
 }

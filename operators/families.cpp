@@ -33,6 +33,7 @@ void declare_operators(Declarations& declarations) {
   declare_reduce(declarations);
   declare_contract(declarations);
   declare_distances(declarations);
+  declare_attention(declarations);
   declare_bags(declarations);
   declare_gather_scatter(declarations);
   declare_compaction(declarations);

@@ -43,6 +43,7 @@ void declare_copy(Declarations& declarations);
 void declare_reduce(Declarations& declarations);
 void declare_contract(Declarations& declarations);
 void declare_distances(Declarations& declarations);
+void declare_attention(Declarations& declarations);
 void declare_bags(Declarations& declarations);
 void declare_gather_scatter(Declarations& declarations);
 void declare_compaction(Declarations& declarations);

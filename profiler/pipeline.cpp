@@ -20,6 +20,7 @@
 #include "passes/simplify/fold_weights.h"
 #include "passes/simplify/functionalize.h"
 #include "passes/simplify/functionalize_random.h"
+#include "passes/simplify/read_repeats_in_place.h"
 #include "passes/simplify/remove_dead_code.h"
 #include "passes/simplify/share_common_nodes.h"
 #include "passes/specialize/hoist_guards.h"
@@ -69,6 +70,7 @@ constexpr Pass pipeline[] = {
     {"remove_dead_code", run<remove_dead_code>},  // What is dead should not be folded.
     {"fold_constants", run<fold_constants>},
     {"drop_round_trips", run<drop_round_trips>},  // It looks at constant masks.
+    {"read_repeats_in_place", run<read_repeats_in_place>},
     {"remove_dead_code", run<remove_dead_code>},
     {"hoist_guards", run<hoist_guards>, required},  // The overlap guard must come before any write.
     {"check_host_calls", run<check_host_calls>, required},

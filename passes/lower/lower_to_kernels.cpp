@@ -135,7 +135,7 @@ class Lowering {
   }
 
   /// The copies that it may need usually fuse with their neighbours.
-  void lower_native(Node& node, const NativeKernel& kernel) {
+  void lower_native(Node& node, NativeKernel kernel) {
     Builder builder(node, node.location);
     const auto allocate_as = [&](const SymbolicLayout& layout) {
       return builder.make(NodeKind::Allocate, {}, Type::tensor(layout));
@@ -143,7 +143,11 @@ class Lowering {
     Vars buffers;
     for (const SymbolicLayout& wanted : kernel.operands) {
       Var* operand = node.input(buffers.size());
-      const bool is_ready = lies_like(operand->layout(), wanted) && place_of(operand).offset.is(0);
+      const Size offset = place_of(operand).offset;
+      const bool takes_offset = buffers.size() < kernel.offset_count;
+      const bool is_ready = lies_like(operand->layout(), wanted) && (takes_offset || offset.is(0));
+      if (is_ready && takes_offset)
+        kernel.parameters[kernel.parameters.size() - kernel.offset_count + buffers.size()] = offset;
       buffers.push_back(is_ready ? place_of(operand).buffer : allocate_as(wanted));
       if (!is_ready) copy_whole(buffers.back(), operand, node);
     }

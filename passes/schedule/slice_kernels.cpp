@@ -8,6 +8,7 @@
 #include "passes/schedule/slicing/sweep_plan.h"
 #include "runtime/ir/hints.h"
 #include "runtime/kernel/axes.h"
+#include "runtime/kernel/native_kernel.h"
 #include "runtime/size/polynomial.h"
 
 namespace rushlight::core {
@@ -275,6 +276,16 @@ class Slicer {
   int threads_;
 };
 
+/// Gives each thread its own scratch memory, if the native kernel can be shared.
+void share_native_launch(Node& node, int threads) {
+  auto& launch = node.payload_as<NativeLaunch>();
+  const Size bytes = launch.kernel.scratch_bytes;
+  if (threads == 1 || launch.kernel.sharing.run_part == nullptr || !bytes.is_constant() || bytes.is(0))
+    return;
+  launch.threads = threads;
+  node.inputs().back()->type = Type::tensor(SymbolicLayout::contiguous(DType::U8, {bytes * threads}));
+}
+
 }  // namespace
 
 void slice_kernels(Graph& graph, const Backend& backend, const Tuning& tuning, int threads) {
@@ -282,6 +293,7 @@ void slice_kernels(Graph& graph, const Backend& backend, const Tuning& tuning, i
   std::vector<std::vector<Node*>> runs(1);
   for (Node* node : graph.nodes()) {
     for (const auto& block : node->blocks()) slice_kernels(*block, backend, tuning, threads);
+    if (node->is(NodeKind::NativeLaunch)) share_native_launch(*node, threads);
     if (node->is(NodeKind::Launch)) {
       runs.back().push_back(node);
     } else if (!node->is(NodeKind::Allocate) && !node->is(NodeKind::Constant) && !runs.back().empty()) {

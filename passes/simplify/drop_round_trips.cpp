@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/node_effects.h"
+#include "passes/simplify/seen.h"
 #include "runtime/ir/builder.h"
 #include "runtime/kernel/lowered_nodes.h"
 
@@ -11,23 +12,6 @@ namespace {
 
 /// Keeps the pass linear in the size of the graph.
 constexpr size_t longest_trip = 16;
-
-/// A value's elements, as a view shows them or as they are.
-struct Seen {
-  Var* base;
-  Window window;
-
-  static Seen of(Var* value) {
-    if (!value->is_made_by(NodeKind::View)) return {value, {value->layout(), 0}};
-    return {value->node()->input(), Window::of(*value->node())};
-  }
-};
-
-Var* add_view(Var* base, const SymbolicLayout& layout, Size offset, Node& position) {
-  Node& view = Builder(position, position.location).add(NodeKind::View, {base}, {Type::tensor(layout)});
-  view.payload = std::make_shared<Window>(layout, offset);
-  return view.output();
-}
 
 /// The dimension and the position of a mask's one true element, if the mask is a vector along that dimension.
 std::optional<std::pair<size_t, int64_t>> only_true_in(const Tensor& mask) {
@@ -78,13 +62,6 @@ bool only_shifts(const Node& scatter) {
 
 bool overwrites_all(const Node& scatter) {
   return !scattering_of(scatter) && Window::of(scatter).covers(scatter.output()->layout());
-}
-
-const Var* first_with_contents_of(const Var* value) {
-  for (size_t step = 0; step < longest_trip && value->node() != nullptr && is_plain_copy(*value->node());
-       ++step)
-    value = value->node()->input(1);
-  return value;
 }
 
 /// A copy of a part of `origin`, and the writes to that copy.

@@ -10,17 +10,29 @@ struct NativeKernel {
   /// The buffers are the operands, the results and the scratch memory. It may throw an Error, and should poll
   /// for interrupts.
   using Entry = void (*)(void* const* buffers, const int64_t* parameters);
-  static constexpr size_t most_buffers = 6;
-  static constexpr size_t most_parameters = 16;
+  static constexpr size_t most_buffers = 9;
+  static constexpr size_t most_parameters = 32;
 
   Entry entry = nullptr;
-  /// The dense layouts in which it reads the operator's first arguments, and writes all the results. Tensors
+  /// The layouts in which it reads the operator's first arguments, and writes all the results. Tensors
   /// with other dtypes or strides are copied.
   SmallVector<SymbolicLayout, 2> operands{};
   SmallVector<SymbolicLayout, 2> results{};
   Sizes parameters{};
   Size scratch_bytes = 0;
   bool can_fail = true;  ///< Whether some elements make it throw.
+  /// This many of the first operands may start anywhere in their buffers. The last parameters are their
+  /// offsets, in elements, and are 0 until lower_to_kernels sets them.
+  size_t offset_count = 0;
+
+  /// For a kernel that cannot fail and whose work falls into independent parts, which threads may share.
+  struct Sharing {
+    /// 0 if the work is too little to share.
+    int64_t (*count_parts)(const int64_t* parameters) = nullptr;
+    /// Each thread has `scratch_bytes` of its own. If that size varies, the work is not shared.
+    void (*run_part)(void* const* buffers, void* scratch, const int64_t* parameters, int64_t part) = nullptr;
+  };
+  Sharing sharing{};
 };
 
 /// Adapts a function of one operand and one result to NativeKernel::Entry.
@@ -44,9 +56,11 @@ inline bool lies_like(const SymbolicLayout& layout, const SymbolicLayout& wanted
 /// The payload of rl::NativeLaunch.
 struct NativeLaunch final : TimedKernel {
   NativeKernel kernel;
+  int threads = 1;
 
   std::string summary() const override {
-    return fmt::format("kernel=\"{}\", parameters={}", label, to_string(kernel.parameters));
+    return fmt::format("kernel=\"{}\", parameters={}{}", label, to_string(kernel.parameters),
+                       threads > 1 ? fmt::format(", threads={}", threads) : "");
   }
 };
 

@@ -141,7 +141,7 @@ TEST(LargeKernels, LongProductsAreRightInBlocksAndInPanels) {
 
 TEST(LargeKernels, AttentionKeepsItsScoresToOneSlice) {
   std::mt19937 random(2);
-  const std::string source = returning("torch.scaled_dot_product_attention(x, y, y)");
+  const std::string source = returning("(x @ y.mT).softmax(-1) @ y");
   const Values arguments{exact_values(DType::F32, {1, 8, 160, 16}, random),
                          exact_values(DType::F32, {1, 8, 160, 16}, random)};
   for (const EngineOptions& target : compiled_targets()) {

@@ -12,16 +12,30 @@ def attention_scores(
     enable_gqa: bool,
 ) -> Tensor:
     keys = shared_heads(key, query, enable_gqa)
-    factor = 1 / torch.sqrt(float(query.size(-1))) if scale is None else scale
-    scores = torch.matmul(widened(query), keys.transpose(-2, -1)) * factor
+    scores = torch.matmul(widened(query), keys.transpose(-2, -1)) * attention_factor(query, scale)
     hidden = float("-inf")
     if is_causal:
         scores = scores.masked_fill(diagonal_numbers(query.size(-2), key.size(-2)) > 0, hidden)
-    if attn_mask is not None:
-        scores = (
-            torch.where(attn_mask, scores, hidden) if attn_mask.dtype == torch.bool else scores + attn_mask
-        )
-    return scores
+    if attn_mask is None:
+        return scores
+    # A hidden score that is infinite or NaN gives NaN, as in PyTorch.
+    if attn_mask.dtype == torch.bool:
+        return scores + torch.where(attn_mask, scalar_tensor(0, scores.dtype), hidden)
+    return scores + attn_mask
+
+
+@internal
+def attention_factor(query: Tensor, scale: Optional[float]) -> float:
+    return 1 / torch.sqrt(float(query.size(-1))) if scale is None else scale
+
+
+# A query whose keys are all hidden gets zeros, not NaN.
+@internal
+def attention_weights(scores: Tensor) -> Tensor:
+    if is_recorded(scores) or scores.numel() == 0:
+        return torch._safe_softmax(scores, -1)
+    # The softmax needs the same maximum, so this is cheaper.
+    return scores.softmax(-1).masked_fill(scores.amax([-1], True) == float("-inf"), 0)
 
 
 def _scaled_dot_product_attention_math(
@@ -39,11 +53,7 @@ def _scaled_dot_product_attention_math(
     if dropout_mask is not None:
         raise NotImplementedError("attention with a given dropout mask is not supported")
     scores = attention_scores(query, key, attn_mask, is_causal, scale, enable_gqa)
-    weights = scores.softmax(-1)
-    if attn_mask is not None and scores.numel() > 0:
-        # A query whose keys are all masked gets zeros, not NaN.
-        weights = weights.masked_fill(scores.amax([-1], True) == float("-inf"), 0)
-    weights = torch.dropout(weights, dropout_p, True)
+    weights = torch.dropout(attention_weights(scores), dropout_p, True)
     return torch.matmul(weights, shared_heads(value, query, enable_gqa)).to(query.dtype), weights.to(
         query.dtype
     )
@@ -60,9 +70,29 @@ def scaled_dot_product_attention(
     scale: Optional[float] = None,
     enable_gqa: bool = False,
 ) -> Tensor:
-    return torch._scaled_dot_product_attention_math(
-        query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
-    )[0]
+    if dropout_p == 0.0 and suits_blocks(query, key, value, attn_mask):
+        result = attention_in_blocks(query, key, value, attn_mask, is_causal, scale, enable_gqa)[0]
+    else:
+        result = torch._scaled_dot_product_attention_math(
+            query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
+        )[0]
+    if dropout_p == 0.0 and is_fused_in_pytorch(query, key, value, attn_mask, enable_gqa):
+        return laid_out_like(result, query)
+    return result.contiguous()
+
+
+# The result then has the query's strides, on which a view of it may rely.
+@internal
+def is_fused_in_pytorch(query: Tensor, key: Tensor, value: Tensor, mask: Optional[Tensor], is_grouped: bool) -> bool:
+    rank = query.dim()
+    if mask is not None and (mask.dim() not in [2, rank] or is_recorded(mask)):
+        return False
+    for operand in [query, key, value]:
+        if rank not in [3, 4] or operand.dim() != rank or operand.stride(-1) != 1:
+            return False
+        if operand.size(-1) != query.size(-1) or operand.size()[:-3] != query.size()[:-3]:
+            return False
+    return key.size(-3) == value.size(-3) and (is_grouped or key.size(-3) == query.size(-3))
 
 
 def _scaled_dot_product_flash_attention_for_cpu(
@@ -75,12 +105,105 @@ def _scaled_dot_product_flash_attention_for_cpu(
     attn_mask: Optional[Tensor] = None,
     scale: Optional[float] = None,
 ) -> Tuple[Tensor, Tensor]:
-    result = torch.scaled_dot_product_attention(
-        query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=True
-    )
-    totals = attention_scores(query, key, attn_mask, is_causal, scale, True).detach().logsumexp([-1])
+    if dropout_p == 0.0 and suits_blocks(query, key, value, attn_mask):
+        result, totals = attention_in_blocks(query, key, value, attn_mask, is_causal, scale, True)
+    else:
+        result = torch.scaled_dot_product_attention(
+            query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=True
+        )
+        totals = attention_scores(query, key, attn_mask, is_causal, scale, True).detach().logsumexp([-1])
     # Decomposed graphs go on to view the result, so it must have the query's strides.
     return laid_out_like(result, query), totals.masked_fill(totals == float("-inf"), 0)
+
+
+# Otherwise all the scores are computed at once. That is faster for a few, and a mask's gradient needs them.
+@internal
+def suits_blocks(query: Tensor, key: Tensor, value: Tensor, mask: Optional[Tensor]) -> bool:
+    for operand in [query, key, value]:
+        if operand.dim() < 2 or operand.numel() == 0 or operand.dtype != query.dtype:
+            return False
+    if mask is not None:
+        if is_recorded(mask) or mask.dtype not in [torch.bool, torch.float32, query.dtype]:
+            return False
+    is_small = is_always_below(key.size(-2), 33 if is_always_below(query.size(-2), 33) else 17)
+    return query.is_floating_point() and not query.is_cuda and not is_small
+
+
+# Also gives each query's logsumexp of its scores.
+@internal
+def attention_in_blocks(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Optional[Tensor],
+    is_causal: bool,
+    scale: Optional[float],
+    is_grouped: bool,
+) -> Tuple[Tensor, Tensor]:
+    queries = widened(query) * attention_factor(query, scale)
+    keys, values = widened(key), widened(value)
+    if is_grouped and key.size(-3) != value.size(-3):
+        keys, values = shared_heads(key, query, True), shared_heads(value, query, True)
+    shared = torch._infer_size(keys.size()[:-2], values.size()[:-2])
+    heads = shared[-1] if len(shared) > 0 else 1
+    lead = torch._infer_size(query.size()[:-2], shared[:-1] + [1] if is_grouped else shared)
+    if attn_mask is not None:
+        lead = torch._infer_size(lead, attn_mask.size()[:-2])
+    sizes = lead if len(lead) > 0 else [1]
+    queries = as_heads(queries, sizes)
+    keys, values = as_heads(keys, sizes[:-1] + [heads]), as_heads(values, sizes[:-1] + [heads])
+    mask = scalar_tensor(True, torch.bool)
+    if attn_mask is not None:
+        mask = torch.atleast_2d(attn_mask if attn_mask.dtype == torch.bool else attn_mask.to(queries.dtype))
+        mask = as_heads(mask, sizes[:-1] + [mask.size(-3) if mask.dim() > 2 else 1])
+        mask = mask.expand(queries.size()[:3] + [keys.size(2)])
+    if is_recorded(queries) or is_recorded(keys) or is_recorded(values):
+        operands = torch.cat([queries.flatten(), keys.flatten(), values.flatten()])
+        all_sizes = queries.size() + keys.size() + values.size()
+        result, softmaxes = attend_to_joined(operands, all_sizes, mask, is_causal)
+    else:
+        by_position = is_fixed(queries.stride(1)) and queries.stride(1) == queries.size(3)
+        result, softmaxes = attend(queries, keys, values, mask, is_causal, by_position)
+    peaks, totals = softmaxes.detach().view(lead + [query.size(-2), 2]).unbind(-1)
+    return result.view(lead + result.size()[2:]).to(query.dtype), peaks + totals.log()
+
+
+# Broadcasts matrices to `sizes`, whose last counts the heads, and makes one batch of the others.
+@internal
+def as_heads(matrices: Tensor, sizes: List[int]) -> Tensor:
+    spread_out = matrices.expand(sizes + matrices.size()[-2:])
+    return spread_out.unsqueeze(0) if len(sizes) == 1 else spread_out.flatten(0, -4)
+
+
+# The query, key and value are one argument, so that one pass over the scores gives all their gradients.
+@internal
+def attend_to_joined(operands: Tensor, sizes: List[int], mask: Tensor, is_causal: bool) -> Tuple[Tensor, Tensor]:
+    query, key, value = attention_operands(operands, sizes)
+    return attend(query, key, value, mask, is_causal, False)
+
+
+@internal
+def attention_operands(operands: Tensor, sizes: List[int]) -> List[Tensor]:
+    parts = operands.split([sizes[at] * sizes[at + 1] * sizes[at + 2] * sizes[at + 3] for at in [0, 4, 8]])
+    return [parts[index].view(sizes[4 * index : 4 * index + 4]) for index in range(3)]
+
+
+@internal
+def attention_gradient(
+    grad: Tensor, operands: Tensor, sizes: List[int], mask: Tensor, is_causal: bool, result: Tensor, softmaxes: Tensor
+) -> Tensor:
+    query, key, value = attention_operands(operands, sizes)
+    means = (grad * result).sum([3], True)
+    if not is_recorded(means):
+        return attend_backward(query, key, value, mask, grad, softmaxes, means, is_causal)
+    # This gradient will be differentiated in turn, which takes all the scores.
+    given: Optional[Tensor] = mask if mask.dim() > 0 else None
+    weights = attention_weights(attention_scores(query, key, given, is_causal, 1.0, True))
+    of_scores = weights * (grad @ shared_heads(value, query, True).mT - means)
+    of_query = of_scores @ shared_heads(key, query, True)
+    of_key = (of_scores.mT @ query).unflatten(1, [key.size(1), -1]).sum([2])
+    of_value = (weights.mT @ grad).unflatten(1, [key.size(1), -1]).sum([2])
+    return torch.cat([of_query.flatten(), of_key.flatten(), of_value.flatten()])
 
 
 # Keys or values, with each head repeated for the query heads that share it.
@@ -103,6 +226,18 @@ def _masked_softmax(
     if mask_type is not None and mask_type == 1 and mask.dim() == 2 and self.dim() == 4:
         hidden = hidden[:, None, None, :]
     return self.masked_fill(hidden.expand(self.size()), float("-inf")).softmax(-1 if dim is None else dim)
+
+
+# As with `_masked_softmax`, a hidden key may be anything, and a query that sees none gets NaN.
+@internal
+def attention_without_padding(query: Tensor, key: Tensor, value: Tensor, padding: Optional[Tensor]) -> Tensor:
+    visible: Optional[Tensor] = None
+    if padding is not None:
+        hidden = padding.to(torch.bool)
+        key = torch.where(hidden[:, None, :, None], 0, key)
+        visible = hidden[:, None, None, :].logical_not()
+    result, totals = attention_in_blocks(query, key, value, visible, False, None, False)
+    return torch.where(totals.unsqueeze(-1) == float("-inf"), float("nan"), result)
 
 
 def _native_multi_head_attention(
@@ -130,6 +265,10 @@ def _native_multi_head_attention(
         torch.linear(input, weight, bias).unflatten(2, [num_head, -1]).transpose(1, 2)
         for input, weight, bias in zip([query, key, value], qkv_weight.chunk(3), qkv_bias.chunk(3))
     ]
+    is_padding = mask is not None and mask_type is not None and mask_type == 1 and mask.dim() == 2
+    if not need_weights and (mask is None or is_padding) and suits_blocks(queries, keys, values, None):
+        mixed = attention_without_padding(queries, keys, values, mask)
+        return torch.linear(mixed.transpose(1, 2).flatten(2), proj_weight, proj_bias), None
     scores = attention_scores(queries, keys, None, False, None, False)
     weights = (scores.softmax(-1) if mask is None else torch._masked_softmax(scores, mask, -1, mask_type)).to(
         query.dtype
