@@ -56,7 +56,7 @@ constexpr std::string_view expressions[] = {
 
     "x.sum([0]) * y.prod(1)", "x.amax([0]) * y.amin([1])", "x.max() * y.median()", "x.max(0)[0]", "x @ y + x[0] @ y",
     "x.softmax(0) + y.log_softmax(1) + x.logsumexp([0])", "torch.linalg.vector_norm(x * y, math.inf, [1])", "x.norm() + y.std() + torch.linalg.vector_norm(x, 0.5)",
-    "torch.scaled_dot_product_attention(torch.stack([x, y]), (x * y).repeat([1, 6, 1]), y.repeat([1, 6, 1]), is_causal=True)[1]",
+    "torch.scaled_dot_product_attention(torch.stack([x, y]), (x * y).repeat([1, 12, 1]), y.repeat([1, 12, 1]), is_causal=True)[1]",
     "x.cumsum(0) * y.cumprod(1) + x.logcumsumexp(0)", "torch.addmm(x, x, y, beta=0)", "(x + 0.5).flatten().cumprod(0)",
     "torch.ctc_loss((x * y).log_softmax(1), torch.tensor([1, 2]), [3], [2])",
 

@@ -72,6 +72,11 @@ class Signature {
     graph->add_result(result_tree_.assemble(writer, rest));
     relax_views(*graph);
     remove_scaffolding(*graph);
+    // An export may list a tensor again under a name that it never reads. A write to the tensor would then
+    // seem to overlap another input, and cut the region.
+    for (Node* node : graph->nodes()) {
+      if (node->is(NodeKind::GetAttr) && node->output()->uses().empty()) node->erase();
+    }
     if (const std::string fault = find_fault(*graph); !fault.empty())
       fail("the exported graph is faulty: {}", fault);
     return graph;

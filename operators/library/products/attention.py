@@ -83,7 +83,9 @@ def scaled_dot_product_attention(
 
 # The result then has the query's strides, on which a view of it may rely.
 @internal
-def is_fused_in_pytorch(query: Tensor, key: Tensor, value: Tensor, mask: Optional[Tensor], is_grouped: bool) -> bool:
+def is_fused_in_pytorch(
+    query: Tensor, key: Tensor, value: Tensor, mask: Optional[Tensor], is_grouped: bool
+) -> bool:
     rank = query.dim()
     if mask is not None and (mask.dim() not in [2, rank] or is_recorded(mask)):
         return False
@@ -92,7 +94,7 @@ def is_fused_in_pytorch(query: Tensor, key: Tensor, value: Tensor, mask: Optiona
             return False
         if operand.size(-1) != query.size(-1) or operand.size()[:-3] != query.size()[:-3]:
             return False
-    return key.size(-3) == value.size(-3) and (is_grouped or key.size(-3) == query.size(-3))
+    return key.size(-3) == value.size(-3) and (is_grouped or key.size(-3) in [query.size(-3), 1])
 
 
 def _scaled_dot_product_flash_attention_for_cpu(
@@ -177,7 +179,9 @@ def as_heads(matrices: Tensor, sizes: List[int]) -> Tensor:
 
 # The query, key and value are one argument, so that one pass over the scores gives all their gradients.
 @internal
-def attend_to_joined(operands: Tensor, sizes: List[int], mask: Tensor, is_causal: bool) -> Tuple[Tensor, Tensor]:
+def attend_to_joined(
+    operands: Tensor, sizes: List[int], mask: Tensor, is_causal: bool
+) -> Tuple[Tensor, Tensor]:
     query, key, value = attention_operands(operands, sizes)
     return attend(query, key, value, mask, is_causal, False)
 
@@ -190,7 +194,13 @@ def attention_operands(operands: Tensor, sizes: List[int]) -> List[Tensor]:
 
 @internal
 def attention_gradient(
-    grad: Tensor, operands: Tensor, sizes: List[int], mask: Tensor, is_causal: bool, result: Tensor, softmaxes: Tensor
+    grad: Tensor,
+    operands: Tensor,
+    sizes: List[int],
+    mask: Tensor,
+    is_causal: bool,
+    result: Tensor,
+    softmaxes: Tensor,
 ) -> Tensor:
     query, key, value = attention_operands(operands, sizes)
     means = (grad * result).sum([3], True)

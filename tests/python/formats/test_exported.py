@@ -48,7 +48,7 @@ def save(tmp_path):
         files = {"data.pkl": b"\x80\x02" + pickled + b".", "data/0": RAMP.tobytes()}
         return write_zip(tmp_path / "inner.pt", files).read_bytes()
 
-    def write(exported, as_in_2_8=False):
+    def write(exported, as_in_2_8=False, shares_memory=False):
         specs = [next(iter(spec.items())) for spec in exported["graph_module"]["signature"]["input_specs"]]
         files = {"archive_format": "pt2", "models/model.json": json.dumps(exported), "extra/note": "kept"}
         files["data/sample_inputs/model.pt"] = checkpoint(pickled_ramp() + b"\x85}\x86")
@@ -66,7 +66,7 @@ def save(tmp_path):
                 continue
             config = {
                 name: {
-                    "path_name": name,
+                    "path_name": next(iter(names)) if shares_memory else name,
                     "use_pickle": False,
                     "tensor_meta": meta(requires_grad=kind == "parameter"),
                 }
@@ -94,6 +94,17 @@ def test_reads_state_and_writes_mutations_back(save, as_in_2_8):
     assert module.stats()["optimized_calls"] > 0
     assert list(module.parameters()) == ["inner.weight"]
     assert module.extra_files() == {"note": b"kept"}
+
+
+def test_an_unused_name_for_a_written_tensor_cuts_nothing(save):
+    state = {"unused": "buffer", "total": "buffer"}
+    exported = program(["x"], [node("aten.add_.Tensor", ["y"], "total", "x")], ["y"], state=state)
+    module = load(save(exported, shares_memory=True))
+    for calls in range(1, 7):
+        assert_array_equal(module(ONES)[0], RAMP + calls)
+    assert_array_equal(module.get_attribute("inner.unused"), RAMP + 6)
+    assert module.stats()["optimized_calls"] > 0
+    assert "Not specialized" not in module.graph()
 
 
 def test_gradients_reach_parameters(save):
