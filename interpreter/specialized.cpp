@@ -1,5 +1,7 @@
 #include "interpreter/specialized.h"
 
+#include <algorithm>
+
 #include "interpreter/undo_log.h"
 #include "runtime/facts/fact.h"
 #include "runtime/kernel/accelerator.h"

@@ -126,13 +126,12 @@ Origin split_like(Var* operand, const Origin& guide) {
 }
 
 /// A copy may put the elements in a better order for the product, and so earn its cost.
-bool is_cheaper(const Node& direct, const Node& product, const Var& copied, const CostModel* costs) {
+bool is_cheaper(const Node& direct, const Node& product, const Var& copied, const CostModel& costs) {
   const std::optional<Kernel> kernels[] = {kernel_of(direct), kernel_of(product)};
   if (!kernels[0] || !kernels[1]) return false;
-  if (costs == nullptr) return true;
   const auto cycles = [&](Kernel kernel) {
     simplify_axes(kernel);
-    return costs->estimate(kernel).cycles;
+    return costs.estimate(kernel).cycles;
   };
   const SymbolicLayout& layout = copied.layout();
   const auto bytes = static_cast<double>(layout.numel().sample() * element_size(layout.dtype));
@@ -140,7 +139,7 @@ bool is_cheaper(const Node& direct, const Node& product, const Var& copied, cons
 }
 
 /// Returns the node that has replaced the product, or the product itself.
-Node& forward_into_product(Node& product, size_t side, const CostModel* costs) {
+Node& forward_into_product(Node& product, size_t side, const CostModel& costs) {
   const std::optional<Origin> origin = origin_of(product.input(side));
   if (!origin || product.input(2)->constant() == nullptr) return product;
   const SymbolicLayout& result = product.output()->layout();
@@ -201,6 +200,8 @@ void forward_into_attention(Node& attention) {
 }  // namespace
 
 void read_repeats_in_place(Graph& graph, const Backend& backend) {
+  const CostModel* costs = backend.cost_model();
+  if (costs == nullptr) return;
   const std::vector<Node*> nodes = graph.all_nodes();
   // The commits before a host's operator overwrite tensors whose copies may be read afterwards.
   if (std::ranges::any_of(nodes, [](const Node* node) { return node->is(NodeKind::AutoFunctionalized); }))
@@ -210,7 +211,7 @@ void read_repeats_in_place(Graph& graph, const Backend& backend) {
     if (node->op->schema.name == "rl::attend") {
       forward_into_attention(*node);
     } else if (node->op->schema.name == "rl::contract") {
-      forward_into_product(forward_into_product(*node, 0, backend.cost_model()), 1, backend.cost_model());
+      forward_into_product(forward_into_product(*node, 0, *costs), 1, *costs);
     }
   }
 }
