@@ -2,7 +2,6 @@
 // work on containers.
 #include <algorithm>
 
-#include "operators/elementwise/copy.h"
 #include "operators/families.h"
 #include "operators/registry.h"
 
@@ -44,16 +43,16 @@ Value join_alike(const Args& args) {
   return result;
 }
 
-/// The items, which the compiler has made alike, as the rows of a row-major tensor.
+/// The items, which are dense and have one layout, as the rows of one tensor.
 Value stack_items(const Args& args) {
   const Values& items = args[0].list().items();
-  const Tensor& first = items.at(0).tensor();
-  Shape sizes = first.sizes();
-  sizes.insert(sizes.begin(), std::ssize(items));
-  const TensorRef rows = Tensor::empty(first.dtype(), std::move(sizes));
-  const Shape strides(rows->strides().begin() + 1, rows->strides().end());
-  for (int64_t row = 0; row < std::ssize(items); ++row)
-    copy_elements(*rows->view(first.sizes(), strides, row * rows->strides()[0]), items[row].tensor());
+  Layout layout = items.at(0).tensor().layout();
+  const int64_t bytes = layout.numel() * element_size(layout.dtype);
+  layout.strides.insert(layout.strides.begin(), layout.numel());
+  layout.sizes.insert(layout.sizes.begin(), std::ssize(items));
+  const TensorRef rows = Tensor::empty(std::move(layout));
+  for (std::byte* next = rows->edit(); const Value& item : items)
+    next = std::copy_n(item.tensor().data(), bytes, next);
   return rows;
 }
 

@@ -111,7 +111,8 @@ bool SizeSpace::holds_without(Size size, uint32_t number, int& budget) {
 bool SizeSpace::is_never_negative(Size size, int& budget) {
   if (size.is_constant()) return size.offset() >= 0;
   if (bounds(size).least >= 0) return true;
-  if (size.sample() < 0 || --budget < 0) return false;
+  // The sample call may not take a single trip of a loop, so its counter's sample proves nothing.
+  if ((size.sample() < 0 && depth_of(size) == 0) || --budget < 0) return false;
   for (const uint32_t number : atoms_of(size)) {
     if (holds_without(size, number, budget)) return true;
   }

@@ -153,7 +153,7 @@ def forward(self, x: Tensor, y: Tensor):
 }
 
 TEST(VaryingSizes, WorkThatDependsOnOneIsCutOut) {
-  const auto module = run_sizes(returning("torch.cat((x * 2).split(1), 1) + 1"),
+  const auto module = run_sizes(returning("torch.stack((x * 2).unbind(0)[::-1], 1) + 1"),
                                 {3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
   EXPECT_THAT(module->graph(), HasSubstr("depends on a size that varies"));
   EXPECT_GT(module->calls_with_varying_sizes(), 8);

@@ -113,16 +113,17 @@ void LongLists::push(Run& run, const Value& item) {
   }
   const int depth = depth_of(*run.list);
   if (!item.is_tensor() || evaluation_.has_history(item) || !can_stand_in_for(item.tensor()) ||
-      !is_known_outside(item.tensor().symbolic_layout(), depth + 1) ||
-      (!run.item.is_none() && !have_one_layout(run.item.tensor(), item.tensor())))
+      !is_known_outside(item.tensor().symbolic_layout(), depth + 1))
     throw Unsuitable{run.site, "what it appends to a list is not alike in all trips, or has a gradient"};
   const Value copy = evaluation_.call_unrecorded("rl::own_item", {item});
-  run.keeps_strides = have_one_layout(copy.tensor(), item.tensor());
+  if (!run.item.is_none() && !have_one_layout(run.item.tensor(), copy.tensor()))
+    throw Unsuitable{run.site, "what it appends to a list is not alike in all trips"};
+  run.keeps_strides &= have_one_layout(copy.tensor(), item.tensor());
   Var* contents = heap.operand(copy);
   residual.apply("rl::push", {run.list, residual.builder().make(NodeKind::Own, {contents}, contents->type)});
   if (run.item.is_none()) {
     const Residual::Scope beside_the_list(residual, depth);
-    const TypePtr type = Type::tensor(item.tensor().symbolic_layout());
+    const TypePtr type = contents->type;
     run.item = evaluation_.add_stand_in(residual.builder().make(NodeKind::Allocate, {}, type), run.site);
   }
   note_item(run, run.item.tensor(), item.tensor());
@@ -152,16 +153,15 @@ const Value& LongLists::rows_of(Run& run) {
   const auto& [residual, sizes, heap, notes, context, runner] = evaluation_;
   const Size count = sizes.with_sizes(length_of(run)).size();
   if (!expect(count > 0)) refuse_use(run);
-  const SymbolicLayout item = run.item.tensor().symbolic_layout();
-  Sizes extents = item.sizes;
-  extents.insert(extents.begin(), count);
+  SymbolicLayout layout = run.item.tensor().symbolic_layout();
+  layout.strides.insert(layout.strides.begin(), layout.numel());
+  layout.sizes.insert(layout.sizes.begin(), count);
   const Residual::Scope beside_the_list(residual, depth_of(*run.list));
   Var* rows = residual.apply("rl::stack_items", {run.list});
-  rows->type = Type::tensor(SymbolicLayout::contiguous(item.dtype, extents));
+  rows->type = Type::tensor(layout);
   heap.stand_ins.note_read(run.item.tensor(), residual.depth());
   run.rows = evaluation_.add_stand_in(rows, run.site);
   heap.stand_ins.may_share(run.rows.tensor(), run.item.tensor());
-  run.keeps_strides &= same(item, SymbolicLayout::contiguous(item.dtype, item.sizes));
   return run.rows;
 }
 
