@@ -15,7 +15,7 @@ NAMES = ["a", "b", "c"]
 
 
 class Program:
-    """All tensors but `x` and `z` have four elements. Numbers stay small, so that no branch hangs on rounding."""
+    """All tensors but `x` and `z` have four elements. No branch hangs on how a sum rounds."""
 
     def __init__(self, seed, takes_gradients):
         self.random = random.Random(seed)
@@ -63,7 +63,7 @@ class Program:
             "length": "k += len(outs)",
             "draw": f"{first} = torch.dropout({second}, 0.5, True) * 0.25",
             "detach": f"{first} = {second}.detach()",
-            "mask": f"{first} = {first} * 0.5 + torch.cat([y, {second}])[torch.cat([y, {second}]) < 9].mean()",
+            "mask": f"{first} = {first} * 0.5 + {second}[{second}.abs() >= 0].mean()",
         }
 
     def block(self, depth, row, in_loop):
@@ -99,7 +99,10 @@ class Program:
         self.lines = ["def forward(x: Tensor, y: Tensor, w: Tensor):", "  n, k = x.size(0), 0"]
         if self.takes_gradients:
             self.lines += [f"  {name} = {name}.detach().requires_grad_()" for name in "xyw"]
-        self.lines += [f"  {name} = {self.random.choice(['y', 'y * 2', 'y * 2', 'torch.zeros_like(y)'])}" for name in NAMES]
+        self.lines += [
+            f"  {name} = {self.random.choice(['y', 'y * 2', 'y * 2', 'torch.zeros_like(y)'])}"
+            for name in NAMES
+        ]
         self.lines += ["  z, outs, cells = torch.zeros_like(x), [y * 1], {'p': y * 3, 'q': y * 4}"]
         self.block(0, "0", False)
         parts = [*NAMES, "z", "outs", "torch.stack(outs)", "outs[-1]", "cells", "k", "a + b"]
@@ -107,7 +110,9 @@ class Program:
         if self.takes_gradients:
             terms = self.random.sample([*NAMES, "z", "torch.stack(outs)", "cells['p']"], 3)
             total = " + ".join(f"{term}.sin().sum()" for term in terms)
-            self.lines.append(f"  grads = torch.autograd.grad([{total} + y.sum()], [x, y, w], allow_unused=True)")
+            self.lines.append(
+                f"  grads = torch.autograd.grad([{total} + y.sum()], [x, y, w], allow_unused=True)"
+            )
             results = ["[g if g is None else g * 1 for g in grads]"]
         return "\n".join([*self.lines, f"  return {', '.join(results)}", ""])
 
@@ -115,7 +120,9 @@ class Program:
 def leaves_of(value):
     if isinstance(value, dict):
         value = list(value.values())
-    return [leaf for item in value for leaf in leaves_of(item)] if isinstance(value, list | tuple) else [value]
+    return (
+        [leaf for item in value for leaf in leaves_of(item)] if isinstance(value, list | tuple) else [value]
+    )
 
 
 def outcome(module, arguments):
@@ -131,7 +138,9 @@ def outcome(module, arguments):
 def assert_alike(got, wanted):
     assert [type(leaf) for leaf in got] == [type(leaf) for leaf in wanted]
     arrays = [(a, b) for a, b in zip(got, wanted, strict=True) if isinstance(a, np.ndarray)]
-    assert [a for a in got if not isinstance(a, np.ndarray)] == [b for b in wanted if not isinstance(b, np.ndarray)]
+    assert [a for a in got if not isinstance(a, np.ndarray)] == [
+        b for b in wanted if not isinstance(b, np.ndarray)
+    ]
     for index, (a, b) in enumerate(arrays):
         assert (a.shape, a.strides) == (b.shape, b.strides)
         assert_allclose(a, b, rtol=1e-7, atol=1e-9)
@@ -159,5 +168,8 @@ def check_program(seed):
 
 
 def test_random_loops_agree_with_the_interpreter():
-    first, count = int(os.environ.get("RUSHLIGHT_FIRST_SEED", "0")), int(os.environ.get("RUSHLIGHT_SEEDS", "120"))
+    first, count = (
+        int(os.environ.get("RUSHLIGHT_FIRST_SEED", "0")),
+        int(os.environ.get("RUSHLIGHT_SEEDS", "120")),
+    )
     assert sum(check_program(seed) for seed in range(first, first + count)) > count // 4

@@ -215,6 +215,9 @@ def f(x, w):
             np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-12)
         if trips in (100, 7) and before["calls"] > 20:
             after = module.stats()
-            assert (after["versions"], after["interpreted_ops"]) == (before["versions"], before["interpreted_ops"])
+            assert (after["versions"], after["interpreted_ops"]) == (
+                before["versions"],
+                before["interpreted_ops"],
+            )
             assert after["optimized_calls"] == before["optimized_calls"] + 2
     assert "prim::Loop[native=1]" in module.graph("backward")

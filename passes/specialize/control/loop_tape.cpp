@@ -143,7 +143,7 @@ Value LoopTape::rows_for(const Tensor& tensor, uint64_t start) {
     if (&earlier->storage() == &tensor.storage() && Patch::of(*earlier) == Patch::of(tensor)) return rows;
   }
   const Value rows = [&] {
-    const Residual::Scope before_the_loop(residual, depth_ - 1);
+    const Residual::Scope before_the_loop(evaluation_.residual, depth_ - 1);
     return evaluation_.add_rows(trips, tensor, site_);
   }();
   evaluation_.call_unrecorded("rl::store_row", {rows, counter_, alias_of(tensor)});
