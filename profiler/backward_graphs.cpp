@@ -41,7 +41,7 @@ Executor* BackwardGraphs::find_executor(const BackwardPlan& backward_plan) {
   if (!known.executor && toolchain_.options.optimize && is_due) {
     known.executor = Executor::start(
         make_backward_graph(found->first), toolchain_,
-        {fmt::format("{}/backward {}", method_, ++executor_count_), 0, true, backward_plan.is_recorded});
+        {fmt::format("{}/backward {}", method_, ++executor_count_), 0, true, {backward_plan.is_recorded}});
   }
   return known.executor.get();
 }

@@ -33,9 +33,8 @@ class LazyExecutor {
     const std::lock_guard lock(mutex_);
     if (!executor_) {
       const Pool::Scope outlives_the_call(nullptr);
-      executor_ =
-          Executor::start(copy_graph(function_.graph()), toolchain_,
-                          {position.name, 0, position.tape_escapes, may_differentiate_twice(function_)});
+      executor_ = Executor::start(copy_graph(function_.graph()), toolchain_,
+                                  {position.name, 0, position.tape_escapes, gradient_queries_of(function_)});
       published_.store(executor_.get(), std::memory_order_release);
     }
     return *executor_;

@@ -81,7 +81,7 @@ class Planner : PlanRequest {
     }
   }
 
-  TapeUse tape_use() const { return {position.tape_escapes, position.has_second_order}; }
+  TapeUse tape_use() const { return {position.tape_escapes, position.may_summarize_tape()}; }
 
   Specialization evaluate(const Graph& source) const {
     return partial_evaluate(source, call, tape_use(), options_,

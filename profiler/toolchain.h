@@ -2,6 +2,7 @@
 
 #include "profiler/monitor.h"
 #include "profiler/options.h"
+#include "runtime/ir/gradient_queries.h"
 
 namespace rushlight::core {
 
@@ -29,11 +30,13 @@ struct Position {
   int nesting = 0;   ///< How many regions and loops enclose it.
   /// Whether the tape, if there is one, is read after the graph has run.
   bool tape_escapes = false;
-  /// Whether the method may take a gradient of a gradient.
-  bool has_second_order = false;
+  GradientQueries queries{};  ///< Of the whole method.
+
+  /// As in TapeUse. A region cannot tell which gradients a later one will ask for.
+  bool may_summarize_tape() const { return !queries.looks_inside && (nesting == 0 || !queries.picks_inputs); }
 
   Position inner(std::string_view kind, size_t number) const {
-    return {fmt::format("{}/{} {}", name, kind, number), nesting + 1, true, has_second_order};
+    return {fmt::format("{}/{} {}", name, kind, number), nesting + 1, true, queries};
   }
 };
 

@@ -21,6 +21,7 @@ using Tag = Value::Tag;
 
 constexpr int deepest_call = 100;
 constexpr int most_attempts = 256;
+constexpr size_t most_steps_of_all_attempts = 3'000'000;
 constexpr size_t most_steps = 4'000'000;
 
 /// The earliest place in the script that uses the value.
@@ -64,8 +65,7 @@ class Evaluator final : public Runner {
             partial::ControlNotes& notes)
       : sizes_(residual_, request),
         evaluation_{residual_, sizes_, heap_, notes, context_, *this},
-        control_(evaluation_, operators_, tuning, {request.allows_variables, !tape.has_second_order},
-                 steps_) {
+        control_(evaluation_, operators_, tuning, {request.allows_variables, tape.may_summarize}, steps_) {
     context_.accelerator = call.accelerator;
     if (call.tape) tape_.emplace(residual_, heap_, context_, *this, *call.tape, tape.escapes);
     operators_.find_int_read = [this](size_t position) { return profiled_int(position); };
@@ -85,6 +85,8 @@ class Evaluator final : public Runner {
       return {nullptr, outermost_, error.what(), Obstacle::Passing};
     }
   }
+
+  size_t steps() const { return steps_; }
 
  private:
   using Frame = std::unordered_map<const Var*, Value>;
@@ -160,6 +162,7 @@ class Evaluator final : public Runner {
 
   void rely_on_identity(Tensor& tensor) override { tape_->rely_on_identity(tensor, outermost_); }
   void note_wanted(const TapeEntry& entry) override {
+    heap_.stand_ins.need_identity(entry, "a gradient");
     if (residual_.depth() > 0 &&
         (entry.leaf == nullptr || heap_.depth_of_view(*entry.leaf) < residual_.depth()))
       throw Barrier{"it takes the gradient for a tensor from outside the block"};
@@ -320,14 +323,18 @@ class Evaluator final : public Runner {
 Specialization partial_evaluate(const Graph& graph, const CallSample& call, TapeUse tape,
                                 const Tuning& tuning, const SizeRequest& sizes) {
   partial::ControlNotes notes;
+  size_t all_steps = 0;
   for (int attempt = 1;; ++attempt) {
-    if (attempt == most_attempts) notes.refuse_all({"the graph has too many loops that are hard to follow"});
+    if (attempt == most_attempts || all_steps > most_steps_of_all_attempts)
+      notes.refuse_all({"the graph has too many loops that are hard to follow"});
     notes.start_evaluation();
+    Evaluator evaluator(call, tape, tuning, sizes, notes);
     try {
-      return Evaluator(call, tape, tuning, sizes, notes).specialize(graph, span_of(call.inputs));
+      return evaluator.specialize(graph, span_of(call.inputs));
     } catch (const partial::Retry&) {
-      continue;
+      all_steps += evaluator.steps();
     } catch (const partial::Unsuitable& unsuitable) {
+      all_steps += evaluator.steps();
       notes.refuse(unsuitable.site, {unsuitable.reason}, INT_MAX);
     }
   }

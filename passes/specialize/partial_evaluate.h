@@ -23,8 +23,10 @@ struct SizeRequest {
 
 /// What may happen to the tape, if there is one, beyond the graph.
 struct TapeUse {
-  bool escapes = false;           ///< It is read afterwards.
-  bool has_second_order = false;  ///< Its gradients may be differentiated again.
+  bool escapes = false;  ///< It is read afterwards.
+  /// Whether a loop may become one entry. Nothing can differentiate that twice, or find the gradients of the
+  /// loop's own values.
+  bool may_summarize = true;
 };
 
 struct Specialization {

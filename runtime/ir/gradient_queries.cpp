@@ -171,17 +171,20 @@ bool takes_gradients(const Function& method, const Value& root) {
          });
 }
 
-bool may_differentiate_twice(const Function& method) {
+GradientQueries gradient_queries_of(const Function& method) {
+  GradientQueries queries;
   std::unordered_set<const Function*> seen{&method, nullptr};
   for (std::vector<const Function*> unread{&method}; !unread.empty();) {
     const Function* function = unread.back();
     unread.pop_back();
     for (const Node* node : nodes_if_valid(*function)) {
-      if (node->is(NodeKind::CallMethod) || may_be_set(*node, "create_graph")) return true;
+      queries.looks_inside |= node->is(NodeKind::CallMethod) || may_be_set(*node, "create_graph") ||
+                              applies(*node, "aten::retain_grad");
+      queries.picks_inputs |= applies(*node, "aten::grad");
       if (seen.insert(node->callee).second) unread.push_back(node->callee);
     }
   }
-  return false;
+  return queries;
 }
 
 bool is_backward_graph(const Graph& graph) {

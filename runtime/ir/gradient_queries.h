@@ -9,8 +9,12 @@ namespace rushlight::core {
 /// are looked for.
 bool takes_gradients(const Function& method, const Value& root);
 
-/// Whether the method may take a gradient with `create_graph`. A call through an interface may do anything.
-bool may_differentiate_twice(const Function& method);
+/// What a method may ask of its tape. A call through an interface may ask anything.
+struct GradientQueries {
+  bool looks_inside = false;  ///< With `create_graph` or `retain_grad`.
+  bool picks_inputs = false;  ///< With `torch.autograd.grad`.
+};
+GradientQueries gradient_queries_of(const Function& method);
 
 /// Whether this is a backward graph, in which an undefined tensor stands for a gradient of zero.
 bool is_backward_graph(const Graph& graph);

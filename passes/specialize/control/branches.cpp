@@ -96,6 +96,7 @@ class KeptBranch : Evaluation {
     std::optional<std::vector<StandIns::Identity>> all = std::vector<StandIns::Identity>();
     for (size_t side = 0; side < 2; ++side) {
       if (is_uninitialized(sides[side])) continue;
+      heap.stand_ins.lose_identity(sides[side].tensor(), site_);
       heap.stand_ins.may_share(merged.tensor(), sides[side].tensor());
       const Residual::Scope inside(residual, node_.block(side));
       const auto own = identities_of(
@@ -104,7 +105,8 @@ class KeptBranch : Evaluation {
       for (size_t index = 0; all && index < own->size(); ++index)
         all->push_back({add_flag(side, (*own)[index].when), (*own)[index].tensor});
     }
-    if (all) heap.stand_ins.set_identities(merged.tensor(), std::move(*all));
+    if (all && all->size() <= most_identities)
+      heap.stand_ins.set_identities(merged.tensor(), std::move(*all));
     return merged;
   }
 

@@ -18,14 +18,14 @@ class ControlFlow {
   };
   struct Limits {
     bool allows_blocks;
-    /// False if a loop's gradient may be differentiated again.
+    /// As in TapeUse.
     bool may_record_loops;
   };
 
   /// `steps` counts the nodes that have been evaluated.
   ControlFlow(const Evaluation& evaluation, const OperatorEvaluator& operators, const Tuning& tuning,
               Limits limits, const size_t& steps)
-      : lists(evaluation),
+      : lists(evaluation, limits.may_record_loops),
         evaluation_(evaluation),
         operators_(operators),
         tuning_(tuning),

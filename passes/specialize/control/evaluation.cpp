@@ -30,7 +30,9 @@ bool Evaluation::has_history(const Value& value) const {
 }
 
 void Evaluation::forbid_changes(const Value& container, Site site) const {
+  if (container.is(Value::Tag::Tuple)) heap.stand_ins.lose_identity(*container.counted(), site);
   if (!is_mutable_container(container)) return;
+  heap.stand_ins.lose_identity(*container.counted(), site);
   heap.watch_changes(container, [site] {
     throw Unsuitable{site, "a list or dict that it hands on is changed later"};
   });

@@ -5,6 +5,9 @@
 
 namespace rushlight::core::partial {
 
+/// A stand-in that may be more tensors than this cannot escape. Each branch could double their number.
+inline constexpr size_t most_identities = 4;
+
 /// The parts of one partial evaluation that loops and branches work with.
 struct Evaluation {
   Residual& residual;

@@ -104,9 +104,7 @@ void KeptLoop::check(const Operator& op, const Values& arguments) {
   }
   if (!tape_ || context.tape == nullptr) return;
   if (op.role == Role::Write && arguments[0].is_tensor()) tape_->check_write(arguments[0].tensor());
-  if ((!known_.with_history.empty() || !known_.rewritten.empty()) &&
-      (op.schema.name == "prim::requires_grad" || op.schema.name == "aten::is_leaf"))
-    throw Unsettled{site_, "it asks whether a tensor requires a gradient"};
+  has_asked_for_history_ |= op.schema.name == "prim::requires_grad" || op.schema.name == "aten::is_leaf";
 }
 
 std::optional<bool> KeptLoop::answer(const Unknown& comparison) const {
@@ -145,7 +143,7 @@ KeptLoop::Carried KeptLoop::carry_in(const Value& initial, const Path& path) {
       items.push_back(carried.items.emplace_back(carry_in(item, deeper)).inside);
     }
     carried.inside = with_items(initial, std::move(items));
-    forbid_changes(initial, site_);
+    for (const Value& container : {initial, carried.inside}) forbid_changes(container, site_);
     if (is_mutable_container(initial)) {
       heap.watch_changes(carried.inside, [this, path] {
         watch_for_sameness(path);
@@ -165,6 +163,7 @@ void KeptLoop::carry_tensor_in(Carried& carried) {
   carried.inside = add_stand_in(carried.var, site_);
   Tensor& inside = carried.inside.tensor();
   heap.stand_ins.may_share(inside, carried.initial.tensor());
+  heap.stand_ins.lose_identity(carried.initial.tensor(), site_);
   heap.stand_ins.watch_writes(inside, [this, path = carried.path] { watch_for_sameness(path); });
   if (tape_ && (has_history(carried.initial) || known_.with_history.contains(carried.path)))
     carried.edge = tape_->carry_in(inside);
@@ -218,6 +217,7 @@ Value KeptLoop::carry_out(Carried& carried, const Value& next) {
 
 void KeptLoop::carry_tensor_out(Carried& carried) {
   tensors_.push_back(&carried);
+  heap.stand_ins.lose_identity(carried.next.tensor(), site_);
   if (!carried.edge && has_history(carried.next)) {
     known_.with_history.insert(carried.path);
     throw Retry{};
@@ -374,12 +374,20 @@ void KeptLoop::record(std::span<const TensorRef> written, bool may_record) {
   for (const Carried* one : tensors_) {
     if (one->edge) carried.push_back({one->initial, one->edge, one->next, one->output});
   }
+  const auto changes = [&](const LoopTape::Carried& one) {
+    return has_history(one.initial) != has_history(one.next);
+  };
+  if (has_asked_for_history_ && (!known_.rewritten.empty() || std::ranges::any_of(carried, changes)))
+    throw Unsettled{site_, "it asks whether a tensor requires a gradient"};
   const bool is_needed = tape_->is_needed(carried, written);
   if (!is_needed && carried.empty()) return;
   if (!runs_at_least_once()) throw Barrier{"gradients flow through it, and it may have no trips"};
   if (!is_needed) return;
   if (may_break_) throw Barrier{"gradients flow through it, and its number of trips depends on data"};
-  if (!may_record) throw Barrier{"gradients flow through it, which may be differentiated again"};
+  if (!may_record)
+    throw Barrier{
+        "gradients flow through it, and the method may differentiate them again or ask for those of its "
+        "values"};
   tape_->finish(carried, written, start_);
 }
 

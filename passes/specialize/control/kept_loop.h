@@ -5,12 +5,6 @@
 
 namespace rushlight::core::partial {
 
-/// Thrown where a loop's state after a trip is not like that before it. Unrolling a trip in front may help.
-struct Unsettled {
-  Site site;
-  std::string reason;
-};
-
 /// Adds a prim::Loop to the residual graph, by evaluating one trip on values that stand for those of any
 /// trip.
 class KeptLoop : Evaluation {
@@ -66,6 +60,7 @@ class KeptLoop : Evaluation {
   Value trips_;
   bool starts_surely_;
   bool may_break_;
+  bool has_asked_for_history_ = false;
   Node& node_;
   Block& body_;
   Value counter_;

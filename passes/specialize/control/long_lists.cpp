@@ -43,7 +43,8 @@ Value make_run(std::shared_ptr<Run> run) {
   return value;
 }
 
-LongLists::LongLists(const Evaluation& evaluation) : evaluation_(evaluation) {
+LongLists::LongLists(const Evaluation& evaluation, bool may_record)
+    : evaluation_(evaluation), may_record_(may_record) {
   evaluation.heap.escape_run = [this](Run& run) { return escape(run); };
 }
 
@@ -77,6 +78,7 @@ std::optional<Value> LongLists::unbind(const Node& node, const Values& arguments
       arguments[0].tensor().symbolic_size(evaluation_.residual.concrete(arguments[1]).integer());
   if (proven(count <= most_plain_views) || evaluation_.notes.refusal_of(site_of(node)) != nullptr)
     return std::nullopt;
+  if (!may_record_ && evaluation_.has_history(arguments[0])) return std::nullopt;
   const Value rows = evaluation_.runner.call_helper("rl::rows_along", arguments);
   return make_list({make_run(std::make_shared<Run>(Run{site_of(node), rows, true}))});
 }
@@ -129,8 +131,9 @@ void LongLists::push(Run& run, const Value& item) {
   note_item(run, run.item.tensor(), item.tensor());
 }
 
-void LongLists::note_item(Run& run, const Tensor& copies, const Tensor& item) const {
+void LongLists::note_item(Run& run, const Tensor& copies, Tensor& item) const {
   StandIns& stand_ins = evaluation_.heap.stand_ins;
+  stand_ins.lose_identity(item, run.site);
   for (const Tensor* original : stand_ins.originals_of(item))
     run.may_repeat |= evaluation_.heap.depth_of(*original) < stand_ins.open_loops.back().depth ||
                       stand_ins.may_be(copies, *original);
@@ -169,12 +172,20 @@ Value LongLists::row_of(Run& run, Size position) {
   const Value& rows = rows_of(run);
   if (!run.keeps_strides) refuse_use(run);
   Value row = evaluation_.runner.call_helper("rl::row_of_trip", {rows, position});
-  if (run.are_views) return row;
-  // The item has a storage of its own, and keeps its history even under no_grad.
-  const auto recorded = evaluation_.recording();
+  StandIns& stand_ins = evaluation_.heap.stand_ins;
+  if (run.are_views) {
+    run.has_loose_views |= evaluation_.residual.depth() == 0;
+    stand_ins.lose_identity(row.tensor(), run.site);
+    if (evaluation_.has_history(row))
+      stand_ins.lose_identity(*evaluation_.context.tape->history.edge_of(row.tensor()).entry, run.site);
+    return row;
+  }
+  // The other items would get a gradient of zero instead of none, which turns an infinity into NaN.
+  if (evaluation_.has_history(rows)) refuse_use(run);
+  // The item has a storage of its own.
   row = evaluation_.runner.call_helper("rl::own_item", {row});
-  evaluation_.heap.stand_ins.add(row.tensor(), run.site);
-  evaluation_.heap.stand_ins.may_share(row.tensor(), rows.tensor());
+  stand_ins.add(row.tensor(), run.site);
+  stand_ins.may_share(row.tensor(), rows.tensor());
   return row;
 }
 
@@ -230,7 +241,8 @@ Value LongLists::join(const Value& list, const Value& dim, bool stacks) {
 Var* LongLists::escape(Run& run) {
   const auto& [residual, sizes, heap, notes, context, runner] = evaluation_;
   // The tape would have to know each item.
-  if (!run.keeps_strides || run.may_repeat || (context.tape != nullptr && !run.rows.is_none()))
+  if (!run.keeps_strides || run.may_repeat || run.has_loose_views ||
+      (context.tape != nullptr && !run.rows.is_none()))
     refuse_use(run);
   if (run.are_views)
     return residual.apply("aten::unbind", {heap.escape(run.rows), residual.builder().constant(0)});

@@ -23,6 +23,8 @@ struct Run {
   bool keeps_strides = true;
   /// Whether two items may share memory, which their copies do not.
   bool may_repeat = false;
+  /// Whether a view has been taken that may escape, and would not be the item of the list.
+  bool has_loose_views = false;
 
   /// While the loop is being evaluated, this takes what is appended.
   std::function<void(const Value&)> append{};
@@ -39,7 +41,8 @@ bool appends(const Operator& op);
 /// Evaluates the operators on lists that hold a Run.
 class LongLists {
  public:
-  explicit LongLists(const Evaluation& evaluation);
+  /// `may_record` says whether one tape entry may stand for many items.
+  LongLists(const Evaluation& evaluation, bool may_record);
 
   /// The operator's result, if it is taken care of here. Otherwise `arguments` are left without runs, unless
   /// the operator merely moves them.
@@ -47,7 +50,7 @@ class LongLists {
   /// The items of a list, with its runs spelled out.
   Values items_of(const Value& list);
   /// Records that `copies`, a stand-in for the run's items, has been given this one.
-  void note_item(Run& run, const Tensor& copies, const Tensor& item) const;
+  void note_item(Run& run, const Tensor& copies, Tensor& item) const;
   /// Appends to a run's run-time list.
   void push(Run& run, const Value& item);
 
@@ -62,6 +65,7 @@ class LongLists {
   Var* escape(Run& run);
 
   const Evaluation& evaluation_;
+  bool may_record_;
 };
 
 }  // namespace rushlight::core::partial

@@ -1,6 +1,7 @@
 #include "passes/specialize/control/loop_tape.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace rushlight::core::partial {
 namespace {
@@ -112,6 +113,30 @@ std::vector<Family*> LoopTape::find_filled(std::span<const TensorRef> written, u
   return families;
 }
 
+/// A result must require a gradient after any number of trips, or after none. One whose history comes only
+/// from what is carried may not, as when it takes two trips to arrive.
+void LoopTape::check_histories(std::span<const LoopBackward::Carried> carried, std::span<const Edge> initial,
+                               std::span<const Edge> filled) const {
+  std::unordered_set<const TapeEntry*> sure;  // What has a history at the start of every trip.
+  for (size_t index = 0; index < carried.size(); ++index) {
+    if (initial[index]) sure.insert(carried[index].inside.entry.get());
+  }
+  const auto is_sure = [&](const Edge& edge) {
+    return std::ranges::any_of(entries_behind({&edge, 1}), [&](const TapeEntry* entry) {
+      return entry->order < first_order_ || entry->kind != TapeEntry::Kind::Operation || sure.contains(entry);
+    });
+  };
+  bool is_settled = std::ranges::all_of(filled, is_sure);
+  for (size_t before = 0; std::exchange(before, sure.size()) != sure.size();) {
+    for (const auto& [inside, next] : carried) {
+      if (!is_sure(next)) sure.erase(inside.entry.get());
+    }
+  }
+  for (const auto& [inside, next] : carried) is_settled &= !next || is_sure(next);
+  if (!is_settled)
+    throw Unsettled{site_, "which of its tensors require gradients depends on the number of trips"};
+}
+
 void LoopTape::check_entries(const LoopBackward& backward) const {
   for (const TapeEntry* entry : backward.entries()) {
     if (std::ranges::any_of(entry->branches, &Branch::is_faulty))
@@ -187,6 +212,10 @@ void LoopTape::finish(const std::vector<Carried>& carried, std::span<const Tenso
     wholes.push_back(family->state.edge);
     joint.saved.push_back({make_int_list(family->state.layout->strides)});
   }
+  std::vector<Edge> targets;
+  for (const Carried& one : carried) targets.push_back(history.edge_of(one.initial.tensor()));
+  for (const Rewritten& one : rewritten_) targets.push_back(one.before);
+  check_histories(edges, targets, wholes);
   const LoopBackward backward(edges, wholes, first_order_);
   check_entries(backward);
   std::vector<LoopBackward::Source> sources;
@@ -200,11 +229,10 @@ void LoopTape::finish(const std::vector<Carried>& carried, std::span<const Tenso
     }
   }
 
-  std::vector<Edge> targets;
-  for (const Carried& one : carried) targets.push_back(history.edge_of(one.initial.tensor()));
-  for (const Rewritten& one : rewritten_) targets.push_back(one.before);
   targets.insert(targets.end(), backward.captured().begin(), backward.captured().end());
   const Ref<TapeEntry> entry = history.new_entry();
+  // It hides how its results depend on each other, so none of them has its whole gradient.
+  evaluation_.heap.stand_ins.lose_identity(*entry, site_);
   for (size_t result = 0; result < targets.size(); ++result) {
     if (!targets[result]) continue;
     Branch& branch = entry->branches.emplace_back(joint);

@@ -39,6 +39,8 @@ class LoopTape {
   void carry_history_in(Tensor& whole);
   [[noreturn]] void start_over_with_history_of(const Tensor& tensor);
   std::vector<Family*> find_filled(std::span<const TensorRef> written, uint64_t start);
+  void check_histories(std::span<const LoopBackward::Carried> carried, std::span<const Edge> initial,
+                       std::span<const Edge> filled) const;
   void check_entries(const LoopBackward& backward) const;
   LoopBackward::Source keep(const Saved& saved, uint64_t start, SmallVector<Saved, 2>& kept);
   Value rows_for(const Tensor& tensor, uint64_t start);

@@ -25,6 +25,12 @@ struct Unsuitable {
   std::string reason;
 };
 
+/// Thrown where a loop's state after a trip is not like that before it. Unrolling a trip in front may help.
+struct Unsettled {
+  Site site;
+  std::string reason;
+};
+
 /// What has been learned about one occurrence of a loop.
 struct LoopNotes {
   /// A value in the loop's state: the number of a carried value, and then positions within containers.

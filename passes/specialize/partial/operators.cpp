@@ -108,9 +108,11 @@ Value OperatorEvaluator::apply(const Operator& op, Values& arguments, const Node
 /// Marks belong to a tensor's identity, and a block is evaluated once, however often it runs.
 void OperatorEvaluator::check_gradient_operator(const Operator& op, const Values& arguments) {
   if (op.schema.name == "aten::backward" && residual_.depth() > 0) throw Barrier{"it calls backward"};
-  if (op.schema.parameters.empty() || !op.schema.parameters[0].written) return;
+  if (arguments.empty() || !arguments[0].is_tensor()) return;
+  heap_.stand_ins.note_read(arguments[0].tensor(), heap_.depth_of(arguments[0].tensor()));
+  if (!op.schema.parameters[0].written) return;
   const Tensor& tensor = arguments[0].tensor();
-  if (heap_.whole_of(tensor).get() == &tensor) heap_.stand_ins.need_original(tensor, op.schema.name);
+  heap_.stand_ins.need_identity(tensor, op.schema.name);
   if (heap_.depth_of_view(tensor) < residual_.depth())
     throw Barrier{op.schema.name + " changes a tensor from outside the block"};
 }
@@ -295,6 +297,10 @@ Value OperatorEvaluator::apply_pure(const Operator& op, Values& arguments) {
     const bool is_compared = index < op.schema.parameters.size() && is_generic(op.schema.parameters[index]);
     const bool repeats = index > 0 && argument.counted() == arguments[0].counted();
     identities += is_compared && !repeats && !argument.is(Tag::Size) && heap_.is_external(argument) ? 1 : 0;
+  }
+  if (op.schema.name.starts_with("aten::__is") && arguments.size() == 2 &&
+      arguments[0].counted() != nullptr && arguments[1].counted() != nullptr) {
+    for (const Value& compared : arguments) heap_.stand_ins.need_identity(*compared.counted(), "`is`");
   }
   if (identities > 1) throw Barrier{"it may compare the identities of two inputs"};
   // These depend only on the kind of a number. In particular, an unknown one is never None.

@@ -18,7 +18,10 @@ StandIns::State& StandIns::state_of(const Tensor& tensor) {
   return state;
 }
 
-void StandIns::add(const Tensor& stand_in, Site site) { state_of(stand_in).site = site; }
+void StandIns::add(Tensor& stand_in, Site site) {
+  state_of(stand_in).site = site;
+  lose_identity(stand_in, site);
+}
 
 bool StandIns::may_share(const Tensor& stand_in, const Tensor& original) {
   State& state = state_of(stand_in);
@@ -79,6 +82,12 @@ void StandIns::note_write(const Tensor& tensor) {
 void StandIns::need_original(const Tensor& tensor, std::string_view user) {
   if (const std::optional<Site> site = state_of(tensor).site)
     throw Unsuitable{*site, fmt::format("{} could tell a tensor that it hands on from a copy", user)};
+}
+
+void StandIns::need_identity(const Counted& object, std::string_view user) const {
+  if (const auto found = without_identity_.find(&object); found != without_identity_.end())
+    throw Unsuitable{found->second.second,
+                     fmt::format("{} could tell a value that it hands on from a copy", user)};
 }
 
 /// Whether the stand-in shares that original only through one of its identities.

@@ -20,7 +20,7 @@ class StandIns {
   };
 
   /// Declares a new stand-in that `site` has made.
-  void add(const Tensor& stand_in, Site site);
+  void add(Tensor& stand_in, Site site);
   /// Says that the stand-in may share memory with `original`, and so with all that this one may be. Returns
   /// whether that is news.
   bool may_share(const Tensor& stand_in, const Tensor& original);
@@ -43,6 +43,13 @@ class StandIns {
   void note_write(const Tensor& tensor);
   /// Throws if the tensor is a stand-in.
   void need_original(const Tensor& tensor, std::string_view user);
+  /// Says that a value is not the object that the interpreter would have, or has such a copy. It is a tensor
+  /// or a container, or the tape entry of what `site` has made.
+  void lose_identity(Counted& object, Site site) {
+    without_identity_.try_emplace(&object, Ref(&object), site);
+  }
+  /// Throws if that has been said.
+  void need_identity(const Counted& object, std::string_view user) const;
   /// The identities that a run must choose among, if the tensor is to escape.
   std::vector<Identity> prepare_escape(const Tensor& tensor);
 
@@ -79,6 +86,7 @@ class StandIns {
   bool is_explained(const State& state, const State& original);
 
   std::unordered_map<const Storage*, State> states_;
+  std::unordered_map<const Counted*, std::pair<Ref<Counted>, Site>> without_identity_;
   uint64_t clock_ = 0;
 };
 
