@@ -77,8 +77,10 @@ Lanes Vectors::composed(ScalarOp op, DType type, DType from, const Lanes& a, con
     case ScalarOp::Min: return apply(ScalarOp::Select, type, a, b, is_less(a, b));
     case ScalarOp::Max: return apply(ScalarOp::Select, type, a, b, is_less(b, a));
     case ScalarOp::Scale: return scale_in_two_steps(type, a, b);
+    case ScalarOp::Convert: return convert_through_i32(type, from, a);
     case ScalarOp::SinWhere:
-    case ScalarOp::CosWhere: return call_portable_if_any(op, type, a, b, c);
+    case ScalarOp::CosWhere:
+    case ScalarOp::FmodWhere: return call_portable_if_any(op, type, a, b, c);
     default: return call_portable(op, type, from, a, b, c);
   }
 }
@@ -101,6 +103,21 @@ Lanes Vectors::scale_in_two_steps(DType type, const Lanes& a, const Lanes& b) {
                            apply(ScalarOp::Multiply, type, b, constant(type, float_bits(type, 0.5))));
   const Lanes partly = apply(ScalarOp::Multiply, type, a, power_of_two(half));
   return apply(ScalarOp::Multiply, type, partly, power_of_two(apply(ScalarOp::Subtract, type, b, half)));
+}
+
+/// Between I64 and a float, for a target that converts only narrower integers. Few numbers need more.
+Lanes Vectors::convert_through_i32(DType type, DType from, const Lanes& a) {
+  const Lanes narrow = apply(ScalarOp::Convert, DType::I32, from, a);
+  const Lanes is_lost = from == DType::I64 ? apply(ScalarOp::NotEqual, DType::Bool, from,
+                                                   apply(ScalarOp::Convert, from, DType::I32, narrow), a)
+                                           : apply(ScalarOp::Equal, DType::Bool, DType::I32, narrow,
+                                                   constant(DType::I32, uint32_t{1} << 31));
+  const Vector result = variable(type, apply(ScalarOp::Convert, type, DType::I32, narrow));
+  const Label done = emitter_.label();
+  jump_if_any(is_lost, done, false);
+  assign(result, call_portable(ScalarOp::Convert, type, from, a, {}, {}));
+  emitter_.bind(done);
+  return result;
 }
 
 /// A third operand is always a mask.

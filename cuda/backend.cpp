@@ -2,18 +2,11 @@
 
 #include <algorithm>
 
-#include "cuda/ptx/library.h"
 #include "cuda/recording.h"
 
 namespace rushlight::core {
 namespace cuda {
 namespace {
-
-bool has_instructions_for(const Kernel& kernel) {
-  const auto is_known = [](const Instruction& instruction) { return ptx::can_emit(instruction.op); };
-  return std::ranges::all_of(kernel.inner.instructions, is_known) &&
-         std::ranges::all_of(kernel.outer.instructions, is_known);
-}
 
 class CudaBackend final : public Backend {
  public:
@@ -34,7 +27,7 @@ class CudaBackend final : public Backend {
   }
 
  private:
-  bool can_compile(const Kernel& kernel) const override { return has_instructions_for(kernel); }
+  bool can_compile(const Kernel& /*kernel*/) const override { return true; }
 
   Gpu& gpu_;
 };
@@ -60,8 +53,6 @@ class CudaAccelerator final : public Accelerator {
     }
     return arena_->address();
   }
-
-  bool can_run(const Kernel& kernel) const override { return has_instructions_for(kernel); }
 
   bool run(const Kernel& kernel, std::span<const DeviceOperand> operands) override {
     ptx::Options options{.sizes_vary = true, .by_value = {}};

@@ -56,8 +56,7 @@ std::optional<Value> compute_on_device(const Args& args) {
     }
   }
   Kernel kernel;
-  if (!args.op.lower({args.op, span_of(outlines), args.context}, symbolic(layout), kernel) ||
-      !accelerator.can_run(kernel))
+  if (!args.op.lower({args.op, span_of(outlines), args.context}, symbolic(layout), kernel))
     return std::nullopt;
   const TensorRef result = Tensor::empty_on(accelerator, layout);
   if (kernel.scatters()) copy_on_device(result, TensorRef(&args[0].tensor()), args.context);
@@ -73,7 +72,6 @@ bool scatter_on_device(const Args& args) {
   Kernel kernel = scatter_kernel(
       symbolic(layout), args[1].tensor().symbolic_layout(), args[2].tensor().symbolic_layout(),
       {args[3].integer(), combination_named(args[4].string())}, {.target = 2, .source = 0, .index = 1});
-  if (!args.context.accelerator->can_run(kernel)) return false;
   const TensorRef result = Tensor::empty_on(*args.context.accelerator, layout);
   copy_on_device(result, TensorRef(&target), args.context);
   if (!launch(std::move(kernel), {args[1], args[2], result}, args.context)) return false;

@@ -18,11 +18,7 @@ constexpr int64_t most_interleaved_instructions = 2048;
 constexpr int64_t shortest_interleaved_body = 12;
 
 /// Such work has no latency to hide that would be worth a spill.
-bool works_lane_by_lane(const Body& body) {
-  return std::ranges::any_of(body.accesses, &Access::is_indexed) ||
-         std::ranges::any_of(body.instructions,
-                             [](const Instruction& instruction) { return instruction.op >= ScalarOp::Tan; });
-}
+bool works_lane_by_lane(const Body& body) { return std::ranges::any_of(body.accesses, &Access::is_indexed); }
 
 void fill_table(const Sampler* sampler, void* table, const StreamPosition* start, int64_t first, int64_t step,
                 int64_t count) {
@@ -150,7 +146,7 @@ Lanes BodyEmitter::positions_of(Vectors& vectors, size_t access, std::optional<s
 
 /// Emits an instruction that produces a value.
 Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values,
-                           std::optional<size_t> axis, const Count& count) const {
+                           std::optional<size_t> axis, const Count& count, SharedDistance* distance) const {
   if (instruction.op == ScalarOp::Constant) return vectors.constant(instruction.type, instruction.immediate);
   if (instruction.op == ScalarOp::Index) return positions_of(vectors, instruction.immediate, axis);
   if (has_access(instruction.op)) {
@@ -163,8 +159,13 @@ Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, con
     }
     const int index = instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1];
     const auto jump = access.jump.is_constant() ? std::nullopt : std::optional(nest_.place_of(access.jump));
+    const bool is_uniform = !axis || !find_varying(body_, *axis)[index];
+    SharedDistance own;
     IndexedAccess elements(function_.emitter, vectors, access, std::move(places), jump, values[index],
-                           !axis || !find_varying(body_, *axis)[index], *spill_area_);
+                           !is_uniform           ? nullptr
+                           : distance != nullptr ? distance
+                                                 : &own,
+                           *spill_area_);
     if (instruction.op == ScalarOp::Gather) return elements.gather(count);
     elements.scatter(values[instruction.operands[0]], count);
     return {};
@@ -202,8 +203,19 @@ int64_t BodyEmitter::best_interleaving(int64_t vectors) const {
   return draws_.empty() ? even_share(vectors, most) : static_cast<int64_t>(std::bit_floor<uint64_t>(most));
 }
 
+bool BodyEmitter::moves_whole_rows(size_t axis) const {
+  const std::vector<bool> varies = find_varying(body_, axis);
+  const auto has_one_index = [&](const Instruction& instruction) {
+    if (instruction.op != ScalarOp::Gather && instruction.op != ScalarOp::Scatter) return true;
+    return body_.accesses[instruction.immediate].strides[axis].is(1) &&
+           !varies[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]];
+  };
+  return works_lane_by_lane(body_) && draws_.empty() &&
+         std::ranges::all_of(body_.instructions, has_one_index);
+}
+
 void BodyEmitter::emit_instruction(Vectors& vectors, size_t index, std::vector<Lanes>& values,
-                                   std::optional<size_t> axis, const Count& count) {
+                                   std::optional<size_t> axis, const Count& count, SharedDistance& distance) {
   const Instruction& instruction = body_.instructions[index];
   if (instruction.op == ScalarOp::Random) {
     values[index] =
@@ -216,7 +228,7 @@ void BodyEmitter::emit_instruction(Vectors& vectors, size_t index, std::vector<L
     const auto [a, b, c] = instruction.operands;
     values[index] = vectors.multiply_add_over(*spent, instruction.type, values[a], values[b], values[c]);
   } else {
-    values[index] = compute(vectors, instruction, values, axis, count);
+    values[index] = compute(vectors, instruction, values, axis, count, &distance);
   }
 }
 
@@ -226,6 +238,7 @@ std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optio
   const int64_t lanes = vectors.lanes();
   const size_t ways = (count.most + lanes - 1) / lanes;
   std::vector<std::array<Lanes, 2>> accumulated(ways);
+  const std::vector<bool> varies = ways > 1 ? find_varying(body_, *axis) : std::vector<bool>();
   std::vector values(ways, std::vector<Lanes>(homes_.size()));
   for (size_t index = 0; index < homes_.size(); ++index) {
     const Instruction& instruction = body_.instructions[index];
@@ -242,16 +255,23 @@ std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optio
       if (ways > 1 && shared.isMem() && !is_copied) shared = vectors.variable(source.type, shared);
       for (std::vector<Lanes>& of_way : values) of_way[operand] = shared;
     }
+    // Floats are not shared, since a multiply-add may overwrite its operand.
+    const bool is_shared = ways > 1 && !varies[index] && !is_floating(instruction.type) &&
+                           instruction.op != ScalarOp::Random &&
+                           (instruction.op == ScalarOp::Check || !has_effect(instruction.op));
+    SharedDistance distance;
     for (size_t way = 0; way < ways; ++way) {
       const int64_t first = static_cast<int64_t>(way) * lanes;
-      if (instruction.op == ScalarOp::Reduced) {
+      if (way > 0 && is_shared) {
+        values[way][index] = values[0][index];
+      } else if (instruction.op == ScalarOp::Reduced) {
         values[way][index] = reduced[way];
       } else if (instruction.op == ScalarOp::Accumulate) {
         accumulated[way] = {values[way][a], b == Instruction::absent ? Lanes{} : values[way][b]};
       } else {
         const auto emit_here = [&] {
           emit_instruction(vectors, index, values[way], axis,
-                           count.actual ? count : Count(std::min(lanes, count.most - first)));
+                           count.actual ? count : Count(std::min(lanes, count.most - first)), distance);
         };
         way == 0 ? emit_here() : nest_.ahead(*axis, first, group_ | draw_group_, emit_here);
       }

@@ -37,6 +37,9 @@ class BodyEmitter {
   /// How many of the vectors to interleave, so that independent chains of instructions hide each other's
   /// latency.
   int64_t best_interleaving(int64_t vectors) const;
+  /// Whether it has gathers or scatters, and each has one index for a whole row along the axis. Interleaved
+  /// vectors then share the work on that index.
+  bool moves_whole_rows(size_t axis) const;
 
   /// Prefetches what the next `count` indices of `axis` load, where that is dense and changes along
   /// `row_axis`.
@@ -58,9 +61,9 @@ class BodyEmitter {
   void add_draw(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values);
   void fill_tables(std::optional<size_t> axis, const Count& count);
   void emit_instruction(Vectors& vectors, size_t index, std::vector<Lanes>& values,
-                        std::optional<size_t> axis, const Count& count);
+                        std::optional<size_t> axis, const Count& count, SharedDistance& distance);
   Lanes compute(Vectors& vectors, const Instruction& instruction, const std::vector<Lanes>& values,
-                std::optional<size_t> axis, const Count& count) const;
+                std::optional<size_t> axis, const Count& count, SharedDistance* distance = nullptr) const;
   LanePlaces places_of(size_t access, std::optional<size_t> axis) const;
   Lanes positions_of(Vectors& vectors, size_t access, std::optional<size_t> axis) const;
 

@@ -14,23 +14,30 @@ void LanePlaces::store(Vectors& vectors, DType dtype, const Count& count, const 
 
 IndexedAccess::IndexedAccess(Emitter& emitter, Vectors& vectors, const Access& access, LanePlaces places,
                              const std::optional<Address>& varying_jump, const Lanes& indices,
-                             bool is_uniform, const Address& spill_area)
+                             SharedDistance* shared, const Address& spill_area)
     : emitter_(emitter),
       vectors_(vectors),
       access_(access),
       places_(std::move(places)),
       varying_jump_(varying_jump),
-      is_uniform_(is_uniform),
+      shared_(shared),
       spill_area_(spill_area) {
-  vectors.store(spill_area, DType::I64, 1, is_uniform ? 1 : vectors.lanes(), indices);
+  if (shared != nullptr && *shared) return;
+  vectors.store(spill_area, DType::I64, 1, shared != nullptr ? 1 : vectors.lanes(), indices);
+  if (shared != nullptr) *shared = distance_of(0);
 }
 
-Address IndexedAccess::address_of(int lane) {
-  const Address index = displaced(spill_area_, is_uniform_ ? 0 : lane * int64_t{sizeof(int64_t)});
+Word IndexedAccess::distance_of(int lane) {
+  const Address index = displaced(spill_area_, lane * int64_t{sizeof(int64_t)});
   // With one element to choose from, the jump may be any number.
   const int64_t jump = varying_jump_ ? 1 : access_.limit.is(1) ? 0 : access_.jump.exact();
   const Word distance = emitter_.product(index, jump * element_size(access_.dtype));
   if (varying_jump_) emitter_.multiply(distance, *varying_jump_);
+  return distance;
+}
+
+Address IndexedAccess::address_of(int lane) {
+  const Word distance = shared_ != nullptr ? **shared_ : distance_of(lane);
   return indexed(places_.address_of(lane), distance);
 }
 
@@ -41,7 +48,7 @@ LanePlaces IndexedAccess::places_from(int lane) {
 }
 
 Lanes IndexedAccess::gather(const Count& count) {
-  if (is_uniform_) return places_from(0).load(vectors_, access_.dtype, count);
+  if (shared_ != nullptr) return places_from(0).load(vectors_, access_.dtype, count);
   return vectors_.load_each([this](int lane) { return address_of(lane); }, access_.dtype,
                             static_cast<int>(count.most));
 }
@@ -57,7 +64,7 @@ void IndexedAccess::put(const LanePlaces& places, const Lanes& values, const Cou
 
 void IndexedAccess::scatter(const Lanes& values, const Count& count) {
   // A stride that varies may be 0, and then all lanes meet in one element.
-  if (count.most == 1 || (is_uniform_ && places_.stride.value_or(0) != 0))
+  if (count.most == 1 || (shared_ != nullptr && places_.stride.value_or(0) != 0))
     return put(places_from(0), values, count);
   const DType type = register_type(access_.dtype);
   const Address spilled = displaced(spill_area_, spill_bytes / 2);

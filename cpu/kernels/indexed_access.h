@@ -13,13 +13,17 @@ struct LanePlaces {
   void store(Vectors& vectors, DType dtype, const Count& count, const Lanes& value) const;
 };
 
+/// The displacement in bytes for an index that all lanes share. Neighbouring vectors share it too, so the
+/// first of them works it out.
+using SharedDistance = std::optional<Word>;
+
 /// One Gather or Scatter, for one vector. Its indices have been checked.
 class IndexedAccess {
  public:
   /// `places` are the addresses for index 0. `varying_jump` holds the access's jump, if that is known only at
-  /// run time. `is_uniform` says that all lanes have the same index.
+  /// run time. `shared` is null unless all lanes have the same index.
   IndexedAccess(Emitter& emitter, Vectors& vectors, const Access& access, LanePlaces places,
-                const std::optional<Address>& varying_jump, const Lanes& indices, bool is_uniform,
+                const std::optional<Address>& varying_jump, const Lanes& indices, SharedDistance* shared,
                 const Address& spill_area);
 
   /// The room that `spill_area` needs: a vector of indices, and one of values.
@@ -30,6 +34,7 @@ class IndexedAccess {
   void scatter(const Lanes& values, const Count& count);
 
  private:
+  Word distance_of(int lane);
   Address address_of(int lane);
   LanePlaces places_from(int lane);
   void put(const LanePlaces& places, const Lanes& values, const Count& count);
@@ -39,7 +44,7 @@ class IndexedAccess {
   const Access& access_;
   LanePlaces places_;
   std::optional<Address> varying_jump_;
-  bool is_uniform_;
+  SharedDistance* shared_;
   Address spill_area_;
 };
 

@@ -16,6 +16,12 @@ constexpr size_t longest_unrolled_body = 12;
 constexpr int64_t unrolled_vectors = 4;
 constexpr int64_t most_unrolled_terms = 9;
 constexpr size_t longest_repeated_epilogue = 64;
+constexpr size_t longest_short_map = 32;
+constexpr int64_t most_vectors_of_an_indexed_row = 8;
+
+/// Elements that lie a multiple of this many bytes apart fall into few sets of the cache.
+constexpr int64_t conflicting_stride = 512;
+constexpr int64_t rows_of_a_transposed_block = 16;
 
 /// PyTorch sums in a cascade, and is accurate to a few units in the last place. Longer runs of terms in one
 /// register would fall behind that.
@@ -60,6 +66,7 @@ class UntiledKernel {
   }
 
   void emit() {
+    if (const std::optional<size_t> across = find_transposed_axis()) return emit_transposition(*across);
     nest_.over(kept_axes_, LoopNest::both_bodies, [&] {
       if (!axis_) return emit_side_by_side(1);
       if (*axis_ >= kernel_.kept) return emit_along_row();
@@ -72,6 +79,47 @@ class UntiledKernel {
 
  private:
   bool varies(size_t axis) const { return !kernel_.extents[axis].is_constant(); }
+
+  bool is_short_map() const {
+    return kernel_.reduction == Reduction::None && kernel_.outer.instructions.size() <= longest_short_map;
+  }
+
+  /// The dense axis of an access whose lines would evict each other along the vectors' axis, before their
+  /// other elements are reached.
+  std::optional<size_t> find_transposed_axis() const {
+    const Body& body = kernel_.outer;
+    if (!axis_ || !is_short_map() || varies(*axis_) || extents_[*axis_] < 2 * rows_of_a_transposed_block ||
+        body.contains(ScalarOp::Random) || std::ranges::any_of(body.accesses, &Access::is_indexed))
+      return std::nullopt;
+    for (const Access& access : body.accesses) {
+      const Size stride = access.strides[*axis_];
+      if (access.buffer == Access::no_buffer || !stride.is_constant() || stride.is(0) ||
+          stride.exact() * element_size(access.dtype) % conflicting_stride != 0)
+        continue;
+      for (const size_t axis : kept_axes_) {
+        if (access.strides[axis].is(1) && !varies(axis) && extents_[axis] >= rows_of_a_transposed_block)
+          return axis;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Each vector's lines are used for a block of indices along `across`, before the next vector's are
+  /// fetched.
+  void emit_transposition(size_t across) {
+    constexpr int groups = LoopNest::both_bodies;
+    std::erase(kept_axes_, across);
+    nest_.over(kept_axes_, groups, [&] {
+      nest_.in_parts(
+          across, nest_.extent_of(across), rows_of_a_transposed_block, groups, [&](const Count& rows) {
+            nest_.in_parts(*axis_, nest_.extent_of(*axis_), vectors_.lanes(), groups,
+                           [&](const Count& count) {
+                             nest_.in_parts(across, rows, 1, groups,
+                                            [&](const Count& /*one*/) { emit_side_by_side(count); });
+                           });
+          });
+    });
+  }
 
   Vector new_total() {
     return vectors_.variable(type_, vectors_.constant(type_, identity_bits(kernel_.reduction, type_)));
@@ -138,6 +186,10 @@ class UntiledKernel {
   }
 
   int64_t ways_side_by_side() const {
+    if (is_short_map() && outer_.moves_whole_rows(*axis_)) {
+      const int64_t vectors = std::max<int64_t>(vectors_to_interleave(vectors_.lanes()), 1);
+      return even_share(vectors, most_vectors_of_an_indexed_row);
+    }
     if (kernel_.reduction == Reduction::None)
       return outer_.best_interleaving(vectors_to_interleave(vectors_.lanes()));
     const int64_t vectors = extents_[*axis_] / vectors_.lanes();

@@ -5,99 +5,16 @@
 #include <numbers>
 
 #include "runtime/kernel/math.h"
-#include "runtime/support/error.h"
 
 namespace rushlight::core::cuda::ptx {
 namespace {
 
 using std::numbers::pi;
 
-Expr sqrt(Expr x) { return apply(ScalarOp::Sqrt, x); }
-Expr is_whole(Expr x) { return equal(apply(ScalarOp::Trunc, x), x); }
 Expr is_infinite(Expr x) { return equal(abs(x), INFINITY); }
-Expr has_sign(Expr x) { return bitcast(x) < 0; }
 Expr shift_left(Expr bits, Expr count) { return apply(ScalarOp::ShiftLeft, bits, count); }
 Expr shift_right(Expr bits, Expr count) { return apply(ScalarOp::ShiftRight, bits, count); }
 Expr shift_right(Expr bits, int count) { return shift_right(bits, bits.like(count)); }
-
-/// For t in [0, 1]. Halving the angle twice leaves a short series.
-Expr small_atan(Expr t) {
-  constexpr int terms = 12;
-  Expr quarter = t;
-  for (int halving = 0; halving < 2; ++halving)
-    quarter = quarter / (sqrt(fma(quarter, quarter, t.like(1))) + 1);
-  Expr series = t.like(0);
-  for (int term = terms; term-- > 0;)
-    series = fma(series, -(quarter * quarter), t.like(1.0 / (2 * term + 1)));
-  return select(t < 1e-8, t, quarter * series * 4);
-}
-
-Expr atan2(Expr y, Expr x) {
-  const Expr low = minimum(abs(x), abs(y));
-  const Expr high = maximum(abs(x), abs(y));
-  Expr angle = small_atan(select(equal(high, 0), high, select(is_infinite(low), x.like(1), low / high)));
-  angle = select(abs(y) > abs(x), pi / 2 - angle, angle);
-  return copysign(select(has_sign(x), pi - angle, angle), y);
-}
-
-/// exp(x) / 2, which is finite a little longer than exp(x).
-Expr half_exp(Expr x) { return exp(x * 0.5) * 0.5 * exp(x * 0.5); }
-
-Expr sinh(Expr x) {
-  const Expr grown = expm1(abs(x));
-  return copysign(select(abs(x) > 20, half_exp(abs(x)), (grown + grown / (grown + 1)) * 0.5), x);
-}
-
-Expr cosh(Expr x) { return select(abs(x) > 20, half_exp(abs(x)), (exp(x) + 1 / exp(x)) * 0.5); }
-
-/// log(2x) where the square of x would overflow, and else log1p of `excess`.
-Expr inverse_hyperbolic(Expr x, Expr excess) {
-  const Expr is_large = x > 1e8;
-  return log1p(select(is_large, x - 1, excess)) + select(is_large, x.like(std::numbers::ln2), x.like(0));
-}
-
-Expr asinh(Expr x) {
-  return copysign(inverse_hyperbolic(abs(x), abs(x) + x * x / (sqrt(fma(x, x, x.like(1))) + 1)), x);
-}
-Expr acosh(Expr x) {
-  return select(x < 1, x.like(NAN), inverse_hyperbolic(x, (x - 1) + sqrt((x - 1) * (x + 1))));
-}
-Expr atanh(Expr x) { return copysign(log1p(abs(x) * 2 / (1 - abs(x))) * 0.5, x); }
-
-constexpr int whole_power_bits = 6;
-
-/// For a whole exponent below 2^whole_power_bits in size. It is exact wherever the result can be.
-Expr whole_power(Expr base, Expr exponent) {
-  const Expr count = cast(abs(exponent), DType::I32);
-  Expr result = base.like(1);
-  for (int bit = 0; bit < whole_power_bits; ++bit, base = base * base) {
-    result = select(equal(count & count.like(1 << bit), 0), result, result * base);
-  }
-  return select(exponent < 0, 1 / result, result);
-}
-
-Expr log10(Expr x) {
-  const Expr value = log(x) * std::numbers::log10e;
-  const Expr nearest = apply(ScalarOp::Round, value);
-  return select(equal(whole_power(x.like(10), nearest), x) & (abs(nearest) < 23), nearest, value);
-}
-
-Expr pow(Expr x, Expr y) {
-  const Expr is_small_whole = is_whole(y) & (abs(y) < 1 << whole_power_bits);
-  const Expr size =
-      select(equal(abs(x), 1), abs(x), select(is_small_whole, whole_power(abs(x), y), exp(y * log(abs(x)))));
-  const Expr is_odd = is_whole(y) & !is_whole(y * 0.5);
-  const Expr has_no_root = (x < 0) & !is_infinite(x) & !is_whole(y);
-  return select(has_no_root, x.like(NAN), select(is_odd & has_sign(x), -size, size));
-}
-
-Expr hypot(Expr x, Expr y) {
-  const Expr high = maximum(abs(x), abs(y));
-  const Expr factor =
-      select(high > 0x1p500, x.like(0x1p-600), select(high < 0x1p-500, x.like(0x1p600), x.like(1)));
-  const Expr length = sqrt(fma(x * factor, x * factor, (y * factor) * (y * factor))) / factor;
-  return select(is_infinite(x) | is_infinite(y), x.like(INFINITY), length);
-}
 
 /// The bits of 2 / pi, after one word of zeros.
 constexpr uint64_t two_over_pi[] = {0,
@@ -162,30 +79,7 @@ Expr large_sine(Expr x, int quarter_turns) {
   return select(is_infinite(x), x.like(NAN), select(equal(quadrant & bits.like(2), 0), value, -value));
 }
 
-Expr compute(ScalarOp op, Expr x, Expr y) {
-  switch (op) {
-    case ScalarOp::SinWhere: return large_sine(abs(x), 0) ^ (x & x.like(-0.0));
-    case ScalarOp::CosWhere: return large_sine(abs(x), 1);
-    case ScalarOp::Tan: return sin(x) / cos(x);
-    case ScalarOp::Asin: return atan2(x, sqrt((1 - x) * (x + 1)));
-    case ScalarOp::Acos: return atan2(sqrt((1 - x) * (x + 1)), x);
-    case ScalarOp::Atan: return atan2(x, x.like(1));
-    case ScalarOp::Sinh: return sinh(x);
-    case ScalarOp::Cosh: return cosh(x);
-    case ScalarOp::Asinh: return asinh(x);
-    case ScalarOp::Acosh: return acosh(x);
-    case ScalarOp::Atanh: return atanh(x);
-    case ScalarOp::Log10: return log10(x);
-    case ScalarOp::Pow: return pow(x, y);
-    case ScalarOp::Atan2: return atan2(x, y);
-    case ScalarOp::Hypot: return hypot(x, y);
-    default: throw_internal("an instruction has no form in PTX");
-  }
-}
-
 }  // namespace
-
-bool can_emit(ScalarOp op) { return op != ScalarOp::Erfc && op != ScalarOp::Lgamma; }
 
 const Body& library_function(ScalarOp op, DType type) {
   static std::mutex mutex;
@@ -195,8 +89,10 @@ const Body& library_function(ScalarOp op, DType type) {
   const auto [entry, is_new] = built->try_emplace({op, type});
   if (!is_new) return entry->second;
   BodyBuilder builder;
-  const auto argument = [&](int64_t offset) { return cast(builder.load({0, type, offset, {}}), DType::F64); };
-  builder.store({1, type, 0, {}}, cast(compute(op, argument(0), argument(1)), type));
+  const Expr x = cast(builder.load({0, type, 0, {}}), DType::F64);
+  const Expr value =
+      op == ScalarOp::SinWhere ? large_sine(abs(x), 0) ^ (x & x.like(-0.0)) : large_sine(abs(x), 1);
+  builder.store({1, type, 0, {}}, cast(value, type));
   return entry->second = builder.finish();
 }
 

@@ -6,9 +6,7 @@
 
 namespace rushlight::core::cuda::ptx {
 
-bool can_emit(ScalarOp op);
-
-/// The function as a float64 body for emit_inline. For SinWhere and CosWhere it serves only large arguments.
+/// SinWhere or CosWhere of a large argument, as a float64 body for emit_inline.
 const Body& library_function(ScalarOp op, DType type);
 
 }  // namespace rushlight::core::cuda::ptx

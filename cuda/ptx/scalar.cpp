@@ -127,16 +127,14 @@ Reg convert(Writer& out, DType to, DType from, const Reg& a) {
   return out.select(to, fits, result, out.constant(to, uint64_t{1} << (width_of(to) - 1)));
 }
 
-Reg from_library(Writer& out, ScalarOp op, DType type, const Reg& a, const Reg& b) {
-  return emit_inline(out, library_function(op, type), std::array{a, b})[0];
-}
-
 Reg from_library_where(Writer& out, ScalarOp op, DType type, const Reg& a, const Reg& b,
                        const Reg& condition) {
   Reg result = out.variable(type, b);
   const std::string done = out.new_label();
   out.line("@!{} bra {}", condition, done);
-  out.assign(type, result, from_library(out, op, type, a, {}));
+  out.assign(type, result,
+             op == ScalarOp::FmodWhere ? float_remainder(out, type, a, b)
+                                       : emit_inline(out, library_function(op, type), std::array{a})[0]);
   out.bind(done);
   return result;
 }
@@ -151,8 +149,8 @@ Reg emit_scalar(Writer& out, ScalarOp op, DType type, DType from, const Reg& a, 
     case ScalarOp::Multiply: return arithmetic(out, "mul", type, a, b);
     case ScalarOp::Divide:
       return is_real ? arithmetic(out, "div", type, a, b) : divide_integers(out, op, type, a, b);
-    case ScalarOp::Remainder:
-      return is_real ? float_remainder(out, type, a, b) : divide_integers(out, op, type, a, b);
+    case ScalarOp::Remainder: return divide_integers(out, op, type, a, b);
+    case ScalarOp::Pow: return integer_power(out, type, a, b);
     case ScalarOp::Fma: return out.typed(type, "fma.rn", {a, b, c});
     case ScalarOp::Sqrt: return out.typed(type, "sqrt.rn", {a});
     case ScalarOp::Scale: return scale(out, type, a, b);
@@ -179,8 +177,9 @@ Reg emit_scalar(Writer& out, ScalarOp op, DType type, DType from, const Reg& a, 
     case ScalarOp::RoundToF16:
       return out.make(type, "cvt.f32.f16", {out.make(DType::F16, "cvt.rn.f16.f32", {a})});
     case ScalarOp::SinWhere:
-    case ScalarOp::CosWhere: return from_library_where(out, op, type, a, b, c);
-    default: return is_real ? from_library(out, op, type, a, b) : integer_power(out, type, a, b);
+    case ScalarOp::CosWhere:
+    case ScalarOp::FmodWhere: return from_library_where(out, op, type, a, b, c);
+    default: throw_internal("an instruction has no form in PTX");
   }
 }
 

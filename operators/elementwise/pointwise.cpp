@@ -30,6 +30,11 @@ Expr of_two(Operands x) {
   return function(x[0], x[1]);
 }
 
+template <Expr (*function)(int, Expr), int order>
+Expr of_order(Operands x) {
+  return function(order, x[0]);
+}
+
 template <ComplexExpr (*function)(ComplexExpr)>
 constexpr ComplexForm complex_form{[](ComplexOperands z) { return function(z[0]); }};
 
@@ -46,7 +51,7 @@ Expr rounding(Operands x) {
   return is_float(x[0]) ? apply(op, x[0]) : x[0];
 }
 
-Expr sqrt(Expr x) { return apply(ScalarOp::Sqrt, x); }
+Expr power_of_any(Expr x, Expr y) { return is_float(x) ? pow(x, y) : apply(ScalarOp::Pow, x, y); }
 Expr clamp(Expr x, double low, double high) { return minimum(maximum(x, x.like(low)), x.like(high)); }
 Expr clamp_between(Operands x) { return minimum(maximum(x[0], x[1]), x[2]); }
 Expr is_infinite(Expr x) {
@@ -60,7 +65,8 @@ Expr real_part(ComplexExpr z) { return z.re; }
 Expr imag_part(ComplexExpr z) { return z.im; }
 
 Expr truncated_remainder(Expr a, Expr b) {
-  if (!is_float(a)) fail_where(equal(b, 0));
+  if (is_float(a)) return fmod(a, b);
+  fail_where(equal(b, 0));
   return apply(ScalarOp::Remainder, a, b);
 }
 
@@ -120,6 +126,10 @@ Expr times_logarithm(Operands x) {
 
 Expr entropy(Expr x) { return select(x < 0, x.like(-infinity), select(equal(x, 0), x.like(0), -x * log(x))); }
 
+Expr spherical_j0(Expr x) {
+  return select(is_infinite(x), x.like(0), select(equal(x, 0), x.like(1), sin(x) / x));
+}
+
 /// Adjacent floats have adjacent bit patterns.
 Expr next_float(Expr from, Expr toward) {
   const Expr bits = bitcast(from);
@@ -155,7 +165,7 @@ const Pointwise table[] = {
     {"rl::trunc_divide", two, {"vs", Any, of_two<truncated_quotient>, {}, zero_divisor}},
     {"remainder", two, {"vv", Any, of_two<floored_remainder>, {}, zero_divisor}},
     {"fmod", two, {"vv", Any, of_two<truncated_remainder>, {}, zero_divisor}},
-    {"rl::power", two, {"vv", Any, instruction<ScalarOp::Pow>, {[](ComplexOperands z) { return cm::pow(z[0], z[1]); }}}},
+    {"rl::power", two, {"vv", Any, of_two<power_of_any>, {[](ComplexOperands z) { return cm::pow(z[0], z[1]); }}}},
     {"rl::cube", one, {"v", Any, [](Operands x) { return x[0] * x[0] * x[0]; },
                       {[](ComplexOperands z) { return z[0] * z[0] * z[0]; }}}},
     {"addcmul", three, {"vvvc", Any, [](Operands x) { return x[0] + x[1] * x[3] * x[2]; },
@@ -224,13 +234,12 @@ const Pointwise table[] = {
     {"sqrt", one, {"v", ToFloat, of_one<sqrt>, complex_form<cm::sqrt>}},
     {"rsqrt", one, {"v", ToFloat, [](Operands x) { return 1 / sqrt(x[0]); }, complex_form<cm::rsqrt>}},
     {"exp", one, {"v", ToFloat, of_one<exp>, complex_form<cm::exp>}},
-    {"exp2 special_exp2", one, {"v", ToFloat, [](Operands x) { return apply(ScalarOp::Pow, x[0].like(2), x[0]); },
-                      complex_form<cm::exp2>}},
+    {"exp2 special_exp2", one, {"v", ToFloat, of_one<exp2>, complex_form<cm::exp2>}},
     {"expm1 special_expm1", one, {"v", ToFloat, of_one<expm1>, complex_form<cm::expm1>}},
     {"log", one, {"v", ToFloat, of_one<log>, complex_form<cm::log>}},
     {"log1p special_log1p", one, {"v", ToFloat, of_one<log1p>, complex_form<cm::log1p>}},
     {"log2", one, {"v", ToFloat, of_one<log2>, complex_form<cm::log2>}},
-    {"log10", one, {"v", ToFloat, instruction<ScalarOp::Log10>, complex_form<cm::log10>}},
+    {"log10", one, {"v", ToFloat, of_one<log10>, complex_form<cm::log10>}},
     {"logaddexp", two_tensors, {"vv", Floats, of_two<logaddexp>}},
     {"logaddexp2", two_tensors, {"vv", Floats, of_two<logaddexp2>}},
     {"xlogy special_xlogy", two, {"vv", ToFloat, times_logarithm<log>}},
@@ -238,22 +247,44 @@ const Pointwise table[] = {
     {"special_entr", one, {"v", ToFloat, of_one<entropy>}},
     {"sin", one, {"v", ToFloat, of_one<sin>, complex_form<cm::sin>}},
     {"cos", one, {"v", ToFloat, of_one<cos>, complex_form<cm::cos>}},
-    {"tan", one, {"v", ToFloat, instruction<ScalarOp::Tan>, complex_form<cm::tan>}},
-    {"asin arcsin", one, {"v", ToFloat, instruction<ScalarOp::Asin>, complex_form<cm::asin>}},
-    {"acos arccos", one, {"v", ToFloat, instruction<ScalarOp::Acos>, complex_form<cm::acos>}},
-    {"atan arctan", one, {"v", ToFloat, instruction<ScalarOp::Atan>, complex_form<cm::atan>}},
-    {"atan2 arctan2", two_tensors, {"vv", ToFloat, instruction<ScalarOp::Atan2>}},
-    {"hypot", two_tensors, {"vv", Floats, instruction<ScalarOp::Hypot>}},
-    {"sinh", one, {"v", ToFloat, instruction<ScalarOp::Sinh>, complex_form<cm::sinh>}},
-    {"cosh", one, {"v", ToFloat, instruction<ScalarOp::Cosh>, complex_form<cm::cosh>}},
+    {"tan", one, {"v", ToFloat, of_one<tan>, complex_form<cm::tan>}},
+    {"asin arcsin", one, {"v", ToFloat, of_one<asin>, complex_form<cm::asin>}},
+    {"acos arccos", one, {"v", ToFloat, of_one<acos>, complex_form<cm::acos>}},
+    {"atan arctan", one, {"v", ToFloat, of_one<atan>, complex_form<cm::atan>}},
+    {"atan2 arctan2", two_tensors, {"vv", ToFloat, of_two<atan2>}},
+    {"hypot", two_tensors, {"vv", Floats, of_two<hypot>}},
+    {"sinh", one, {"v", ToFloat, of_one<sinh>, complex_form<cm::sinh>}},
+    {"cosh", one, {"v", ToFloat, of_one<cosh>, complex_form<cm::cosh>}},
     {"tanh", one, {"v", ToFloat, of_one<tanh>, complex_form<cm::tanh>}},
-    {"asinh arcsinh", one, {"v", ToFloat, instruction<ScalarOp::Asinh>, complex_form<cm::asinh>}},
-    {"acosh arccosh", one, {"v", ToFloat, instruction<ScalarOp::Acosh>, complex_form<cm::acosh>}},
-    {"atanh arctanh", one, {"v", ToFloat, instruction<ScalarOp::Atanh>, complex_form<cm::atanh>}},
+    {"asinh arcsinh", one, {"v", ToFloat, of_one<asinh>, complex_form<cm::asinh>}},
+    {"acosh arccosh", one, {"v", ToFloat, of_one<acosh>, complex_form<cm::acosh>}},
+    {"atanh arctanh", one, {"v", ToFloat, of_one<atanh>, complex_form<cm::atanh>}},
     {"erf special_erf", one, {"v", ToFloat, of_one<erf>}},
-    {"erfc special_erfc", one, {"v", ToFloat, instruction<ScalarOp::Erfc>}},
-    {"special_ndtr", one, {"v", ToFloat, [](Operands x) { return apply(ScalarOp::Erfc, x[0] * (-std::numbers::sqrt2 / 2)) * 0.5; }}},
-    {"lgamma special_gammaln", one, {"v", ToFloat, instruction<ScalarOp::Lgamma>}},
+    {"erfc special_erfc", one, {"v", ToFloat, of_one<erfc>}},
+    {"special_ndtr", one, {"v", ToFloat, [](Operands x) { return erfc(x[0] * (-std::numbers::sqrt2 / 2)) * 0.5; }}},
+    {"special_erfcx", one, {"v", ToFloat, of_one<erfcx>}},
+    {"erfinv special_erfinv", one, {"v", ToFloat, of_one<erfinv>}},
+    {"special_log_ndtr", one, {"v", ToFloat, of_one<log_ndtr>}},
+    {"special_ndtri", one, {"v", ToFloat, of_one<ndtri>}},
+    {"lgamma special_gammaln", one, {"v", ToFloat, of_one<lgamma>}},
+    {"digamma special_digamma special_psi", one, {"v", ToFloat, of_one<digamma>}},
+    {"rl::trigamma", one, {"v", ToFloat, of_one<trigamma>}},
+    {"special_bessel_j0", one, {"v", ToFloat, of_order<bessel_j, 0>}},
+    {"special_bessel_y0", one, {"v", ToFloat, of_order<bessel_y, 0>}},
+    {"i0 special_i0 special_modified_bessel_i0", one, {"v", ToFloat, of_order<bessel_i, 0>}},
+    {"special_i0e", one, {"v", ToFloat, of_order<scaled_bessel_i, 0>}},
+    {"special_modified_bessel_k0", one, {"v", ToFloat, of_order<bessel_k, 0>}},
+    {"special_scaled_modified_bessel_k0", one, {"v", ToFloat, of_order<scaled_bessel_k, 0>}},
+    {"special_bessel_j1", one, {"v", ToFloat, of_order<bessel_j, 1>}},
+    {"special_bessel_y1", one, {"v", ToFloat, of_order<bessel_y, 1>}},
+    {"special_i1 special_modified_bessel_i1", one, {"v", ToFloat, of_order<bessel_i, 1>}},
+    {"special_i1e", one, {"v", ToFloat, of_order<scaled_bessel_i, 1>}},
+    {"special_modified_bessel_k1", one, {"v", ToFloat, of_order<bessel_k, 1>}},
+    {"special_scaled_modified_bessel_k1", one, {"v", ToFloat, of_order<scaled_bessel_k, 1>}},
+    {"special_spherical_bessel_j0", one, {"v", ToFloat, of_one<spherical_j0>}},
+    {"special_airy_ai", one, {"v", ToFloat, of_one<airy_ai>}},
+    {"rl::binary_exponent", one, {"v", ToFloat, of_one<binary_exponent>}},
+    {"rl::times_power_of_two", two_tensors, {"vv", Floats, of_two<ldexp>}},
     {"deg2rad", one, {"v", ToFloat, [](Operands x) { return x[0] * (std::numbers::pi / 180); }}},
     {"rad2deg", one, {"v", ToFloat, [](Operands x) { return x[0] * (180 / std::numbers::pi); }}},
 

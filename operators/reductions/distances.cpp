@@ -9,6 +9,7 @@
 #include "operators/elementwise/elementwise.h"
 #include "operators/families.h"
 #include "runtime/kernel/math.h"
+#include "runtime/kernel/native_kernel.h"
 #include "runtime/kernel/portable_map.h"
 #include "runtime/support/interruption.h"
 
@@ -87,11 +88,14 @@ void fill_gaps_as(const Args& args, const Tensor& result) {
   const auto function = functions[static_cast<size_t>(measure_in(args))];
   const auto order = static_cast<T>(args[3].real());
   const std::array dtypes{result.dtype(), result.dtype()};
-  const TensorRef a = contiguous_copy(args[0].tensor(), result.dtype());
-  const TensorRef b = contiguous_copy(args[1].tensor(), result.dtype());
+  const auto with_dense_rows = [](Tensor& rows) {
+    return rows.strides().back() == 1 ? TensorRef(&rows) : contiguous_copy(rows, rows.dtype());
+  };
+  const TensorRef a = with_dense_rows(args[0].tensor());
+  const TensorRef b = with_dense_rows(args[1].tensor());
   const Shape sizes = broadcast_sizes(a->sizes(), b->sizes());
-  const std::array rows{Strided{a->edit(), broadcast_strides(a->layout(), sizes)},
-                        Strided{b->edit(), broadcast_strides(b->layout(), sizes)}};
+  const std::array rows{Strided{const_cast<std::byte*>(a->data()), broadcast_strides(a->layout(), sizes)},
+                        Strided{const_cast<std::byte*>(b->data()), broadcast_strides(b->layout(), sizes)}};
   T* next = result.edit<T>();
   WorkMeter meter;
   for_each_position(sizes, sizes.size() - 1, rows, dtypes, [&](std::byte* const* firsts) {
@@ -109,7 +113,7 @@ Expr term_of_gap(Measure measure, Expr gap, Expr order) {
   switch (measure) {
     case Measure::Count: return minimum(apply(ScalarOp::Ceil, gap), gap.like(1));
     case Measure::Squares: return gap * gap;
-    case Measure::Powers: return apply(ScalarOp::Pow, gap, order);
+    case Measure::Powers: return pow(gap, order);
     case Measure::LargestNumber: return select(is_nan(gap), gap.like(0), gap);
     default: return gap;
   }
@@ -133,11 +137,56 @@ bool lower_gaps(const Args& args, const SymbolicLayout& result, Kernel& kernel) 
   return true;
 }
 
+template <class N>
+BasicLayouts<N> completed_layout(const Args& args) {
+  const auto& known = args[0].tensor().layout_as<N>();
+  const auto& a = args[1].tensor().layout_as<N>();
+  const auto& b = args[2].tensor().layout_as<N>();
+  if (known.rank() != 3 || a.rank() != 3 || b.rank() != 3 || !expect(a.sizes[0] == known.sizes[0]) ||
+      !expect(b.sizes[0] == known.sizes[0]) || !expect(a.sizes[1] == known.sizes[1]) ||
+      !expect(b.sizes[1] == known.sizes[2]) || !expect(a.sizes[2] == b.sizes[2]))
+    fail("{} are not the distances between the rows of {} and {}", to_string(known), to_string(a),
+         to_string(b));
+  return {BasicLayout<N>::contiguous(DType::F32, known.sizes)};
+}
+
+/// The parameters are the sizes of the distances, and the length of a row.
+void complete_distances(void* const* buffers, const int64_t* parameters) {
+  const int64_t columns = parameters[2];
+  const int64_t length = parameters[3];
+  WorkMeter meter;
+  for (int64_t row = 0; row < parameters[0] * parameters[1]; ++row) {
+    const float* known = static_cast<const float*>(buffers[0]) + row * columns;
+    const float* a = static_cast<const float*>(buffers[1]) + row * length;
+    const float* b = static_cast<const float*>(buffers[2]) + row / parameters[1] * columns * length;
+    float* result = static_cast<float*>(buffers[3]) + row * columns;
+    std::copy_n(known, columns, result);
+    for (int64_t column = 0; column < columns; ++column) {
+      if (!(known[column] < 0)) continue;
+      result[column] = std::sqrt(measure_rows<Measure::Squares>(a, b + column * length, length, 2.0F));
+      meter.add(length);
+    }
+    meter.add(columns + 1);
+  }
+}
+
+NativeKernel completing_kernel(const Args& args, const SymbolicLayouts& results) {
+  NativeKernel kernel{complete_distances, {}, results, results[0].sizes};
+  for (size_t index = 0; index < 3; ++index)
+    kernel.operands.push_back(row_major(args[index].tensor(), DType::F32));
+  kernel.parameters.push_back(args[1].tensor().symbolic_size(-1));
+  kernel.can_fail = false;
+  return kernel;
+}
+
 }  // namespace
 
 void declare_distances(Declarations& declarations) {
   declarations.compute("rl::reduce_gaps(Tensor a, Tensor b, str measure, float order=1.0) -> Tensor",
                        {RUSHLIGHT_FOR_ANY_SIZES(gaps_layout)}, fill_gaps, lower_gaps);
+  // Replaces each negative element by the Euclidean distance between its rows of `a` and `b`.
+  declarations.native("rl::complete_distances(Tensor known, Tensor a, Tensor b) -> Tensor",
+                      {RUSHLIGHT_FOR_ANY_SIZES(completed_layout)}, completing_kernel);
 }
 
 }  // namespace rushlight::core

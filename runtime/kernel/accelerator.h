@@ -31,7 +31,6 @@ struct Replay final : Payload, std::enable_shared_from_this<Replay> {
 /// can fail.
 class Accelerator : public DeviceMemory {
  public:
-  virtual bool can_run(const Kernel& kernel) const = 0;
   /// `run` launches one kernel, with code that takes its sizes as parameters. `replay` launches a compiled
   /// group. Both return false if a Check failed.
   virtual bool run(const Kernel& kernel, std::span<const DeviceOperand> operands) = 0;

@@ -84,18 +84,49 @@ std::string kernel_text(const Kernel& kernel, const SizeText& text_of) {
 }  // namespace
 
 std::string_view name_of(ScalarOp op) {
-  constexpr std::string_view names[] = {
-      "constant", "load",         "index",     "random",     "gather",      "scatter",
-      "reduced",  "store",        "check",     "accumulate", "add",         "subtract",
-      "multiply", "divide",       "remainder", "fma",        "sqrt",        "scale",
-      "min",      "max",          "floor",     "ceil",       "trunc",       "round",
-      "and",      "or",           "xor",       "shift_left", "shift_right", "shift_right_signed",
-      "less",     "less_equal",   "equal",     "not_equal",  "select",      "convert",
-      "bitcast",  "round_to_f16", "sin_where", "cos_where",  "tan",         "asin",
-      "acos",     "atan",         "sinh",      "cosh",       "asinh",       "acosh",
-      "atanh",    "erfc",         "lgamma",    "log10",      "pow",         "atan2",
-      "hypot"};
-  static_assert(std::size(names) == static_cast<size_t>(ScalarOp::Hypot) + 1);
+  constexpr std::string_view names[] = {"constant",
+                                        "load",
+                                        "index",
+                                        "random",
+                                        "gather",
+                                        "scatter",
+                                        "reduced",
+                                        "store",
+                                        "check",
+                                        "accumulate",
+                                        "add",
+                                        "subtract",
+                                        "multiply",
+                                        "divide",
+                                        "remainder",
+                                        "pow",
+                                        "fma",
+                                        "sqrt",
+                                        "scale",
+                                        "min",
+                                        "max",
+                                        "floor",
+                                        "ceil",
+                                        "trunc",
+                                        "round",
+                                        "and",
+                                        "or",
+                                        "xor",
+                                        "shift_left",
+                                        "shift_right",
+                                        "shift_right_signed",
+                                        "less",
+                                        "less_equal",
+                                        "equal",
+                                        "not_equal",
+                                        "select",
+                                        "convert",
+                                        "bitcast",
+                                        "round_to_f16",
+                                        "sin_where",
+                                        "cos_where",
+                                        "fmod_where"};
+  static_assert(std::size(names) == static_cast<size_t>(ScalarOp::FmodWhere) + 1);
   return names[static_cast<size_t>(op)];
 }
 

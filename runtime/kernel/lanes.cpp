@@ -67,24 +67,8 @@ LaneFunction costly(F /*function*/) {
 }
 
 template <class T, double (*function)(double)>
-LaneFunction from_library() {
-  return costly<T>([](T a) { return static_cast<T>(function(a)); });
-}
-
-template <class T, double (*function)(double, double)>
-LaneFunction from_library() {
-  return costly<T>([](T a, T b) { return static_cast<T>(function(a, b)); });
-}
-
-template <class T, double (*function)(double)>
 LaneFunction from_library_where() {
   return costly<T>([](T a, T b, const Flag* c) { return *c != 0 ? static_cast<T>(function(a)) : b; });
-}
-
-/// std::lgamma writes a global.
-double log_gamma(double x) {
-  int sign = 0;
-  return lgamma_r(x, &sign);
 }
 
 template <class To, class From>
@@ -165,22 +149,8 @@ LaneFunction on_floats(ScalarOp op) {
     case ScalarOp::RoundToF16: return costly<float>([](float a) { return f16_to_float(float_to_f16(a)); });
     case ScalarOp::SinWhere: return from_library_where<T, ::sin>();
     case ScalarOp::CosWhere: return from_library_where<T, ::cos>();
-    case ScalarOp::Remainder: return from_library<T, ::fmod>();
-    case ScalarOp::Tan: return from_library<T, ::tan>();
-    case ScalarOp::Asin: return from_library<T, ::asin>();
-    case ScalarOp::Acos: return from_library<T, ::acos>();
-    case ScalarOp::Atan: return from_library<T, ::atan>();
-    case ScalarOp::Sinh: return from_library<T, ::sinh>();
-    case ScalarOp::Cosh: return from_library<T, ::cosh>();
-    case ScalarOp::Asinh: return from_library<T, ::asinh>();
-    case ScalarOp::Acosh: return from_library<T, ::acosh>();
-    case ScalarOp::Atanh: return from_library<T, ::atanh>();
-    case ScalarOp::Erfc: return from_library<T, ::erfc>();
-    case ScalarOp::Lgamma: return from_library<T, log_gamma>();
-    case ScalarOp::Log10: return from_library<T, ::log10>();
-    case ScalarOp::Pow: return from_library<T, ::pow>();
-    case ScalarOp::Atan2: return from_library<T, ::atan2>();
-    case ScalarOp::Hypot: return from_library<T, ::hypot>();
+    case ScalarOp::FmodWhere:
+      return costly<T>([](T a, T b, const Flag* c) { return *c != 0 ? std::fmod(a, b) : b; });
     default: return on_bits<BitsOf<T>>(op);
   }
 }

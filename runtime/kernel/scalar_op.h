@@ -26,7 +26,8 @@ enum class ScalarOp : uint8_t {
   Subtract,
   Multiply,
   Divide,     ///< Integers truncate, and give 0 for a zero divisor.
-  Remainder,  ///< With the sign of a, as C's % and fmod. Integers give 0 for a zero divisor.
+  Remainder,  ///< Of integers, with the sign of a, and 0 for a zero divisor.
+  Pow,        ///< Of integers.
   Fma,        ///< a * b + c, rounded once.
   Sqrt,
   Scale,  ///< a * 2^b, rounded once, for a near 1 and a whole b within twice the exponent range.
@@ -52,23 +53,7 @@ enum class ScalarOp : uint8_t {
   RoundToF16,  ///< F32 to the nearest float16, still as F32.
   SinWhere,    ///< c ? sin(a) : b, by the C library. Cheap while no c is true.
   CosWhere,
-
-  // By the C library, in float64.
-  Tan,
-  Asin,
-  Acos,
-  Atan,
-  Sinh,
-  Cosh,
-  Asinh,
-  Acosh,
-  Atanh,
-  Erfc,
-  Lgamma,
-  Log10,
-  Pow,  ///< Integers too.
-  Atan2,
-  Hypot,
+  FmodWhere,  ///< c ? fmod(a, b) : b, in the same way.
 };
 
 std::string_view name_of(ScalarOp op);

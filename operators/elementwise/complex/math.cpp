@@ -40,7 +40,6 @@ ComplexExpr times(ComplexExpr z, double factor) { return {z.re * factor, z.im * 
 ComplexExpr times_i(ComplexExpr z) { return {-z.im, z.re}; }
 ComplexExpr over_i(ComplexExpr z) { return {z.im, -z.re}; }
 Expr is_zero(ComplexExpr z) { return core::equal(z.re, 0) & core::equal(z.im, 0); }
-Expr atan2(Expr y, Expr x) { return apply(ScalarOp::Atan2, y, x); }
 
 /// The product, except that a zero `factor` gives zero even for an infinite `size`.
 Expr keeping_zero(Expr size, Expr factor) {
@@ -62,10 +61,10 @@ ComplexExpr select(Expr condition, ComplexExpr if_true, ComplexExpr if_false) {
 Expr equal(ComplexExpr a, ComplexExpr b) { return core::equal(a.re, b.re) & core::equal(a.im, b.im); }
 
 Expr abs(ComplexExpr z) {
-  if (z.re.type() == DType::F64) return apply(ScalarOp::Hypot, z.re, z.im);
+  if (z.re.type() == DType::F64) return core::hypot(z.re, z.im);
   // The squares of floats neither overflow nor vanish in float64.
   const ComplexExpr w = wide(z);
-  const Expr length = cast(apply(ScalarOp::Sqrt, fma(w.re, w.re, w.im * w.im)), DType::F32);
+  const Expr length = cast(core::sqrt(fma(w.re, w.re, w.im * w.im)), DType::F32);
   const Expr is_infinite = core::equal(core::abs(z.re), infinity) | core::equal(core::abs(z.im), infinity);
   return core::select(is_infinite, length.like(infinity), length);
 }
@@ -84,7 +83,7 @@ ComplexExpr reciprocal(ComplexExpr z) { return ComplexExpr{z.re.like(1), z.re.li
 ComplexExpr sqrt(ComplexExpr z) {
   const Expr size = core::abs(z.im);
   const Expr is_infinite = core::equal(size, infinity);
-  const Expr larger = apply(ScalarOp::Sqrt, core::abs(z.re) * 0.5 + abs(z) * 0.5);
+  const Expr larger = core::sqrt(core::abs(z.re) * 0.5 + abs(z) * 0.5);
   const Expr smaller = core::select(is_zero(z), size, size / larger * 0.5);
   const ComplexExpr root =
       select(is_infinite, {size, size}, select(z.re < 0, {smaller, larger}, {larger, smaller}));
@@ -128,25 +127,22 @@ ComplexExpr sigmoid(ComplexExpr z) {
 }
 
 ComplexExpr sinh(ComplexExpr z) {
-  return {apply(ScalarOp::Sinh, z.re) * core::cos(z.im),
-          keeping_zero(apply(ScalarOp::Cosh, z.re), core::sin(z.im))};
+  return {core::sinh(z.re) * core::cos(z.im), keeping_zero(core::cosh(z.re), core::sin(z.im))};
 }
 
 ComplexExpr cosh(ComplexExpr z) {
-  return {apply(ScalarOp::Cosh, z.re) * core::cos(z.im),
-          keeping_zero(apply(ScalarOp::Sinh, z.re), core::sin(z.im))};
+  return {core::cosh(z.re) * core::cos(z.im), keeping_zero(core::sinh(z.re), core::sin(z.im))};
 }
 
 // This and the inverse functions follow Kahan, "Branch cuts for complex elementary functions".
 ComplexExpr tanh(ComplexExpr z) {
   const ComplexExpr w = wide(z);
-  const Expr tangent = apply(ScalarOp::Tan, w.im);
+  const Expr tangent = core::tan(w.im);
   const Expr secant_squared = tangent * tangent + 1;
   // Past this the result is 1 or -1, and the squares would overflow.
-  const Expr sine = apply(ScalarOp::Sinh, minimum(maximum(w.re, w.re.like(-300)), w.re.like(300)));
+  const Expr sine = core::sinh(minimum(maximum(w.re, w.re.like(-300)), w.re.like(300)));
   const Expr below = secant_squared * sine * sine + 1;
-  return as_type_of(
-      z, {secant_squared * apply(ScalarOp::Sqrt, sine * sine + 1) * sine / below, tangent / below});
+  return as_type_of(z, {secant_squared * core::sqrt(sine * sine + 1) * sine / below, tangent / below});
 }
 
 ComplexExpr sin(ComplexExpr z) { return over_i(sinh(times_i(z))); }
@@ -156,19 +152,19 @@ ComplexExpr tan(ComplexExpr z) { return over_i(tanh(times_i(z))); }
 ComplexExpr asin(ComplexExpr z) {
   const ComplexExpr a = sqrt({1 - z.re, -z.im});
   const ComplexExpr b = sqrt({z.re + 1, z.im});
-  return {atan2(z.re, (a * b).re), apply(ScalarOp::Asinh, (conj(a) * b).im)};
+  return {atan2(z.re, (a * b).re), core::asinh((conj(a) * b).im)};
 }
 
 ComplexExpr acos(ComplexExpr z) {
   const ComplexExpr a = sqrt({1 - z.re, -z.im});
   const ComplexExpr b = sqrt({z.re + 1, z.im});
-  return {atan2(a.re, b.re) * 2, apply(ScalarOp::Asinh, (conj(b) * a).im)};
+  return {atan2(a.re, b.re) * 2, core::asinh((conj(b) * a).im)};
 }
 
 ComplexExpr acosh(ComplexExpr z) {
   const ComplexExpr a = sqrt({z.re - 1, z.im});
   const ComplexExpr b = sqrt({z.re + 1, z.im});
-  return {apply(ScalarOp::Asinh, (conj(a) * b).re), atan2(a.im, b.re) * 2};
+  return {core::asinh((conj(a) * b).re), atan2(a.im, b.re) * 2};
 }
 
 ComplexExpr atanh(ComplexExpr z) {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// Special functions of one or two doubles, for the operators that have no generated code.
+// Special functions of two doubles, for the operators that have no generated code.
 // Poles and arguments outside a domain give what they give in PyTorch.
 
 namespace rushlight::core::special {
@@ -11,28 +11,11 @@ namespace rushlight::core::special {
 inline constexpr double negligible = 0x1p-55;
 
 // gamma.cpp
-double digamma(double x);
 /// Hurwitz's: the sum of (q + k)^-s over k from 0.
 double zeta(double s, double q);
 /// The regularized incomplete gamma functions P and Q.
 double lower_gamma(double a, double x);
 double upper_gamma(double a, double x);
-
-// normal.cpp
-/// exp(x^2) erfc(x).
-double erfcx(double x);
-double erfinv(double y);
-/// The logarithm and the inverse of the standard normal distribution function.
-double log_ndtr(double x);
-double ndtri(double p);
-
-// bessel.cpp. The order is 0 or 1.
-double bessel_i(int order, double x);
-/// Times exp(-|x|).
-double scaled_bessel_i(int order, double x);
-/// Times exp(x), for any order up to 1.
-double scaled_bessel_k(double order, double x);
-double airy_ai(double x);
 
 // orthogonal.cpp. A degree is truncated, and a negative one gives 0.
 enum class Chebyshev : uint8_t { T, U, V, W };

@@ -87,21 +87,6 @@ double incomplete_gamma(double a, double x, bool upper) {
 
 }  // namespace
 
-double digamma(double x) {
-  if (x == 0) return std::copysign(HUGE_VAL, -x);
-  if (x < 0) return x == std::floor(x) ? NAN : digamma(1 - x) - pi / std::tan(pi * std::remainder(x, 1));
-  double sum = 0;
-  for (; x < 10; x += 1) sum -= 1 / x;
-  double power = 1;
-  double order = 0;
-  for (const double number : bernoulli) {
-    power /= x * x;
-    order += 2;
-    sum -= number / order * power;
-  }
-  return sum + std::log(x) - 0.5 / x;
-}
-
 double zeta(double s, double q) {
   if (s == 1) return HUGE_VAL;
   if (s < 1 || std::isnan(q)) return NAN;

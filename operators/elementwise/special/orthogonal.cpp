@@ -8,6 +8,10 @@ namespace {
 
 constexpr double highest_degree = 1 << 20;
 
+[[noreturn, gnu::noinline]] void refuse_degree(double degree) {
+  refuse("a polynomial's degree may be at most {}, but is {}", highest_degree, degree);
+}
+
 /// A three-term recurrence from 1 and `first`. `next(k, current, previous)` gives the polynomial of degree k
 /// + 1.
 template <class Next>
@@ -16,13 +20,13 @@ double climb(double degree, double first, Next next) {
   if (degree < 1) return 1;
   double previous = 1;
   double current = first;
-  for (double k = 1; k + 1 <= degree && !std::isnan(current); k += 1) {
-    if (k == highest_degree)
-      refuse("a polynomial's degree may be at most {}, but is {}", highest_degree, degree);
+  const auto steps = static_cast<int>(std::min(degree, highest_degree));
+  for (int k = 1; k < steps && !std::isnan(current); ++k) {
     const double following = next(k, current, previous);
     previous = current;
     current = following;
   }
+  if (degree >= highest_degree + 1 && !std::isnan(current)) refuse_degree(degree);
   return current;
 }
 

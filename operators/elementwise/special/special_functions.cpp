@@ -41,7 +41,7 @@ void evaluate(const Args& args, std::span<const TensorRef> results) {
     return spread;
   };
   const TensorRef first = widened(args[0]);
-  const TensorRef second = args.values.size() > 1 ? widened(args[1]) : first;
+  const TensorRef second = widened(args[1]);
   const auto function = static_cast<const Evaluated<T>*>(args.op.elementwise)->function;
   T* elements = first->edit<T>();
   constexpr int64_t work_of_an_element = 64;
@@ -60,49 +60,14 @@ struct Entry {
   Evaluated<T> function;
 };
 
-template <double (*function)(double)>
-Entry<double> unary(std::string_view names) {
-  return {names, "Tensor self", {"v", Promotion::ToFloat, [](double x, double /*unused*/) {
-                                   return function(x);
-                                 }}};
-}
-
 Entry<double> binary(std::string_view names, std::string_view parameters,
                      double (*function)(double, double)) {
   return {names, parameters, {"vv", Promotion::ToFloat, function}};
 }
 
-template <int order>
-double modified_i(double x) {
-  return bessel_i(order, x);
-}
-template <int order>
-double scaled_i(double x) {
-  return scaled_bessel_i(order, x);
-}
-template <int order>
-double modified_k(double x) {
-  return x < 0 ? NAN : scaled_bessel_k(order, x) * std::exp(-x);
-}
-template <int order>
-double scaled_k(double x) {
-  return scaled_bessel_k(order, x);
-}
-/// The C library gives the limit at infinity, where PyTorch gives NaN.
-template <double (*function)(double)>
-double of_finite(double x) {
-  return std::isinf(x) ? NAN : function(x);
-}
-double spherical_j0(double x) { return std::isinf(x) ? 0 : x == 0 ? 1 : std::sin(x) / x; }
-
 template <Chebyshev kind, bool shifted>
 double chebyshev_of(double x, double degree) {
   return chebyshev(kind, shifted ? 2 * x - 1 : x, degree);
-}
-
-double exponent_of(double x) { return std::isfinite(x) && x != 0 ? std::logb(x) + 1 : 0; }
-double times_power_of_two(double x, double exponent) {
-  return std::ldexp(x, static_cast<int>(std::fmin(std::fmax(exponent, -4096), 4096)));
 }
 
 uint64_t common_divisor(int64_t a, int64_t b) { return std::gcd(magnitude_of(a), magnitude_of(b)); }
@@ -127,28 +92,9 @@ void declare_special_functions(Declarations& declarations) {
   constexpr std::string_view two_tensors = "Tensor self, Tensor other";
   constexpr std::string_view with_degree = "Either x, Either n";
   static const Entry<double> of_reals[] = {
-      unary<digamma>("digamma special_digamma special_psi"),
       binary("special_zeta", "Either self, Either other", zeta),
       binary("igamma special_gammainc", two_tensors, lower_gamma),
       binary("igammac special_gammaincc", two_tensors, upper_gamma),
-      unary<erfinv>("erfinv special_erfinv"),
-      unary<erfcx>("special_erfcx"),
-      unary<log_ndtr>("special_log_ndtr"),
-      unary<ndtri>("special_ndtri"),
-      unary<of_finite<::j0>>("special_bessel_j0"),
-      unary<of_finite<::j1>>("special_bessel_j1"),
-      unary<of_finite<::y0>>("special_bessel_y0"),
-      unary<of_finite<::y1>>("special_bessel_y1"),
-      unary<modified_i<0>>("i0 special_i0 special_modified_bessel_i0"),
-      unary<modified_i<1>>("special_i1 special_modified_bessel_i1"),
-      unary<scaled_i<0>>("special_i0e"),
-      unary<scaled_i<1>>("special_i1e"),
-      unary<modified_k<0>>("special_modified_bessel_k0"),
-      unary<modified_k<1>>("special_modified_bessel_k1"),
-      unary<scaled_k<0>>("special_scaled_modified_bessel_k0"),
-      unary<scaled_k<1>>("special_scaled_modified_bessel_k1"),
-      unary<spherical_j0>("special_spherical_bessel_j0"),
-      unary<airy_ai>("special_airy_ai"),
       binary("special_chebyshev_polynomial_t", with_degree, chebyshev_of<T, false>),
       binary("special_chebyshev_polynomial_u", with_degree, chebyshev_of<U, false>),
       binary("special_chebyshev_polynomial_v", with_degree, chebyshev_of<V, false>),
@@ -161,8 +107,6 @@ void declare_special_functions(Declarations& declarations) {
       binary("special_hermite_polynomial_he", with_degree, hermite_he),
       binary("special_laguerre_polynomial_l", with_degree, laguerre),
       binary("special_legendre_polynomial_p", with_degree, legendre),
-      unary<exponent_of>("rl::binary_exponent"),
-      {"rl::times_power_of_two", two_tensors, {"vv", Promotion::Floats, times_power_of_two}},
   };
   static const Entry<int64_t> of_integers[] = {
       {"rl::common_divisor", two_tensors, {"vv", Promotion::Integers, gcd}},

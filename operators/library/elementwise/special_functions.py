@@ -1,4 +1,4 @@
-# Elementwise operators that loop or call the C library for each element, and so have no kernel.
+# Special functions that are made of others, and other names for them.
 
 
 def gcd(self: Tensor, other: Tensor) -> Tensor:
@@ -34,7 +34,7 @@ def polygamma(n: int, self: Tensor) -> Tensor:
     # Reflected in the operand's own precision, so that the poles come out finite as they do in PyTorch.
     x = widened(self.to(dtype))
     reflects = x < 0.5
-    series = unless(x.isinf(), torch.special_zeta(2, torch.where(reflects, 1 - x, x)))
+    series = trigamma(torch.where(reflects, 1 - x, x))
     return torch.where(
         reflects, 9.869604401089358 / (x * 3.141592653589793).sin().square() - series, series
     ).to(dtype)
