@@ -31,6 +31,7 @@ target_precompile_headers(rushlight_core PRIVATE
   <set> <span> <string> <unordered_map> <unordered_set> <vector> <boost/container/small_vector.hpp> <fmt/core.h>)
 # Products use fused multiply-adds in every tier.
 set_source_files_properties(operators/reductions/gemm.cpp operators/attention/vector_routines.cpp
+                            operators/linalg/block_products.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -ffp-contract=fast)
 
 file(GLOB_RECURSE library CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/operators/library/*.py)

@@ -22,15 +22,14 @@ class Indefinite {
 
   /// Gives the place of the first zero in D, or 0.
   int32_t factor(int32_t* pivots) const {
-    for (int64_t j = 0; j < a_.columns; ++j) {
-      if (hermitian_) a_(j, j) = std::real(a_(j, j));
-      for (int64_t i = 0; i < j; ++i) a_(i, j) = mirrored(a_(j, i));
-    }
+    for (int64_t j = 0; hermitian_ && j < a_.columns; ++j) a_(j, j) = std::real(a_(j, j));
     int32_t info = 0;
     for (int64_t k = 0; k < a_.rows;) {
       const Matrix<T> rest = a_.from(k, k);
       Interruption::poll_current(rest.rows * rest.rows);
       const auto [row, width] = choose_pivot(rest);
+      for (int64_t line = 0; line < width; ++line) complete(rest, line);
+      if (row >= width) complete(rest, row);
       rest.swap_rows(width - 1, row);
       rest.swap_columns(width - 1, row);
       if (width == 2 || rest(0, 0) != 0.0) {
@@ -71,6 +70,12 @@ class Indefinite {
  private:
   T mirrored(T x) const { return hermitian_ ? conj(x) : x; }
 
+  /// Only the lower triangle is kept up to date. This fills in the rest of one row and column.
+  void complete(Matrix<T> rest, int64_t line) const {
+    for (int64_t i = 0; i < line; ++i) rest(i, line) = mirrored(rest(line, i));
+    for (int64_t j = line + 1; j < rest.columns; ++j) rest(line, j) = mirrored(rest(j, line));
+  }
+
   static Pivot choose_pivot(Matrix<T> rest) {
     const double share = (1 + std::sqrt(17.0)) / 8;  // Bounds the growth of the elements best.
     if (rest.rows == 1) return {0, 1};
@@ -80,7 +85,7 @@ class Indefinite {
     if (!(own < share * in_column)) return {0, 1};
     double in_row = 0;
     for (int64_t i = 0; i < rest.rows; ++i)
-      in_row = std::max(in_row, i == rival ? 0 : pivot_size(rest(i, rival)));
+      in_row = std::max(in_row, i == rival ? 0 : pivot_size(rest(std::max(i, rival), std::min(i, rival))));
     if (own >= share * in_column * (in_column / in_row)) return {0, 1};
     return {rival, pivot_size(rest(rival, rival)) >= share * in_row ? 1 : 2};
   }
@@ -102,7 +107,7 @@ class Indefinite {
     const int64_t next = k + width;
     for (int64_t j = next; j < a_.columns; ++j) {
       divide_by_block(k, width, &a_(k, j));
-      for (int64_t i = k; i < next; ++i) add_multiple(&a_(next, j), -a_(i, j), &a_(next, i), a_.rows - next);
+      for (int64_t i = k; i < next; ++i) add_multiple(&a_(j, j), -a_(i, j), &a_(j, i), a_.rows - j);
       if (hermitian_) a_(j, j) = std::real(a_(j, j));
     }
     for (int64_t j = k; j < next; ++j) {

@@ -11,7 +11,16 @@ namespace rushlight::core::linalg {
 
 using Complex = std::complex<double>;
 
+template <class T>
+constexpr int64_t parts_of = sizeof(T) == sizeof(double) ? 1 : 2;
+
 inline double conj(double x) { return x; }
+
+inline double product(double a, double b) { return a * b; }
+/// Without the check for infinities that std::complex makes.
+inline Complex product(Complex a, Complex b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
 
 /// A column-major view. Each column is contiguous, and columns start `pitch` elements apart.
 template <class T>
@@ -27,11 +36,17 @@ struct Matrix {
   Matrix from(int64_t i, int64_t j) const {
     return {j < columns ? &(*this)(0, j) + i : first, rows - i, columns - j, pitch};
   }
+  /// The top left part.
+  Matrix at_most(int64_t most_rows, int64_t most_columns) const {
+    return {first, std::min(rows, most_rows), std::min(columns, most_columns), pitch};
+  }
 
+  void set_to_zero() const {
+    for (int64_t j = 0; j < columns; ++j) std::fill_n(column(j), rows, T{});
+  }
   void set_to_identity() const {
-    for (int64_t j = 0; j < columns; ++j) {
-      for (int64_t i = 0; i < rows; ++i) (*this)(i, j) = i == j ? 1 : 0;
-    }
+    set_to_zero();
+    for (int64_t k = 0; k < std::min(rows, columns); ++k) (*this)(k, k) = 1;
   }
   void swap_rows(int64_t a, int64_t b) const {
     for (int64_t j = 0; j < columns; ++j) std::swap((*this)(a, j), (*this)(b, j));
@@ -50,7 +65,13 @@ double pivot_size(T x) {
 /// The first of the largest among `count` elements.
 template <class T>
 int64_t find_pivot(const T* x, int64_t count) {
-  return std::max_element(x, x + count, [](T a, T b) { return pivot_size(a) < pivot_size(b); }) - x;
+  int64_t best = 0;
+  double largest = count > 0 ? pivot_size(x[0]) : 0;
+  for (int64_t i = 1; i < count; ++i) {
+    if (pivot_size(x[i]) > largest) [[unlikely]]
+      largest = pivot_size(x[best = i]);
+  }
+  return best;
 }
 
 /// Scales by a power of two so that the largest element is near 1, and squares cannot overflow. Returns the
@@ -67,12 +88,42 @@ int normalize(Matrix<T> a) {
   return exponent;
 }
 
+// The loops below, in vector code.
+void add_long_multiple(double* y, double factor, const double* x, int64_t count);
+void add_long_multiple(Complex* y, Complex factor, const Complex* x, int64_t count);
+void divide_many(double* x, double divisor, int64_t count);
+double long_dot(const double* x, const double* y, int64_t count);
+Complex long_dot(const Complex* x, const Complex* y, int64_t count);
+
+/// Fewer elements do not repay a call.
+inline constexpr int64_t fewest_for_vectors = 6;
+
 /// y += factor x.
-void add_multiple(double* y, double factor, const double* x, int64_t count);
-void add_multiple(Complex* y, Complex factor, const Complex* x, int64_t count);
+template <class T>
+void add_multiple(T* y, std::type_identity_t<T> factor, const T* x, int64_t count) {
+  if (count >= fewest_for_vectors) return add_long_multiple(y, factor, x, count);
+  for (int64_t i = 0; i < count; ++i) y[i] += product(x[i], factor);
+}
+
+template <class T>
+void divide_each(T* x, T divisor, int64_t count) {
+  if constexpr (parts_of<T> == 1) {
+    if (count >= fewest_for_vectors) return divide_many(x, divisor, count);
+  }
+  for (int64_t i = 0; i < count; ++i) x[i] /= divisor;
+}
+
 /// The sum of conj(x) y.
-double dot(const double* x, const double* y, int64_t count);
-Complex dot(const Complex* x, const Complex* y, int64_t count);
+template <class T>
+T dot(const T* x, const T* y, int64_t count) {
+  if (count >= fewest_for_vectors) return long_dot(x, y, count);
+  T sum = 0;
+  for (int64_t i = 0; i < count; ++i) sum += product(conj(x[i]), y[i]);
+  return sum;
+}
+
+/// As std::hypot, but quick unless the squares are out of range.
+double hypotenuse(double x, double y);
 
 /// A Givens rotation.
 struct Rotation {
@@ -84,12 +135,20 @@ struct Rotation {
   static Rotation clearing(double x, double y);
   void apply(double* x, double* y, int64_t count) const;
 
+  /// For two numbers, or two vectors of them.
+  template <class Number>
+  void apply(Number& x, Number& y) const {
+    const Number turned = x * cosine + y * sine;
+    y = y * cosine - x * sine;
+    x = turned;
+  }
+
   /// Rotates columns `a` and `b`, if the matrix has any rows.
   template <class T>
   void apply(Matrix<T> matrix, int64_t a, int64_t b) const {
-    constexpr int64_t parts = sizeof(T) == sizeof(double) ? 1 : 2;
+    if (matrix.rows == 0) return;
     apply(reinterpret_cast<double*>(matrix.column(a)), reinterpret_cast<double*>(matrix.column(b)),
-          matrix.rows * parts);
+          matrix.rows * parts_of<T>);
   }
 };
 

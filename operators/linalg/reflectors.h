@@ -19,6 +19,10 @@ void reflect(const T* v, T tau, Matrix<T> target);
 template <class T>
 void reflect_all(Matrix<T> vectors, const T* taus, int64_t count, Matrix<T> target, bool adjoint);
 
+/// Replaces `a` by R and the reflectors whose product is Q.
+template <class T>
+void factor_qr(Matrix<T> a, T* taus);
+
 /// Makes `target` the first columns of that product.
 template <class T>
 void expand_reflectors(Matrix<T> vectors, const T* taus, int64_t count, Matrix<T> target);

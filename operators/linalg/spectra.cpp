@@ -4,6 +4,7 @@
 #include "operators/linalg/spectra.h"
 
 #include "operators/linalg/batch.h"
+#include "operators/linalg/block_products.h"
 #include "operators/linalg/reflectors.h"
 
 namespace rushlight::core::linalg {
@@ -11,10 +12,33 @@ namespace {
 
 constexpr double epsilon = 0x1p-52;
 
+/// Rotations of neighbouring columns, each pair one further right. They are applied several at a time.
+template <class T>
+class RotationChain {
+ public:
+  RotationChain(Matrix<T> matrix, int64_t first) : matrix_(matrix), first_(first) {}
+
+  void add(const Rotation& rotation) {
+    waiting_.at(count_++) = rotation;
+    if (count_ == std::ssize(waiting_)) flush();
+  }
+
+  void flush() {
+    if (matrix_.rows > 0) rotate_in_turn(matrix_.from(0, first_), std::span(waiting_).first(count_));
+    first_ += std::exchange(count_, 0);
+  }
+
+ private:
+  Matrix<T> matrix_;
+  int64_t first_;
+  int64_t count_ = 0;
+  std::array<Rotation, 12> waiting_;
+};
+
 /// The eigenvalue of [[a, b], [b, c]] that is nearer to c.
 double wilkinson_shift(double a, double b, double c) {
   const double half_gap = (a - c) / 2;
-  return b == 0 ? c : c - b * b / (half_gap + std::copysign(std::hypot(half_gap, b), half_gap));
+  return b == 0 ? c : c - b * b / (half_gap + std::copysign(hypotenuse(half_gap, b), half_gap));
 }
 
 /// Calls `step(first, last)` on the last block whose off-diagonal, `beside`, is not negligible, until none is
@@ -72,6 +96,7 @@ template <class T>
 void tridiagonal_step(double* d, double* e, int64_t first, int64_t last, Matrix<T> vectors) {
   double x = d[first] - wilkinson_shift(d[last - 1], e[last - 1], d[last]);
   double bulge = e[first];
+  RotationChain<T> chain(vectors, first);
   for (int64_t k = first; k < last; ++k) {
     const Rotation turn = Rotation::clearing(x, bulge);
     const auto [c, s, length] = turn;
@@ -84,8 +109,9 @@ void tridiagonal_step(double* d, double* e, int64_t first, int64_t last, Matrix<
       bulge = s * e[k + 1];
       e[k + 1] *= c;
     }
-    turn.apply(vectors, k, k + 1);
+    chain.add(turn);
   }
+  chain.flush();
 }
 
 /// Given a zero on the diagonal at k, zeroes the rest of row k by rotations.
@@ -114,24 +140,42 @@ void bidiagonal_step(double* d, double* e, int64_t first, int64_t last, Matrix<T
                                        d[last] * d[last] + e[last - 1] * e[last - 1]);
   double x = d[first] * d[first] - shift;
   double bulge = d[first] * e[first];
+  RotationChain<T> of_u(u, first);
+  RotationChain<T> of_v(v, first);
   for (int64_t k = first; k < last; ++k) {
     const Rotation right = Rotation::clearing(x, bulge);
     if (k > first) e[k - 1] = right.length;
-    right.apply(d + k, e + k, 1);
+    right.apply(d[k], e[k]);
     bulge = right.sine * d[k + 1];
     d[k + 1] *= right.cosine;
-    right.apply(v, k, k + 1);
+    of_v.add(right);
 
     const Rotation left = Rotation::clearing(d[k], bulge);
     d[k] = left.length;
-    left.apply(e + k, d + k + 1, 1);
+    left.apply(e[k], d[k + 1]);
     x = e[k];
     if (k + 1 < last) {
       bulge = left.sine * e[k + 1];
       e[k + 1] *= left.cosine;
     }
-    left.apply(u, k, k + 1);
+    of_u.add(left);
   }
+  of_u.flush();
+  of_v.flush();
+}
+
+/// A tall matrix has the singular values of its triangular factor, which products find quickly.
+template <class T>
+void find_tall_singular_values(Matrix<T> a, double* values, Matrix<T> u, Matrix<T> v) {
+  const int64_t n = a.columns;
+  const Scratch<T> taus(n);
+  const Scratch<T> triangle(n, n);
+  factor_qr(a, taus.first);
+  triangle.set_to_zero();
+  for (int64_t j = 0; j < n; ++j) std::copy_n(a.column(j), j + 1, triangle.column(j));
+  u.set_to_identity();
+  find_singular_values<T>(triangle, values, u.at_most(n, n), v);
+  if (u.rows > 0) reflect_all(a, taus.first, n, u, false);
 }
 
 }  // namespace
@@ -163,6 +207,11 @@ template <class T>
 void find_singular_values(Matrix<T> a, double* values, Matrix<T> u, Matrix<T> v) {
   const int64_t n = a.columns;
   const int exponent = normalize(a);
+  if (n >= 16 && 2 * a.rows >= 3 * n) {
+    find_tall_singular_values(a, values, u, v);
+    for (int64_t k = 0; k < n; ++k) values[k] = std::ldexp(values[k], exponent);
+    return;
+  }
   const Scratch<double> beside(n);
   const Scratch<T> taus(n, 2);
   const Scratch<T> row_reflectors(n, n);

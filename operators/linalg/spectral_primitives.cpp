@@ -3,6 +3,7 @@
 
 #include "operators/families.h"
 #include "operators/linalg/batch.h"
+#include "operators/linalg/block_products.h"
 #include "operators/linalg/spectra.h"
 
 namespace rushlight::core {
@@ -97,43 +98,67 @@ void singular_values(const Args& args, Results results) {
   v.store(*results[2]);
 }
 
-/// product = factor a b.
+/// The largest sum of a column's magnitudes, or the first that is not finite.
 template <class T>
-void multiply(Matrix<T> a, Matrix<T> b, double factor, Matrix<T> product) {
-  std::fill(product.first, product.column(product.columns), T{});
-  WorkMeter meter;
-  for (int64_t j = 0; j < b.columns; ++j) {
-    meter.add(a.rows * a.columns);
-    for (int64_t k = 0; k < a.columns; ++k)
-      add_multiple(product.column(j), b(k, j) * factor, a.column(k), a.rows);
-  }
-}
-
-/// Scaling and squaring: halves the matrix until its Taylor series is short, and squares the sum as many
-/// times.
-template <class T>
-void exponentiate(Matrix<T> a, Matrix<T> sum, Matrix<T> spare) {
-  constexpr int terms = 18;  // For a norm below 1, the next is less than 1e-17.
+double largest_column_sum(Matrix<T> a) {
   double norm = 0;
   for (int64_t j = 0; j < a.columns; ++j) {
     double total = 0;
     for (int64_t i = 0; i < a.rows; ++i) total += std::abs(a(i, j));
-    if (!std::isfinite(total)) return std::fill(a.first, a.column(a.columns), T{NAN});
+    if (!std::isfinite(total)) return total;
     norm = std::max(norm, total);
   }
-  const int halvings = norm < 1 ? 0 : std::ilogb(norm) + 1;
-  sum.set_to_identity();
-  for (int term = terms; term > 0; --term) {
-    multiply(a, sum, std::ldexp(1.0 / term, -halvings), spare);
-    std::swap(sum, spare);
-    for (int64_t k = 0; k < a.rows; ++k) sum(k, k) += 1;
-  }
-  for (int step = 0; step < halvings; ++step) {
-    multiply(sum, sum, 1, spare);
-    std::swap(sum, spare);
-  }
-  std::copy(sum.first, sum.column(sum.columns), a.first);
+  return norm;
 }
+
+/// Scaling and squaring: halves the matrix until its Taylor series is short, and squares the sum as many
+/// times. The series is a polynomial in the fourth power, whose coefficients are cubics (Paterson and
+/// Stockmeyer).
+template <class T>
+class Exponentiator {
+ public:
+  Exponentiator(int64_t n, int cubics) : n_(n), cubics_(cubics), room_(n, 6 * n) {
+    for (int term = 1; term < 4 * cubics; ++term) coefficients_.at(term) = coefficients_.at(term - 1) / term;
+  }
+
+  void replace(Matrix<T> a) {
+    const double norm = largest_column_sum(a);
+    if (!std::isfinite(norm)) return std::fill(a.first, a.column(n_), T{NAN});
+    const int halvings = norm < 1 ? 0 : std::ilogb(norm) + 1;
+    const double scale = std::ldexp(1.0, -halvings);
+    std::transform(a.first, a.column(n_), power(1).first, [scale](T x) { return x * scale; });
+    for (int degree = 2; degree <= 4; ++degree) multiply(power(degree), power(1), power(degree - 1));
+    Matrix<T> sum = power(0);
+    Matrix<T> next = power(5);
+    for (int cubic = cubics_; cubic-- > 0; std::swap(sum, next)) {
+      set_to_cubic(next, &coefficients_.at(4 * cubic));
+      if (cubic + 1 < cubics_) add_product(next, 1, power(4), sum);
+    }
+    for (int step = 0; step < halvings; ++step, std::swap(sum, next)) multiply(next, sum, sum);
+    std::copy(sum.first, sum.column(n_), a.first);
+  }
+
+ private:
+  /// Those before the first and after the fourth hold sums.
+  Matrix<T> power(int degree) const { return room_.from(0, degree * n_).at_most(n_, n_); }
+
+  static void multiply(Matrix<T> result, Matrix<T> a, Matrix<T> b) {
+    std::fill(result.first, result.column(result.columns), T{});
+    add_product(result, 1, a, b);
+  }
+
+  void set_to_cubic(Matrix<T> result, const double* coefficients) const {
+    std::fill(result.first, result.column(n_), T{});
+    for (int degree = 3; degree > 0; --degree)
+      add_multiple(result.first, coefficients[degree], power(degree).first, n_ * n_);
+    for (int64_t k = 0; k < n_; ++k) result(k, k) += coefficients[0];
+  }
+
+  int64_t n_;
+  int cubics_;
+  Scratch<T> room_;
+  std::array<double, 20> coefficients_{1};
+};
 
 SymbolicLayouts exponential_layout(const Args& args) {
   const Tensor& a = square_matrices_in(args[0]);
@@ -143,9 +168,9 @@ SymbolicLayouts exponential_layout(const Args& args) {
 template <class T>
 void exponential(const Args& args, Results results) {
   const auto a = Batch<T>::copy_of(args[0].tensor());
-  const Scratch<T> sum(a[0].rows, a[0].rows);
-  const Scratch<T> spare(a[0].rows, a[0].rows);
-  for (int64_t at = 0; at < a.size(); ++at) exponentiate<T>(a[at], sum, spare);
+  // For a norm below 1, the first term that is left out is less than 3e-9 or 1e-18.
+  Exponentiator<T> exponentiator(a[0].rows, part_dtype(results[0]->dtype()) == DType::F32 ? 3 : 5);
+  for (int64_t at = 0; at < a.size(); ++at) exponentiator.replace(a[at]);
   a.store(*results[0]);
 }
 
