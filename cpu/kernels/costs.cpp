@@ -19,6 +19,11 @@ constexpr double slowdown_of_indexed_rows = 1.04;
 constexpr double slowdown_of_varying_columns = 1.25;
 constexpr double fewest_costly_broadcast_bytes = 4 << 10;
 constexpr double cost_of_an_indexed_move = 2;
+/// A scatter's rows lie anywhere, so the processor cannot fetch the start of one ahead of time.
+constexpr double cost_of_starting_a_scattered_row = 24;
+/// Of fetching a line of a buffer that is too large for the second-level cache.
+constexpr double cost_of_a_far_line = 6;
+constexpr double most_near_bytes = 512 << 10;
 constexpr double cost_of_folding_lanes = 12;
 constexpr double cost_of_a_single_draw = 200;
 constexpr double cost_of_a_drawn_element = 1.5;
@@ -104,6 +109,22 @@ class Estimator {
     return access.strides[axis].is_constant() ? cost_of_a_lane_move : cost_of_a_varying_lane_move;
   }
 
+  /// What an element costs for the parts of its line that the kernel does not use, as when a slice has only a
+  /// few of the channels that lie together.
+  double wasted_fetching(const Access& access) const {
+    const double bytes = real(element_size(access.dtype));
+    double used = bytes;
+    double reach = 0;
+    for (size_t axis = 0; axis < access.strides.size(); ++axis) {
+      const double step = std::abs(real(access.strides[axis].sample())) * bytes;
+      if (step > 0 && step < cache_line) used *= real(extents_[axis]);
+      reach += step * real(extents_[axis] - 1);
+    }
+    return reach > most_near_bytes && used > 0 && used < cache_line
+               ? cost_of_a_far_line * (bytes / used - bytes / cache_line)
+               : 0;
+  }
+
   bool is_constant(const Access& access) const {
     return static_cast<size_t>(access.buffer) < freedoms_.size() && freedoms_[access.buffer].is_constant;
   }
@@ -130,9 +151,13 @@ class Estimator {
         singly += access.strides[axis].is(1) ? cost_of_a_drawn_element : cost_of_a_single_draw;
         continue;
       }
-      if (!access.strides[axis].is(0) && !is_dense(body, access, axis)) singly += lane_move(access, axis);
+      if (!access.strides[axis].is(0) && !is_dense(body, access, axis))
+        singly += lane_move(access, axis) + wasted_fetching(access);
       if (access.is_indexed() && moves[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]])
         singly += cost_of_an_indexed_move;
+      else if (instruction.op == ScalarOp::Scatter)
+        singly += std::min(cost_of_starting_a_scattered_row / real(std::max<int64_t>(extents_[axis], 1)),
+                           cost_of_an_indexed_move);
     }
     // The unused lanes of the last vector count.
     const int64_t extent = std::max<int64_t>(extents_[axis], 1);

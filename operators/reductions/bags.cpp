@@ -2,10 +2,11 @@
 // them.
 
 #include <algorithm>
-#include <array>
+#include <cstring>
 
 #include "operators/families.h"
 #include "runtime/kernel/native_kernel.h"
+#include "runtime/kernel/wide_target.h"
 #include "runtime/support/interruption.h"
 
 namespace rushlight::core {
@@ -30,6 +31,11 @@ BasicLayouts<N> bags_layout(const Args& args) {
 
 enum class BagMode : uint8_t { Sum, ScaledSum, Maximum };
 
+template <class T, int64_t lanes>
+struct BagVector {
+  using Type [[gnu::vector_size(lanes * sizeof(T))]] = T;
+};
+
 template <class T, BagMode mode>
 struct Bag {
   const T* table;
@@ -42,25 +48,35 @@ struct Bag {
   /// row.
   template <int64_t columns>
   void reduce_columns(int64_t first, T* result) const {
-    std::array<T, columns> totals{};
+    constexpr int64_t lanes = std::min<int64_t>(columns, 32 / sizeof(T));
+    using Vector = typename BagVector<T, lanes>::Type;
+    Vector totals[columns / lanes] = {};
     bool is_first = true;
     for (size_t at = 0; at < indices.size(); ++at) {
       if (indices[at] == padding) continue;
       const T* row = table + indices[at] * width + first;
-      if (mode == BagMode::Maximum && std::exchange(is_first, false))
-        std::copy_n(row, columns, totals.begin());
-      const T scale = mode == BagMode::ScaledSum ? scales[at] : 1;
 #pragma GCC unroll 8
-      for (int64_t k = 0; k < columns; ++k)
-        totals[k] = mode == BagMode::Maximum ? std::max(totals[k], row[k]) : totals[k] + row[k] * scale;
+      for (int64_t k = 0; k < columns / lanes; ++k) {
+        Vector part;
+        std::memcpy(&part, row + k * lanes, sizeof part);
+        if constexpr (mode == BagMode::Maximum) {
+          totals[k] = is_first ? part : totals[k] < part ? part : totals[k];
+        } else {
+          totals[k] += mode == BagMode::ScaledSum ? part * scales[at] : part;
+        }
+      }
+      is_first = false;
     }
-    std::ranges::copy(totals, result + first);
+#pragma GCC unroll 8
+    for (int64_t k = 0; k < columns / lanes; ++k)
+      std::memcpy(result + first + k * lanes, &totals[k], sizeof(Vector));
   }
 
   void reduce(T* result) const {
-    constexpr int64_t many = 128 / sizeof(T);
+    constexpr int64_t many = 256 / sizeof(T);
     int64_t first = 0;
     for (; first + many <= width; first += many) reduce_columns<many>(first, result);
+    for (; first + 16 <= width; first += 16) reduce_columns<16>(first, result);
     for (; first + 4 <= width; first += 4) reduce_columns<4>(first, result);
     for (; first < width; ++first) reduce_columns<1>(first, result);
   }
@@ -89,7 +105,7 @@ void reduce_bags(void* const* buffers, const int64_t* parameters) {
         fail("IndexError: index {} is out of range for a table of {} rows", index, rows);
     }
     meter.add((end - start + 1) * (width + 1));
-    bag.reduce(static_cast<T*>(buffers[4]) + number * width);
+    run_wide([&] { bag.reduce(static_cast<T*>(buffers[4]) + number * width); });
   }
 }
 

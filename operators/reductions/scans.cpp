@@ -29,8 +29,13 @@ class Scan {
     for (int64_t block = 0; block < lines.outer; ++block) {
       const T* from = static_cast<const T*>(operand) + block * lines.length * lines.inner;
       T* to = static_cast<T*>(result) + block * lines.length * lines.inner;
+      if (lines.inner == 1 && block + interleaved <= lines.outer) {
+        along_lines<interleaved>(from, to, lines.length, meter);
+        block += interleaved - 1;
+        continue;
+      }
       if (lines.inner == 1) {
-        along_line(from, to, lines.length, meter);
+        along_lines<1>(from, to, lines.length, meter);
         continue;
       }
       for (int64_t first = 0; first < lines.inner; first += most_lines)
@@ -41,14 +46,22 @@ class Scan {
  private:
   static constexpr int64_t most_lines = 256;
   static constexpr int64_t lanes = 8;
+  /// Each step waits for the one before it, so several lines go side by side.
+  static constexpr int64_t interleaved = 4;
 
-  static void along_line(const T* from, T* to, int64_t length, WorkMeter& meter) {
-    Total total = from[0];
-    to[0] = from[0];
-    meter.add(1);
+  template <int64_t count>
+  static void along_lines(const T* from, T* to, int64_t length, WorkMeter& meter) {
+    std::array<Total, count> totals;
+#pragma GCC unroll 4
+    for (int64_t line = 0; line < count; ++line) totals[line] = to[line * length] = from[line * length];
+    meter.add(count);
     for_each_metered(length - 1, meter, [&](int64_t index) {
-      total = combine(total, static_cast<Total>(from[index + 1]));
-      to[index + 1] = static_cast<T>(total);
+#pragma GCC unroll 4
+      for (int64_t line = 0; line < count; ++line) {
+        const int64_t at = line * length + index + 1;
+        totals[line] = combine(totals[line], static_cast<Total>(from[at]));
+        to[at] = static_cast<T>(totals[line]);
+      }
     });
   }
 

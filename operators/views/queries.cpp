@@ -231,6 +231,9 @@ void declare_queries(Declarations& declarations) {
   // False only while compiling, for a size that varies. A script may use it only to choose among ways that
   // give the same result.
   add("rl::is_fixed(int number) -> bool", is_fixed, is_fixed);
+  // Marks the side of a branch on data that compiled code leaves to the interpreter. The operators' script
+  // has no profile to tell that.
+  declarations.add("rl::rarely() -> None", Role::Effect, [](const Args& /*args*/) { return Value(); });
 }
 
 }  // namespace rushlight::core

@@ -63,6 +63,7 @@ constexpr std::string_view expressions[] = {
     "x.gather(0, index)", "x.scatter_add(0, index, y)", "x.scatter(1, torch.tensor([[2, 0]]), y)",
     "x.scatter_reduce(0, index, y, 'prod')", "x.scatter_reduce(0, index, y, 'amax') * x.scatter_reduce(0, index, y, 'amin')",
     "torch.segment_reduce(x * y, 'max', lengths=torch.tensor([1, 2]))", "torch.nansum(x * y)", "torch.threshold_backward(x * y, y, 0.5)", "torch.cdist(x, y, 3.0) + torch.cdist(x, y)",
+    "torch.pdist(torch.cat([x, y]), 3.0) + torch.pdist(torch.cat([y, x]))",
     "torch.embedding(x, index)", "torch.as_strided_scatter(torch.zeros_like(x), y[0], [3], [2], 1)",
 
     "torch.dropout(x, 0.4, True)", "torch.native_dropout(x, 0.4, True)[0]", "torch.bernoulli(x) + torch.bernoulli(x, y) * x",

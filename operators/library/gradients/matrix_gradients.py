@@ -6,6 +6,12 @@ def triangle_of(x: Tensor, upper: bool, without_diagonal: bool) -> Tensor:
     return x.triu(int(without_diagonal)) if upper else x.tril(-int(without_diagonal))
 
 
+# Of a system's matrix, from the gradient of its right-hand sides.
+@internal
+def system_gradient(of_sides: Tensor, solution: Tensor, adjoint: bool) -> Tensor:
+    return -solution @ of_sides.mH if adjoint else -of_sides @ solution.mH
+
+
 # The factors' square part is handled last, since whatever lies beside or below it depends on it too.
 @internal
 def lu_gradient(given: Tensor, factors: Tensor, pivots: Tensor) -> Tensor:

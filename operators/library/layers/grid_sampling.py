@@ -22,6 +22,7 @@ def brought_inside(positions: Tensor, size: int, padding_mode: int, align_corner
 
 
 # The input's pixels at whole positions, one tensor of them for each spatial dimension. Zero outside.
+# Past the batch and the channels, the positions' dimensions broadcast, and are flattened.
 @internal
 def pixels_at(input: Tensor, positions: List[Tensor]) -> Tensor:
     numbers = scalar_tensor(0, torch.int64)
@@ -30,7 +31,12 @@ def pixels_at(input: Tensor, positions: List[Tensor]) -> Tensor:
         size = input.size(axis + 2)
         is_inside = is_inside & (positions[axis] >= 0) & (positions[axis] < size)
         numbers = numbers * size + positions[axis].to(torch.int64).clamp(0, size - 1)
-    return torch.where(is_inside, input.flatten(2).gather(2, numbers.expand([-1, input.size(1), -1])), 0)
+    places = numbers.flatten(2).expand([-1, input.size(1), -1])
+    is_inside = is_inside.flatten(2)
+    if is_always_below(input.size(1), 8):
+        return torch.where(is_inside, input.flatten(2).gather(2, places), 0)
+    # With its channels side by side, a pixel is read in whole vectors.
+    return torch.where(is_inside, input.flatten(2).mT.contiguous().gather(1, places.mT).mT, 0)
 
 
 # The pixels around each position, four along each dimension, are padded one by one.
@@ -44,7 +50,7 @@ def cubic_samples(input: Tensor, positions: List[Tensor], padding_mode: int, ali
         around = position.floor() + along(iota(4) - 1, axis + 1, count + 2)
         weights = weights * cubic_kernel((position - around).abs(), -0.75)
         places.append(brought_inside(around, input.size(axis + 2), padding_mode, align_corners))
-    pixels = pixels_at(input, [place.flatten(1).unsqueeze(1) for place in torch.broadcast_tensors(places)])
+    pixels = pixels_at(input, [place.unsqueeze(1) for place in places])
     return (pixels.unflatten(2, [1 << 2 * count, -1]) * weights.flatten(1, count).unsqueeze(1)).sum([2])
 
 

@@ -47,9 +47,14 @@ def filtered_along(self: Tensor, dim: int, firsts: Tensor, weights: Tensor) -> T
         return torch.where(factors == 0, 0, taps * factors).sum([dim + 1])
     # The weights get as many binary places as fit 16 bits, 22 at most.
     shifts = torch.bitwise_left_shift(torch.full([22], 2), iota(22))
-    one = torch.bitwise_left_shift(torch.full([], 1), (weights.max() * shifts + 0.5 < 32768).sum())
+    bits = (weights.max() * shifts + 0.5 < 32768).sum().to(torch.int32)
+    one = torch.bitwise_left_shift(torch.ones_like(bits), bits)
     fixed = (factors * one + factors.sign() * 0.5).to(torch.int32)
-    return (((taps * fixed).sum([dim + 1]) + one // 2) // one).clamp(0, 255).to(torch.uint8)
+    return (
+        (((taps * fixed).sum([dim + 1], dtype=torch.int32) + (one >> 1)) >> bits)
+        .clamp(0, 255)
+        .to(torch.uint8)
+    )
 
 
 @internal
@@ -61,7 +66,8 @@ def filtered_images(
     if sizes == self.size()[2:]:
         return self.clone(memory_format=suggested_format(self))
     result = widened(self)
-    for dim in [3, 2]:
+    # Rows are the quicker to filter, so if they get fewer, they go first. Fixed point must round in PyTorch's order.
+    for dim in [2, 3] if self.is_floating_point() and sizes[0] < self.size(2) else [3, 2]:
         size = self.size(dim)
         count = sizes[dim - 2]
         if count != size:

@@ -185,7 +185,7 @@ def adaptive_windows(self: Tensor, dim: int, count: int, is_even: bool) -> Tenso
     if is_even:
         return self.unfold(dim, size // count, size // count)
     starts, ends = adaptive_bounds(size, count)
-    places = torch.minimum(starts + iota(size // count + 2), ends - 1)
+    places = torch.minimum(starts + iota((size + 2 * count - 2) // count), ends - 1)
     return self.index_select(dim, places.flatten()).unflatten(dim, places.size()).movedim(dim + 1, -1)
 
 

@@ -206,6 +206,21 @@ def pinverse(self: Tensor, rcond: float = 1e-15) -> Tensor:
     return torch.linalg_pinv(self, rcond)
 
 
+# By QR, which is much quicker than the SVD. It gives None unless every singular value is surely above `cutoff`
+# times the largest. The Frobenius norms of R and its inverse bound that ratio.
+@internal
+def full_rank_solution(a: Tensor, sides: Tensor, cutoff: float) -> Optional[Tensor]:
+    count = a.size(-1)
+    packed, tau = torch.geqrf(a)
+    r = packed.narrow(-2, 0, count).mT.tril().mT
+    inverse = solve_triangle(r, identities(r, count, count), True, False)
+    bound = abs_squared(r).sum([-2, -1]).sqrt() * abs_squared(inverse).sum([-2, -1]).sqrt()
+    if not bool(((bound > 0) & (bound * max(cutoff, default_rtol(r) / count) < 1)).all()):
+        return None
+    turned = apply_reflectors(packed, tau, over_batch(sides, a.size()[:-2]), True)
+    return solve_triangle(r, turned.narrow(-2, 0, count), True, False)
+
+
 # The driver decides which results are given. Only "gels" takes the rank to be full.
 def linalg_lstsq(
     self: Tensor, b: Tensor, rcond: Optional[float] = None, *, driver: Optional[str] = None
@@ -215,10 +230,19 @@ def linalg_lstsq(
     is_vector = holds_vectors(b, self)
     sides = b.unsqueeze(-1) if is_vector else b
     a = over_batch(self, joint_batch(self, sides))
-    u, values, v = singular_triple(a, True, False)
     cutoff = default_rtol(a) if rcond is None else rcond
     if cutoff < 0:
         cutoff = default_rtol(a) / (2 * max(a.size(-2), a.size(-1), 1))
+    is_tall = a.size(-2) >= a.size(-1) and a.numel() > 0 and sides.numel() > 0
+    if is_tall and method in ["gels", "gelsy"] and not (is_recorded(a) or is_recorded(b)):
+        quick = full_rank_solution(a, sides, 0.0 if method == "gels" else cutoff)
+        if quick is not None:
+            nothing = torch.empty([0], dtype=part_dtype(a.dtype))
+            ranks = torch.full(a.size()[:-2] if method == "gelsy" else [0], a.size(-1), dtype=torch.int64)
+            has_residuals = method == "gels" and a.size(-2) > a.size(-1)
+            misses = abs_squared(a @ quick - sides).sum([-2]) if has_residuals else nothing.clone()
+            return quick.squeeze(-1) if is_vector else quick, misses, ranks, nothing
+    u, values, v = singular_triple(a, True, False)
     kept = significant(values, a, None, as_tolerance(0.0 if method == "gels" else cutoff))
     if method == "gels" and not bool(kept.all()):
         raise RuntimeError("lstsq with the driver 'gels' needs a matrix of full rank")

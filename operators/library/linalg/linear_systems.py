@@ -129,6 +129,13 @@ def solved_by_lu(factors: Tensor, pivots: Tensor, b: Tensor, adjoint: bool) -> T
     return swap_rows(solution, swaps, True) if adjoint else solution
 
 
+# The same, with a gradient that goes straight to the matrix `a` that was factored. That is much less work than going
+# through the factors.
+@internal
+def solution_for(a: Tensor, factors: Tensor, pivots: Tensor, b: Tensor, adjoint: bool) -> Tensor:
+    return solved_by_lu(factors, pivots, b, adjoint)
+
+
 def linalg_lu_solve(
     LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True, adjoint: bool = False
 ) -> Tensor:
@@ -145,9 +152,15 @@ def _linalg_solve_ex(
     check_matrices(A, True)
     factors, pivots, info = torch.linalg_lu_factor_ex(A, check_errors=check_errors)
     if not holds_vectors(B, A):
-        return torch.linalg_lu_solve(factors, pivots, B, left=left), factors, pivots, info
+        solution = solution_for(A, factors.detach(), pivots, B if left else B.mH, not left)
+        return solution if left else solution.mH, factors, pivots, info
     assert left, "with left=False the right-hand side must be a matrix; use B.unsqueeze(-2)"
-    return solved_by_lu(factors, pivots, B.unsqueeze(-1), False).squeeze(-1), factors, pivots, info
+    return (
+        solution_for(A, factors.detach(), pivots, B.unsqueeze(-1), False).squeeze(-1),
+        factors,
+        pivots,
+        info,
+    )
 
 
 def linalg_solve_ex(
@@ -164,7 +177,7 @@ def linalg_solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
 def linalg_inv_ex(A: Tensor, *, check_errors: bool = False) -> Tuple[Tensor, Tensor]:
     check_matrices(A, True)
     factors, pivots, info = torch.linalg_lu_factor_ex(A, check_errors=check_errors)
-    return solved_by_lu(factors, pivots, identities(A, A.size(-1), A.size(-1)), False), info
+    return solution_for(A, factors.detach(), pivots, identities(A, A.size(-1), A.size(-1)), False), info
 
 
 def linalg_inv(A: Tensor) -> Tensor:

@@ -38,10 +38,7 @@ def picked_from_lines(self: Tensor, dim: int, places: Tensor, keepdim: bool) -> 
 def kthvalue(self: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
     if k < 1:
         raise IndexError("k is out of range for dimension {} of {}".format(dim, describe(self)))
-    order = sort_order(self, dim, False, k)
-    if self.dim() > 0:
-        order = order.narrow(dim, k - 1, 1).clone(memory_format=torch.contiguous_format)
-    return picked_from_lines(self, dim, order, keepdim)
+    return picked_from_lines(self, dim, sort_order(self, dim, False, k, k - 1), keepdim)
 
 
 # The lower of the two middle elements, or the first NaN if there is one.

@@ -100,7 +100,7 @@ def block_diag(tensors: List[Tensor]) -> Tensor:
 @internal
 def cells_by_row(firsts: Tensor, counts: Tensor, total: int, dtype: Optional[ScalarType]) -> Tensor:
     ends = counts.cumsum(0)
-    rows = torch.searchsorted(ends, iota(total), right=True)
+    rows = ends.new_zeros([total + 1]).index_add(0, ends, torch.ones_like(ends))[:total].cumsum(0)
     return converted(
         torch.stack([rows, iota(total) + (firsts + counts - ends).gather(0, rows)]), dtype, False, None
     )

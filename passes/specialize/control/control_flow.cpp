@@ -21,6 +21,12 @@ bool always_raises(const Block& block) {
   });
 }
 
+bool is_marked_rare(const Block& block) {
+  return std::ranges::any_of(block.nodes(), [](const Node* node) {
+    return node->is(NodeKind::Operator) && node->op->schema.name == "rl::rarely";
+  });
+}
+
 /// Whether the samples do not tell the answer: they are guesses at data, or those of one trip.
 bool is_beyond_samples(const Condition& condition) {
   return std::ranges::any_of(std::array{condition.left, condition.right}, [](Size size) {
@@ -110,7 +116,8 @@ std::optional<bool> ControlFlow::choose_side(const Node& node, const Value& cond
     if (const std::optional<bool> answer = loop->answer(*unknown)) return answer;
   }
   const auto runs = [&](size_t side) {
-    return always_raises(node.block(side)) ? 0 : runs_of(node.block(side));
+    return always_raises(node.block(side)) || is_marked_rare(node.block(side)) ? 0
+                                                                               : runs_of(node.block(side));
   };
   const std::optional<uint64_t> then_runs = runs(0);
   const std::optional<uint64_t> else_runs = runs(1);
