@@ -136,7 +136,6 @@ TABLE = {
         -torch.histc(x_500000n, 64, -3, 3)
         -torch.searchsorted(torch.linspace(-3, 3, 1000), x_100000n)
         -torch._unique2(i_200000n, True, True, True)[1]
-        -torch.tril_indices(x_600n.size(0), 600)
         -torch.isin(i_100000n, j_50)
     """,
     "reductions": """

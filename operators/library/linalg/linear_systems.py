@@ -249,10 +249,14 @@ def linalg_cholesky_ex(
     self: Tensor, *, upper: bool = False, check_errors: bool = False
 ) -> Tuple[Tensor, Tensor]:
     check_matrices(self, True)
-    lower, info = factor_cholesky(self.mT if upper else self)
+    source = self.mH if upper else self
+    # PyTorch takes the matrix to be its own adjoint, which decides the sign of the gradient's imaginary diagonal.
+    if upper and self.is_complex() and is_recorded(self):
+        source = straight_through(source.detach(), self)
+    lower, info = factor_cholesky(source)
     if check_errors:
         check_factors(info, "is not positive-definite")
-    return stored_by_columns(lower.mT) if upper else lower, info
+    return stored_by_columns(lower.mH) if upper else lower, info
 
 
 def linalg_cholesky(self: Tensor, *, upper: bool = False) -> Tensor:
