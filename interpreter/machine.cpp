@@ -17,6 +17,7 @@
 #include "runtime/kernel/accelerator.h"
 #include "runtime/support/processor.h"
 #include "runtime/support/stack.h"
+#include "runtime/value/weight.h"
 
 namespace rushlight::core {
 namespace {
@@ -58,6 +59,14 @@ std::string describe_call(const Operator& op, std::span<const Value> arguments) 
                      arguments.size() > most_described_arguments ? ", ..." : "");
 }
 
+/// The operators whose result a specialized graph allocates.
+std::string describe_writer(const Var& result) {
+  for (const Use& use : result.uses()) {
+    if (const auto* launch = dynamic_cast<const TimedKernel*>(use.user->payload.get())) return launch->label;
+  }
+  return "a result";
+}
+
 template <class T>
 T& payload_of(const Op& op) {
   return static_cast<T&>(*op.node->payload);
@@ -95,6 +104,10 @@ class Frame {
     } catch (Error& error) {
       explain(error, *op);
       throw;
+    } catch (const std::bad_alloc&) {
+      OutOfMemory error("out of memory: the heap has no room left");
+      explain(error, *op);
+      throw error;
     }
   }
 
@@ -117,6 +130,7 @@ class Frame {
   void explain(Error& error, const Op& op) const {
     const Operator* called = op.node != nullptr && op.code != OpCode::Unpack ? op.node->op : nullptr;
     if (called != nullptr && called->role != Role::Raise) error.blame(describe_call(*called, top(op.x)));
+    if (op.code == OpCode::Allocate) error.blame(describe_writer(*op.node->output()));
     for (const Location* at = op.node != nullptr && op.code != OpCode::HotTrip ? op.node->location.get()
                                                                                : nullptr;
          at != nullptr; at = at->caller.get()) {
@@ -145,6 +159,12 @@ class Frame {
   Value run_tensor_primitive(const Op& op) {
     const Interruption::Scope may_take_long(op.node->op->role == Role::Write ? nullptr
                                                                              : &context_.interruption);
+    if (code_.is_specialized) {
+      // A hot call may neither compile nor rebuild a weight.
+      const Setting portable(context_.kernels, nullptr);
+      return run_primitive(op);
+    }
+    const BriefReading reading(top(op.x));
     return run_primitive(op);
   }
 

@@ -107,6 +107,7 @@ class TieredMethod final : public Method {
 
   Values pull_back(const BackwardRequest& request, Context& context) override {
     CallRunner runner(backward_, context);
+    const Setting kernels(context.kernels, toolchain_.kernels.get());
     return counted_as_a_call(context.counters, [&] { return walk_back(request, context, runner); });
   }
 
@@ -207,6 +208,7 @@ class TieredMethod final : public Method {
   }
 
   Value run(const LazyExecutor& executor, std::span<Value> arguments, Context& context) {
+    const Setting kernels(context.kernels, toolchain_.kernels.get());
     return counted_as_a_call(context.counters, [&] {
       if (!options_.optimize) return interpret(function_, arguments, context);
       Value result;

@@ -227,6 +227,7 @@ void Executor::retire(const Plan& plan, std::string_view reason) {
 
 void Executor::run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context,
                             bool records) {
+  const Pool::Thrift thrift(context.pool);
   if (!records) {
     run(profiling_code_, inputs, Inputs::Consume, outputs, context, {.records = false});
     return;

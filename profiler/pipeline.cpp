@@ -48,6 +48,14 @@ void run(Graph& graph, const Toolchain& toolchain) {
   }
 }
 
+void run_folding(Graph& graph, const Toolchain& toolchain) {
+  fold_constants(graph, toolchain.options, toolchain.constants);
+}
+
+void run_packing(Graph& graph, const Toolchain& toolchain) {
+  pack_weights(graph, *toolchain.backend, toolchain.constants.budget);
+}
+
 void run_winograd(Graph& graph, const Toolchain& toolchain) {
   if (toolchain.options.winograd != 0) use_winograd(graph, *toolchain.backend);
 }
@@ -68,7 +76,7 @@ constexpr Pass pipeline[] = {
     {"fold_weights", run<fold_weights>},
     {"share_common_nodes", run<share_common_nodes>},
     {"remove_dead_code", run<remove_dead_code>},  // What is dead should not be folded.
-    {"fold_constants", run<fold_constants>},
+    {"fold_constants", run_folding},
     {"drop_round_trips", run<drop_round_trips>},  // It looks at constant masks.
     {"read_repeats_in_place", run<read_repeats_in_place>},
     {"remove_dead_code", run<remove_dead_code>},
@@ -80,7 +88,7 @@ constexpr Pass pipeline[] = {
     {"fuse_kernels", run<fuse_kernels>},
     {"use_winograd", run_winograd},
     {"choose_layouts", run<choose_layouts>},
-    {"pack_weights", run<pack_weights>},
+    {"pack_weights", run_packing},
     {"hoist_from_loops", run<hoist_from_loops>},  // Packing has added copies.
     {"remove_dead_code", run<remove_dead_code>},
     {"slice_kernels", run_slicing},

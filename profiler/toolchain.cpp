@@ -5,6 +5,7 @@
 #include "cpu/backend.h"
 #include "cpu/scalar_generator.h"
 #include "cuda/backend.h"
+#include "operators/generated/kernel_cache.h"
 #include "profiler/pipeline.h"
 
 namespace rushlight::core {
@@ -30,7 +31,10 @@ Toolchain::Toolchain(EngineOptions given)
       fault_injector(options.guard_failure_rate > 0
                          ? std::make_shared<FaultInjector>(options.guard_failure_rate)
                          : options.fault_injector),
-      monitor(options) {
+      monitor(options),
+      kernels(options.optimize && backend && backend->cost_model() != nullptr
+                  ? std::make_unique<KernelCache>(*backend, *constants.budget, options.threads)
+                  : nullptr) {
   if (backend) backend->declines_draws = options.fallback_random;
 }
 

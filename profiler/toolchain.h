@@ -3,8 +3,11 @@
 #include "profiler/monitor.h"
 #include "profiler/options.h"
 #include "runtime/ir/gradient_queries.h"
+#include "runtime/value/constant_store.h"
 
 namespace rushlight::core {
+
+class KernelCache;
 
 namespace scalar {
 class CodeGenerator;
@@ -22,6 +25,9 @@ struct Toolchain {
   /// Fails guards on purpose, for the option `guard_failure_rate`.
   const std::shared_ptr<FaultInjector> fault_injector;
   mutable Monitor monitor;
+  mutable ConstantStore constants;
+  /// Null unless calls that are not specialized may run generated kernels.
+  const std::unique_ptr<KernelCache> kernels;
 };
 
 /// Identifies an executor within its model.

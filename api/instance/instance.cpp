@@ -129,6 +129,7 @@ std::shared_ptr<Instance> Instance::load(const Input& input, const Options& opti
   const auto code = std::make_shared<Code>(engine_options(options, extras));
   std::shared_ptr<Instance> instance(new Instance(code, std::make_shared<Epoch>(), seed_of(options)));
   instance->context_.pool.set_limit(options.memory_limit.value_or(SIZE_MAX));
+  instance->context_.pool.join(instance->toolchain().constants.budget);
   instance->context_.interruption.begin(extras.watcher);
   Model model = load_within(instance->context_, input);
 
@@ -197,6 +198,7 @@ std::shared_ptr<Instance> Instance::clone() {
   const uint64_t seed = derive_seed(context_.generator.seed, ++clone_count_);
   std::shared_ptr<Instance> copy(new Instance(code_, std::make_shared<Epoch>(*epoch_), seed));
   copy->context_.pool.set_limit(context_.pool.limit());
+  copy->context_.pool.join(toolchain().constants.budget);
   if (context_.accelerator)
     copy->context_.accelerator = make_cuda_accelerator(context_.accelerator->device());
   copy->writer_.share_counts_with(writer_);

@@ -42,10 +42,6 @@ constexpr double slowdown_of_crowded_rows = 1.5;
 constexpr int64_t crowding_stride = 512;
 constexpr int64_t fewest_crowded_terms = 1024;
 constexpr double slowdown_of_crowded_terms = 1.3;
-/// A packed weight is a second copy, since the interpreter needs the original. So a large one is packed only
-/// if that is faster by this factor.
-constexpr double fewest_costly_weights = 128 << 10;
-constexpr double price_of_a_second_copy = 1.06;
 
 double real(int64_t number) { return static_cast<double>(number); }
 
@@ -255,10 +251,7 @@ class Estimator {
   }
 
   void add_copying(Estimate& estimate, const Access& operand, const Tiling& tiling) const {
-    if (is_constant(operand)) {
-      estimate.cycles *= price_of_copy(operand);
-      return;
-    }
+    if (is_constant(operand)) return;
     const double elements = elements_of(operand);
     const bool is_ready = is_dense(kernel_.inner, operand, tiling.axis);
     const double copying = elements * (is_ready ? 4.0 / lanes_ : lane_move(operand, tiling.axis));
@@ -272,9 +265,6 @@ class Estimator {
       estimate.cycles = in_place;
       return;
     }
-    // A copy that is as large as the weight saves no memory over packing that.
-    const Access& other = kernel_.inner.accesses[1 - tiling.operand];
-    if (is_constant(other) && elements >= elements_of(other)) estimate.cycles *= price_of_copy(other);
     estimate.cycles += copying;
   }
 
@@ -282,10 +272,6 @@ class Estimator {
     double elements = 1;
     for (const Size extent : extents_read_by(kernel_, operand)) elements *= real(extent.sample());
     return elements;
-  }
-
-  double price_of_copy(const Access& weight) const {
-    return elements_of(weight) >= fewest_costly_weights ? price_of_a_second_copy : 1;
   }
 
   const Kernel& kernel_;

@@ -6,6 +6,7 @@
 #include "operators/elementwise/elementwise.h"
 #include "operators/elementwise/number_ranges.h"
 #include "operators/families.h"
+#include "operators/generated/generated.h"
 
 namespace rushlight::core {
 namespace {
@@ -35,6 +36,20 @@ void convert_into(const Tensor& destination, const void* source, const Layout& s
   append_parts(buffers, destination.edit(), destination.dtype(), destination.strides());
   conversion(destination.dtype(), source_layout.dtype)
       .run(destination.sizes(), {buffers.data(), buffers.size()});
+}
+
+/// No interrupt may stop it, since the caller would see the write half done.
+bool copy_generated(const Tensor& destination, const Tensor& source, Context& context) {
+  const auto is_plain = [](const Tensor& tensor) {
+    return !tensor.has_flags() && fits_in_kernels(tensor.dtype());
+  };
+  if (!is_worth_a_kernel(context, destination.numel()) || !is_plain(destination) || !is_plain(source) ||
+      destination.layout().may_overlap_itself() || destination.may_overlap(source))
+    return false;
+  void* const target = destination.edit();
+  const void* const buffers[] = {source.data(), target};
+  return run_generated(copy_kernel(destination.symbolic_layout(), source.symbolic_layout()), buffers, context,
+                       nullptr);
 }
 
 void leave_uninitialized(const Args& /*args*/, std::span<const TensorRef> /*results*/) {}
@@ -164,7 +179,8 @@ void declare_copy(Declarations& declarations) {
   declarations.add("copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)", Role::Write,
                    [](const Args& args) {
                      check_copy(args[0].tensor().layout(), args[1].tensor().layout());
-                     copy_elements(args[0].tensor(), args[1].tensor());
+                     if (!copy_generated(args[0].tensor(), args[1].tensor(), args.context))
+                       copy_elements(args[0].tensor(), args[1].tensor());
                      return args[0];
                    });
   declarations.compute("rl::allocate(int[] size, int[] stride, ScalarType dtype) -> Tensor",

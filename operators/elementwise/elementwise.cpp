@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "operators/elementwise/bounds.h"
+#include "operators/generated/generated.h"
 
 namespace rushlight::core {
 
@@ -222,8 +223,21 @@ const PortableMap& loop_for(const Args& args, const Layout& result) {
   return entry->map;
 }
 
+/// Numbers go in as tensors, so that one kernel serves all their values.
+bool map_generated(const Args& args, const Tensor& result) {
+  std::array<StoredNumber, 4> numbers;
+  Values operands(args.values.begin(), args.values.end());
+  for (size_t index = 0; Value & operand : operands) {
+    if (operand.is_tensor() || is_one(operand)) continue;
+    StoredNumber& stored = numbers.at(index++) = StoredNumber(operand);
+    operand = Tensor::borrow(&stored, {dtype_of_number(operand), {}, {}}, false);
+  }
+  return fill_generated({args.op, span_of(operands), args.context}, result);
+}
+
 void fill(const Args& args, std::span<const TensorRef> results) {
   const Tensor& result = *results[0];
+  if (is_worth_a_kernel(args.context, result.numel()) && map_generated(args, result)) return;
   std::array<StoredNumber, 4> numbers;
   StridedBuffers buffers;
   for (size_t index = 0; const Value& operand : args.values) {

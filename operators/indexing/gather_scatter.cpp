@@ -10,6 +10,7 @@
 #include "operators/elementwise/copy.h"
 #include "operators/elementwise/elementwise.h"
 #include "operators/families.h"
+#include "operators/generated/generated.h"
 #include "runtime/support/interruption.h"
 
 namespace rushlight::core {
@@ -147,6 +148,7 @@ void move_elements(const IndexWalk& walk, const Tensor& to, const Tensor& from) 
 }
 
 void gather(const Args& args, std::span<const TensorRef> results) {
+  if (is_worth_a_kernel(args.context, results[0]->numel()) && fill_generated(args, *results[0])) return;
   const Tensor& self = args[0].tensor();
   move_elements<true>(IndexWalk(self, args[1].integer(), args[2].tensor(), *results[0]), *results[0], self);
 }

@@ -3,6 +3,7 @@
 #include "operators/elementwise/copy.h"
 #include "operators/elementwise/elementwise.h"
 #include "operators/families.h"
+#include "operators/generated/generated.h"
 #include "operators/reductions/gemm.h"
 
 // rl::contract sums a broadcast product over its last dimensions. With the right views of the
@@ -154,7 +155,7 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& result) {
 }
 
 /// `sizes` are the operands' joint sizes, none of them 0.
-void contract_real(Tensor& a, Tensor& b, const Shape& sizes, Tensor& result) {
+void contract_real(Tensor& a, Tensor& b, const Shape& sizes, Tensor& result, Context& context) {
   const DType working = is_floating(result.dtype()) ? register_type(result.dtype()) : DType::I64;
   const auto prepared = [&](Tensor& operand) {
     const TensorRef converted =
@@ -163,7 +164,10 @@ void contract_real(Tensor& a, Tensor& b, const Shape& sizes, Tensor& result) {
   };
   const TensorRef totals =
       result.dtype() == working ? TensorRef(&result) : Tensor::empty(working, result.sizes());
-  multiply(*prepared(a), *prepared(b), *totals);
+  const TensorRef left = prepared(a);
+  const TensorRef right = prepared(b);
+  if (!is_floating(working) || !multiply_generated(*left, *right, *totals, context))
+    multiply(*left, *right, *totals);
   copy_elements(result, *totals);
 }
 
@@ -176,13 +180,14 @@ void join_terms(const T* terms, int64_t count, T* parts) {
   }
 }
 
-void contract_complex(const Tensor& a, const Tensor& b, const Shape& sizes, const Tensor& result) {
+void contract_complex(const Tensor& a, const Tensor& b, const Shape& sizes, const Tensor& result,
+                      Context& context) {
   const DType dtype = part_dtype(result.dtype());
   const int64_t count = result.numel();
   const TensorRef terms = Tensor::empty(dtype, {4, count});
   for (int term = 0; term < 4; ++term) {
     contract_real(*part_of(a, term / 2), *part_of(b, term % 2), sizes,
-                  *terms->view(result.sizes(), result.strides(), term * count));
+                  *terms->view(result.sizes(), result.strides(), term * count), context);
   }
   if (dtype == DType::F32) return join_terms(terms->data<float>(), count, result.edit<float>());
   join_terms(terms->data<double>(), count, result.edit<double>());
@@ -194,9 +199,9 @@ void fill(const Args& args, std::span<const TensorRef> results) {
   if (std::ranges::count(sizes, 0) > 0) {
     std::fill_n(result.edit(), result.numel() * element_size(result.dtype()), std::byte{0});
   } else if (is_complex(result.dtype())) {
-    contract_complex(args[0].tensor(), args[1].tensor(), sizes, result);
+    contract_complex(args[0].tensor(), args[1].tensor(), sizes, result, args.context);
   } else {
-    contract_real(args[0].tensor(), args[1].tensor(), sizes, result);
+    contract_real(args[0].tensor(), args[1].tensor(), sizes, result, args.context);
   }
 }
 

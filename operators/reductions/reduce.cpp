@@ -7,6 +7,7 @@
 #include "operators/elementwise/copy.h"
 #include "operators/elementwise/elementwise.h"
 #include "operators/families.h"
+#include "operators/generated/generated.h"
 #include "runtime/kernel/portable_map.h"
 #include "runtime/support/interruption.h"
 
@@ -154,7 +155,10 @@ void declare(Declarations& declarations, std::string_view schema) {
   declarations.compute(
       schema, {reduced_layout<reduction, int64_t>, reduced_layout<reduction, Size>},
       [](const Args& args, std::span<const TensorRef> results) {
-        reduce(reduction, args[0].tensor(), *results[0]);
+        // The order of a product's factors decides whether it overflows.
+        const bool is_heavy =
+            reduction != Reduction::Product && is_worth_a_kernel(args.context, args[0].tensor().numel());
+        if (!is_heavy || !fill_generated(args, *results[0])) reduce(reduction, args[0].tensor(), *results[0]);
       },
       [](const Args& args, const SymbolicLayout& result, Kernel& kernel) {
         // A kernel has only one accumulator, and a complex sum needs two.

@@ -48,7 +48,7 @@ bool is_held_for_host(const Node& node) {
 
 class Folder {
  public:
-  explicit Folder(const Tuning& tuning) : tuning_(tuning) {}
+  Folder(const Tuning& tuning, ConstantStore& store) : tuning_(tuning), store_(store) {}
 
   void run(Graph& graph) {
     const std::vector<Node*> nodes = graph.all_nodes();
@@ -82,13 +82,17 @@ class Folder {
       }
       Var*& constant = constants_[input];
       if (constant == nullptr) {
-        // Freeze the constant: many threads will read it, and on a GPU they share one copy.
-        Storage& storage = known->second.tensor().storage();
-        if (storage.is_plainly_writable()) storage.set_freeze({});
-        constant = Builder(*input->node()).constant(known->second, input->type);
+        constant = Builder(*input->node()).constant(frozen(known->second.tensor()), input->type);
       }
       node.set_input(index, constant);
     }
+  }
+
+  /// Many threads will read it, and versions share one copy. So do all the views of one result.
+  TensorRef frozen(Tensor& known) {
+    Ref<Storage>& shared = interned_[&known.storage()];
+    if (!shared && known.storage().is_plainly_writable()) shared = Ref(&store_.intern(known)->storage());
+    return shared ? known.over_copy(shared) : TensorRef(&known);
   }
 
   static bool varies(const Node& node) {
@@ -125,7 +129,12 @@ class Folder {
     if (node.output()->layout().numel().exact() >
         std::max(tuning_.folded_elements, most_growth * stored_elements(make_list(inputs))))
       return std::nullopt;
+    const size_t bytes =
+        node.output()->layout().numel().exact() * element_size(node.output()->layout().dtype);
+    if (!store_.budget->has_room_for(computed_bytes_ + bytes)) return std::nullopt;
+    computed_bytes_ += bytes;
     try {
+      const BriefReading reading(span_of(inputs));
       if (node.is(NodeKind::Scatter)) return scatter(node, inputs);
       return node.op->run({*node.op, span_of(inputs), context_});
     } catch (const Error&) {
@@ -134,13 +143,18 @@ class Folder {
   }
 
   const Tuning& tuning_;
+  ConstantStore& store_;
+  size_t computed_bytes_ = 0;
   Context context_;
   std::unordered_map<const Var*, Value> known_;
+  std::unordered_map<const Storage*, Ref<Storage>> interned_;
   VarMap constants_;
 };
 
 }  // namespace
 
-void fold_constants(Graph& graph, const Tuning& tuning) { Folder(tuning).run(graph); }
+void fold_constants(Graph& graph, const Tuning& tuning, ConstantStore& store) {
+  Folder(tuning, store).run(graph);
+}
 
 }  // namespace rushlight::core

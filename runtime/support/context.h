@@ -14,6 +14,7 @@
 namespace rushlight::core {
 
 class Accelerator;
+class KernelCache;
 class Node;
 class Tape;
 class UndoLog;
@@ -102,6 +103,7 @@ struct Context {
   Interruption interruption;
   std::shared_ptr<Accelerator> accelerator;  ///< Null on the CPU.
   std::shared_ptr<Workers> workers;          ///< Started by the first sweep that needs them.
+  KernelCache* kernels = nullptr;            ///< Null where operators must run their portable code.
   Tape* tape = nullptr;                      ///< Null unless the call in progress takes gradients.
   WarningSink* warnings = nullptr;           ///< Null unless something listens for events.
   int call_depth = 0;

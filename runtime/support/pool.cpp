@@ -5,9 +5,10 @@
 #include <atomic>
 #include <bit>
 #include <new>
-#include <span>
+#include <utility>
 
 #include "runtime/support/error.h"
+#include "runtime/support/system.h"
 
 namespace rushlight::core {
 namespace {
@@ -18,6 +19,7 @@ struct Header {
   Header* next;
   size_t shelf;
   size_t footprint;
+  size_t lead;  // From the start of the block to the caller's memory.
 };
 
 #ifndef __has_feature
@@ -33,6 +35,11 @@ constexpr size_t header_room = Pool::buffer_alignment;
 constexpr std::align_val_t alignment{Pool::buffer_alignment};
 constexpr size_t largest_block = size_t{1} << 46;
 constexpr size_t smallest_trimmed_block = size_t{1} << 16;
+/// With more idle bytes than this, a pool reuses or frees large blocks before it takes another.
+constexpr size_t most_spare_bytes = size_t{8} << 20;
+/// From this size on a block has pages of its own. They are huge, which spares most faults, and unlike the
+/// heap's they always go back to the system.
+constexpr size_t smallest_mapped_block = recycles ? size_t{2} << 20 : SIZE_MAX;
 constexpr size_t steps_per_doubling = 4;
 constexpr size_t shelf_count = 47 * steps_per_doubling;
 constexpr size_t no_shelf = shelf_count;
@@ -49,16 +56,30 @@ size_t capacity_of(size_t shelf) { return (shelf % steps_per_doubling + 5) << (s
   throw OutOfMemory(fmt::format("out of memory: {} bytes could not be allocated", bytes));
 }
 
+/// Blocks that all began at the start of a huge page would compete for the same sets of the caches.
+size_t staggered_lead() {
+  static std::atomic<size_t> count{0};
+  return header_room + count++ % 16 * (4096 + 256);
+}
+
 Header* take_from_heap(size_t bytes, Pool::Shelves* home, size_t shelf) {
-  auto* start = static_cast<std::byte*>(::operator new(bytes + header_room, alignment, std::nothrow));
+  const bool is_mapped = bytes + header_room >= smallest_mapped_block;
+  const size_t lead = is_mapped ? staggered_lead() : header_room;
+  auto* start = is_mapped ? map_pages(bytes + lead)
+                          : static_cast<std::byte*>(::operator new(bytes + lead, alignment, std::nothrow));
   if (start == nullptr) fail_to_allocate(bytes);
-  return new (start + header_room - sizeof(Header)) Header{home, nullptr, shelf, bytes + header_room};
+  return new (start + lead - sizeof(Header)) Header{home, nullptr, shelf, bytes + header_room, lead};
 }
 
 /// Returns how many bytes that frees.
 size_t give_to_heap(Header* header) {
   const size_t footprint = header->footprint;
-  ::operator delete(reinterpret_cast<std::byte*>(header + 1) - header_room, alignment);
+  std::byte* start = reinterpret_cast<std::byte*>(header + 1) - header->lead;
+  if (footprint >= smallest_mapped_block) {
+    unmap_pages(start, footprint - header_room + header->lead);
+  } else {
+    ::operator delete(start, alignment);
+  }
   return footprint;
 }
 
@@ -71,13 +92,16 @@ class Pool::Shelves {
   uint64_t heap_buffers = 0;
   size_t limit = SIZE_MAX;
   bool is_recycling = true;
+  bool is_thrifty = false;
+  std::shared_ptr<Budget> budget;
 
   Header* take(size_t bytes, bool is_buffer) {
     const size_t shelf = shelf_for(bytes);
     if (idle_[shelf] == nullptr) collect_returned(nullptr);
-    if (Header* header = idle_[shelf]) {
-      idle_[shelf] = header->next;
-      return header;
+    if (idle_[shelf] != nullptr) return unshelve(shelf);
+    if (bytes >= smallest_trimmed_block && idle_bytes_ > most_spare_bytes) {
+      if (Header* header = take_larger(shelf)) return header;
+      make_way_for(shelf);
     }
     if (!is_recycling) return take_new(bytes, no_shelf);
     Header* header = recycles ? take_new(capacity_of(shelf), shelf) : take_new(bytes, no_shelf);
@@ -97,6 +121,7 @@ class Pool::Shelves {
   void shelve(Header* header) {
     header->next = idle_[header->shelf];
     idle_[header->shelf] = header;
+    idle_bytes_ += header->footprint;
   }
 
   void return_from_afar(Header* header) {
@@ -114,18 +139,58 @@ class Pool::Shelves {
     held_.fetch_sub(free_idle(first_shelf), std::memory_order_acq_rel);
   }
 
+  void trim_if_wasteful() {
+    if (idle_bytes_ > most_spare_bytes) trim(shelf_for(smallest_trimmed_block));
+  }
+
+  bool has_room_for(size_t bytes) const { return limit == SIZE_MAX || bytes_held() + bytes <= limit; }
+
   void close() {
     collect_returned(&closed_);
     let_go(free_idle(0) + 1);
   }
 
  private:
-  size_t bytes_held() const { return held_.load(std::memory_order_relaxed) - 1; }
+  size_t bytes_held() const {
+    const auto own = static_cast<int64_t>(held_.load(std::memory_order_relaxed) - 1);
+    return std::max<int64_t>(own + (budget ? budget->bytes() : 0), 0);
+  }
+
+  Header* unshelve(size_t shelf) {
+    idle_bytes_ -= idle_[shelf]->footprint;
+    return std::exchange(idle_[shelf], idle_[shelf]->next);
+  }
+
+  /// An idle block of up to twice the size.
+  Header* take_larger(size_t shelf) {
+    for (size_t larger = shelf + 1; larger <= shelf + steps_per_doubling && larger < shelf_count; ++larger) {
+      if (idle_[larger] != nullptr) return unshelve(larger);
+    }
+    return nullptr;
+  }
+
+  /// Frees the idle blocks for which a new one of this shelf can stand in, such as those that a growing state
+  /// has left behind. Others must stay, or calls of two sizes that take turns would never stop allocating.
+  void make_way_for(size_t shelf) {
+    size_t freed = 0;
+    for (size_t smaller = shelf - steps_per_doubling; smaller < shelf; ++smaller)
+      freed += free_shelf(smaller);
+    for (size_t other = shelf_count; is_thrifty && other-- > shelf_for(smallest_trimmed_block);) {
+      while (idle_[other] != nullptr && freed < capacity_of(shelf)) freed += give_to_heap(unshelve(other));
+    }
+    held_.fetch_sub(freed, std::memory_order_acq_rel);
+  }
+
+  size_t free_shelf(size_t shelf) {
+    size_t bytes = 0;
+    while (idle_[shelf] != nullptr) bytes += give_to_heap(unshelve(shelf));
+    return bytes;
+  }
 
   void make_room(size_t bytes) {
-    if (bytes_held() + bytes <= limit) return;
+    if (has_room_for(bytes)) return;
     trim(0);
-    if (bytes_held() + bytes <= limit) return;
+    if (has_room_for(bytes)) return;
     throw OutOfMemory(
         fmt::format("the module holds {} bytes and needs {} more, which is past its memory limit of {} bytes",
                     bytes_held(), bytes, limit));
@@ -146,13 +211,12 @@ class Pool::Shelves {
 
   size_t free_idle(size_t first_shelf) {
     size_t bytes = 0;
-    for (Header*& first : std::span(idle_).subspan(first_shelf)) {
-      while (first != nullptr) bytes += give_to_heap(std::exchange(first, first->next));
-    }
+    for (size_t shelf = first_shelf; shelf < shelf_count; ++shelf) bytes += free_shelf(shelf);
     return bytes;
   }
 
   std::array<Header*, shelf_count> idle_{};
+  size_t idle_bytes_ = 0;
   std::atomic<Header*> returned_{nullptr};
   std::atomic<size_t> held_{1};  // The bytes that are not back on the heap, and one for the pool itself.
   Header closed_{};
@@ -170,7 +234,27 @@ void* take(size_t bytes, bool is_buffer) {
 }  // namespace
 
 Pool::Pool() : shelves_(new Shelves) {}
-Pool::~Pool() { shelves_->close(); }
+
+Pool::~Pool() {
+  if (Budget* budget = shelves_->budget.get()) {
+    const std::lock_guard lock(budget->mutex_);
+    std::erase(budget->limited_, shelves_);
+  }
+  shelves_->close();
+}
+
+void Pool::join(std::shared_ptr<Budget> budget) {
+  if (shelves_->limit == SIZE_MAX) return;
+  const std::lock_guard lock(budget->mutex_);
+  budget->limited_.push_back(shelves_);
+  shelves_->budget = std::move(budget);
+}
+
+bool Budget::has_room_for(size_t bytes) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::all_of(limited_, [&](const Pool::Shelves* pool) { return pool->has_room_for(bytes); });
+}
+
 void Pool::set_limit(size_t bytes) { shelves_->limit = bytes; }
 size_t Pool::limit() const { return shelves_->limit; }
 void Pool::set_recycling(bool on) { shelves_->is_recycling = on; }
@@ -179,6 +263,14 @@ uint64_t Pool::heap_buffers() const { return shelves_->heap_buffers; }
 
 Pool::Scope::Scope(Pool* pool) : outer_(std::exchange(current, pool != nullptr ? pool->shelves_ : nullptr)) {}
 Pool::Scope::~Scope() { current = outer_; }
+
+Pool::Thrift::Thrift(Pool& pool)
+    : shelves_(pool.shelves_), was_thrifty_(std::exchange(shelves_->is_thrifty, true)) {}
+
+Pool::Thrift::~Thrift() {
+  shelves_->is_thrifty = was_thrifty_;
+  if (!was_thrifty_) shelves_->trim_if_wasteful();
+}
 
 Pool::Charge::Charge(size_t bytes) : shelves_(bytes > 0 ? current : nullptr), bytes_(bytes) {
   if (shelves_ != nullptr) shelves_->charge(bytes_);

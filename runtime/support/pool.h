@@ -1,9 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
 
 namespace rushlight::core {
+
+class Budget;
 
 /// Recycles the memory of one instance's values, so that a hot call never reaches the heap.
 ///
@@ -44,6 +50,22 @@ class Pool {
     size_t bytes_;
   };
 
+  /// While one of these lives, large idle blocks make way for new ones of any size. That suits a run that
+  /// will not be repeated, whose temporaries come in many sizes.
+  class Thrift {
+   public:
+    explicit Thrift(Pool& pool);
+    Thrift(const Thrift&) = delete;
+    Thrift& operator=(const Thrift&) = delete;
+    ~Thrift();
+
+   private:
+    Shelves* shelves_;
+    bool was_thrifty_;
+  };
+
+  /// Counts the budget's bytes against the limit too. Call it once, after `set_limit`.
+  void join(std::shared_ptr<Budget> budget);
   /// Limits the bytes that the pool's blocks may take. At the limit, idle blocks are freed first, and if that
   /// is not enough, OutOfMemory is thrown.
   void set_limit(size_t bytes);
@@ -62,6 +84,24 @@ class Pool {
 
  private:
   Shelves* shelves_;
+};
+
+/// Counts the bytes that compiling has added to a model: its packed and folded weights, less the originals
+/// that it has dropped. They count against the limit of each instance's pool. Any thread may use it.
+class Budget {
+ public:
+  void add(size_t bytes) { bytes_ += static_cast<int64_t>(bytes); }
+  void subtract(size_t bytes) { bytes_ -= static_cast<int64_t>(bytes); }
+  int64_t bytes() const { return bytes_; }
+  /// Whether every pool would stay within its limit.
+  bool has_room_for(size_t bytes) const;
+
+ private:
+  friend class Pool;
+
+  std::atomic<int64_t> bytes_{0};
+  mutable std::mutex mutex_;
+  std::vector<const Pool::Shelves*> limited_;
 };
 
 template <class T>

@@ -20,6 +20,8 @@
 namespace rushlight::core {
 namespace {
 
+constexpr size_t huge_page = size_t{2} << 20;
+
 void forbid_core(pthread_t thread, int core) {
   cpu_set_t cores;
   if (core < 0 || sched_getaffinity(getpid(), sizeof(cores), &cores) != 0) return;
@@ -41,18 +43,43 @@ bool replace_by_executable_file(std::byte* pages, size_t bytes) {
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes) {
-  constexpr size_t huge_page = size_t{2} << 20;
   constexpr size_t worth_a_huge_page = huge_page / 8;
   const bool is_large = bytes >= worth_a_huge_page;
   const size_t in_huge_pages = std::max<size_t>((bytes + huge_page / 2) / huge_page, 1) * huge_page;
   // The slack for alignment is never touched, so it costs only addresses.
   const size_t mapped = bytes + (is_large ? 2 * huge_page : 1);
   void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) fail("out of memory: {} bytes could not be mapped", bytes);
+  if (start == MAP_FAILED)
+    throw OutOfMemory(fmt::format("out of memory: {} bytes could not be mapped", bytes));
   std::byte* first =
       static_cast<std::byte*>(start) + (is_large ? -reinterpret_cast<uintptr_t>(start) % huge_page : 0);
   if (is_large) madvise(first, in_huge_pages, MADV_HUGEPAGE);
   return {first, [start, mapped](std::byte* /*first*/) { munmap(start, mapped); }};
+}
+
+std::byte* map_pages(size_t bytes) noexcept {
+  bytes += -bytes % page_size();
+  void* mapped = mmap(nullptr, bytes + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  const size_t lead = -reinterpret_cast<uintptr_t>(mapped) % huge_page;
+  std::byte* first = static_cast<std::byte*>(mapped) + lead;
+  if (lead > 0) munmap(mapped, lead);
+  munmap(first + bytes, huge_page - lead);
+  madvise(first, bytes, MADV_HUGEPAGE);
+  return first;
+}
+
+void unmap_pages(std::byte* first, size_t bytes) noexcept { munmap(first, bytes); }
+
+size_t discard_pages(std::byte* first, size_t bytes) noexcept {
+  const size_t lead = -reinterpret_cast<uintptr_t>(first) % page_size();
+  const size_t whole = bytes > lead ? (bytes - lead) / page_size() * page_size() : 0;
+  // This fails if any of the pages is locked, and does nothing else.
+  if (whole == 0 || msync(first + lead, whole, MS_ASYNC | MS_INVALIDATE) != 0) return 0;
+  // Or the system would fill the range again, to make a huge page with what lies next to it.
+  madvise(first + lead, whole, MADV_NOHUGEPAGE);
+  madvise(first + lead, whole, MADV_DONTNEED);
+  return whole;
 }
 
 std::shared_ptr<std::byte> make_executable(size_t bytes, const std::function<void(std::byte*)>& write) {

@@ -14,6 +14,14 @@ namespace rushlight::core {
 /// because scattered small pages cause cache conflicts long before the cache is full.
 std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes);
 
+/// Maps zeroed pages, which are huge as far as they can be. Null if the system refuses.
+std::byte* map_pages(size_t bytes) noexcept;
+void unmap_pages(std::byte* first, size_t bytes) noexcept;
+
+/// Gives the whole pages in a range back to the system, and with them their contents. Their addresses stay
+/// usable. Returns how many bytes that may have cleared, which is none if the host has locked them.
+size_t discard_pages(std::byte* first, size_t bytes) noexcept;
+
 /// Pages for machine code, which are never writable and executable at once. `write` fills them, at the
 /// address where the code will run. They never change afterwards, so a fork or a thread that runs other code
 /// is safe.

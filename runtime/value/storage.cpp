@@ -4,6 +4,7 @@
 
 #include "runtime/support/error.h"
 #include "runtime/value/device_memory.h"
+#include "runtime/value/weight.h"
 
 namespace rushlight::core {
 
@@ -12,6 +13,23 @@ Storage::Storage(Kind kind, std::byte* data, size_t size, std::shared_ptr<const 
 
 Storage::~Storage() {
   if (kind_ == Kind::Owned && !keeper_) Pool::release(data_);
+  if (weight_) detach();
+}
+
+void Storage::attach(std::shared_ptr<Weight> weight) {
+  weight_ = std::move(weight);
+  needs_hold_ = size_ >= Weight::fewest_replaced_bytes;
+}
+
+void Storage::detach() noexcept {
+  if (!needs_hold_.exchange(false) && size_ >= Weight::fewest_replaced_bytes) weight_->release();
+  weight_.reset();
+}
+
+void Storage::hold_weight() const {
+  if (BriefReading::hold(*this)) return;
+  weight_->hold(false);
+  if (!needs_hold_.exchange(false)) weight_->release();  // Another thread was faster.
 }
 
 Ref<Storage> Storage::allocate(size_t size) {
@@ -45,8 +63,10 @@ void Storage::own(size_t size) {
     kind_ = Kind::Owned;
     return;
   }
+  const std::byte* old = data();
   auto* copy = static_cast<std::byte*>(Pool::allocate_buffer(size));
-  std::fill(std::copy_n(data(), size_, copy), copy + size, std::byte{0});
+  std::fill(std::copy_n(old, size_, copy), copy + size, std::byte{0});
+  if (weight_) detach();
   if (kind_ == Kind::Owned && !keeper_) Pool::release(data_);
   kind_ = Kind::Owned;
   data_ = copy;
@@ -77,7 +97,10 @@ void Storage::make_writable() {
 void Storage::set_freeze(Freeze freeze) {
   if (is_borrowed()) own(size_);
   if (kind_ == Kind::Owned) move_to_host();
+  const bool has_its_bytes_alone = kind_ == Kind::Owned && !keeper_;
   hand_to_keeper();
+  if (has_its_bytes_alone && size_ >= Weight::fewest_bytes)
+    attach(std::make_shared<Weight>(data_, size_, keeper_));
   if (kind_ == Kind::Owned) kind_ = Kind::Shared;
   freeze_ = std::move(freeze);
 }
@@ -92,6 +115,7 @@ Ref<Storage> Storage::snapshot() const {
   Ref<Storage> copy = kind_ == Kind::Shared ? share(data_, size_, keeper_) : allocate(size_);
   if (kind_ == Kind::Shared) {
     copy->mirror_ = constant_mirror();
+    if (weight_) copy->attach(weight_);
   } else {
     read(copy->data_, 0, size_);
   }

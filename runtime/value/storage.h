@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -13,6 +14,7 @@ namespace rushlight::core {
 
 class DeviceBuffer;
 class DeviceMemory;
+class Weight;
 
 /// The bytes under a tensor and its views. Their *home* is the host or a GPU. The other side gets a copy, the
 /// *mirror*, when it first needs them. A side that is out of date is updated when it is next read.
@@ -56,8 +58,10 @@ class Storage final : public Counted {
   /// Stops counting the writes since that version, which have been undone.
   void rewind_to(uint64_t version) { version_ = version; }
 
+  /// The address is good while the storage lives, except within a BriefReading.
   const std::byte* data() const {
     if (host_is_stale_) fetch();
+    if (needs_hold_.load(std::memory_order_acquire)) hold_weight();
     return data_;
   }
   /// The bytes, for writing. This counts a write, thaws the storage, and may move the bytes.
@@ -102,7 +106,15 @@ class Storage final : public Counted {
   /// frozen.
   Ref<Storage> snapshot() const;
 
+  /// Null unless the bytes are shared, and enough to be worth packing once for all versions.
+  const std::shared_ptr<Weight>& weight() const { return weight_; }
+
  private:
+  friend class Weight;
+
+  void attach(std::shared_ptr<Weight> weight);
+  void detach() noexcept;
+  void hold_weight() const;
   void make_writable();
   void hand_to_keeper();
   void fetch() const;
@@ -114,12 +126,14 @@ class Storage final : public Counted {
   bool lives_on_device_ = false;
   mutable bool host_is_stale_ = false;
   mutable bool mirror_is_stale_ = true;
+  mutable std::atomic<bool> needs_hold_{false};
   mutable std::byte* data_;
   size_t size_;
   Size meta_size_;
   uint64_t version_ = 0;
   mutable std::shared_ptr<const void> keeper_;
   mutable std::shared_ptr<DeviceBuffer> mirror_;  // The GPU's side, whichever is the home.
+  std::shared_ptr<Weight> weight_;
   Freeze freeze_;
 };
 

@@ -49,7 +49,7 @@ void Storage::update_mirror() const {
 
 void Storage::read(std::byte* to, size_t offset, size_t bytes) const {
   if (host_is_stale_) return mirror_->download(to, offset, bytes);
-  std::copy_n(data_ + offset, bytes, to);
+  std::copy_n(data() + offset, bytes, to);
 }
 
 std::shared_ptr<DeviceBuffer> Storage::constant_mirror() const {
@@ -59,7 +59,7 @@ std::shared_ptr<DeviceBuffer> Storage::constant_mirror() const {
 
 uint64_t Storage::constant_on(DeviceMemory& memory) const {
   const std::lock_guard lock(constant_mirrors);
-  if (!mirror_) mirror_ = memory.share(data_, size_);
+  if (!mirror_) mirror_ = memory.share(data(), size_);
   if (mirror_->device() != memory.device()) {
     fail("a weight on cuda:{} was given to a module on cuda:{}; pass a clone() of it", mirror_->device(),
          memory.device());
