@@ -1,6 +1,7 @@
 #include "operators/generated/generated.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "operators/generated/panels.h"
 #include "operators/generated/pieces.h"
@@ -21,6 +22,7 @@ constexpr int64_t shortest_row_of_a_piece = 256;
 constexpr int64_t panel_bytes_in_a_piece = 128 << 10;
 /// Each piece packs its panels anew, which fewer rows would not repay.
 constexpr int64_t fewest_rows_in_a_piece = 512;
+constexpr double most_panel_growth = 8;
 
 // What the portable code takes longer, in nanoseconds.
 constexpr double saving_per_instruction = 0.15;
@@ -141,13 +143,20 @@ void read_panels(Kernel& kernel, const Packing& packing) {
 }
 
 /// Each piece first copies its part of the vector operand into panels.
-bool multiply_in_panels(Kernel whole, double saving, std::span<const void* const> buffers, Context& context) {
-  const Tiling tiling = *whole.tiling;
+bool multiply_in_panels(const Kernel& untiled, const Tiling& tiling, double saving,
+                        std::span<const void* const> buffers, Context& context) {
+  Kernel whole = untiled;
+  whole.tiling = tiling;
   order_terms_by(whole, 1 - tiling.operand);
   const Access& source = whole.inner.accesses[tiling.operand];
   Pieces pieces = pieces_of_tiles(whole);
   Kernel kernel = pieces.narrowed(whole);
   const Packing packing = packing_of(kernel, source, tiling.axis, tiling.width);
+  // Windows that overlap can make a single panel far larger than its operand.
+  if (static_cast<double>(packing.bytes()) >
+      most_panel_growth * bytes_touched_by(untiled, untiled.inner.accesses[tiling.operand]) +
+          panel_bytes_in_a_piece)
+    return false;
   read_panels(kernel, packing);
   if (!pieces.find_code(kernel, saving, context)) return false;
   const Ref<Storage> scratch = Storage::allocate(packing.bytes() * pieces.threads(context));
@@ -208,9 +217,10 @@ bool multiply_generated(const Tensor& a, const Tensor& b, const Tensor& result, 
   const void* const buffers[] = {a.data(), b.data(), result.edit()};
   const Estimate best = context.kernels->costs().estimate(kernel);
   if (!best.tiling) return run_untiled(kernel, saving, buffers, context, &context.interruption);
-  const Tiling& tiling = kernel.tiling.emplace(*best.tiling);
+  const Tiling& tiling = *best.tiling;
   if (best.wants_panels || !kernel.inner.accesses[tiling.operand].strides[tiling.axis].is(1))
-    return multiply_in_panels(std::move(kernel), saving, buffers, context);
+    return multiply_in_panels(kernel, tiling, saving, buffers, context);
+  kernel.tiling = tiling;
   Pieces pieces = pieces_of_tiles(kernel);
   return pieces.find_code(pieces.narrowed(kernel), saving, context) &&
          pieces.run(buffers, context, &context.interruption);

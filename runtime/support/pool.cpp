@@ -98,10 +98,12 @@ class Pool::Shelves {
   Header* take(size_t bytes, bool is_buffer) {
     const size_t shelf = shelf_for(bytes);
     if (idle_[shelf] == nullptr) collect_returned(nullptr);
+    if (is_thrifty) last_asked_[shelf] = ++requests_;
     if (idle_[shelf] != nullptr) return unshelve(shelf);
     if (bytes >= smallest_trimmed_block && idle_bytes_ > most_spare_bytes) {
       if (Header* header = take_larger(shelf)) return header;
-      make_way_for(shelf);
+      held_.fetch_sub(is_thrifty ? free_stale(capacity_of(shelf)) : free_outgrown(shelf),
+                      std::memory_order_acq_rel);
     }
     if (!is_recycling) return take_new(bytes, no_shelf);
     Header* header = recycles ? take_new(capacity_of(shelf), shelf) : take_new(bytes, no_shelf);
@@ -139,7 +141,13 @@ class Pool::Shelves {
     held_.fetch_sub(free_idle(first_shelf), std::memory_order_acq_rel);
   }
 
-  void trim_if_wasteful() {
+  void begin_thrift() {
+    is_thrifty = true;
+    busy_at_first_ = busiest_ = busy_bytes();
+  }
+
+  void end_thrift() {
+    is_thrifty = false;
     if (idle_bytes_ > most_spare_bytes) trim(shelf_for(smallest_trimmed_block));
   }
 
@@ -156,6 +164,8 @@ class Pool::Shelves {
     return std::max<int64_t>(own + (budget ? budget->bytes() : 0), 0);
   }
 
+  size_t busy_bytes() const { return held_.load(std::memory_order_relaxed) - idle_bytes_; }
+
   Header* unshelve(size_t shelf) {
     idle_bytes_ -= idle_[shelf]->footprint;
     return std::exchange(idle_[shelf], idle_[shelf]->next);
@@ -164,21 +174,39 @@ class Pool::Shelves {
   /// An idle block of up to twice the size.
   Header* take_larger(size_t shelf) {
     for (size_t larger = shelf + 1; larger <= shelf + steps_per_doubling && larger < shelf_count; ++larger) {
-      if (idle_[larger] != nullptr) return unshelve(larger);
+      if (idle_[larger] == nullptr) continue;
+      last_asked_[larger] = requests_;
+      return unshelve(larger);
     }
     return nullptr;
   }
 
   /// Frees the idle blocks for which a new one of this shelf can stand in, such as those that a growing state
   /// has left behind. Others must stay, or calls of two sizes that take turns would never stop allocating.
-  void make_way_for(size_t shelf) {
+  size_t free_outgrown(size_t shelf) {
     size_t freed = 0;
     for (size_t smaller = shelf - steps_per_doubling; smaller < shelf; ++smaller)
       freed += free_shelf(smaller);
-    for (size_t other = shelf_count; is_thrifty && other-- > shelf_for(smallest_trimmed_block);) {
-      while (idle_[other] != nullptr && freed < capacity_of(shelf)) freed += give_to_heap(unshelve(other));
+    return freed;
+  }
+
+  /// Frees the large blocks that have been idle for longest, so that with a new one the pool holds little
+  /// more than the run has needed at once. Without any slack, every layer would fault its pages in again.
+  size_t free_stale(size_t wanted) {
+    const size_t busy = busy_bytes() + wanted;
+    const size_t peak = std::max(busiest_, busy);
+    const size_t most_idle = peak - busy + std::max((peak - busy_at_first_) / 4, most_spare_bytes);
+    size_t freed = 0;
+    while (idle_bytes_ > most_idle) {
+      size_t stalest = no_shelf;
+      for (size_t shelf = shelf_for(smallest_trimmed_block); shelf < shelf_count; ++shelf) {
+        if (idle_[shelf] != nullptr && (stalest == no_shelf || last_asked_[shelf] < last_asked_[stalest]))
+          stalest = shelf;
+      }
+      if (stalest == no_shelf) break;
+      freed += give_to_heap(unshelve(stalest));
     }
-    held_.fetch_sub(freed, std::memory_order_acq_rel);
+    return freed;
   }
 
   size_t free_shelf(size_t shelf) {
@@ -200,6 +228,7 @@ class Pool::Shelves {
     make_room(bytes + header_room);
     Header* header = take_from_heap(bytes, this, shelf);
     held_.fetch_add(header->footprint, std::memory_order_relaxed);
+    busiest_ = std::max(busiest_, busy_bytes());
     return header;
   }
 
@@ -217,6 +246,9 @@ class Pool::Shelves {
 
   std::array<Header*, shelf_count> idle_{};
   size_t idle_bytes_ = 0;
+  std::array<uint32_t, shelf_count> last_asked_{};
+  uint32_t requests_ = 0;
+  size_t busy_at_first_ = 0, busiest_ = 0;  // In bytes, since thrift began.
   std::atomic<Header*> returned_{nullptr};
   std::atomic<size_t> held_{1};  // The bytes that are not back on the heap, and one for the pool itself.
   Header closed_{};
@@ -264,12 +296,12 @@ uint64_t Pool::heap_buffers() const { return shelves_->heap_buffers; }
 Pool::Scope::Scope(Pool* pool) : outer_(std::exchange(current, pool != nullptr ? pool->shelves_ : nullptr)) {}
 Pool::Scope::~Scope() { current = outer_; }
 
-Pool::Thrift::Thrift(Pool& pool)
-    : shelves_(pool.shelves_), was_thrifty_(std::exchange(shelves_->is_thrifty, true)) {}
+Pool::Thrift::Thrift(Pool& pool) : shelves_(pool.shelves_), was_thrifty_(shelves_->is_thrifty) {
+  if (!was_thrifty_) shelves_->begin_thrift();
+}
 
 Pool::Thrift::~Thrift() {
-  shelves_->is_thrifty = was_thrifty_;
-  if (!was_thrifty_) shelves_->trim_if_wasteful();
+  if (!was_thrifty_) shelves_->end_thrift();
 }
 
 Pool::Charge::Charge(size_t bytes) : shelves_(bytes > 0 ? current : nullptr), bytes_(bytes) {

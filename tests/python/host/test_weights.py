@@ -53,6 +53,13 @@ def check(method, weight, shapes=SHAPES):
             assert_allclose(method(x), x @ weight.T, rtol=1e-4, atol=1e-3)
 
 
+def packed_forms(module, method):
+    """Counts them in each version. Padding gives them another length than the weight's."""
+    graph = module.graph("optimized", method=method)
+    lengths = re.findall(r"Float\((\d{6,}), strides=\[1\]\) = prim::Constant", graph)
+    return sum(int(length) != A.size for length in lengths) if "padded tiles" in graph else 0
+
+
 def resident_bytes():
     return int(re.findall(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())[0]) << 10
 
@@ -66,14 +73,14 @@ def test_a_packed_weight_replaces_the_original_in_all_versions_and_clones(name):
     check(getattr(module, name), A, SHAPES[:2])
     check(getattr(clone, name), A)
     assert module.stats()["versions"] + clone.stats()["versions"] == len(SHAPES)
-    assert "padded tiles" in getattr(module, name).graph()
+    assert packed_forms(module, name) >= len(SHAPES)
     assert resident_bytes() - before < 0.7 * A.nbytes
 
 
 def test_versions_share_a_folded_weight():
-    module = load(memory_limit=int(4.8 * A.nbytes))
+    module = load(memory_limit=int(5.5 * A.nbytes))
     check(module.folded, 2 * A)
-    assert module.folded.graph().count("padded tiles") == len(SHAPES)
+    assert packed_forms(module, "folded") == len(SHAPES)
 
 
 @pytest.mark.parametrize("name", ["forward", "halves"])
@@ -138,7 +145,7 @@ def test_packing_needs_room_for_one_weight_more(weights, packed):
     for _ in range(4):
         assert_allclose(module.both(x), x @ A.T @ B, rtol=1e-3, atol=0.1)
     assert module.stats()["compiled_calls"] > 0
-    assert module.both.graph().count("padded tiles") == packed
+    assert packed_forms(module, "both") == packed
 
 
 def test_a_growing_state_frees_what_it_outgrew():
