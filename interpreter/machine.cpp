@@ -159,8 +159,9 @@ class Frame {
   Value run_tensor_primitive(const Op& op) {
     const Interruption::Scope may_take_long(op.node->op->role == Role::Write ? nullptr
                                                                              : &context_.interruption);
+    // A hot call may neither compile nor rebuild a weight, so it keeps the weights that it reads.
+    if (context_.kernels == nullptr) return run_primitive(op);
     if (code_.is_specialized) {
-      // A hot call may neither compile nor rebuild a weight.
       const Setting portable(context_.kernels, nullptr);
       return run_primitive(op);
     }

@@ -208,7 +208,6 @@ class TieredMethod final : public Method {
   }
 
   Value run(const LazyExecutor& executor, std::span<Value> arguments, Context& context) {
-    const Setting kernels(context.kernels, toolchain_.kernels.get());
     return counted_as_a_call(context.counters, [&] {
       if (!options_.optimize) return interpret(function_, arguments, context);
       Value result;

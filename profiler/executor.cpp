@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "autograd/tape.h"
 #include "passes/specialize/inline_calls.h"
 #include "passes/specialize/insert_profiling.h"
 #include "passes/specialize/specialize_gradients.h"
@@ -92,9 +93,11 @@ void Executor::call(std::span<Value> inputs, std::span<Value> outputs, Context& 
   if (exit == Exit::KernelFailed) return run_profiled(inputs, outputs, context, false);
   const Plan* plan = last_resort_;
   // A cut graph's regions count their own guard failures.
-  if (exit == Exit::GuardFailed && (plan == nullptr || plan->regions.empty()))
-    ++context.counters.guard_failures;
+  const bool falls_back = exit == Exit::GuardFailed && (plan == nullptr || plan->regions.empty());
+  if (falls_back) ++context.counters.guard_failures;
   if (plan != nullptr) {
+    // Finding a kernel allocates, which a hot call must not.
+    const Setting kernels(context.kernels, falls_back ? toolchain_.kernels.get() : context.kernels);
     plan->calls.add();
     run(plan->code, inputs, Inputs::Consume, outputs, context);
   } else {
@@ -228,6 +231,7 @@ void Executor::retire(const Plan& plan, std::string_view reason) {
 void Executor::run_profiled(std::span<Value> inputs, std::span<Value> outputs, Context& context,
                             bool records) {
   const Pool::Thrift thrift(context.pool);
+  const Setting kernels(context.kernels, toolchain_.kernels.get());
   if (!records) {
     run(profiling_code_, inputs, Inputs::Consume, outputs, context, {.records = false});
     return;

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from stateful_models import module_file
 
 import rushlight
+from stateful_models import module_file
 
 random = np.random.default_rng(0)
 # The last panel is not full.
@@ -169,7 +169,9 @@ def test_large_results_of_several_sizes_settle():
 
 @pytest.mark.parametrize("calls", [0, 20])
 def test_running_out_of_memory_names_the_operator_and_the_bytes(calls):
-    module = rushlight.load(b"def f(x, y): return torch.exp(x * y)", background_compile=False, memory_limit=8 << 20)
+    module = rushlight.load(
+        b"def f(x, y): return torch.exp(x * y)", background_compile=False, memory_limit=8 << 20
+    )
     for size in range(2, 2 + calls):
         module(floats(size, 1), floats(1, size + 1))
     with pytest.raises(rushlight.Error, match=r"mul.* needs \d{8} more"):

@@ -10,7 +10,7 @@ random = np.random.default_rng(0)
 
 
 def both_tiers(expression, shapes, dtype=np.float32, **options):
-    """Yields the profiled tier's result and the portable one. Each call is repeated until it launches a kernel."""
+    """Yields the profiled tier's result and the portable one, once a call has launched a kernel."""
     source = f"def f(x, y): return {expression}".encode()
     profiled = rushlight.load(source, profile_runs=1000, **options)
     portable = rushlight.load(source, tier="interpreter")
