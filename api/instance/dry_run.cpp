@@ -102,6 +102,7 @@ void forget_kernel_times(const Method& method) {
 
 void dry_run(Method& method, std::span<const Value> arguments, const Epoch& epoch, Context& context) {
   DryRun(method, arguments, epoch, context).settle();
+  context.pool.lend_larger_blocks();
 }
 
 CallOutcome timed_dry_run(Method& method, std::span<const Value> arguments, const Epoch& epoch,

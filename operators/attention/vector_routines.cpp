@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "runtime/kernel/polynomials.h"
+#include "runtime/kernel/math/polynomials.h"
 #include "runtime/kernel/wide_target.h"
 
 // Wide vectors pass only between the functions of this file, which all agree on how.

@@ -40,6 +40,8 @@ constexpr size_t most_spare_bytes = size_t{8} << 20;
 /// From this size on a block has pages of its own. They are huge, which spares most faults, and unlike the
 /// heap's they always go back to the system.
 constexpr size_t smallest_mapped_block = recycles ? size_t{2} << 20 : SIZE_MAX;
+/// A small state could keep a larger block than this from ever being freed.
+constexpr size_t largest_lent_block = size_t{1} << 20;
 constexpr size_t steps_per_doubling = 4;
 constexpr size_t shelf_count = 47 * steps_per_doubling;
 constexpr size_t no_shelf = shelf_count;
@@ -93,6 +95,7 @@ class Pool::Shelves {
   size_t limit = SIZE_MAX;
   bool is_recycling = true;
   bool is_thrifty = false;
+  bool lends = false;
   std::shared_ptr<Budget> budget;
 
   Header* take(size_t bytes, bool is_buffer) {
@@ -100,6 +103,10 @@ class Pool::Shelves {
     if (idle_[shelf] == nullptr) collect_returned(nullptr);
     if (is_thrifty) last_asked_[shelf] = ++requests_;
     if (idle_[shelf] != nullptr) return unshelve(shelf);
+    for (size_t larger = shelf + 1; lends && !is_thrifty && larger <= shelf_for(largest_lent_block);
+         ++larger) {
+      if (idle_[larger] != nullptr) return unshelve(larger);
+    }
     if (bytes >= smallest_trimmed_block && idle_bytes_ > most_spare_bytes) {
       if (Header* header = take_larger(shelf)) return header;
       held_.fetch_sub(is_thrifty ? free_stale(capacity_of(shelf)) : free_outgrown(shelf),
@@ -289,6 +296,7 @@ bool Budget::has_room_for(size_t bytes) const {
 
 void Pool::set_limit(size_t bytes) { shelves_->limit = bytes; }
 size_t Pool::limit() const { return shelves_->limit; }
+void Pool::lend_larger_blocks() { shelves_->lends = true; }
 void Pool::set_recycling(bool on) { shelves_->is_recycling = on; }
 void Pool::trim() { shelves_->trim(shelf_for(smallest_trimmed_block)); }
 uint64_t Pool::heap_buffers() const { return shelves_->heap_buffers; }

@@ -73,6 +73,9 @@ class Pool {
   /// While recycling is off, blocks get their exact size and return to the heap when freed. That suits data
   /// that is allocated once, such as weights.
   void set_recycling(bool on);
+  /// From now on, any larger idle block of up to 1 MiB serves in place of a new one. What a call has left
+  /// then serves smaller calls too.
+  void lend_larger_blocks();
   /// Gives large idle blocks back to the heap.
   void trim();
   /// How many tensor buffers had to come from the heap.

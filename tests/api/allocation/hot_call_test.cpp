@@ -52,6 +52,28 @@ TEST(HotCall, AppendsToALargeCacheThroughAHostOperator) {
   EXPECT_EQ(cache.data<float>()[(at - 1) * width + 1], 2 * input[1]);
 }
 
+TEST(HotCall, OfAPreparedAmplifierTakesAnyShorterBlock) {
+  Module module = load(R"(def f(dry, h, c, w_ih, w_hh):
+  wet, h, c = torch.lstm(dry, [h, c], [w_ih, w_hh], False, 1, 0.0, False, False, False)
+  return wet.sum([2], True) + dry, h, c
+)");
+  const Method amplifier = module.method("f");
+  const Floats numbers = wave(2048);
+  const auto input = [&](auto... sizes) { return Tensor::borrow(numbers.data(), {int64_t{sizes}...}); };
+  const Tensor state = input(1, 1, 20);
+  const Tensor w_ih = input(80, 1);
+  const Tensor w_hh = input(80, 20);
+  for (const int64_t block : {64, 128, 256, 2048})
+    amplifier.prepare({input(block, 1, 1), state, state, w_ih, w_hh});
+  const auto process = [&](int64_t block) { amplifier.call({input(block, 1, 1), state, state, w_ih, w_hh}); };
+  for (int call = 0; call < 2; ++call) process(2048);
+  const uint64_t compiled_before = module.compiled_calls();
+  const uint64_t requests_before = heap_requests();
+  for (int64_t block = 1; block <= 2048; block += 23) process(block);
+  EXPECT_EQ(heap_requests(), requests_before);
+  EXPECT_EQ(module.compiled_calls() - compiled_before, 90);
+}
+
 TEST(HotCall, RunsALoopOverNumbersAsNativeCode) {
   Module module = load(R"(def f(n: int):
   total = 0.
