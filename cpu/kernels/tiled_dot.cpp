@@ -398,7 +398,10 @@ class TiledDot {
   /// A few vectors at a time, since the sums take most of the registers.
   void finish_row(std::span<const Lanes> sums, int64_t columns) {
     const int64_t lanes = vectors_.lanes();
-    const int64_t part = even_share(std::ssize(sums), most_vectors_finished_together) * lanes;
+    // An epilogue with many operands needs more registers. A sum that is spilled for it is spilled in the
+    // loop too.
+    const int64_t together = most_vectors_finished_together / (kernel_.outer.accesses.size() > 3 ? 2 : 1);
+    const int64_t part = even_share(std::ssize(sums), together) * lanes;
     for (int64_t first = 0; first < columns; first += part) {
       nest_.ahead(tiling_.axis, first, LoopNest::outer, [&] {
         epilogue_.emit(vectors_, tiling_.axis, std::min(part, columns - first), sums.subspan(first / lanes));
