@@ -47,9 +47,12 @@ def distances_in_single_precision(x1: Tensor, x2: Tensor) -> Tensor:
     middle = x2.mean([-2], True).nan_to_num(0.0, 0.0, 0.0)
     a = x1 - middle
     b = x2 - middle
-    lengths = (a * a).sum([-1]).unsqueeze(-1) + (b * b).sum([-1]).unsqueeze(-2)
-    squares = lengths - 2 * (a @ b.mT)
-    known = where(squares * 8 < lengths, -1.0, squares.sqrt())
+    of_a = (a * a).sum([-1]).unsqueeze(-1)
+    of_b = (b * b).sum([-1]).unsqueeze(-2)
+    # In this order, the interpreter holds no more than two numbers for each pair.
+    squares = (a * -2) @ b.mT + of_a + of_b
+    cancels = squares - of_a / 8 < of_b / 8
+    known = where(cancels, -1.0, squares.sqrt())
     batch = known.size()[:-2]
     flat = [
         part.reshape([product_of(batch)] + part.size()[-2:])

@@ -197,7 +197,10 @@ def located_extreme(self: Tensor, dims: List[int], keepdim: bool, largest: bool)
         is_best = is_best | self.isnan()
     count = count_over(self, dims)
     positions = iota(count).view([self.size(dim) for dim in dims])
-    first = reduce_min(torch.where(move_last(is_best, dims), positions, count), len(dims))
+    # The interpreter stores a position for each element, and a kernel has twice the lanes for narrow ones.
+    if count < 1 << 31:
+        positions = positions.to(torch.int32)
+    first = reduce_min(torch.where(move_last(is_best, dims), positions, count), len(dims)).to(torch.int64)
     if is_recorded(self):
         best = picked_from_last(move_last(self, dims), len(dims), first)
     return with_dims(best, dims, keepdim), with_dims(first, dims, keepdim)
