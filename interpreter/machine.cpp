@@ -107,7 +107,7 @@ class Frame {
     } catch (const std::bad_alloc&) {
       OutOfMemory error("out of memory: the heap has no room left");
       explain(error, *op);
-      throw error;
+      throw OutOfMemory(std::move(error));
     }
   }
 
