@@ -63,7 +63,7 @@ class Program:
             "length": "k += len(outs)",
             "draw": f"{first} = torch.dropout({second}, 0.5, True) * 0.25",
             "detach": f"{first} = {second}.detach()",
-            "mask": f"{first} = {first} * 0.5 + {second}[{second}.abs() >= 0].mean()",
+            "mask": f"{first} = {first} * 0.5 + {second}[{second}.abs() >= 0].mean() / 4",
         }
 
     def block(self, depth, row, in_loop):
