@@ -2,15 +2,46 @@
 
 #include <algorithm>
 
+#include "passes/loops.h"
+#include "passes/node_effects.h"
 #include "runtime/ir/builder.h"
 #include "runtime/ir/hints.h"
+#include "runtime/ir/operator.h"
 #include "runtime/kernel/axes.h"
 
 namespace rushlight::core {
+namespace {
+
+bool writes_input(const Node& node, size_t index) {
+  if (node.is(NodeKind::Launch)) return node.payload_as<Launch>().writes(index);
+  if (node.is(NodeKind::NativeLaunch)) return index >= node.payload_as<NativeLaunch>().kernel.operands.size();
+  return node.op != nullptr && node.op->role == Role::Host && node.op->schema.parameters[index].written;
+}
+
+void visit_with_held(Var* var, bool writes, const std::function<void(Var*, bool)>& visit) {
+  visit(var, writes);
+  if (var->node() == nullptr || !holds_its_inputs(*var->node())) return;
+  for (Var* held : var->node()->inputs()) visit_with_held(held, writes, visit);
+}
+
+}  // namespace
 
 bool is_temporary(const Var& buffer) {
   return buffer.is_made_by(NodeKind::Allocate) &&
          std::ranges::all_of(buffer.uses(), [](const Use& use) { return use.user->is(NodeKind::Launch); });
+}
+
+bool is_local_temporary(const Var& buffer) {
+  return is_temporary(buffer) && std::ranges::all_of(buffer.uses(), [&](const Use& use) {
+           return use.user->owner() == buffer.block();
+         });
+}
+
+void for_each_buffer(const Node& node, const std::function<void(Var* buffer, bool writes)>& visit) {
+  for (const Node* user : with_nested_nodes(node)) {
+    for (size_t index = 0; index < user->inputs().size(); ++index)
+      visit_with_held(user->input(index), writes_input(*user, index), visit);
+  }
 }
 
 std::vector<Node*> users_of(const Var& buffer) {

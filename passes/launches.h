@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "runtime/kernel/backend.h"
 
 // Helpers for the passes after lower_to_kernels, which work on rl::Launch nodes and their buffers.
@@ -10,6 +12,12 @@ inline Kernel& kernel_in(const Node& launch) { return launch.payload_as<Launch>(
 
 /// Whether the graph allocates the buffer and only launches use it. Passes may then change its layout.
 bool is_temporary(const Var& buffer);
+
+/// Whether it is a temporary whose launches all lie in the block that allocates it.
+bool is_local_temporary(const Var& buffer);
+
+/// Visits the buffers that a node or the nodes in its blocks use, with whether they may write them.
+void for_each_buffer(const Node& node, const std::function<void(Var* buffer, bool writes)>& visit);
 
 /// The nodes that use it, each once.
 std::vector<Node*> users_of(const Var& buffer);

@@ -3,6 +3,10 @@
 #include <algorithm>
 
 #include "passes/host_calls.h"
+#include "passes/lower/buffers/forward_stores.h"
+#include "passes/lower/buffers/hoist_index_checks.h"
+#include "passes/lower/buffers/remove_dead_stores.h"
+#include "passes/lower/buffers/split_buffers.h"
 #include "passes/lower/compile_scalar_loops.h"
 #include "passes/lower/fuse_kernels.h"
 #include "passes/lower/hoist_from_loops.h"
@@ -43,6 +47,8 @@ void run(Graph& graph, const Toolchain& toolchain) {
     pass(graph);
   } else if constexpr (std::is_invocable_v<decltype(pass), Graph&, Backend&>) {
     pass(graph, *toolchain.backend);
+  } else if constexpr (std::is_invocable_v<decltype(pass), Graph&, Backend&, const Tuning&>) {
+    pass(graph, *toolchain.backend, toolchain.options);
   } else {
     pass(graph, toolchain.options);
   }
@@ -85,6 +91,11 @@ constexpr Pass pipeline[] = {
     {"lower_to_kernels", run<lower_to_kernels>, required},
     {"remove_dead_code", run<remove_dead_code>},  // A leftover view would keep its buffer's stores alive.
     {"hoist_from_loops", run<hoist_from_loops>},
+    {"hoist_index_checks", run<hoist_index_checks>},
+    {"forward_stores", run<forward_stores>},
+    {"remove_dead_stores", run<remove_dead_stores>},  // A dead launch may tie columns together.
+    {"split_buffers", run<split_buffers>},
+    {"remove_dead_stores", run<remove_dead_stores>},  // Some pieces of fills are overwritten.
     {"fuse_kernels", run<fuse_kernels>},
     {"use_winograd", run_winograd},
     {"choose_layouts", run<choose_layouts>},

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/kernel/axes.h"
+
 namespace rushlight::core::cpu {
 namespace {
 
@@ -34,6 +36,7 @@ BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, 
       group_(group),
       draw_group_(group == LoopNest::inner ? LoopNest::inner_draws : LoopNest::outer_draws),
       is_invariant_(find_invariants(body)),
+      is_direct_index_(find_direct_indices(body)),
       spent_operands_(find_spent_operands(body, is_invariant_)),
       homes_(body.instructions.size()) {
   for (const Access& access : body.accesses) walks_.push_back(nest_.add(access, group));
@@ -42,6 +45,7 @@ BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, 
   Vectors vectors(function.emitter, function.unit.lanes(DType::F64));
   std::vector<Lanes> values(homes_.size());
   for (size_t index = 0; index < values.size(); ++index) {
+    if (is_direct_index_[index]) continue;
     if (is_invariant_[index]) {
       values[index] = compute(vectors, body.instructions[index], values, std::nullopt, 1);
       continue;
@@ -52,7 +56,7 @@ BodyEmitter::BodyEmitter(const KernelFunction& function, LoopNest::Group group, 
     }
     for (const int operand : body.instructions[index].operands) {
       if (operand == Instruction::absent || !is_invariant_[operand] || homes_[operand]) continue;
-      if (body.instructions[operand].op == ScalarOp::Constant) continue;
+      if (body.instructions[operand].op == ScalarOp::Constant || is_direct_index_[operand]) continue;
       homes_[operand] = function.emitter.stack(sizeof(double), sizeof(double));
       vectors.store(*homes_[operand], body.instructions[operand].type, 1, 1, values[operand]);
     }
@@ -91,8 +95,7 @@ bool BodyEmitter::can_mask(size_t axis) const {
   return std::ranges::all_of(body_.instructions, [&](const Instruction& instruction) {
     if (!reads_memory(instruction.op) && !writes_memory(instruction.op)) return true;
     const Access& access = body_.accesses[instruction.immediate];
-    if (access.is_indexed() && varies[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]])
-      return false;
+    if (access.is_indexed() && varies[index_operand_of(instruction)]) return false;
     const Size stride = access.strides[axis];
     return stride.is_constant() && Vectors::can_mask(function_.unit, access.dtype, stride.exact()) &&
            (!stride.is(0) || reads_memory(instruction.op));
@@ -157,15 +160,19 @@ Lanes BodyEmitter::compute(Vectors& vectors, const Instruction& instruction, con
       places.store(vectors, access.dtype, count, values[instruction.operands[0]]);
       return {};
     }
-    const int index = instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1];
+    const int index = index_operand_of(instruction);
     const auto jump = access.jump.is_constant() ? std::nullopt : std::optional(nest_.place_of(access.jump));
     const bool is_uniform = !axis || !find_varying(body_, *axis)[index];
     SharedDistance own;
-    IndexedAccess elements(function_.emitter, vectors, access, std::move(places), jump, values[index],
-                           !is_uniform           ? nullptr
-                           : distance != nullptr ? distance
-                                                 : &own,
-                           *spill_area_);
+    SharedDistance* const shared = !is_uniform ? nullptr : distance != nullptr ? distance : &own;
+    Addresses indices = [&](int lane) { return displaced(*spill_area_, lane * int64_t{sizeof(int64_t)}); };
+    if (is_direct_index_[index]) {
+      indices = places_of(body_.instructions[index].immediate, axis).address_of;
+    } else if (shared == nullptr || !*shared) {
+      vectors.store(*spill_area_, DType::I64, 1, is_uniform ? 1 : vectors.lanes(), values[index]);
+    }
+    IndexedAccess elements(function_.emitter, vectors, access, std::move(places), jump, std::move(indices),
+                           shared, *spill_area_);
     if (instruction.op == ScalarOp::Gather) return elements.gather(count);
     elements.scatter(values[instruction.operands[0]], count);
     return {};
@@ -208,7 +215,7 @@ bool BodyEmitter::moves_whole_rows(size_t axis) const {
   const auto has_one_index = [&](const Instruction& instruction) {
     if (instruction.op != ScalarOp::Gather && instruction.op != ScalarOp::Scatter) return true;
     return body_.accesses[instruction.immediate].strides[axis].is(1) &&
-           !varies[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]];
+           !varies[index_operand_of(instruction)];
   };
   return works_lane_by_lane(body_) && draws_.empty() &&
          std::ranges::all_of(body_.instructions, has_one_index);
@@ -243,9 +250,10 @@ std::vector<std::array<Lanes, 2>> BodyEmitter::emit(Vectors& vectors, std::optio
   for (size_t index = 0; index < homes_.size(); ++index) {
     const Instruction& instruction = body_.instructions[index];
     const auto [a, b, c] = instruction.operands;
-    if (is_invariant_[index]) continue;
+    if (is_invariant_[index] || is_direct_index_[index]) continue;
     for (const int operand : {a, b, c}) {
-      if (operand == Instruction::absent || !is_invariant_[operand] || instruction.op == ScalarOp::Random)
+      if (operand == Instruction::absent || !is_invariant_[operand] || is_direct_index_[operand] ||
+          instruction.op == ScalarOp::Random)
         continue;
       const Instruction& source = body_.instructions[operand];
       Lanes shared = homes_[operand] ? vectors.load(*homes_[operand], source.type, 0, 1)

@@ -77,6 +77,7 @@ class BodyEmitter {
   bool tables_are_filled_ = false;
   std::vector<LoopNest::Walk> walks_;
   std::vector<bool> is_invariant_;
+  std::vector<bool> is_direct_index_;
   std::vector<std::optional<size_t>> spent_operands_;
   // The stack slot of each loop-invariant value, from which the loops broadcast it.
   std::vector<std::optional<Address>> homes_;

@@ -24,6 +24,8 @@ constexpr double cost_of_starting_a_scattered_row = 24;
 /// Of fetching a line of a buffer that is too large for the second-level cache.
 constexpr double cost_of_a_far_line = 6;
 constexpr double most_near_bytes = 512 << 10;
+constexpr double most_nearest_bytes = 16 << 10;
+constexpr double cost_of_a_scattered_scalar = 2;
 constexpr double cost_of_folding_lanes = 12;
 constexpr double cost_of_a_single_draw = 200;
 constexpr double cost_of_a_drawn_element = 1.5;
@@ -149,7 +151,7 @@ class Estimator {
       }
       if (!access.strides[axis].is(0) && !is_dense(body, access, axis))
         singly += lane_move(access, axis) + wasted_fetching(access);
-      if (access.is_indexed() && moves[instruction.operands[instruction.op == ScalarOp::Gather ? 0 : 1]])
+      if (access.is_indexed() && moves[index_operand_of(instruction)])
         singly += cost_of_an_indexed_move;
       else if (instruction.op == ScalarOp::Scatter)
         singly += std::min(cost_of_starting_a_scattered_row / real(std::max<int64_t>(extents_[axis], 1)),
@@ -214,6 +216,10 @@ class Estimator {
       estimate.cycles *= slowdown_of_crowded_rows;
     if (has_crowded_terms(kernel_.inner.accesses[1 - tiling.operand]))
       estimate.cycles *= slowdown_of_crowded_terms;
+    if (has_scattered_scalars(kernel_.inner.accesses[1 - tiling.operand], row_axis)) {
+      estimate.cycles += results_ / real(columns) * real(divide_up(columns, tiling.width)) * terms_ *
+                         cost_of_a_scattered_scalar;
+    }
     if (row_axis && !kernel_.inner.accesses[1 - tiling.operand].strides[*row_axis].is_constant())
       estimate.cycles *= slowdown_of_indexed_rows;
     if (varies(tiling.axis) && bytes_touched_by(kernel_, kernel_.inner.accesses[1 - tiling.operand]) >=
@@ -240,6 +246,18 @@ class Estimator {
       return false;
     const int64_t bytes = scalars.strides[axis].exact() * element_size(scalars.dtype);
     return bytes != 0 && bytes % crowding_stride == 0 && !is_dense(kernel_.inner, scalars, axis);
+  }
+
+  /// Whether each element that a tile broadcasts lies in a line of its own, and they are too many to stay
+  /// near.
+  bool has_scattered_scalars(const Access& scalars, std::optional<size_t> row_axis) const {
+    for (size_t axis = 0; axis < extents_.size(); ++axis) {
+      if (axis < kernel_.kept && axis != row_axis) continue;
+      if (std::abs(scalars.strides[axis].sample()) * element_size(scalars.dtype) < cache_line ||
+          is_dense(kernel_.inner, scalars, axis))
+        return false;
+    }
+    return bytes_touched_by(kernel_, scalars) > most_nearest_bytes;
   }
 
   /// What a row of a tile wastes on random numbers, which are made in whole batches.

@@ -13,25 +13,23 @@ void LanePlaces::store(Vectors& vectors, DType dtype, const Count& count, const 
 }
 
 IndexedAccess::IndexedAccess(Emitter& emitter, Vectors& vectors, const Access& access, LanePlaces places,
-                             const std::optional<Address>& varying_jump, const Lanes& indices,
+                             const std::optional<Address>& varying_jump, Addresses indices,
                              SharedDistance* shared, const Address& spill_area)
     : emitter_(emitter),
       vectors_(vectors),
       access_(access),
       places_(std::move(places)),
       varying_jump_(varying_jump),
+      indices_(std::move(indices)),
       shared_(shared),
       spill_area_(spill_area) {
-  if (shared != nullptr && *shared) return;
-  vectors.store(spill_area, DType::I64, 1, shared != nullptr ? 1 : vectors.lanes(), indices);
-  if (shared != nullptr) *shared = distance_of(0);
+  if (shared != nullptr && !*shared) *shared = distance_of(0);
 }
 
 Word IndexedAccess::distance_of(int lane) {
-  const Address index = displaced(spill_area_, lane * int64_t{sizeof(int64_t)});
   // With one element to choose from, the jump may be any number.
   const int64_t jump = varying_jump_ ? 1 : access_.limit.is(1) ? 0 : access_.jump.exact();
-  const Word distance = emitter_.product(index, jump * element_size(access_.dtype));
+  const Word distance = emitter_.product(indices_(lane), jump * element_size(access_.dtype));
   if (varying_jump_) emitter_.multiply(distance, *varying_jump_);
   return distance;
 }

@@ -20,10 +20,11 @@ using SharedDistance = std::optional<Word>;
 /// One Gather or Scatter, for one vector. Its indices have been checked.
 class IndexedAccess {
  public:
-  /// `places` are the addresses for index 0. `varying_jump` holds the access's jump, if that is known only at
-  /// run time. `shared` is null unless all lanes have the same index.
+  /// `places` are the addresses for index 0, and `indices` where each lane's index lies. `varying_jump` holds
+  /// the access's jump, if that is known only at run time. `shared` is null unless all lanes have the same
+  /// index.
   IndexedAccess(Emitter& emitter, Vectors& vectors, const Access& access, LanePlaces places,
-                const std::optional<Address>& varying_jump, const Lanes& indices, SharedDistance* shared,
+                const std::optional<Address>& varying_jump, Addresses indices, SharedDistance* shared,
                 const Address& spill_area);
 
   /// The room that `spill_area` needs: a vector of indices, and one of values.
@@ -44,6 +45,7 @@ class IndexedAccess {
   const Access& access_;
   LanePlaces places_;
   std::optional<Address> varying_jump_;
+  Addresses indices_;
   SharedDistance* shared_;
   Address spill_area_;
 };

@@ -104,14 +104,15 @@ std::vector<bool> find_invariants(const Body& body) {
 
 bool is_wide(const Body& body) {
   const std::vector<bool> invariant = find_invariants(body);
+  const std::vector<bool> is_direct = find_direct_indices(body);
   for (size_t index = 0; index < invariant.size(); ++index) {
     const Instruction& instruction = body.instructions[index];
-    const DType operand =
-        instruction.op == ScalarOp::Random ? instruction.type : body.operand_type(instruction);
-    // A scatter's index is its second operand.
-    const bool has_index = instruction.op == ScalarOp::Scatter;
-    if (!invariant[index] &&
-        (has_index || std::max(element_size(instruction.type), element_size(operand)) == 8))
+    if (invariant[index] || is_direct[index]) continue;
+    const int place = index_operand_of(instruction);
+    const bool takes_own_type = instruction.op == ScalarOp::Random || place != Instruction::absent;
+    const DType operand = takes_own_type ? instruction.type : body.operand_type(instruction);
+    if ((place != Instruction::absent && !is_direct[place]) ||
+        std::max(element_size(instruction.type), element_size(operand)) == 8)
       return true;
   }
   return false;

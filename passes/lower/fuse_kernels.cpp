@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "interpreter/machine.h"
+#include "passes/launches.h"
 #include "passes/loops.h"
 #include "passes/lower/merge_kernels.h"
 #include "passes/node_effects.h"
@@ -18,6 +19,8 @@ namespace rushlight::core {
 namespace {
 
 constexpr size_t most_draws = 24;
+constexpr int64_t longest_narrow_epilogue = 32;
+constexpr int64_t shortest_full_row = 16;
 constexpr int64_t shortest_run_of_draws = 32;
 
 /// A node with its effects. Buffers are numbered across the whole graph, in its kernel too.
@@ -91,6 +94,19 @@ int64_t length_of(const Kernel& kernel) {
   return std::ssize(kernel.inner.instructions) + std::ssize(kernel.outer.instructions);
 }
 
+/// A reduction may finish its results one by one, or in rows too short to fill vectors. A long epilogue is
+/// then much faster as a map of its own.
+bool starves_its_epilogue(const Kernel& kernel, const Tuning& tuning) {
+  if (kernel.reduction == Reduction::None || kernel.kept == 0 ||
+      std::ssize(kernel.outer.instructions) <= longest_narrow_epilogue ||
+      product_of_all(kernel.kept_extents()).sample() < tuning.forwarded_elements)
+    return false;
+  const auto is_short = [](Size extent) {
+    return extent.is_constant() && extent.exact() < shortest_full_row;
+  };
+  return kernel.reduction != Reduction::Dot || (kernel.kept == 2 && is_short(kernel.extents[1]));
+}
+
 /// Removes the stores to a buffer that no other node uses. The kernel's own loads of the stored values have
 /// been forwarded already.
 void drop_stores(Kernel& kernel, int buffer) {
@@ -102,12 +118,6 @@ void drop_stores(Kernel& kernel, int buffer) {
     prune(*body);
   }
   simplify_axes(kernel);
-}
-
-bool writes_input(const Node& node, size_t index) {
-  if (node.is(NodeKind::Launch)) return node.payload_as<Launch>().writes(index);
-  if (node.is(NodeKind::NativeLaunch)) return index >= node.payload_as<NativeLaunch>().kernel.operands.size();
-  return node.op != nullptr && node.op->role == Role::Host && node.op->schema.parameters[index].written;
 }
 
 class Fuser {
@@ -153,12 +163,6 @@ class Fuser {
 
   Footprint whole(Var* var, bool writes) { return {number_of(var), writes}; }
 
-  void add_footprints(Var* var, bool writes, std::vector<Footprint>& footprints) {
-    footprints.push_back(whole(var, writes));
-    if (var->node() == nullptr || !holds_its_inputs(*var->node())) return;
-    for (Var* held : var->node()->inputs()) add_footprints(held, writes, footprints);
-  }
-
   Candidate make_candidate(Node& node) {
     Candidate candidate{&node};
     if (node.is(NodeKind::Save) || node.is(NodeKind::KeepWrites)) is_logging_ = node.is(NodeKind::Save);
@@ -173,10 +177,8 @@ class Fuser {
       return candidate;
     }
     candidate.commits = writes_state(node);
-    for (const Node* user : with_nested_nodes(node)) {
-      for (size_t index = 0; index < user->inputs().size(); ++index)
-        add_footprints(user->input(index), writes_input(*user, index), candidate.footprints);
-    }
+    for_each_buffer(node,
+                    [&](Var* buffer, bool writes) { candidate.footprints.push_back(whole(buffer, writes)); });
     for (Var* output : node.outputs()) candidate.footprints.push_back(whole(output, true));
     return candidate;
   }
@@ -225,7 +227,7 @@ class Fuser {
         candidates_[later].fence = first.node;
       return false;
     }
-    if (!fits(*kernel)) return false;
+    if (!fits(*kernel) || starves_its_epilogue(*kernel, tuning_)) return false;
     for (const int buffer : shared) --user_counts_[buffer];
     Candidate& kept = candidates_[at_earlier ? earlier : later];
     kept.launch->label = first.launch->label + " " + second.launch->label;

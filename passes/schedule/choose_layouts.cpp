@@ -4,6 +4,7 @@
 
 #include "passes/launches.h"
 #include "passes/loops.h"
+#include "passes/lower/buffers/access_sets.h"
 #include "runtime/kernel/axes.h"
 
 namespace rushlight::core {
@@ -34,7 +35,10 @@ class Move {
         if (access.buffer != Access::no_buffer && launch.input(access.buffer) == &buffer) change(access);
       });
     };
-    each([&](const Access& access) { separate(kernel, access); });
+    each([&](const Access& access) {
+      separate_at(kernel, access, whole_);
+      separate_at(kernel, access, inner_);
+    });
     bool fits = true;
     each([&](Access& access) { fits = fits && rewrite(kernel, access); });
     if (!fits) return std::nullopt;
@@ -43,20 +47,6 @@ class Move {
   }
 
  private:
-  /// Splits the axes that run through more than one of the three parts, where that can be done.
-  void separate(Kernel& kernel, const Access& access) const {
-    if (scatters_in_order(kernel)) return;
-    for (const Size boundary : {whole_, inner_}) {
-      for (size_t axis = 0; axis < access.strides.size(); ++axis) {
-        if (access.strides[axis].sample() <= 0) continue;
-        const std::optional<Size> run = exact_quotient(boundary, access.strides[axis]);
-        const Size extent = kernel.extents[axis];
-        if (run && !run->is(1) && !extent.is(0) && !same(*run, extent) && divides(*run, extent))
-          split_axis(kernel, axis, *run);
-      }
-    }
-  }
-
   bool rewrite(const Kernel& kernel, Access& access) const {
     const Division outer = divide(access.offset, whole_);
     const Division first = divide(outer.remainder, inner_);
@@ -85,6 +75,30 @@ class Move {
   Size whole_;
 };
 
+/// Splits the buffer's dimensions where its accesses step through them in parts, as after a reshape.
+SymbolicLayout as_accessed(const Var& buffer) {
+  SymbolicLayout layout = buffer.layout();
+  const auto split_at = [&](int64_t step) {
+    for (size_t dim = 0; dim < layout.sizes.size(); ++dim) {
+      if (layout.strides[dim].sample() <= 0) continue;
+      const std::optional<Size> inner = exact_quotient(step, layout.strides[dim]);
+      const std::optional<Size> outer = inner ? exact_quotient(layout.sizes[dim], *inner) : std::nullopt;
+      if (!outer || inner->is(1) || outer->is(1)) continue;
+      layout.sizes[dim] = *inner;
+      layout.sizes.insert(layout.sizes.nth(dim), *outer);
+      layout.strides.insert(layout.strides.nth(dim), step);
+      return;
+    }
+  };
+  for (const Use& use : buffer.uses()) {
+    for_each_access(kernel_in(*use.user), [&](const Access& access) {
+      if (access.buffer != static_cast<int>(use.index) || access.dtype != layout.dtype) return;
+      for (const int64_t step : constant_steps(access)) split_at(step);
+    });
+  }
+  return layout;
+}
+
 /// Chooses layouts greedily, one temporary at a time. The estimates assume that each undecided temporary has
 /// the layout that suits the kernel best.
 class Chooser {
@@ -101,10 +115,10 @@ class Chooser {
 
  private:
   bool open_up(const Var& buffer) {
-    const SymbolicLayout& layout = buffer.layout();
     if (!is_temporary(buffer) || buffer.uses().size() > most_users ||
-        product_of_all(layout.sizes).sample() < fewest_elements || !is_proven_dense(layout))
+        product_of_all(buffer.layout().sizes).sample() < fewest_elements || !is_proven_dense(buffer.layout()))
       return false;
+    const SymbolicLayout layout = as_accessed(buffer);
     Sizes strides;
     for (int64_t dim = 0; dim < layout.rank(); ++dim) {
       if (layout.sizes[dim].sample() >= shortest_moved_dimension && layout.strides[dim].sample() > 1)
@@ -147,7 +161,7 @@ class Chooser {
     if (wishes.empty()) return;
     double lowest = 0;
     for (const Node* user : users) lowest += estimate(*user, kernel_in(*user)).cycles * (1 - least_gain);
-    const SymbolicLayout layout = buffer.layout();
+    const SymbolicLayout layout = as_accessed(buffer);
     std::vector<Kernel> best;
     for (int64_t dim = 0; dim < layout.rank(); ++dim) {
       if (layout.sizes[dim].is(1) || !includes(wishes, layout.strides[dim])) continue;

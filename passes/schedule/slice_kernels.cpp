@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <numeric>
 
 #include "interpreter/machine.h"
+#include "passes/schedule/slicing/launch_effects.h"
+#include "passes/schedule/slicing/stalls.h"
 #include "passes/schedule/slicing/sweep_plan.h"
 #include "runtime/ir/hints.h"
 #include "runtime/kernel/axes.h"
@@ -37,6 +40,8 @@ constexpr double weight_of_unsure_slices = 0.4;
 constexpr double price_of_rereading_weights = 8;
 /// At the samples, where the number of slices varies.
 constexpr int64_t most_ragged_slices = 384;
+/// How many launches may make way for one sweep.
+constexpr size_t most_passed_launches = 6;
 
 /// Divisors of the extent, about one for each power of two.
 Shape counts_for(int64_t extent) {
@@ -121,27 +126,47 @@ class Slicer {
         threads_(threads) {}
 
   /// The launches have nothing between them but allocations and constants.
-  void slice(std::span<Node* const> launches) const {
-    std::vector<double> cycles;
-    for (const Node* launch : launches) cycles.push_back(costs_.estimate(kernel_in(*launch)).cycles);
-    for (size_t first = 0; first < launches.size();) {
-      std::optional<Choice> best = choose(launches.subspan(first), std::span(cycles).subspan(first));
-      if ((!best || leaves_room_for_better(*best)) && gain_from_threads(cycles[first], usual_slices) > 0 &&
-          (!best || best->plan.slices().size() == 1) && even_out(*launches[first])) {
-        const double head = costs_.estimate(kernel_in(*launches[first])).cycles;
-        best = choose(launches.subspan(first, 1), {&head, 1});
+  void slice(const std::vector<Node*>& launches) const {
+    std::deque<Pending> queue;
+    for (Node* launch : launches) queue.push_back(pending(*launch));
+    while (!queue.empty()) {
+      std::optional<Choice> best = choose(queue);
+      if ((!best || leaves_room_for_better(*best)) && gain_from_threads(queue[0].cycles, usual_slices) > 0 &&
+          (!best || best->plan.slices().size() == 1) && even_out(*queue[0].launch)) {
+        best = choose({pending(*queue[0].launch)});
       }
-      first += best ? best->plan.slices().size() : 1;
-      if (best) carry_out(*best);
+      if (best) carry_out(*best, queue);
+      if (!best) queue.pop_front();
     }
   }
 
  private:
+  struct Pending {
+    Node* launch;
+    double cycles;
+    double stalls;  // The cycles that it waits for memory because of the order of its loops.
+    LaunchEffects effects;
+  };
+
+  /// Where a launch runs, with respect to a sweep.
+  enum class Place : uint8_t { Before, Within, After };
+
   struct Choice {
     SweepPlan plan;
     double gain;
-    double cycles;  // Of its launches, unsliced.
+    double cycles;              // Of its launches, unsliced.
+    std::vector<Place> places;  // Of the launches at the head of the queue.
   };
+
+  Pending pending(Node& launch) const {
+    const Kernel& kernel = kernel_in(launch);
+    double stalls = rereading_stalls(kernel, slice_bytes_);
+    for_each_access(kernel, [&](const Access& access) {
+      if (access.buffer != Access::no_buffer)
+        stalls += fetching_stalls(kernel, access, *launch.input(access.buffer), slice_bytes_);
+    });
+    return {&launch, costs_.estimate(kernel).cycles, stalls, LaunchEffects(launch)};
+  }
 
   /// Whether it has few slices, or a varying number that each read all of a large weight.
   static bool leaves_room_for_better(const Choice& choice) {
@@ -150,13 +175,29 @@ class Slicer {
     return cells.slices() < fewest_even_slices || (!cells.count.is_constant() && tiling && tiling->streamed);
   }
 
-  void carry_out(Choice& choice) const {
+  /// Leaves in the queue the launches that the sweep has passed over, in their new order.
+  void carry_out(Choice& choice, std::deque<Pending>& queue) const {
     const Cells& cells = choice.plan.cells();
-    if (gain_from_sharing(choice.cycles, cells) <= 0) return choice.plan.carry_out(1, 0);
-    if (cells.count.is_constant()) return choice.plan.carry_out(threads_, 0);
+    const bool shares = gain_from_sharing(choice.cycles, cells) > 0;
     const double cycles_per_cell = choice.cycles / static_cast<double>(cells.count.sample());
-    choice.plan.carry_out(threads_,
-                          static_cast<int64_t>(std::ceil(fewest_shares * slice_cycles_ / cycles_per_cell)));
+    const double fewest_cells =
+        shares && !cells.count.is_constant() ? std::ceil(fewest_shares * slice_cycles_ / cycles_per_cell) : 0;
+    std::vector<Node*> before;
+    std::vector<Pending> after;
+    for (const Place place : choice.places) {
+      if (place == Place::Before) before.push_back(queue[0].launch);
+      if (place == Place::After) after.push_back(std::move(queue[0]));
+      queue.pop_front();
+    }
+    Node& sweep = choice.plan.carry_out(shares ? threads_ : 1, static_cast<int64_t>(fewest_cells));
+    Node* last = &sweep;
+    for (const Pending& moved : after) {
+      moved.launch->move_before(*last);
+      last->move_before(*moved.launch);
+      last = moved.launch;
+    }
+    queue.insert(queue.begin(), after.begin(), after.end());
+    slice(before);
   }
 
   /// Moves a remainder into a launch of its own, so that the launch's tiles, or its longest axis, divide into
@@ -203,40 +244,61 @@ class Slicer {
            std::ranges::none_of(kernel_in(launch).extents, [](Size extent) { return extent.is(0); });
   }
 
-  std::optional<Choice> choose(std::span<Node* const> launches, std::span<const double> cycles) const {
-    const Kernel& kernel = kernel_in(*launches[0]);
+  std::optional<Choice> choose(const std::deque<Pending>& queue) const {
+    Node& head = *queue[0].launch;
+    const Kernel& kernel = kernel_in(head);
     std::optional<Choice> best;
-    if (!is_large(kernel, cycles[0]) || !has_room(*launches[0])) return best;
+    if (!is_large(kernel, queue[0].cycles) || !has_room(head)) return best;
     for (size_t axis = 0; axis < kernel.kept; ++axis) {
-      for (const auto& [run, cells] : cuts_along(*launches[0], axis)) {
-        std::optional<LaunchSlice> first = LaunchSlice::of(*launches[0], axis, run, cells);
-        if (first) grow({std::move(*first), cells}, launches, cycles, best);
+      for (const auto& [run, cells] : cuts_along(head, axis)) {
+        std::optional<LaunchSlice> first = LaunchSlice::of(head, axis, run, cells);
+        if (first) grow({std::move(*first), cells}, queue, best);
       }
     }
     return best;
   }
 
+  /// Adds the next launch of the queue to the plan if it can. Otherwise it must make way.
+  static Place place_next(SweepPlan& plan, const std::deque<Pending>& queue,
+                          const std::vector<Place>& places) {
+    const Pending& next = queue[places.size()];
+    const auto follows = [&](Place place) {
+      for (size_t index = 0; index < places.size(); ++index) {
+        if (places[index] == place && next.effects.conflicts_with(queue[index].effects)) return true;
+      }
+      return false;
+    };
+    if (follows(Place::After)) return Place::After;
+    if (has_room(*next.launch) && plan.extend(*next.launch)) return Place::Within;
+    return follows(Place::Within) ? Place::After : Place::Before;
+  }
+
   /// Tries the plan with more and more of the launches.
-  void grow(SweepPlan plan, std::span<Node* const> launches, std::span<const double> cycles,
-            std::optional<Choice>& best) const {
+  void grow(SweepPlan plan, const std::deque<Pending>& queue, std::optional<Choice>& best) const {
     const double count = plan.cells().slices();
     double whole = 0;
     double sliced = 0;
+    double stalls = 0;
     double gain_apart = 0;  // What the launches after the first would gain from threads without the plan.
-    for (size_t next = 0; next < launches.size(); ++next) {
-      if (next > 0 &&
-          (is_switched_off(*launches[next - 1], "fuse") || is_switched_off(*launches[next], "fuse") ||
-           !has_room(*launches[next]) || !plan.extend(*launches[next])))
+    std::vector<Place> places;
+    while (places.size() < queue.size() && places.size() <= plan.slices().size() + most_passed_launches) {
+      const Pending& next = queue[places.size()];
+      if (!places.empty() &&
+          (is_switched_off(*queue[0].launch, "fuse") || is_switched_off(*next.launch, "fuse")))
         return;
-      whole += cycles[next];
-      sliced +=
-          count * (costs_.estimate(plan.slices().back().kernel).cycles + cost_of_a_slice * slice_cycles_);
-      if (next > 0)
+      places.push_back(places.empty() ? Place::Within : place_next(plan, queue, places));
+      if (places.back() != Place::Within) continue;
+      const Kernel& slice = plan.slices().back().kernel;
+      whole += next.cycles;
+      sliced += count * (costs_.estimate(slice).cycles + cost_of_a_slice * slice_cycles_);
+      stalls += next.stalls - count * rereading_stalls(slice, slice_bytes_);
+      if (places.size() > 1) {
         gain_apart +=
-            std::max(0.0, gain_from_threads(cycles[next], usual_slices) - cost_of_a_meeting * slice_cycles_);
-      const double gain =
-          whole - sliced + gain_in_traffic(plan) + gain_from_sharing(whole, plan.cells()) - gain_apart;
-      if (gain > (best ? best->gain : 0)) best = {plan, gain, whole};
+            std::max(0.0, gain_from_threads(next.cycles, usual_slices) - cost_of_a_meeting * slice_cycles_);
+      }
+      const double gain = whole - sliced + stalls + gain_in_traffic(plan) +
+                          gain_from_sharing(whole, plan.cells()) - gain_apart;
+      if (gain > (best ? best->gain : 0)) best = {plan, gain, whole, places};
     }
   }
 
@@ -256,18 +318,18 @@ class Slicer {
   }
 
   double gain_in_traffic(SweepPlan& plan) const {
-    const auto [handed_on, shared] = plan.traffic();
+    const auto [handed_on, shared, stalls] = plan.traffic(slice_bytes_);
     const double count = plan.cells().slices();
     // A core's own cache holds a few times `slice_bytes`.
     const auto missing = [&](double bytes, double room) {
-      return std::max(0.0, 1 - room * slice_bytes_ / bytes);
+      return share_that_misses(bytes, room * slice_bytes_);
     };
     const double written_and_read = 2 * handed_on * count;
     const double saved =
         handed_on == 0 ? 0 : written_and_read * (missing(handed_on * count, 1) - missing(handed_on, 1));
     const double read_again = shared == 0 ? 0 : shared * std::max(0.0, count - 1) * missing(shared, 2);
     const double price = plan.cells().count.is_constant() ? 1 : price_of_rereading_weights;
-    return (saved - price * read_again) * CostModel::cycles_per_byte_of_shared_cache;
+    return (saved - price * read_again) * CostModel::cycles_per_byte_of_shared_cache - count * stalls;
   }
 
   const CostModel& costs_;

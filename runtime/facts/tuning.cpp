@@ -31,6 +31,8 @@ std::span<const Threshold> thresholds() {
        "The most trips that a loop of kernels takes between two looks for an interruption"},
       {"folded_elements", &Tuning::folded_elements, 0, any,
        "The most elements of a constant that is much larger than what it is made from"},
+      {"forwarded_elements", &Tuning::forwarded_elements, 0, any,
+       "The fewest iterations of a kernel that is split, or that computes its operands again"},
       {"fusion_distance", &Tuning::fusion_distance, 0, any,
        "How many nodes back a kernel looks for another to join"},
       {"fused_instructions", &Tuning::fused_instructions, 0, 16384,

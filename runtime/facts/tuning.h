@@ -19,6 +19,7 @@ struct Tuning {
   int64_t unrolled_steps = 400'000;
   int64_t chunk_trips = 256;
   int64_t folded_elements = 4096;
+  int64_t forwarded_elements = 4096;
   int64_t fusion_distance = 32;
   int64_t fused_instructions = 1024;
   int64_t slice_bytes = 256 << 10;

@@ -6,6 +6,35 @@
 
 namespace rushlight::core {
 
+std::vector<bool> find_direct_indices(const Body& body) {
+  std::vector<bool> is_direct(body.instructions.size());
+  if (std::ranges::none_of(body.accesses, &Access::is_indexed)) return is_direct;
+  for (size_t index = 0; index < is_direct.size(); ++index) {
+    const Instruction& instruction = body.instructions[index];
+    is_direct[index] = instruction.op == ScalarOp::Load && instruction.type == DType::I64;
+    for (size_t slot = 0; slot < instruction.operands.size(); ++slot) {
+      const bool is_index = instruction.op == (slot == 0 ? ScalarOp::Gather : ScalarOp::Scatter);
+      if (instruction.operands[slot] != Instruction::absent && !is_index)
+        is_direct[instruction.operands[slot]] = false;
+    }
+    for (size_t earlier = 0; writes_memory(instruction.op) && earlier < index; ++earlier) {
+      is_direct[earlier] = is_direct[earlier] && body.accesses[body.instructions[earlier].immediate].buffer !=
+                                                     body.accesses[instruction.immediate].buffer;
+    }
+  }
+  return is_direct;
+}
+
+bool is_fill(const Kernel& kernel) {
+  const Body& body = kernel.outer;
+  if (kernel.reduction != Reduction::None || body.instructions.size() != 2 ||
+      body.instructions[1].op != ScalarOp::Store)
+    return false;
+  return body.instructions[0].op == ScalarOp::Constant ||
+         (body.instructions[0].op == ScalarOp::Load &&
+          std::ranges::all_of(body.accesses[0].strides, [](Size stride) { return stride.is(0); }));
+}
+
 void split_axis(Kernel& kernel, size_t axis, Size inner) {
   for_each_access(kernel, [&](Access& access) {
     if (axis < access.strides.size())

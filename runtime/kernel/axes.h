@@ -17,6 +17,30 @@ void for_each_access(KernelType& kernel, Visit visit) {
   }
 }
 
+/// Visits the access of each instruction that reads or writes memory, with whether it writes.
+template <class Visit>
+void for_each_move(const Kernel& kernel, Visit visit) {
+  for (const Body* body : {&kernel.inner, &kernel.outer}) {
+    for (const Instruction& instruction : body->instructions) {
+      if (reads_memory(instruction.op) || writes_memory(instruction.op))
+        visit(body->accesses[instruction.immediate], writes_memory(instruction.op));
+    }
+  }
+}
+
+/// The index of a Gather or Scatter. Absent for other instructions.
+inline int index_operand_of(const Instruction& instruction) {
+  if (instruction.op == ScalarOp::Gather) return instruction.operands[0];
+  return instruction.op == ScalarOp::Scatter ? instruction.operands[1] : Instruction::absent;
+}
+
+/// For each instruction, whether it loads an index that only gathers and scatters use, from a buffer that the
+/// body does not write. Such an index can go from memory straight into an address.
+std::vector<bool> find_direct_indices(const Body& body);
+
+/// Whether the kernel only stores one value, everywhere. The store has its last access.
+bool is_fill(const Kernel& kernel);
+
 /// Splits `axis` in two. The second has the extent `inner`, which must divide the old extent.
 void split_axis(Kernel& kernel, size_t axis, Size inner);
 

@@ -155,29 +155,29 @@ Expr BodyBuilder::emit(ScalarOp op, DType type, Expr a, Expr b, Expr c) {
   return intern(instruction);
 }
 
+Expr BodyBuilder::copy(const Body& body, const Instruction& next, std::span<const Expr> values) {
+  const auto operand = [&](size_t slot) {
+    return next.operands[slot] == Instruction::absent ? Expr{} : values[next.operands[slot]];
+  };
+  switch (next.op) {
+    case ScalarOp::Constant: return constant_bits(next.type, next.immediate);
+    case ScalarOp::Load: return load(body.accesses[next.immediate]);
+    case ScalarOp::Index: return index(body.accesses[next.immediate]);
+    case ScalarOp::Random:
+      return random(next.type, body.accesses[next.immediate], operand(0), operand(1), operand(2));
+    case ScalarOp::Store: store(body.accesses[next.immediate], operand(0)); return {};
+    case ScalarOp::Gather: return gather(body.accesses[next.immediate], operand(0));
+    case ScalarOp::Scatter: scatter(body.accesses[next.immediate], operand(0), operand(1)); return {};
+    case ScalarOp::Reduced: return emit(next.op, next.type);
+    default: return emit(next.op, next.type, operand(0), operand(1), operand(2));
+  }
+}
+
 void BodyBuilder::append(const Body& body, std::optional<Expr> reduced) {
   std::vector<Expr> values;
   values.reserve(body.instructions.size());
-  for (const Instruction& next : body.instructions) {
-    const auto operand = [&](size_t slot) {
-      return next.operands[slot] == Instruction::absent ? Expr{} : values[next.operands[slot]];
-    };
-    Expr value;
-    switch (next.op) {
-      case ScalarOp::Constant: value = constant_bits(next.type, next.immediate); break;
-      case ScalarOp::Load: value = load(body.accesses[next.immediate]); break;
-      case ScalarOp::Index: value = index(body.accesses[next.immediate]); break;
-      case ScalarOp::Random:
-        value = random(next.type, body.accesses[next.immediate], operand(0), operand(1), operand(2));
-        break;
-      case ScalarOp::Store: store(body.accesses[next.immediate], operand(0)); break;
-      case ScalarOp::Gather: value = gather(body.accesses[next.immediate], operand(0)); break;
-      case ScalarOp::Scatter: scatter(body.accesses[next.immediate], operand(0), operand(1)); break;
-      case ScalarOp::Reduced: value = reduced ? *reduced : emit(next.op, next.type); break;
-      default: value = emit(next.op, next.type, operand(0), operand(1), operand(2));
-    }
-    values.push_back(value);
-  }
+  for (const Instruction& next : body.instructions)
+    values.push_back(next.op == ScalarOp::Reduced && reduced ? *reduced : copy(body, next, values));
 }
 
 Body BodyBuilder::finish() {

@@ -42,6 +42,8 @@ class BodyBuilder {
   void scatter(const Access& access, Expr value, Expr index);
   /// Any instruction without an access.
   Expr emit(ScalarOp op, DType type, Expr a = {}, Expr b = {}, Expr c = {});
+  /// Appends one instruction of another body. `values` stand for that body's earlier instructions.
+  Expr copy(const Body& body, const Instruction& next, std::span<const Expr> values);
   /// Appends another body's instructions. `reduced`, if given, takes the place of its reduction's result.
   void append(const Body& body, std::optional<Expr> reduced = {});
 

@@ -42,7 +42,7 @@ std::vector<EngineOptions> every_tier(std::mt19937& random) {
     shaken.late_misses = 2;
     shaken.chunk_trips = 2;
     if (random() % 2 == 0) shaken.unrolled_operators = static_cast<int64_t>(random() % 2) * 8;
-    shaken.slice_bytes = shaken.slice_cycles = 1;
+    shaken.slice_bytes = shaken.slice_cycles = shaken.forwarded_elements = 1;
     if (random() % 2 == 0) shaken.disable_passes = {optional_passes[random() % std::size(optional_passes)]};
   }
   return tiers;

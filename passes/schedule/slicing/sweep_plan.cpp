@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpreter/machine.h"
+#include "passes/schedule/slicing/stalls.h"
 #include "runtime/ir/builder.h"
 #include "runtime/kernel/axes.h"
 #include "runtime/kernel/kernel_watch.h"
@@ -103,9 +104,7 @@ bool SweepPlan::extend(Node& launch) {
   for (const auto& entry : buffer_uses()) {
     const Size step = entry.second.references[0].second.step;
     for_each_access(kernel, [&](const Access& access) {
-      if (!entry.second.is_written || access.buffer == Access::no_buffer ||
-          launch.input(access.buffer) != entry.first)
-        return;
+      if (access.buffer == Access::no_buffer || launch.input(access.buffer) != entry.first) return;
       for (size_t axis = 0; axis < kernel.kept; ++axis) {
         if (access.strides[axis].sample() <= 0 || step.sample() <= 0) continue;
         const std::optional<Size> run = exact_quotient(step, access.strides[axis]);
@@ -124,23 +123,53 @@ bool SweepPlan::extend(Node& launch) {
   return false;
 }
 
-SweepPlan::Traffic SweepPlan::traffic() {
+SweepPlan::Traffic SweepPlan::traffic(double cache_bytes) {
   Traffic traffic;
   for (const auto& [buffer, use] : buffer_uses()) {
-    double bytes = 0;
+    // Accesses that start at different places are taken to be different parts of the buffer.
+    struct Part {
+      Size offset;
+      const LaunchSlice* first;
+      double bytes = 0;
+      bool is_used_again = false;
+    };
+    std::vector<Part> parts;
+    double shared = 0;
+    double widest = 0;
     for (const auto& [slice, reference] : use.references) {
-      if (use.links_launches() || reference.step.is(0))
-        bytes = std::max(bytes, bytes_touched_by(slice->kernel, *reference.access));
+      const Access& access = *reference.access;
+      const double bytes = bytes_touched_by(slice->kernel, access);
+      if (reference.step.is(0)) {
+        shared = std::max(shared, bytes);
+        continue;
+      }
+      widest = std::max(widest, bytes);
+      auto part =
+          std::ranges::find_if(parts, [&](const Part& known) { return same(known.offset, access.offset); });
+      if (part == parts.end()) {
+        part = parts.insert(part, {access.offset, slice});
+        if (!can_shrink(*buffer, use))
+          traffic.stalls += fetching_stalls(slice->kernel, access, *buffer, cache_bytes);
+      }
+      part->bytes = std::max(part->bytes, bytes);
+      part->is_used_again |= part->first != slice;
     }
-    (use.links_launches() ? traffic.handed_on : traffic.shared) += bytes;
+    traffic.shared += shared;
+    if (use.links_launches()) traffic.handed_on += widest;
+    // What is only read saves half as much.
+    for (const Part& part : parts)
+      traffic.handed_on += !use.is_written && part.is_used_again ? part.bytes / 2 : 0;
   }
   return traffic;
 }
 
+bool SweepPlan::can_shrink(const Var& buffer, const BufferUse& use) {
+  return use.links_launches() && is_temporary(buffer) && users_of(buffer).size() == use.launches;
+}
+
 /// Allocates a replacement for the temporary with one slice for each thread. Null if it must stay whole.
 Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, Node& sweep) const {
-  if (!use.links_launches() || !is_temporary(temporary) || users_of(temporary).size() != use.launches)
-    return nullptr;
+  if (!can_shrink(temporary, use)) return nullptr;
   const SymbolicLayout& layout = temporary.layout();
   const LaunchSlice::Reference& first = use.references[0].second;
   const Size period = first.step * cells_.count;
@@ -164,7 +193,7 @@ Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, Node& 
   return scratch;
 }
 
-void SweepPlan::carry_out(int threads, int64_t fewest_shared_cells) {
+Node& SweepPlan::carry_out(int threads, int64_t fewest_shared_cells) {
   Node& last = *slices_.back().launch;
   Node& sweep = Builder(last, last.location).add(NodeKind::Sweep);
   auto shape = std::make_shared<SweepShape>();
@@ -181,6 +210,7 @@ void SweepPlan::carry_out(int threads, int64_t fewest_shared_cells) {
   }
   for (LaunchSlice& slice : slices_) install(slice, cells_.per_slice, scratch, sweep);
   for (const auto& [temporary, shrunk] : scratch) temporary->node()->erase();
+  return sweep;
 }
 
 }  // namespace rushlight::core

@@ -10,22 +10,22 @@ class SweepPlan {
  public:
   SweepPlan(LaunchSlice first, const Cells& cells);
 
-  /// Adds the next launch, if it uses what the others write and can be cut to match.
+  /// Adds the next launch, if it shares a buffer with the others and can be cut to match.
   bool extend(Node& launch);
 
   const Cells& cells() const { return cells_; }
   std::span<const LaunchSlice> slices() const { return slices_; }
 
-  /// In bytes.
   struct Traffic {
-    double handed_on = 0;  ///< From one launch to another, within one slice.
-    double shared = 0;     ///< What each slice reads again.
+    double handed_on = 0;  ///< The bytes that go from one launch to a later one, within one slice.
+    double shared = 0;     ///< The bytes that each slice reads again.
+    double stalls = 0;     ///< The cycles that one slice waits at the starts of its runs of memory.
   };
-  Traffic traffic();
+  Traffic traffic(double cache_bytes);
 
-  /// Moves the launches into an rl::Sweep. A temporary that no other node uses shrinks to one slice for each
-  /// thread. The arguments are as in SweepShape.
-  void carry_out(int threads, int64_t fewest_shared_cells);
+  /// Moves the launches into an rl::Sweep, where the last of them was. A temporary that no other node uses
+  /// shrinks to one slice for each thread. The arguments are as in SweepShape.
+  Node& carry_out(int threads, int64_t fewest_shared_cells);
 
  private:
   struct BufferUse {
@@ -39,6 +39,7 @@ class SweepPlan {
   std::vector<std::pair<Var*, BufferUse>> buffer_uses();
   /// Whether the last launch fits those before it.
   bool is_sound();
+  static bool can_shrink(const Var& buffer, const BufferUse& use);
   Var* shrink(Var& temporary, const BufferUse& use, int threads, Node& sweep) const;
 
   std::vector<LaunchSlice> slices_;
