@@ -38,6 +38,9 @@ constexpr int64_t most_vectors_in_a_single_row = 12;
 /// A panel whose rows are spread wider than this misses in the caches and the TLB.
 constexpr double most_bytes_under_a_panel = 128 << 10;
 constexpr double slowdown_of_a_spread_panel = 1.25;
+constexpr double fewest_terms_of_a_long_sum = 64;
+constexpr double slowdown_of_strided_terms = 1.1;
+constexpr double steps_lost_between_runs = 0.6;
 constexpr int64_t cache_period = 4096;
 constexpr int64_t usable_cache_ways = 6;
 constexpr double slowdown_of_crowded_rows = 1.5;
@@ -195,6 +198,14 @@ class Estimator {
     return cycles;
   }
 
+  /// A width should not be chosen because the sample's rows happen to fill its tiles.
+  double varying_tiles_near(int64_t rows, int64_t most, int64_t vectors) const {
+    if (rows < most) return varying_tiles(rows, most, vectors);
+    double cycles = 0;
+    for (const int64_t near : {rows - 1, rows, rows + 1}) cycles += varying_tiles(near, most, vectors);
+    return cycles / 3;
+  }
+
   Estimate tiled(const Tiling& tiling, double epilogue) const {
     const int lanes = unit_.lanes(kernel_.accumulator_type());
     const std::optional<size_t> row_axis = choose_row_axis(kernel_, tiling);
@@ -203,7 +214,7 @@ class Estimator {
     const int64_t tile_rows =
         rows_per_tile(row_axis ? kernel_.extents[*row_axis] : 1, tiling.width / lanes, unit_);
     const auto one_panel = [&](int64_t vectors) {
-      if (row_axis && varies(*row_axis)) return varying_tiles(rows, tile_rows, vectors);
+      if (row_axis && varies(*row_axis)) return varying_tiles_near(rows, tile_rows, vectors);
       return real(rows / tile_rows) * one_tile(tile_rows, vectors) + one_tile(rows % tile_rows, vectors);
     };
     // If the columns vary, those that do not fill a tile go one vector at a time.
@@ -216,6 +227,8 @@ class Estimator {
       estimate.cycles *= slowdown_of_crowded_rows;
     if (has_crowded_terms(kernel_.inner.accesses[1 - tiling.operand]))
       estimate.cycles *= slowdown_of_crowded_terms;
+    estimate.cycles *=
+        slowdown_of_short_runs(kernel_.inner.accesses[1 - tiling.operand], row_axis.has_value());
     if (has_scattered_scalars(kernel_.inner.accesses[1 - tiling.operand], row_axis)) {
       estimate.cycles += results_ / real(columns) * real(divide_up(columns, tiling.width)) * terms_ *
                          cost_of_a_scattered_scalar;
@@ -246,6 +259,16 @@ class Estimator {
       return false;
     const int64_t bytes = scalars.strides[axis].exact() * element_size(scalars.dtype);
     return bytes != 0 && bytes % crowding_stride == 0 && !is_dense(kernel_.inner, scalars, axis);
+  }
+
+  /// A tile is fastest in one long loop over terms that lie side by side, as a convolution's channels can.
+  double slowdown_of_short_runs(const Access& scalars, bool has_rows) const {
+    int64_t run = 0;
+    for (size_t axis = kernel_.kept; axis < extents_.size(); ++axis) {
+      if (is_dense(kernel_.inner, scalars, axis)) run = std::max(run, extents_[axis]);
+    }
+    if (!has_rows || terms_ < fewest_terms_of_a_long_sum) return 1;
+    return run == 0 ? slowdown_of_strided_terms : 1 + steps_lost_between_runs / real(run);
   }
 
   /// Whether each element that a tile broadcasts lies in a line of its own, and they are too many to stay

@@ -9,8 +9,8 @@ namespace {
 
 constexpr int64_t most_rows = 14;
 constexpr int64_t wanted_accumulators = 8;
-/// A single row needs no registers for the vector operand, so it has room for more than it wants.
-constexpr int64_t most_accumulators_in_a_single_row = 12;
+/// Even 16 registers have room for these, beside the operands of a tile that has half as many sums.
+constexpr int64_t most_accumulators = 12;
 constexpr int64_t most_sets = 4;
 /// A lower tile waits for its loads.
 constexpr int64_t lowest_busy_tile = 3;
@@ -71,7 +71,7 @@ Shape first_tile_heights(int64_t most) {
 }
 
 int64_t sets_per_tile(int64_t rows, int64_t vectors) {
-  const int64_t fewest = rows == 1 && 2 * vectors <= most_accumulators_in_a_single_row ? 2 : 1;
+  const int64_t fewest = 2 * rows * vectors <= most_accumulators ? 2 : 1;
   return std::clamp<int64_t>(wanted_accumulators / (rows * vectors), fewest, most_sets);
 }
 

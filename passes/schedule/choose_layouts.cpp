@@ -16,7 +16,7 @@ constexpr double usual_trips = 16;
 /// Buffers with more users keep their layout. They collect many results, and would make this pass quadratic.
 constexpr size_t most_users = 32;
 /// Estimates that lie closer than this are a tie, which the present layout wins.
-constexpr double least_gain = 0.02;
+constexpr double least_gain = 0.005;
 
 bool includes(const Sizes& sizes, Size size) {
   return std::ranges::any_of(sizes, [&](Size other) { return same(other, size); });

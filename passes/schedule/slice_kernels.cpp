@@ -36,6 +36,8 @@ constexpr double room_to_grow = 4;
 constexpr double room_to_shrink = 0.5;
 /// For a cut that leaves a single slice at some sizes, as one along the batch does.
 constexpr double weight_of_unsure_slices = 0.4;
+/// A product hides most of the time that its results take to move, but less of that of its weights.
+constexpr double price_of_rereading = 2;
 /// Slices along an axis that varies each read all the weights, which do not shrink when the other sizes do.
 constexpr double price_of_rereading_weights = 8;
 /// At the samples, where the number of slices varies.
@@ -328,7 +330,7 @@ class Slicer {
     const double saved =
         handed_on == 0 ? 0 : written_and_read * (missing(handed_on * count, 1) - missing(handed_on, 1));
     const double read_again = shared == 0 ? 0 : shared * std::max(0.0, count - 1) * missing(shared, 2);
-    const double price = plan.cells().count.is_constant() ? 1 : price_of_rereading_weights;
+    const double price = plan.cells().count.is_constant() ? price_of_rereading : price_of_rereading_weights;
     return (saved - price * read_again) * CostModel::cycles_per_byte_of_shared_cache - count * stalls;
   }
 

@@ -38,9 +38,18 @@ bool keeps_order(const Access& load, const Access& store) {
   return store.strides.empty() || load.strides.back().sample() <= store.strides.back().sample();
 }
 
+/// Whether the map copies its operand, perhaps to a wider dtype.
+bool is_copy(const Body& body) {
+  const std::vector<Instruction>& steps = body.instructions;
+  return steps[0].op == ScalarOp::Load &&
+         (steps.size() == 2 || (steps.size() == 3 && steps[1].op == ScalarOp::Convert)) &&
+         element_size(body.accesses[0].dtype) <= element_size(body.accesses.back().dtype);
+}
+
 /// Whether computing one of the map's results is about as cheap as loading it, without the store.
 bool is_light(const Kernel& kernel, const Access& store) {
   const Body& body = kernel.outer;
+  if (is_copy(body) && keeps_order(body.accesses[0], store)) return true;
   const std::vector<bool> is_index = find_direct_indices(body);
   const double elements = static_cast<double>(product_of_all(kernel.extents).sample());
   int operations = 0;
@@ -59,9 +68,7 @@ bool is_light(const Kernel& kernel, const Access& store) {
     streams += 2 * touched > elements ? 1 : 0;
   }
   if (operations > most_repeated_operations || body.accesses.size() > most_repeated_accesses) return false;
-  const bool is_copy = body.instructions.size() == 2 && body.instructions[0].op == ScalarOp::Load;
-  return streams == 0 || (streams == 1 && body.contains(ScalarOp::Gather)) ||
-         (is_copy && keeps_order(body.accesses[0], store));
+  return streams == 0 || (streams == 1 && body.contains(ScalarOp::Gather));
 }
 
 /// A product's operands must lie in memory.
