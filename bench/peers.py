@@ -1,43 +1,65 @@
-"""Times Rushlight beside TorchScript and ONNX Runtime, and compares their peak memory.
+"""Times Rushlight beside TorchScript, ONNX Runtime and OpenVINO, and compares their peak memory.
 
-Needs torch, torchvision, onnx and onnxruntime, on Linux.
+"Of limit" is the share of Rushlight's time that the workload's products and convolutions would take, at the
+best rate at which any of the engines multiplies two matrices here. Needs torch, torchvision, onnx,
+onnxruntime and openvino, on Linux.
 """
 
 import argparse
+import contextlib
+import pickle
 import re
 import subprocess
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import WARM_UP_CALLS, Call, microseconds
+from timing import Call, microseconds, warm_up
 
-ENGINES = ("torchscript", "onnxruntime", "rushlight")
+ENGINES = ("torchscript", "onnxruntime", "openvino", "rushlight")
 
 
 def save(workload: Any, folder: Path) -> None:
     torch: Any = import_module("torch")
-    np.savez(folder / "arguments.npz", *(argument.numpy() for argument in workload.arguments))
+    calls = workload.calls()
+    (folder / "calls").write_bytes(pickle.dumps([[given.numpy() for given in call] for call in calls]))
     traced = workload.traced()
     traced.save(str(folder / "model.pt"))
-    model = workload.model if isinstance(workload.model, torch.nn.Module) else traced
     # ONNX has no gradients.
-    if "aten::grad(" not in str(traced.inlined_graph):
-        torch.onnx.export(
-            model, workload.arguments, str(folder / "model.onnx"), dynamo=False, opset_version=20
-        )
+    if "aten::grad(" in str(traced.inlined_graph):
+        return
+    varying = {
+        f"x{index}": [dim for dim in range(first.dim()) if len({call[index].size(dim) for call in calls}) > 1]
+        for index, first in enumerate(workload.arguments)
+    }
+    model = workload.model if isinstance(workload.model, torch.nn.Module) else traced
+    settings = {"dynamo": False, "opset_version": 20, "input_names": list(varying), "dynamic_axes": varying}
+    torch.onnx.export(model, workload.arguments, str(folder / "model.onnx"), **settings)
 
 
-def load(engine: str, folder: Path, options: argparse.Namespace) -> Call:
-    arguments = list(np.load(folder / "arguments.npz").values())
+def count_operations(workload: Any) -> int:
+    """The multiplications and additions in one pass's products and convolutions."""
+    torch: Any = import_module("torch")
+    attention: Any = import_module("torch.nn.attention")
+    counter = import_module("torch.utils.flop_counter").FlopCounterMode(display=False)
+    # The counter does not see into fused kernels.
+    with counter, attention.sdpa_kernel(attention.SDPBackend.MATH), torch.jit.optimized_execution(False):
+        for call in workload.calls():
+            workload.model(*call)
+    return int(counter.get_total_flops())
+
+
+def open_model(engine: str, folder: Path, options: argparse.Namespace) -> Callable[..., Any]:
+    """A function of arrays."""
     library: Any = import_module("torch" if engine == "torchscript" else engine)
     if engine == "rushlight":
         thresholds = {name: int(number) for name, number in (given.split("=") for given in options.set)}
-        module = library.load(
+        module: Callable[..., Any] = library.load(
             folder / "model.pt",
             threads=options.threads,
             isa=options.isa,
@@ -45,18 +67,37 @@ def load(engine: str, folder: Path, options: argparse.Namespace) -> Call:
             thresholds=thresholds,
             background_compile=False,
         )
-        return lambda: module(*arguments)
+        return module
     if engine == "onnxruntime":
         settings = library.SessionOptions()
         settings.intra_op_num_threads = options.threads
         settings.log_severity_level = 3
         session = library.InferenceSession(folder / "model.onnx", settings)
-        feed = {given.name: argument for given, argument in zip(session.get_inputs(), arguments, strict=True)}
-        return lambda: session.run(None, feed)
+        names = [given.name for given in session.get_inputs()]
+        return lambda *arguments: session.run(None, dict(zip(names, arguments, strict=True)))
+    if engine == "openvino":
+        hints = {"INFERENCE_NUM_THREADS": options.threads, "INFERENCE_PRECISION_HINT": "f32"}
+        request = library.Core().compile_model(folder / "model.onnx", "CPU", hints).create_infer_request()
+        return lambda *arguments: request.infer(arguments, share_inputs=True)
     library.set_num_threads(options.threads)
-    frozen = library.jit.freeze(library.jit.load(folder / "model.pt").eval())
-    tensors = [library.from_numpy(argument) for argument in arguments]
-    return lambda: frozen(*tensors)
+    frozen: Callable[..., Any] = library.jit.freeze(library.jit.load(folder / "model.pt").eval())
+    return frozen
+
+
+def load(engine: str, folder: Path, options: argparse.Namespace) -> Call:
+    """One pass, which gives the last call's result."""
+    calls = pickle.loads((folder / "calls").read_bytes())
+    if engine == "torchscript":
+        calls = [[import_module("torch").from_numpy(given) for given in call] for call in calls]
+    model = open_model(engine, folder, options)
+    *earlier, last = calls
+
+    def run() -> object:
+        for arguments in earlier:
+            model(*arguments)
+        return model(*last)
+
+    return run
 
 
 def first_of(result: Any) -> Any:
@@ -70,25 +111,38 @@ def peak_megabytes() -> float:
 def print_memory(engine: str, folder: Path, options: argparse.Namespace) -> None:
     """What importing the engine, loading the model and calling it add to a process that has NumPy."""
     before = peak_megabytes()
-    call = load(engine, folder, options)
-    for _ in range(WARM_UP_CALLS):
-        call()
+    warm_up(load(engine, folder, options))
     print(f"{peak_megabytes() - before:.0f}")
 
 
-def compare(folder: Path, tolerance: float, options: argparse.Namespace) -> str:
-    engines = [engine for engine in ENGINES if engine != "onnxruntime" or (folder / "model.onnx").exists()]
-    calls = {engine: load(engine, folder, options) for engine in engines}
+def race(workload: Any, folder: Path, options: argparse.Namespace) -> dict[str, float]:
+    """Each engine's microseconds a pass, if it can run the workload."""
+    save(workload, folder)
+    calls = {}
+    for engine in ENGINES:
+        if engine in ("torchscript", "rushlight"):
+            calls[engine] = load(engine, folder, options)
+        elif (folder / "model.onnx").exists():
+            # OpenVINO lacks some of ONNX's operators.
+            with contextlib.suppress(RuntimeError):
+                calls[engine] = load(engine, folder, options)
     times = microseconds(calls, pause=0.1 if options.threads > 1 else 0)
     wanted = first_of(calls["torchscript"]())
     np.testing.assert_allclose(
-        first_of(calls["rushlight"]()), wanted, rtol=1e-4, atol=tolerance * abs(wanted).max()
+        first_of(calls["rushlight"]()), wanted, rtol=1e-4, atol=workload.tolerance * abs(wanted).max()
     )
-    lead = min(times[engine] for engine in engines[:-1]) / times["rushlight"]
+    return times
+
+
+def compare(workload: Any, folder: Path, best_rate: float, options: argparse.Namespace) -> str:
+    times = race(workload, folder, options)
+    ours = times["rushlight"]
+    lead = min(taken for engine, taken in times.items() if engine != "rushlight") / ours
     row = "".join(f"{times[engine]:13.1f}" if engine in times else f"{'-':>13}" for engine in ENGINES)
     command = [sys.executable, *sys.argv, "--peak-of"]
-    peaks = [subprocess.check_output([*command, engine, folder], text=True).strip() for engine in engines[1:]]
-    return f"{row}{lead:7.2f}x{' / '.join(peaks):>14}"
+    measured = [engine for engine in ("onnxruntime", "rushlight") if engine in times]
+    peaks = [subprocess.check_output([*command, engine, folder], text=True).strip() for engine in measured]
+    return f"{row}{lead:7.2f}x{count_operations(workload) / best_rate / ours:10.0%}{' / '.join(peaks):>14}"
 
 
 def main() -> None:
@@ -107,17 +161,19 @@ def main() -> None:
         print_memory(options.peak_of[0], Path(options.peak_of[1]), options)
         return
     # Only now, since it imports PyTorch, which would count towards every engine's peak.
-    workloads = import_module("workloads").WORKLOADS
-    print(
-        f"{'us a call':14}"
-        + "".join(f"{engine:>13}" for engine in ENGINES)
-        + f"{'lead':>8}{'MB: ORT / us':>14}"
-    )
-    for name in options.names or workloads:
+    workloads: Any = import_module("workloads")
+    with tempfile.TemporaryDirectory() as folder:
+        product = workloads.layers(workloads.nn.Linear(384, 768, bias=False), 240, 384)
+        best_rate = count_operations(product) / min(race(product, Path(folder), options).values())
+    print(f"The limit is {best_rate / 1e3:.0f} GFLOP/s.")
+    engines = "".join(f"{engine:>13}" for engine in ENGINES)
+    print(f"{'us a pass':14}{engines}{'lead':>8}{'of limit':>10}{'MB: ORT / us':>14}")
+    for name in options.names or workloads.WORKLOADS:
         with tempfile.TemporaryDirectory() as folder:
-            workload = workloads[name]()
-            save(workload, Path(folder))
-            print(f"{name:14}{compare(Path(folder), workload.tolerance, options)}", flush=True)
+            print(
+                f"{name:14}{compare(workloads.WORKLOADS[name](), Path(folder), best_rate, options)}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -1,7 +1,27 @@
-"""The workloads that are programs and not stacks of layers, in TorchScript. workloads.py scripts them."""
+"""The workloads that are not stacks of PyTorch's layers. workloads.py scripts the functions."""
 
 import torch
 from torch import Tensor
+
+
+class AttentionBlock(torch.nn.Module):
+    """A transformer's layer whose trace serves any length."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        nn = torch.nn
+        self.heads = heads
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.mix = nn.Linear(width, width)
+        self.dense = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+        )
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        parts = self.project(tokens).reshape(1, -1, 3, self.heads, tokens.size(2) // self.heads)
+        attended = torch.nn.functional.scaled_dot_product_attention(*parts.permute(2, 0, 3, 1, 4).unbind())
+        tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
+        return tokens + self.dense(tokens)
 
 
 def gated_filter(samples: Tensor, given: Tensor, held: Tensor, mixer: Tensor) -> Tensor:
@@ -35,6 +55,40 @@ def forces(atoms: Tensor, first: Tensor, second: Tensor, radial: Tensor, hidden:
     waves = torch.sin(distance * torch.arange(1, radial.size(0) + 1)) / distance
     energy = (torch.tanh(torch.tanh(waves @ radial) @ hidden) * torch.exp(-distance)).sum()
     gradient = torch.autograd.grad([energy], [moving])[0]
+    assert gradient is not None
+    return -gradient
+
+
+def equivariant_forces(
+    atoms: Tensor,
+    features: Tensor,
+    receivers: Tensor,
+    senders: Tensor,
+    radial: Tensor,
+    paths: Tensor,
+    mixer: Tensor,
+) -> Tensor:
+    """Two rounds of messages, each the outer product of a neighbour's features with the bond's harmonics."""
+    moving = atoms.detach().requires_grad_()
+    bond = moving.index_select(0, senders) - moving.index_select(0, receivers)
+    distance = bond.pow(2).sum(1, True).sqrt()
+    x, y, z = (bond / distance).unbind(1)
+    harmonics = torch.stack([x * 0 + 1, x, y, z, x * y, y * z, x * z, x * x - y * y, 3 * z * z - 1], 1)
+    waves = torch.sin(distance * torch.arange(1, radial.size(0) + 1)) * (1 - distance)
+    weights = (torch.nn.functional.silu(waves @ radial) @ paths).chunk(3, 1)
+    channels = features.size(1)
+    for _ in range(2):
+        sent = features.index_select(0, senders)
+        pieces = []
+        for degree in range(3):
+            own = harmonics[:, degree * degree : (degree + 1) * (degree + 1)]
+            pieces.append(((sent * weights[degree]).unsqueeze(2) * own.unsqueeze(1)).flatten(1))
+        totals = features.new_zeros([features.size(0), 9 * channels]).index_add(
+            0, receivers, torch.cat(pieces, 1)
+        )
+        for part in totals.split([channels, 3 * channels, 5 * channels], 1):
+            features = features + torch.tanh(part.unflatten(1, [channels, -1]).pow(2).sum(2) / 40 @ mixer)
+    gradient = torch.autograd.grad([features.sum()], [moving])[0]
     assert gradient is not None
     return -gradient
 

@@ -7,6 +7,9 @@ from collections.abc import Callable, Mapping
 Call = Callable[[], object]
 
 WARM_UP_CALLS = 32
+# Long calls are warm after fewer.
+FEWEST_WARM_UP_CALLS = 4
+WARM_UP_SECONDS = 1
 
 
 def seconds(call: Call, repeats: int) -> float:
@@ -16,12 +19,18 @@ def seconds(call: Call, repeats: int) -> float:
     return (time.perf_counter() - start) / repeats
 
 
+def warm_up(call: Call) -> None:
+    seconds(call, FEWEST_WARM_UP_CALLS - 1)
+    if seconds(call, 1) * WARM_UP_CALLS < WARM_UP_SECONDS:
+        seconds(call, WARM_UP_CALLS - FEWEST_WARM_UP_CALLS)
+
+
 def microseconds(calls: Mapping[str, Call], rounds: int = 7, pause: float = 0) -> dict[str, float]:
     """The median time of each call. The pause lets an engine's threads stop spinning before the next runs."""
     repeats = {}
     for name, call in calls.items():
-        seconds(call, WARM_UP_CALLS)
-        repeats[name] = max(2, int(0.02 / seconds(call, 1)))
+        warm_up(call)
+        repeats[name] = max(1, int(0.02 / seconds(call, 1)))
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
