@@ -120,6 +120,15 @@ bool BodyBuilder::is_constant(Expr value, double number) {
   return made.op == ScalarOp::Constant && made.immediate == bits_of(made.type, number);
 }
 
+/// The Bool that was cast to this number, if it is one.
+std::optional<Expr> BodyBuilder::truth_behind(Expr value) {
+  const auto [if_true, if_false, condition] = instruction(value).operands;
+  if (instruction(value).op != ScalarOp::Select || !is_constant({*this, if_true}, 1) ||
+      !is_constant({*this, if_false}, 0))
+    return std::nullopt;
+  return Expr(*this, condition);
+}
+
 /// Only identities that hold for every input, NaN and -0 included.
 std::optional<Expr> BodyBuilder::simplify(ScalarOp op, DType type, Expr a, Expr b, Expr c) {
   if (op == ScalarOp::Convert && a.type() == type) return a;
@@ -127,6 +136,13 @@ std::optional<Expr> BodyBuilder::simplify(ScalarOp op, DType type, Expr a, Expr 
   if (op == ScalarOp::Fma && is_constant(b, 1)) return a + c;
   if (op == ScalarOp::Fma && is_constant(b, -1)) return c - a;
   if (op == ScalarOp::Select && instruction(c).op == ScalarOp::Constant) return is_constant(c, 1) ? a : b;
+  // Operators on bool tensors work on them as numbers.
+  if (op == ScalarOp::NotEqual && is_constant(b, 0)) return truth_behind(a);
+  if (type == DType::I32 && (op == ScalarOp::And || op == ScalarOp::Or || op == ScalarOp::Xor)) {
+    const std::optional<Expr> first = truth_behind(a);
+    const std::optional<Expr> second = truth_behind(b);
+    if (first && second) return cast(apply(op, *first, *second), type);
+  }
   return std::nullopt;
 }
 

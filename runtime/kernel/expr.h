@@ -59,6 +59,7 @@ class BodyBuilder {
   std::optional<Expr> fold(const Instruction& instruction);
   std::optional<Expr> simplify(ScalarOp op, DType type, Expr a, Expr b, Expr c);
   bool is_constant(Expr value, double number);
+  std::optional<Expr> truth_behind(Expr value);
 
   Body body_;
   // A hash table of the instructions, with open addressing for speed: fusion rebuilds long bodies many times.

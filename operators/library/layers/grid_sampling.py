@@ -29,7 +29,7 @@ def pixels_at(input: Tensor, positions: List[Tensor]) -> Tensor:
     is_inside = scalar_tensor(1, torch.bool)
     for axis in range(len(positions)):
         size = input.size(axis + 2)
-        is_inside = is_inside & (positions[axis] >= 0) & (positions[axis] < size)
+        is_inside = is_inside & ((positions[axis] >= 0) & (positions[axis] < size))
         numbers = numbers * size + positions[axis].to(torch.int64).clamp(0, size - 1)
     places = numbers.flatten(2).expand([-1, input.size(1), -1])
     is_inside = is_inside.flatten(2)
