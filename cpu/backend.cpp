@@ -48,6 +48,9 @@ class CpuBackend final : public Backend, public CostModel {
   Estimate estimate(const Kernel& kernel, std::span<const Freedom> freedoms) const override {
     return cpu::estimate(kernel, freedoms, unit_);
   }
+  int64_t terms_in_a_lane(DType factor, DType packed) const override {
+    return unit_.terms_in_a_lane(factor, packed);
+  }
 
   std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) override {
     return cached(cache_key_of(kernel), [&] { return generate(kernel); });
@@ -151,9 +154,11 @@ std::vector<std::string> available_isas() {
   return names;
 }
 
+std::unique_ptr<Backend> make_cpu_backend(cpu::VectorUnit unit) { return std::make_unique<CpuBackend>(unit); }
+
 std::unique_ptr<Backend> make_cpu_backend(std::string_view isa) {
   for (const cpu::InstructionSet& set : cpu::available_instruction_sets()) {
-    if (isa == "auto" || isa == set.name) return std::make_unique<CpuBackend>(set.unit);
+    if (isa == "auto" || isa == set.name) return make_cpu_backend(set.unit);
   }
   if (isa == "auto") return nullptr;
   if (isa != "avx512" && isa != "avx2" && isa != "neon")

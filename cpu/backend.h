@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu/kernels/schedule.h"
 #include "runtime/kernel/backend.h"
 
 namespace rushlight::core {
@@ -7,6 +8,8 @@ namespace rushlight::core {
 /// The back end for "avx512", "avx2" or "neon", or for "auto" the best that this processor has, which is null
 /// if it has none. Fails for another name, and for an instruction set that the processor lacks.
 std::unique_ptr<Backend> make_cpu_backend(std::string_view isa);
+/// It does not ask whether the processor has the unit.
+std::unique_ptr<Backend> make_cpu_backend(cpu::VectorUnit unit);
 
 /// The names that work on this processor, the best first.
 std::vector<std::string> available_isas();

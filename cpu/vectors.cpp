@@ -73,7 +73,9 @@ Lanes Vectors::composed(ScalarOp op, DType type, DType from, const Lanes& a, con
   switch (op) {
     case ScalarOp::Bitcast: return a;
     case ScalarOp::Multiply: return multiply_i64(a, b);
-    case ScalarOp::Fma: return multiply_add_over(2, type, a, b, variable(type, c));
+    case ScalarOp::Fma:
+      if (!is_floating(type)) return apply(ScalarOp::Add, type, apply(ScalarOp::Multiply, type, a, b), c);
+      return multiply_add_over(2, type, a, b, variable(type, c));
     case ScalarOp::Min: return apply(ScalarOp::Select, type, a, b, is_less(a, b));
     case ScalarOp::Max: return apply(ScalarOp::Select, type, a, b, is_less(b, a));
     case ScalarOp::Scale: return scale_in_two_steps(type, a, b);

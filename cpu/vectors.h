@@ -47,11 +47,15 @@ class Vectors : private VectorEncoder {
   /// A register that may be assigned again and again.
   Vector variable(DType type, const Lanes& initial);
   void assign(const Vector& variable, const Lanes& value);
-  /// total += a * b.
+  /// total += a * b, for floats.
   void accumulate(DType type, const Vector& total, const Lanes& a, const Lanes& b);
   /// Loads one element for all lanes, to be used only as the `a` of `accumulate`. Some targets need no
   /// broadcast for that.
   Lanes load_factor(const Address& element, DType type);
+  /// A vector with `group` integers in each lane, widened to fill it. See VectorUnit::terms_in_a_lane.
+  Lanes load_groups(const Address& first, DType dtype, int64_t group);
+  /// Adds the products of each lane's integers to its total.
+  void accumulate_groups(const Vector& total, const Lanes& factors, const Lanes& packed, int64_t group);
   /// Four adjacent factors of F32 in one load, and one of them.
   Vector load_four_factors(const Address& first);
   Lanes factor_among(const Vector& four, int index);

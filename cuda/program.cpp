@@ -34,7 +34,9 @@ std::optional<Gemm::Matrix> as_matrix(const Kernel& kernel, const Access& access
 
 /// cuBLAS's rows are our columns, so that its results are row-major to us.
 std::optional<Gemm> as_gemm(const Kernel& kernel) {
-  if (kernel.reduction != Reduction::Dot || kernel.inner.accesses.size() != 2) return std::nullopt;
+  if (kernel.reduction != Reduction::Dot || kernel.inner.accesses.size() != 2 ||
+      !kernel.multiplies_plain_floats())
+    return std::nullopt;
   const Product product(kernel);
   if (product.rows.size() != 1 || product.columns.size() != 1 || product.summed.size() != 1 ||
       product.batches.size() > 1)

@@ -88,7 +88,9 @@ Product::Product(const Kernel& kernel) : summed(axes_between(kernel.kept, kernel
 }
 
 bool runs_in_tiles(const Kernel& kernel) {
-  if (kernel.reduction != Reduction::Dot || kernel.inner.accesses.size() != 2) return false;
+  if (kernel.reduction != Reduction::Dot || kernel.inner.accesses.size() != 2 ||
+      !kernel.multiplies_plain_floats())
+    return false;
   const Product product(kernel);
   const int64_t rows = count_along(kernel, product.rows);
   const int64_t columns = count_along(kernel, product.columns);

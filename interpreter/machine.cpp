@@ -52,6 +52,7 @@ Value call(const Function& function, std::span<Value> arguments, Inputs use, Con
 
 std::string describe_call(const Operator& op, std::span<const Value> arguments) {
   std::string text;
+  if (op.schema.name.starts_with("rl::")) return text;
   for (const Value& argument : arguments.first(std::min(arguments.size(), most_described_arguments))) {
     text.append(text.empty() ? "" : ", ").append(describe(argument));
   }

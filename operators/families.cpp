@@ -25,6 +25,7 @@ void declare_operators(Declarations& declarations) {
   declare_spectral_primitives(declarations);
   declare_queries(declarations);
   declare_views(declarations);
+  declare_encoded_tensors(declarations);
   declare_slices(declarations);
   declare_reshaping(declarations);
   declare_in_place_shapes(declarations);

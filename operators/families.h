@@ -33,6 +33,7 @@ void declare_spectral_primitives(Declarations& declarations);
 // Layouts.
 void declare_queries(Declarations& declarations);
 void declare_views(Declarations& declarations);
+void declare_encoded_tensors(Declarations& declarations);
 void declare_slices(Declarations& declarations);
 void declare_reshaping(Declarations& declarations);
 void declare_in_place_shapes(Declarations& declarations);

@@ -134,7 +134,7 @@ class Registry final : public Declarations {
 
  private:
   /// Declares each `def` as an `aten` operator, an `rl` one under `@internal`, or one in the namespace that
-  /// `@prim` or `@prims` names. A def starts at the left margin, and reaches to the next one that does.
+  /// any other decorator names. A def starts at the left margin, and reaches to the next one that does.
   void declare_script(std::string_view file_name, std::string_view text) {
     constexpr std::string_view keyword = "def ";
     ScriptFile* file = &files_.emplace_back(ScriptFile{file_name, text, nullptr});
@@ -143,12 +143,8 @@ class Registry final : public Declarations {
       const size_t next = find_def(text, line);
       const std::string_view def = text.substr(line, next - line);
       const std::string_view name = def.substr(keyword.size(), def.find('(') - keyword.size());
-      const std::string_view before = text.substr(0, line);
-      const char* space = before.ends_with("@internal\n") ? "rl"
-                          : before.ends_with("@prim\n")   ? "prim"
-                          : before.ends_with("@prims\n")  ? "prims"
-                                                          : "aten";
-      declare(fmt::format("{}::{}", space, name), {.text = def, .file = file});
+      declare(fmt::format("{}::{}", namespace_after(text.substr(0, line)), name),
+              {.text = def, .file = file});
       line = next;
     }
   }
@@ -182,6 +178,13 @@ class Registry final : public Declarations {
   Registry() {
     declare_operators(*this);
     for (const EmbeddedFile& file : embedded_operator_library()) declare_script(file.name, file.text);
+  }
+
+  static std::string_view namespace_after(std::string_view text) {
+    if (text.ends_with('\n')) text.remove_suffix(1);
+    const std::string_view last_line = text.substr(text.rfind('\n') + 1);
+    if (!last_line.starts_with('@')) return "aten";
+    return last_line == "@internal" ? "rl" : last_line.substr(1);
   }
 
   static size_t find_def(std::string_view text, size_t after) {
@@ -243,7 +246,8 @@ class Registry final : public Declarations {
     Schema schema = own;
     schema.name = name;
     const TypePtr result = own.results[0];
-    if (result->is(TypeKind::None) || (result->is(TypeKind::Tuple) && result->parts.size() > 1))
+    if (result->is(TypeKind::None) ||
+        (result->is(TypeKind::Tuple) && result->name.empty() && result->parts.size() > 1))
       schema.results = result->parts;
     return add_composite(std::move(schema), [this, def, own, source = file.source] {
       return compile_def(*def, own, source, library_);
@@ -291,9 +295,15 @@ void refuse_unsupported_dtypes(const Args& args) {
     if (argument.is_tensor() && argument.tensor().dtype() == DType::U64) {
       refuse("uint64 tensors only hold random keys; convert this one to int64");
     }
+    if (argument.is_tensor() && args.op.schema.name != "rl::gather_along") {
+      const DType dtype = argument.tensor().dtype();
+      if (is_float8(dtype) ||
+          ((dtype == DType::U16 || dtype == DType::U32) && args.op.elementwise == nullptr))
+        refuse("it does not compute on {} tensors; convert them to a wider dtype", name_of(dtype));
+    }
     if (argument.is_tensor() && is_complex(argument.tensor().dtype()) && args.op.elementwise == nullptr &&
         !Registry::instance().admits_complex(args.op))
-      refuse("{} does not take complex tensors", args.op.schema.name);
+      refuse("it does not take complex tensors");
   }
 }
 

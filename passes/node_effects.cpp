@@ -62,6 +62,11 @@ std::optional<Scattering> scattering_of(const Node& node) {
   return Scattering{dim->integer(), combination_named(node.attribute("reduce").string())};
 }
 
+bool is_product(const Node& node) {
+  return node.is(NodeKind::Operator) &&
+         (node.op->schema.name == "rl::contract" || node.op->schema.name == "rl::contract_mixed");
+}
+
 bool is_plain_copy(const Node& node) {
   if (!node.is(NodeKind::Scatter) || scattering_of(node) || node.input(1)->is_made_by(NodeKind::View))
     return false;

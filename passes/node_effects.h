@@ -21,6 +21,9 @@ std::optional<Scattering> scattering_of(const Node& node);
 /// Whether the node is an rl::Scatter whose result has its source's elements, in the same layout.
 bool is_plain_copy(const Node& node);
 
+/// Whether the node is rl::contract or rl::contract_mixed.
+bool is_product(const Node& node);
+
 /// Whether running the node may end the graph early, by a failed guard or an error. Any loop or branch may.
 bool can_fail(const Node& node);
 

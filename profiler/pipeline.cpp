@@ -24,9 +24,11 @@
 #include "passes/simplify/fold_weights.h"
 #include "passes/simplify/functionalize.h"
 #include "passes/simplify/functionalize_random.h"
+#include "passes/simplify/keep_weights_narrow.h"
 #include "passes/simplify/read_repeats_in_place.h"
 #include "passes/simplify/remove_dead_code.h"
 #include "passes/simplify/share_common_nodes.h"
+#include "passes/simplify/widen_factors.h"
 #include "passes/specialize/hoist_guards.h"
 #include "passes/specialize/insert_guards.h"
 #include "runtime/ir/text/printer.h"
@@ -58,6 +60,10 @@ void run_folding(Graph& graph, const Toolchain& toolchain) {
   fold_constants(graph, toolchain.options, toolchain.constants);
 }
 
+void run_narrowing(Graph& graph, const Toolchain& toolchain) {
+  keep_weights_narrow(graph, *toolchain.backend, toolchain.options.rounds_products);
+}
+
 void run_packing(Graph& graph, const Toolchain& toolchain) {
   pack_weights(graph, *toolchain.backend, toolchain.constants.budget);
 }
@@ -81,10 +87,12 @@ constexpr Pass pipeline[] = {
     {"functionalize_random", run<functionalize_random>, required},
     {"fold_weights", run<fold_weights>},
     {"share_common_nodes", run<share_common_nodes>},
+    {"keep_weights_narrow", run_narrowing},
     {"remove_dead_code", run<remove_dead_code>},  // What is dead should not be folded.
     {"fold_constants", run_folding},
     {"drop_round_trips", run<drop_round_trips>},  // It looks at constant masks.
     {"read_repeats_in_place", run<read_repeats_in_place>},
+    {"widen_factors", run<widen_factors>},
     {"remove_dead_code", run<remove_dead_code>},
     {"hoist_guards", run<hoist_guards>, required},  // The overlap guard must come before any write.
     {"check_host_calls", run<check_host_calls>, required},

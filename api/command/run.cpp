@@ -30,7 +30,7 @@ void flatten(const std::string& name, const Value& value, Outputs& outputs) {
 TensorRef as_array(const Value& value) {
   if (value.is_tensor()) {
     const DType dtype = value.tensor().dtype();
-    return contiguous_copy(value.tensor(), dtype == DType::BF16 ? DType::F32 : dtype);
+    return contiguous_copy(value.tensor(), dtype == DType::BF16 || is_float8(dtype) ? DType::F32 : dtype);
   }
   TensorRef scalar = Tensor::empty(dtype_of_number(value), {});
   if (value.is(Tag::Float)) *scalar->edit<double>() = value.real();

@@ -6,13 +6,13 @@
 #include <bit>
 
 #include "api/instance/instance.h"
-#include "operators/elementwise/copy.h"
 
 namespace rushlight::core {
 namespace {
 
 static_assert(std::is_same_v<npy_intp, int64_t>, "shapes go to NumPy as they are");
 
+/// NumPy lacks those with NPY_NOTYPE, which ml_dtypes adds to it under our names.
 struct ElementType {
   DType dtype;
   int numpy_number;
@@ -31,19 +31,38 @@ constexpr ElementType element_types[] = {{DType::F32, NPY_FLOAT32, 'f', Code::Fl
                                          {DType::I16, NPY_INT16, 'i', Code::Int},
                                          {DType::F16, NPY_FLOAT16, 'f', Code::Float},
                                          {DType::BF16, NPY_NOTYPE, '\0', Code::Bfloat},
+                                         {DType::F8E5M2, NPY_NOTYPE, '\0', Code::Float8_E5M2},
+                                         {DType::F8E4M3, NPY_NOTYPE, '\0', Code::Float8_E4M3FN},
+                                         {DType::U16, NPY_UINT16, 'u', Code::UInt},
+                                         {DType::U32, NPY_UINT32, 'u', Code::UInt},
                                          {DType::U64, NPY_UINT64, 'u', Code::UInt},
                                          {DType::C64, NPY_COMPLEX64, 'c', Code::Complex},
                                          {DType::C128, NPY_COMPLEX128, 'c', Code::Complex}};
 
-constexpr std::string_view how_to_convert =
-    "convert it to bool, uint8, a signed integer or a float of at most 64 bits";
+constexpr std::string_view how_to_convert = "convert it to bool, an integer or a float of at most 64 bits";
+
+/// Imports ml_dtypes only once one of its types is needed, which spares most programs the time.
+int numpy_number_of(DType dtype) {
+  const ElementType* type = std::ranges::find(element_types, dtype, &ElementType::dtype);
+  ensure(type != std::end(element_types), "a dtype is unknown to NumPy");
+  if (type->numpy_number != NPY_NOTYPE) return type->numpy_number;
+  static int added[std::size(element_types)];  // The GIL guards it.
+  int& number = added[type - element_types];
+  if (number == 0) {
+    const nb::object scalar = nb::module_::import_("ml_dtypes").attr(std::string(name_of(dtype)).c_str());
+    number = nb::cast<int>(nb::module_::import_("numpy").attr("dtype")(scalar).attr("num"));
+  }
+  return number;
+}
 
 DType dtype_of(PyArrayObject* array) {
   PyArray_Descr* description = PyArray_DESCR(array);
   for (const ElementType& type : element_types) {
-    if (type.numpy_kind == description->kind && element_size(type.dtype) == PyArray_ITEMSIZE(array)) {
+    if (element_size(type.dtype) != PyArray_ITEMSIZE(array)) continue;
+    if (PyTypeNum_ISUSERDEF(description->type_num)
+            ? type.numpy_number == NPY_NOTYPE && numpy_number_of(type.dtype) == description->type_num
+            : type.numpy_kind == description->kind)
       return type.dtype;
-    }
   }
   const nb::str name(nb::handle(reinterpret_cast<PyObject*>(description)));
   refuse("an array of {} is not supported; {}", name.c_str(), how_to_convert);
@@ -55,13 +74,6 @@ DType dtype_of(nb::dlpack::dtype given) {
   }
   refuse("a tensor of DLPack type {} with {} bits is not supported; {}", given.code, given.bits,
          how_to_convert);
-}
-
-int numpy_number_of(DType dtype) {
-  for (const ElementType& type : element_types) {
-    if (type.dtype == dtype) return type.numpy_number;
-  }
-  throw_internal("a dtype is unknown to NumPy");
 }
 
 /// NumPy aligns a complex array to its parts, so a stride may be no whole number of elements.
@@ -244,7 +256,6 @@ nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable) {
 }
 
 nb::object array_of(const Tensor& tensor, bool writable, bool is_shared) {
-  if (tensor.dtype() == DType::BF16) return array_of(*contiguous_copy(tensor, DType::F32), writable, false);
   Storage& storage = tensor.storage();
   // Only a storage that something else holds can be resized under the array.
   const bool is_alone = !is_shared && storage.use_count() == 1 && storage.is_plainly_writable();

@@ -48,7 +48,7 @@ nb::dlpack::dtype dlpack_type_of(DType dtype);
 nb::object array_over(const Tensor& tensor, nb::handle keeper, bool writable);
 
 /// An array that keeps the tensor's own storage alive. `is_shared` says that something besides the
-/// caller reaches the tensor. NumPy lacks bfloat16, which gives a float32 copy.
+/// caller reaches the tensor.
 nb::object array_of(const Tensor& tensor, bool writable, bool is_shared);
 
 /// If something else still holds this result of `array_of`, pins its bytes so that they stay valid even if

@@ -164,8 +164,7 @@ nb::object Converter::tensor_to_python(const Tensor& tensor, bool is_shared) con
     return nb::cast(DeviceArray{tensor.view(tensor.sizes(), tensor.strides()), std::move(keeper)});
   };
   if (storage.device() && !storage.is_borrowed()) return on_device({});
-  if (!storage.device() && (!storage.is_borrowed() || tensor.dtype() == DType::BF16))
-    return array_of(tensor, writable, is_shared);
+  if (!storage.device() && !storage.is_borrowed()) return array_of(tensor, writable, is_shared);
   if (storage.device()) return on_device(nb::borrow(keeper_of(storage)));
   return array_over(tensor, keeper_of(storage), storage.is_plainly_writable());
 }

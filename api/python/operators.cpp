@@ -41,7 +41,6 @@ class Exchange {
       const HostFloatScope as_in_the_host;
       return checked(PyObject_Call(function.ptr(), nb::tuple(positional).ptr(), keywords.ptr()));
     }();
-    for (const auto& [tensor, copy] : written_copies_) copy_elements(*tensor, *copy);
     return schema.results.empty() ? Value() : from_python(result, result_of(schema), arguments);
   }
 
@@ -61,11 +60,6 @@ class Exchange {
 
   nb::object array_for(Tensor& tensor, bool is_written) {
     const Storage& storage = tensor.storage();
-    if (tensor.dtype() == DType::BF16) {
-      const TensorRef copy = contiguous_copy(tensor, DType::F32);
-      if (is_written) written_copies_.emplace_back(TensorRef(&tensor), copy);
-      return array_of(*copy, is_written, true);
-    }
     if (storage.is_borrowed() && !storage.device())
       return array_over(tensor, caller_.keeper_of(storage), is_written);
     // A write to a frozen storage would free these bytes, so the array gets a snapshot.
@@ -91,7 +85,6 @@ class Exchange {
 
   const Converter& caller_;
   SmallVector<nb::object, 4> arrays_;
-  SmallVector<std::pair<TensorRef, TensorRef>, 1> written_copies_;
 };
 
 Value call_python(nb::handle function, const Schema& schema, std::span<const Value> arguments) {

@@ -98,6 +98,15 @@ Lanes Vectors::load_factor(const Address& element, DType type) {
   return lane_of(load_bytes(element, size_of(type)), size_of(type), 0);
 }
 
+Lanes Vectors::load_groups(const Address& /*first*/, DType /*dtype*/, int64_t /*group*/) {
+  throw_internal("NEON takes one term in a lane");
+}
+
+void Vectors::accumulate_groups(const Vector& /*total*/, const Lanes& /*factors*/, const Lanes& /*packed*/,
+                                int64_t /*group*/) {
+  throw_internal("NEON takes one term in a lane");
+}
+
 Vector Vectors::load_four_factors(const Address& first) { return load_bytes(first, neon.bytes); }
 
 Lanes Vectors::factor_among(const Vector& four, int index) {

@@ -32,6 +32,8 @@ constexpr double cost_of_a_drawn_element = 1.5;
 constexpr double cost_of_starting_a_draw = 60;
 constexpr double cost_of_entering_a_tile = 12;
 constexpr double latency_of_a_multiply_add = 4;
+constexpr double slowdown_of_single_integers = 3;
+constexpr double slowdown_of_narrow_factors = 1.6;
 constexpr int64_t most_vectors = 8;
 /// A tile of one row loads a broadcast for each term, and a wider one shares that among more vectors.
 constexpr int64_t most_vectors_in_a_single_row = 12;
@@ -211,8 +213,8 @@ class Estimator {
     const std::optional<size_t> row_axis = choose_row_axis(kernel_, tiling);
     const int64_t rows = row_axis ? extents_[*row_axis] : 1;
     const int64_t columns = extents_[tiling.axis];
-    const int64_t tile_rows =
-        rows_per_tile(row_axis ? kernel_.extents[*row_axis] : 1, tiling.width / lanes, unit_);
+    const int64_t tile_rows = rows_per_tile(row_axis ? kernel_.extents[*row_axis] : 1, tiling.width / lanes,
+                                            unit_for_tiles(kernel_, unit_));
     const auto one_panel = [&](int64_t vectors) {
       if (row_axis && varies(*row_axis)) return varying_tiles_near(rows, tile_rows, vectors);
       return real(rows / tile_rows) * one_tile(tile_rows, vectors) + one_tile(rows % tile_rows, vectors);
@@ -223,6 +225,7 @@ class Estimator {
     Estimate estimate{.vector_axis = tiling.axis, .tiling = tiling};
     estimate.cycles = results_ / real(rows) / real(columns) *
                       (real(columns / tiling.width) * one_panel(tiling.width / lanes) + last_columns);
+    estimate.cycles *= pace_of_dtypes(tiling);
     if (row_axis && crowds_the_cache(kernel_.inner.accesses[1 - tiling.operand], *row_axis, tile_rows))
       estimate.cycles *= slowdown_of_crowded_rows;
     if (has_crowded_terms(kernel_.inner.accesses[1 - tiling.operand]))
@@ -242,6 +245,23 @@ class Estimator {
     estimate.cycles +=
         epilogue + results_ / real(columns) * real(divide_up(columns, tiling.width)) * drawing_a_row(tiling);
     return estimate;
+  }
+
+  /// The time of a tile, as a multiple of that for plain floats.
+  double pace_of_dtypes(const Tiling& tiling) const {
+    const Access& packed = kernel_.inner.accesses[tiling.operand];
+    const Access& factors = kernel_.inner.accesses[1 - tiling.operand];
+    int64_t group = tiling.group;
+    if (const int64_t most = unit_.terms_in_a_lane(factors.dtype, packed.dtype);
+        !kernel_.tiling && is_constant(packed)) {
+      for (size_t axis = kernel_.kept; axis < extents_.size(); ++axis) {
+        if (factors.strides[axis].is(1) && !varies(axis) && extents_[axis] % most == 0) group = most;
+      }
+    }
+    if (group > 1) return 1 / real(group);
+    const DType type = kernel_.accumulator_type();
+    return (is_floating(type) ? 1 : slowdown_of_single_integers) *
+           (factors.dtype == type ? 1 : slowdown_of_narrow_factors);
   }
 
   /// Whether a tile's rows would evict each other. Rows that lie a multiple of a page apart share one set of

@@ -17,6 +17,7 @@ constexpr int64_t unrolled_vectors = 4;
 constexpr int64_t most_unrolled_terms = 9;
 constexpr size_t longest_repeated_epilogue = 64;
 constexpr size_t longest_short_map = 32;
+constexpr int64_t rows_prefetched_ahead = 2;
 constexpr int64_t most_vectors_of_an_indexed_row = 8;
 
 /// Elements that lie a multiple of this many bytes apart fall into few sets of the cache.
@@ -219,6 +220,14 @@ class UntiledKernel {
     outer_.emit(vectors_, axis_, count, std::vector<Lanes>(totals.begin(), totals.end()));
   }
 
+  /// For a narrow weight that is not packed. The processor by itself would look too few lines ahead.
+  void prefetch_narrow_rows(const Count& count) {
+    if (kernel_.reduction != Reduction::Dot || kernel_.multiplies_plain_floats() || kept_axes_.empty())
+      return;
+    nest_.ahead(kept_axes_.back(), rows_prefetched_ahead, LoopNest::inner,
+                [&] { inner_->prefetch(kept_axes_.back(), *axis_, count.most); });
+  }
+
   /// Vectorizes along a reduced axis: all the lanes work on one result.
   void emit_along_row() {
     const int lanes = terms_.lanes();
@@ -234,7 +243,10 @@ class UntiledKernel {
       nest_.over(reduced_axes_, LoopNest::inner, [&] {
         inner_->in_parts(*axis_, nest_.extent_of(*axis_), ways * lanes, lanes,
                          !narrow_terms_ && inner_->can_mask(*axis_), LoopNest::inner,
-                         [&](const Count& count) { accumulate(totals, count, true); });
+                         [&](const Count& count) {
+                           prefetch_narrow_rows(count);
+                           accumulate(totals, count, true);
+                         });
       });
     });
     Lanes total = totals[0];

@@ -17,6 +17,17 @@ constexpr int64_t lowest_busy_tile = 3;
 
 }  // namespace
 
+int64_t VectorUnit::terms_in_a_lane(DType factor, DType packed) const {
+  if (has_dot_products && factor == DType::U8 && packed == DType::I8) return 4;
+  const bool fits_in_int16 = packed == DType::U8 || packed == DType::I8 || packed == DType::I16;
+  return multiplies_pairs && factor == DType::I16 && fits_in_int16 ? 2 : 1;
+}
+
+VectorUnit unit_for_tiles(const Kernel& kernel, VectorUnit unit) {
+  if (!is_floating(kernel.accumulator_type()) && !unit.has_dot_products) --unit.registers;
+  return unit;
+}
+
 Shape usual_extents(const Kernel& kernel) {
   Shape extents;
   for (const Size extent : kernel.extents)

@@ -12,8 +12,14 @@ inline constexpr int64_t cache_line = 64;
 struct VectorUnit {
   int bytes;
   int registers;
+  /// Whether it multiplies pairs of int16 in each 32-bit lane and adds the products, as vpmaddwd does.
+  bool multiplies_pairs = false;
+  /// VNNI: one instruction also adds those to a total, and another takes four uint8 times four int8.
+  bool has_dot_products = false;
 
   int lanes(DType type) const { return bytes / static_cast<int>(element_size(type)); }
+  /// See CostModel.
+  int64_t terms_in_a_lane(DType factor, DType packed) const;
 };
 
 inline int64_t divide_up(int64_t count, int64_t group) { return (count + group - 1) / group; }
@@ -26,6 +32,9 @@ Shape usual_extents(const Kernel& kernel);
 
 /// The longest kept axis along which the vector operand does not vary: a tile's rows share its loads.
 std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling);
+
+/// The unit without the register that a product of integers may need on its way to the total.
+VectorUnit unit_for_tiles(const Kernel& kernel, VectorUnit unit);
 
 /// How many of `rows` rows go in one tile that is `vectors` wide. If they vary, as many as fit.
 int64_t rows_per_tile(Size rows, int64_t vectors, VectorUnit unit);

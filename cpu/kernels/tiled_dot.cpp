@@ -20,6 +20,7 @@ constexpr int64_t most_panel_bytes = 384 << 10;
 constexpr int64_t block_bytes = 96 << 10;
 /// The most stack space for the partial sums that are kept from one block to the next.
 constexpr int64_t most_waiting_bytes = 32 << 10;
+constexpr int64_t bytes_ahead_of_a_single_row = 2048;
 constexpr int64_t fewest_prefetched_terms = 256;
 constexpr int64_t fewest_terms_that_hide_a_miss = 32;
 constexpr int64_t most_prefetches_in_a_row = 8;
@@ -47,8 +48,11 @@ class TiledDot {
         vectors_(emitter, unit.lanes(type_)),
         epilogue_vectors_(emitter, unit.lanes(is_wide(kernel.outer) ? DType::F64 : type_)),
         row_axis_(choose_row_axis(kernel, tiling_)),
-        rows_(row_axis_ ? rows_per_tile(kernel.extents[*row_axis_], tiling_.width / vectors_.lanes(), unit)
+        rows_(row_axis_ ? rows_per_tile(kernel.extents[*row_axis_], tiling_.width / vectors_.lanes(),
+                                        unit_for_tiles(kernel, unit))
                         : 1),
+        can_load_part_of_a_vector_(tiling_.padded || element_size(panel_dtype()) >= 4 ||
+                                   Vectors::can_mask(unit, panel_dtype(), 1)),
         extents_(usual_extents(kernel)),
         blocks_(extents_),
         counts_(kernel.extents.size(), 1) {
@@ -92,7 +96,14 @@ class TiledDot {
  private:
   using Accumulators = std::vector<Vector>;  // Row by row.
 
+  DType panel_dtype() const { return kernel_.inner.accesses[tiling_.operand].dtype; }
+  DType factor_dtype() const { return kernel_.inner.accesses[1 - tiling_.operand].dtype; }
+  /// Of a row of sums.
   int64_t row_bytes() const { return tiling_.width * element_size(type_); }
+  /// What a panel holds for one term, and for one step, which takes a group of terms.
+  int64_t term_bytes() const { return tiling_.width * element_size(panel_dtype()); }
+  int64_t step_bytes() const { return term_bytes() * tiling_.group; }
+  int64_t unrolled_terms() const { return unrolled_steps * tiling_.group; }
   int64_t vector_bytes() const { return vectors_.lanes() * element_size(type_); }
   int64_t vectors_in(const Count& columns) const { return divide_up(columns.most, vectors_.lanes()); }
 
@@ -114,7 +125,7 @@ class TiledDot {
     for (size_t index = axes.size(); index-- > 0;) {
       const size_t axis = axes[index];
       const int64_t extent = extents_[axis];
-      const int64_t grain = axis == row_axis_ ? rows_ : index + 1 == axes.size() ? unrolled_steps : 1;
+      const int64_t grain = axis == row_axis_ ? rows_ : index + 1 == axes.size() ? unrolled_terms() : 1;
       const int64_t most = std::max<int64_t>(room / grain, 1);
       if (extent > room) {
         blocks_[axis] = grain * even_share(divide_up(extent, grain), most);
@@ -129,16 +140,17 @@ class TiledDot {
   }
 
   void choose_blocks() {
-    is_blocked_ = tiles_in(extents_) > 1 && product_of(extents_, term_axes_) * row_bytes() > most_panel_bytes;
+    is_blocked_ =
+        tiles_in(extents_) > 1 && product_of(extents_, term_axes_) * term_bytes() > most_panel_bytes;
     if (is_blocked_) {
-      fit_blocks(term_axes_, block_bytes / row_bytes());
+      fit_blocks(term_axes_, block_bytes / term_bytes());
       fit_blocks(row_axes_, most_waiting_bytes / row_bytes());
     } else {
       for (const size_t axis : row_axes_) blocks_[axis] = axis == row_axis_ ? rows_ : 1;
     }
     const bool is_unbounded =
         !is_blocked_ && std::ranges::any_of(term_axes_, [&](size_t axis) { return varies(axis); });
-    if (is_unbounded || product_of(blocks_, term_axes_) > most_terms_in_a_tile)
+    if (is_floating(type_) && (is_unbounded || product_of(blocks_, term_axes_) > most_terms_in_a_tile))
       long_sums_.emplace(emitter_, vectors_, type_, steps_between_totals);
   }
 
@@ -160,13 +172,13 @@ class TiledDot {
                        extents_.back() >= fewest_prefetched_terms;
     if (!tiling_.streamed) return;
     const int64_t fewest_tiles =
-        std::max<int64_t>(divide_up(row_bytes() * unrolled_steps, most_prefetches_in_a_row * cache_line), 2);
+        std::max<int64_t>(divide_up(step_bytes() * unrolled_steps, most_prefetches_in_a_row * cache_line), 2);
     if (std::ranges::any_of(row_axes_, [&](size_t axis) { return varies(axis); })) {
-      prefetched_per_step_ = divide_up(row_bytes(), fewest_tiles);
+      prefetched_per_step_ = divide_up(step_bytes(), fewest_tiles);
       return work_out_prefetch_pace(fewest_tiles);
     }
     const int64_t tiles = tiles_in(is_blocked_ ? blocks_ : extents_);
-    if (tiles >= fewest_tiles) prefetched_per_step_ = divide_up(row_bytes(), tiles);
+    if (tiles >= fewest_tiles) prefetched_per_step_ = divide_up(step_bytes(), tiles);
   }
 
   /// If the number of tiles varies, the code has enough prefetches for the fewest, and more tiles only move
@@ -176,10 +188,10 @@ class TiledDot {
     for (const size_t axis : row_axes_) emitter_.multiply(rows, nest_.extent_of(axis).source());
     const Word pace = emitter_.word(prefetched_per_step_ * unrolled_steps);
     const Label done = emitter_.label();
-    const int64_t most_tiles = is_blocked_ ? tiles_in(blocks_) : row_bytes();
+    const int64_t most_tiles = is_blocked_ ? tiles_in(blocks_) : step_bytes();
     for (int64_t tiles = fewest_tiles + 1; tiles <= most_tiles; tiles += divide_up(tiles, 3)) {
       emitter_.jump_if(rows, Condition::LessEqual, (tiles - 1) * rows_, done);
-      emitter_.assign(pace, divide_up(row_bytes() * unrolled_steps, tiles));
+      emitter_.assign(pace, divide_up(step_bytes() * unrolled_steps, tiles));
     }
     emitter_.bind(done);
     prefetch_pace_ = emitter_.stack(sizeof(int64_t), alignof(int64_t));
@@ -189,7 +201,7 @@ class TiledDot {
   void aim_prefetcher() {
     if (prefetched_per_step_ == 0) return;
     next_block_ = emitter_.address_of(nest_.address(panel_));
-    emitter_.add(next_block_, product_of(usual_block(), term_axes_) * row_bytes());
+    emitter_.add(next_block_, product_of(usual_block(), term_axes_) * term_bytes());
   }
 
   /// The body finds the block's size along each of the axes in `counts_`.
@@ -209,7 +221,8 @@ class TiledDot {
     if (axes.empty()) return body(1);
     const size_t axis = axes[0];
     if (axis == row_axis_ && part > 1) return nest_.in_tiles(axis, counts_[axis], part, groups, body);
-    if (axes.size() == 1) return nest_.in_parts(axis, counts_[axis], part, groups, body, {1});
+    if (axes.size() == 1)
+      return nest_.in_parts(axis, counts_[axis], part, groups, body, {std::min(part, tiling_.group)});
     nest_.in_parts(axis, counts_[axis], 1, groups,
                    [&](const Count& /*one*/) { within_block(axes.subspan(1), part, groups, body); });
   }
@@ -220,9 +233,10 @@ class TiledDot {
 
   /// A varying number of columns that do not fill a tile, one vector at a time.
   void emit_last_columns(const Count& columns) {
-    nest_.set_stride(panel_, tiling_.axis, 1);
-    nest_.in_parts(tiling_.axis, columns, vectors_.lanes(), LoopNest::both_bodies,
-                   [&](const Count& part) { emit_panel(part); });
+    nest_.set_stride(panel_, tiling_.axis, tiling_.group);
+    nest_.in_parts(
+        tiling_.axis, columns, vectors_.lanes(), LoopNest::both_bodies,
+        [&](const Count& part) { emit_panel(part); }, can_load_part_of_a_vector_ ? Shape{} : Shape{1});
     nest_.set_stride(panel_, tiling_.axis, tiling_.depth);
   }
 
@@ -308,10 +322,11 @@ class TiledDot {
     }
     hold_row_distances(rows);
     if (long_sums_) long_sums_->begin();
-    within_block(term_axes_, unrolled_steps, LoopNest::inner, [&](const Count& steps) {
-      emit_steps(sets, steps.most, rows, columns);
+    within_block(term_axes_, unrolled_terms(), LoopNest::inner, [&](const Count& terms) {
+      emit_steps(sets, terms.most / tiling_.group, rows, columns);
       // The rest of a single axis comes only once, so it need not be counted.
-      if (long_sums_ && (steps.most == unrolled_steps || term_axes_.size() > 1)) long_sums_->count_step(all);
+      if (long_sums_ && (terms.most == unrolled_terms() || term_axes_.size() > 1))
+        long_sums_->count_step(all);
     });
     if (long_sums_) long_sums_->finish(all);
     std::vector<Lanes> sums(sets[0].begin(), sets[0].end());
@@ -330,6 +345,7 @@ class TiledDot {
   void emit_steps(const std::vector<Accumulators>& sets, int64_t steps, int64_t rows, const Count& columns) {
     if (term_axes_.empty()) return emit_step(sets[0], rows, columns);
     const std::optional<Vector> factors = load_factors_together(steps, rows);
+    if (rows == 1 && tiling_.streamed && panel_dtype() != type_) prefetch_panel(steps);
     int64_t prefetched = 0;
     for (int64_t step = 0; step < steps; ++step) {
       for (; prefetched < (step + 1) * prefetched_per_step_; prefetched += cache_line)
@@ -337,7 +353,7 @@ class TiledDot {
       for (int64_t row = step; prefetches_rows_ && row < rows; row += steps)
         emitter_.prefetch(place_of_scalar(rows, row));
       const Lanes factor = factors ? vectors_.factor_among(*factors, static_cast<int>(step)) : Lanes{};
-      nest_.ahead(term_axes_.back(), step, LoopNest::inner,
+      nest_.ahead(term_axes_.back(), step * tiling_.group, LoopNest::inner,
                   [&] { emit_step(sets[step % sets.size()], rows, columns, factor); });
     }
     if (prefetched == 0) return;
@@ -345,30 +361,65 @@ class TiledDot {
     emitter_.add(next_block_, is_paced ? Source(*prefetch_pace_) : Source(steps * prefetched_per_step_));
   }
 
+  /// Widening takes so many instructions for each line that the processor by itself looks too few lines
+  /// ahead.
+  void prefetch_panel(int64_t steps) {
+    for (int64_t bytes = 0; bytes < steps * step_bytes(); bytes += cache_line)
+      emitter_.prefetch(displaced(nest_.address(panel_), bytes_ahead_of_a_single_row + bytes));
+  }
+
   /// A single row uses each weight once, so loads set its pace and arithmetic has time to spare.
   std::optional<Vector> load_factors_together(int64_t steps, int64_t rows) {
     const bool are_adjacent = kernel_.inner.accesses[1 - tiling_.operand].strides.back().is(1);
-    if (rows != 1 || steps != 4 || type_ != DType::F32 || !are_adjacent) return std::nullopt;
+    if (rows != 1 || steps != 4 || factor_dtype() != DType::F32 || !are_adjacent) return std::nullopt;
     return vectors_.load_four_factors(place_of_scalar(0, 0));
+  }
+
+  Lanes load_widened(const Address& first, DType dtype, int64_t stride, const Count& count) {
+    const Lanes loaded = vectors_.load(first, dtype, stride, count);
+    const DType held = register_type(dtype);
+    return held == type_ ? loaded : vectors_.apply(ScalarOp::Convert, type_, held, loaded);
+  }
+
+  Lanes load_from_panel(const Address& first, const Count& count, bool is_used_once) {
+    if (tiling_.group > 1) return vectors_.load_groups(first, panel_dtype(), tiling_.group);
+    // What is used only once can be the multiply-add's memory operand.
+    if (is_used_once && count.most == vectors_.lanes() && panel_dtype() == type_)
+      return vectors_.in_memory(first, type_);
+    return load_widened(first, panel_dtype(), 1, count);
+  }
+
+  Lanes load_factor(const Address& element) {
+    if (is_floating(type_) && factor_dtype() == type_) return vectors_.load_factor(element, type_);
+    return load_widened(element, tiling_.group > 1 ? type_ : factor_dtype(), 0, vectors_.lanes());
+  }
+
+  void accumulate(const Vector& total, const Lanes& factor, const Lanes& vector) {
+    if (is_floating(type_)) return vectors_.accumulate(type_, total, factor, vector);
+    if (tiling_.group > 1) return vectors_.accumulate_groups(total, factor, vector, tiling_.group);
+    vectors_.assign(total, vectors_.apply(ScalarOp::Fma, type_, factor, vector, total));
   }
 
   /// `factor` is that of a single row, if it has been loaded already.
   void emit_step(const Accumulators& totals, int64_t rows, const Count& columns, const Lanes& factor = {}) {
     const int lanes = vectors_.lanes();
-    std::vector<Lanes> panel;
     const Address first = nest_.address(panel_);
-    for (int64_t column = 0; column < columns.most; column += lanes) {
-      const Address address = displaced(first, column * element_size(type_));
+    const auto load_vector = [&](int64_t index) {
+      const int64_t column = index * lanes;
       Count count = columns.actual ? columns : Count(std::min<int64_t>(lanes, columns.most - column));
       if (tiling_.padded) count = lanes;
-      // What is used only once can be the multiply-add's memory operand.
-      panel.push_back(rows == 1 && count.most == lanes ? vectors_.in_memory(address, type_)
-                                                       : vectors_.load(address, type_, 1, count));
-    }
+      return load_from_panel(displaced(first, column * tiling_.group * element_size(panel_dtype())), count,
+                             rows == 1);
+    };
+    // A single row may be so wide that there is only room for one vector at a time.
+    std::vector<Lanes> panel;
+    while (rows > 1 && std::ssize(panel) < vectors_in(columns))
+      panel.push_back(load_vector(std::ssize(panel)));
     for (int64_t row = 0; row < rows; ++row) {
-      const Lanes scalar = !factor.isNone() ? factor : vectors_.load_factor(place_of_scalar(0, row), type_);
-      for (size_t index = 0; index < panel.size(); ++index)
-        vectors_.accumulate(type_, totals[row * panel.size() + index], scalar, panel[index]);
+      const Lanes scalar = !factor.isNone() ? factor : load_factor(place_of_scalar(0, row));
+      for (int64_t index = 0; index < vectors_in(columns); ++index)
+        accumulate(totals[row * vectors_in(columns) + index], scalar,
+                   rows > 1 ? panel[index] : load_vector(index));
     }
   }
 
@@ -436,6 +487,7 @@ class TiledDot {
   Vectors epilogue_vectors_;
   std::optional<size_t> row_axis_;  // Along which a tile's rows lie. It is the last of `row_axes_`.
   int64_t rows_;
+  bool can_load_part_of_a_vector_;
   std::vector<size_t> panel_axes_;
   std::vector<size_t> row_axes_;
   std::vector<size_t> term_axes_;

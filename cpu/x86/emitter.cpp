@@ -30,8 +30,13 @@ std::vector<InstructionSet> available_instruction_sets() {
                         asmjit::CpuInfo::host().features().x86().hasF16C();
   const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  if (has_avx2 && has_avx512) sets.push_back({"avx512", avx512});
-  if (has_avx2) sets.push_back({"avx2", avx2});
+  const auto add = [&](std::string_view name, VectorUnit unit, bool has_vnni) {
+    unit.has_dot_products = has_vnni;
+    sets.push_back({name, unit});
+  };
+  const auto& features = asmjit::CpuInfo::host().features().x86();
+  if (has_avx2 && has_avx512) add("avx512", avx512, features.hasAVX512_VNNI());
+  if (has_avx2) add("avx2", avx2, features.hasAVX_VNNI());
 #endif
   return sets;
 }

@@ -43,7 +43,8 @@ class AvxEncoder {
 
   Vector load_elements(const Address& first, int size, int64_t stride, const Count& count);
   Vector gather_elements(const Addresses& addresses, int size, int count);
-  Lanes decode(const Vector& raw, DType dtype);
+  Lanes decode(const Lanes& raw, DType dtype);
+  Vector narrow_lanes(const Vector& value, int size);
   Vector encode(const Lanes& value, DType dtype);
   void store_elements(const Address& first, int size, int64_t stride, const Count& count, const Vector& value,
                       int lane_size);

@@ -14,8 +14,8 @@ using Vector = x86::Vec;
 using Address = x86::Mem;
 using CondCode = x86::CondCode;
 
-inline constexpr VectorUnit avx512{64, 32};
-inline constexpr VectorUnit avx2{32, 16};
+inline constexpr VectorUnit avx512{.bytes = 64, .registers = 32, .multiplies_pairs = true};
+inline constexpr VectorUnit avx2{.bytes = 32, .registers = 16, .multiplies_pairs = true};
 inline constexpr int widest_vector_bytes = avx512.bytes;
 /// An address can multiply its index by up to 8.
 inline constexpr int largest_index_shift = 3;

@@ -121,10 +121,21 @@ Vector AvxEncoder::load_elements(const Address& first, int size, int64_t stride,
 }
 
 Lanes Vectors::load(const Address& first, DType dtype, int64_t stride, const Count& count) {
+  // Widening straight from memory saves an instruction.
+  if (element_size(dtype) < 4 && stride == 1 && !count.actual && count.most == lanes_)
+    return decode(sized(first, lanes_ * static_cast<int>(element_size(dtype))), dtype);
   return decode(load_elements(first, static_cast<int>(element_size(dtype)), stride, count), dtype);
 }
 
 Lanes Vectors::load_factor(const Address& element, DType type) { return load(element, type, 0, lanes_); }
+
+Lanes Vectors::load_groups(const Address& first, DType dtype, int64_t group) {
+  const int bytes = lanes_ * static_cast<int>(element_size(dtype) * group);
+  const Vector result = fresh(DType::I32);
+  const I::Id widening = dtype == DType::I8 ? I::kIdVpmovsxbw : I::kIdVpmovzxbw;
+  cc_.emit(bytes == bytes_of(DType::I32) ? I::kIdVmovups : widening, result, sized(first, bytes));
+  return result;
+}
 
 Vector Vectors::load_four_factors(const Address& first) {
   const Vector four = fresh(DType::F32);
@@ -147,18 +158,37 @@ Lanes Vectors::load_each(const Addresses& addresses, DType dtype, int count) {
   return decode(gather_elements(addresses, static_cast<int>(element_size(dtype)), count), dtype);
 }
 
-Lanes AvxEncoder::decode(const Vector& raw, DType dtype) {
+Lanes AvxEncoder::decode(const Lanes& raw, DType dtype) {
+  const auto widened = [&](I::Id id) {
+    const Vector wide = fresh(DType::I32);
+    cc_.emit(id, wide, raw);
+    return wide;
+  };
   switch (dtype) {
     case DType::Bool:
-      return compare(ScalarOp::NotEqual, DType::I32, emit(I::kIdVpmovzxbd, DType::I32, raw),
-                     repeated(DType::I32, 0));
-    case DType::U8: return emit(I::kIdVpmovzxbd, DType::I32, raw);
-    case DType::I8: return emit(I::kIdVpmovsxbd, DType::I32, raw);
-    case DType::I16: return emit(I::kIdVpmovsxwd, DType::I32, raw);
-    case DType::F16: return emit(I::kIdVcvtph2ps, DType::F32, raw);
-    case DType::BF16: return emit(I::kIdVpslld, DType::F32, emit(I::kIdVpmovzxwd, DType::I32, raw), imm(16));
+      return compare(ScalarOp::NotEqual, DType::I32, widened(I::kIdVpmovzxbd), repeated(DType::I32, 0));
+    case DType::U8: return widened(I::kIdVpmovzxbd);
+    case DType::I8: return widened(I::kIdVpmovsxbd);
+    case DType::I16: return widened(I::kIdVpmovsxwd);
+    case DType::F16: return widened(I::kIdVcvtph2ps);
+    case DType::BF16: return emit(I::kIdVpslld, DType::F32, widened(I::kIdVpmovzxwd), imm(16));
     default: return raw;
   }
+}
+
+/// Puts the low `size` bytes of the 32-bit lanes side by side.
+Vector AvxEncoder::narrow_lanes(const Vector& value, int size) {
+  if (has_masks())
+    return emit(size == 1 ? I::kIdVpmovdb : I::kIdVpmovdw, size == 1 ? DType::I8 : DType::I16, value);
+  std::array<uint8_t, size_t{2} * piece_bytes> order{};
+  for (int byte = 0; byte < 4 * size; ++byte)
+    order.at(byte) = order.at(piece_bytes + byte) = byte / size * 4 + byte % size;
+  const Vector pieces = emit(I::kIdVpshufb, DType::I32, value, pooled(order.data(), bytes_of(DType::I32)));
+  if (bytes_of(DType::I32) == piece_bytes) return pieces;
+  const x86::Xmm joined = cc_.newXmm();
+  cc_.vextractf128(joined, pieces.ymm(), imm(1));
+  cc_.emit(size == 1 ? I::kIdVpunpckldq : I::kIdVpunpcklqdq, joined, pieces.xmm(), joined);
+  return joined;
 }
 
 /// Stores the low `size` bytes of each lane.
@@ -188,10 +218,8 @@ void AvxEncoder::scatter_elements(const Addresses& addresses, bool are_adjacent,
 void AvxEncoder::store_elements(const Address& first, int size, int64_t stride, const Count& count,
                                 const Vector& value, int lane_size) {
   const int bytes = lanes_ * size;
-  if (stride == 1 && has_masks() && lane_size > size) {
-    const Vector narrow =
-        emit(size == 1 ? I::kIdVpmovdb : I::kIdVpmovdw, size == 1 ? DType::I8 : DType::I16, value);
-    store_elements(first, size, stride, count, narrow, size);
+  if (stride == 1 && lane_size > size && (has_masks() || count.most > 2)) {
+    store_elements(first, size, stride, count, narrow_lanes(value, size), size);
   } else if (stride == 1 && lane_size == size && !count.actual && count.most == lanes_) {
     cc_.emit(whole_move(bytes), sized(first, bytes), value);
   } else if (const int part = stride == 1 && lane_size == size ? bytes_of_plain_move(count, size) : 0) {

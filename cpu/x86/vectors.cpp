@@ -117,6 +117,17 @@ void Vectors::accumulate(DType type, const Vector& total, const Lanes& a, const 
   cc_.emit(Forms{I::kIdVfmadd231ps, I::kIdVfmadd231pd}.of(type), total, in_register(a), b);
 }
 
+void Vectors::accumulate_groups(const Vector& total, const Lanes& factors, const Lanes& packed,
+                                int64_t group) {
+  if (!unit_.has_dot_products) {
+    cc_.emit(I::kIdVpaddd, total, total, emit(I::kIdVpmaddwd, DType::I32, factors, packed));
+    return;
+  }
+  const Vector held = in_register(factors);
+  if (!has_masks()) cc_.vex();  // The default encoding needs AVX-512.
+  cc_.emit(group == 2 ? I::kIdVpdpwssd : I::kIdVpdpbusd, total, held, packed);
+}
+
 Lanes Vectors::multiply_add_over(size_t spent, DType type, const Lanes& a, const Lanes& b, const Lanes& c) {
   if (spent == 2) {
     a.isMem() ? accumulate(type, c.as<Vector>(), b, a) : accumulate(type, c.as<Vector>(), a, b);

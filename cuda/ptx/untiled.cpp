@@ -85,7 +85,7 @@ class Reducer {
     const Reg* in_use = lanes.in_use.data();
     for (const auto& [a, b] : body.emit(lanes)) {
       Reg next;
-      if (!b.empty() && type == type_) {
+      if (!b.empty() && type == type_ && is_floating(type)) {
         next = emit_scalar(out_, ScalarOp::Fma, type, type, a, b, total);
       } else {
         const Reg term = b.empty() ? a : emit_scalar(out_, ScalarOp::Multiply, type_, type_, a, b);

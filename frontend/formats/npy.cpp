@@ -20,9 +20,9 @@ constexpr std::string_view npy_suffix = ".npy";
 constexpr uint64_t longest_header = 1 << 20;
 
 constexpr std::pair<DType, std::string_view> type_codes[] = {
-    {DType::Bool, "b1"}, {DType::U8, "u1"},  {DType::I8, "i1"},  {DType::I16, "i2"},
-    {DType::I32, "i4"},  {DType::I64, "i8"}, {DType::F16, "f2"}, {DType::F32, "f4"},
-    {DType::F64, "f8"},  {DType::U64, "u8"}, {DType::C64, "c8"}, {DType::C128, "c16"}};
+    {DType::Bool, "b1"}, {DType::U8, "u1"},    {DType::I8, "i1"},  {DType::I16, "i2"}, {DType::I32, "i4"},
+    {DType::I64, "i8"},  {DType::F16, "f2"},   {DType::F32, "f4"}, {DType::F64, "f8"}, {DType::U64, "u8"},
+    {DType::C64, "c8"},  {DType::C128, "c16"}, {DType::U16, "u2"}, {DType::U32, "u4"}};
 
 std::string_view without_leading(std::string_view text, std::string_view characters) {
   return text.substr(std::min(text.find_first_not_of(characters), text.size()));

@@ -219,8 +219,8 @@ class Unpickler {
   void build() {
     const ItemPtr state = pop();
     Item& object = *top();
-    require(object.is_blank_object(), "it gives a state to what is no new object");
-    object.global->build(object.value, absorb(object, *state));
+    require(object.global && object.global->build, "it gives a state to what is no new object");
+    object.value = object.global->build(object.value, absorb(object, *state));
     object.global = nullptr;
   }
 

@@ -11,9 +11,9 @@ namespace rushlight::core {
 struct PickleGlobal {
   Value value{};
   std::function<Value(const Value& argument)> call{};
-  /// Makes a blank object, which `build` then fills.
+  /// Makes a blank object, which `build` then fills and returns. Or it gives None, which `build` replaces.
   std::function<Value()> instantiate{};
-  std::function<void(const Value& object, const Value& state)> build{};
+  std::function<Value(const Value& object, const Value& state)> build{};
 };
 
 /// The callbacks through which a pickle reaches anything outside itself.

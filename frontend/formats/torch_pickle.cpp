@@ -1,24 +1,25 @@
 #include "frontend/formats/torch_pickle.h"
 
+#include <set>
+
 #include "frontend/formats/byte_order.h"
+#include "frontend/formats/encoded_tensors.h"
 #include "frontend/formats/pickle.h"
+#include "frontend/script/packed_types.h"
 #include "runtime/ir/coerce.h"
+#include "runtime/ir/operator.h"
 #include "runtime/ir/text/value_text.h"
+#include "runtime/value/encodings.h"
 
 namespace rushlight::core {
 namespace {
 
-constexpr std::string_view quantized = "a quantized model; save the float model instead";
-
-/// The beginnings of names that real files hold and that Rushlight cannot load.
-/// The program itself refuses libtorch's native classes.
-constexpr std::pair<std::string_view, std::string_view> refused_names[] = {
-    {"torch._utils._rebuild_qtensor", quantized},
-    {"torch.QInt", quantized},
-    {"torch.QUInt", quantized},
-    {"torch._utils._rebuild_sparse", "a model with sparse tensors; save it with dense ones"},
-    {"torch.ComplexHalf", "a model with complex32 tensors; save it with complex64 ones"},
-};
+/// The storages of quantized tensors, with the numbers of their dtypes.
+constexpr int half_bytes = 16;
+constexpr std::pair<std::string_view, int> quantized_storages[] = {{"torch.QInt8Storage", 12},
+                                                                   {"torch.QUInt8Storage", 13},
+                                                                   {"torch.QInt32Storage", 14},
+                                                                   {"torch.QUInt4x2Storage", half_bytes}};
 
 const Values& items_of(const Value& tuple, size_t at_least) {
   const Values& items = tuple.tuple().items();
@@ -62,16 +63,45 @@ Value rebuild_tensor(const Value& arguments) {
   return tensor;
 }
 
+/// The same for the newer dtypes, whose storage is plain bytes. The dtype follows the hooks.
+Value rebuild_tensor_of_dtype(const Value& arguments) {
+  Values items = items_of(arguments, 7);
+  items[0] =
+      Tensor::over(Ref(&items[0].tensor().storage()), {dtype_from_code(items[6].integer()), {0}, {1}}, 0);
+  items.erase(items.begin() + 6);
+  return rebuild_tensor(make_tuple_value(std::move(items)));
+}
+
 /// The arguments are the tensor, requires_grad and hooks.
 Value rebuild_parameter(const Value& arguments) {
   const Values& items = items_of(arguments, 2);
+  if (!items[0].is_tensor()) return items[0];
   Tensor& tensor = items[0].tensor();
   tensor.is_marked = identical(items[1], true) && category(tensor.dtype()) >= category(DType::F32);
   return items[0];
 }
 
-/// The arguments are a function, the class, the function's arguments, and attributes that mean nothing here.
-Value rebuild_with_attributes(const Value& arguments) { return rebuild_tensor(items_of(arguments, 3)[2]); }
+/// The arguments are a function's name, the class, the function's arguments, and the tensor's attributes.
+/// Only a subclass that wraps other tensors has any use for those.
+Value rebuild_with_attributes(const Value& arguments) {
+  const Values& items = items_of(arguments, 3);
+  if (items[0].string().ends_with("_v2")) return rebuild_tensor(items[2]);
+  if (items[0].string().ends_with("_v3")) return rebuild_tensor_of_dtype(items[2]);
+  const Dict& attributes = items_of(arguments, 4)[3].dict();
+  auto inner = Ref<Dict>::make();
+  for (size_t index = 0; const Value& value : attributes.values()) {
+    const Value& name = attributes.keys()[index++];
+    if (value.is_tensor() || value.is(Value::Tag::Dict)) inner->set(name.string(), value);
+  }
+  return inner;
+}
+
+/// A class or function that only describes a weight, which the exported graph has made unnecessary.
+PickleGlobal ignored_global() {
+  return {.call = [](const Value&) { return Value(); },
+          .instantiate = [] { return Value(); },
+          .build = [](const Value&, const Value&) { return Value(); }};
+}
 
 Value rebuild_complex(const Value& arguments) {
   const Values& parts = items_of(arguments, 2);
@@ -92,9 +122,10 @@ class TorchWorld {
         big_endian_(zip.contains("byteorder") && zip.text("byteorder").starts_with("big")) {}
 
   PickleGlobal find_global(const std::string& name) {
-    for (const auto& [start, what] : refused_names) {
-      if (name.starts_with(start)) refuse("it is {} (it uses {:?})", what, name);
-    }
+    if (name.starts_with("torch.ComplexHalf"))
+      refuse("it is a model with complex32 tensors; save it with complex64 ones (it uses {:?})", name);
+    if (std::optional<PickleGlobal> global = run_method_ ? find_for_archive(name) : find_for_export(name))
+      return *std::move(global);
     if (name.starts_with("__torch__.")) return script_class(name);
     for (const DType dtype : all_dtypes) {
       if (name == fmt::format("torch.{}Storage", ir_name_of(dtype))) {
@@ -133,7 +164,8 @@ class TorchWorld {
     if (items[3].string() == "meta") {
       refuse("its tensors are on the meta device and hold no data; save real weights");
     }
-    const DType dtype = dtype_from_code(items[1].integer());
+    const int64_t code = items[1].integer();
+    const DType dtype = integers_of_quantized(code) ? *integers_of_quantized(code) : dtype_from_code(code);
     const std::string name = folder_ + items[2].string();
     Ref<Storage>& storage = storages_[name];
     if (!storage) {
@@ -141,10 +173,76 @@ class TorchWorld {
       zip_.read(name, storage->edit());
       if (big_endian_) swap_bytes(*storage, element_size(part_dtype(dtype)));
     }
+    if (code == half_bytes) half_byte_storages_.insert(storage.get());
     return Tensor::over(storage, Layout::contiguous(dtype, {items[4].integer()}), 0);
   }
 
  private:
+  std::optional<PickleGlobal> find_for_archive(const std::string& name) {
+    if (const std::optional<NativeClass> native = find_native_class(name)) {
+      return PickleGlobal{.instantiate = [] { return Value(); },
+                          .build =
+                              [this, name, restore = native->restore](const Value&, const Value& state) {
+                                return restore_packed(name.substr(native_class_prefix.size()), restore,
+                                                      state);
+                              }};
+    }
+    for (const auto& [storage, code] : quantized_storages) {
+      if (name == storage) return PickleGlobal{.value = code};
+    }
+    if (name.starts_with("torch.per_tensor_") || name.starts_with("torch.per_channel_"))
+      return PickleGlobal{.value = name};
+    if (name == "torch._utils._rebuild_qtensor")
+      return PickleGlobal{
+          .call = [this](const Value& arguments) { return rebuild_qtensor(items_of(arguments, 5)); }};
+    if (name != "torch._utils._rebuild_sparse_tensor") return std::nullopt;
+    program_.expect_sparse_tensors();
+    return PickleGlobal{
+        .call = [](const Value& arguments) { return Value(rebuild_sparse(items_of(arguments, 0))); }};
+  }
+
+  static std::optional<PickleGlobal> find_for_export(const std::string& name) {
+    if (name == "torch.storage.UntypedStorage") return PickleGlobal{.value = static_cast<int>(DType::U8)};
+    if (name == "torch._utils._rebuild_tensor_v3")
+      return PickleGlobal{.value = name, .call = rebuild_tensor_of_dtype};
+    if (name == "torch._utils._rebuild_wrapper_subclass") return PickleGlobal{.value = name};
+    for (const DType dtype : all_dtypes) {
+      if (name == fmt::format("torch.{}", name_of(dtype)))
+        return PickleGlobal{.value = static_cast<int>(dtype)};
+    }
+    const bool is_sub_byte_dtype = name.starts_with("torch.int") || name.starts_with("torch.uint");
+    if (name.starts_with("torchao.") || name == "torch.serialization._get_layout" || name == "torch.Size" ||
+        is_sub_byte_dtype)
+      return ignored_global();
+    return std::nullopt;
+  }
+
+  /// The arguments are the storage, offset, sizes, strides and the quantizer's parameters.
+  Value rebuild_qtensor(const Values& items) const {
+    const Tensor& whole = items[0].tensor();
+    const Value integers = half_byte_storages_.contains(&whole.storage())
+                               ? unpack_half_bytes(whole, shape_in(items[2]))
+                               : rebuild_tensor(make_tuple_value({items.begin(), items.begin() + 4}));
+    return rebuild_quantized(integers.tensor(), items[4].tuple().items());
+  }
+
+  Value restore_packed(const std::string& name, std::string_view restore, const Value& state) const try {
+    for (const Operator* op : find_operators(restore)) {
+      std::vector<TypePtr> types;
+      for (const Parameter& parameter : op->schema.parameters) types.push_back(parameter.type);
+      if (const std::optional<Value> fitting = coerce(state, Type::tuple(std::move(types)))) {
+        Values arguments = fitting->tuple().items();
+        return run_method_(*op->body, span_of(arguments));
+      }
+    }
+    fail("its state has no known form");
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const Error& error) {
+    const std::string_view reason = error.what();
+    fail("it holds a malformed {}: {}", name, reason.substr(0, reason.find('\n')));
+  }
+
   /// Converts a container to its declared type before the pickle shares it, so that all references still see
   /// one container.
   Value restore_type(const Values& value_and_type) {
@@ -161,7 +259,11 @@ class TorchWorld {
       return {.call = [type](const Value& value) { return fitted(value, type, type->name); }};
     }
     return {.instantiate = [type] { return Value(Ref<Object>::make(type, type->fields.size())); },
-            .build = [this](const Value& object, const Value& state) { build(object, state); }};
+            .build =
+                [this](const Value& object, const Value& state) {
+                  build(object, state);
+                  return object;
+                }};
   }
 
   void build(const Value& self, const Value& state) {
@@ -193,6 +295,7 @@ class TorchWorld {
   const RunMethod& run_method_;
   bool big_endian_;
   std::map<std::string, Ref<Storage>> storages_;
+  std::set<const Storage*> half_byte_storages_;
   std::map<std::string, TypePtr> types_;
 };
 

@@ -60,7 +60,10 @@ Model load_torchscript(ZipReader& zip, const RunMethod& run_method) {
   const int version = read_version(zip);
   const Sources sources = read_sources(zip);
   Model model{std::make_shared<Program>(finder_in(sources), version), {}, zip.texts_in("extra/")};
-  for (const auto& [name, source] : sources) model.code_hash = hash_code(source->text, model.code_hash);
+  for (const auto& [name, source] : sources) {
+    model.code_hash = hash_code(source->text, model.code_hash);
+    model.program->expect_encodings_of(source->text);
+  }
   const auto read = [&](const std::string& name) {
     return read_torch_pickle(zip.text(name + ".pkl"), zip, name + "/", *model.program, run_method);
   };

@@ -49,6 +49,16 @@ void read_attributes(const Stmt& definition, Type& type, Globals& globals) {
   set_roles(type, buffers, Type::Field::Role::Buffer);
 }
 
+/// Until PyTorch 1.5, packed parameters were declared as tensors.
+void retype_packed_parameters(Type& type) {
+  if (type.name.find(".quantized.") == std::string::npos) return;
+  const bool is_convolution = type.name.find(".Conv") != std::string::npos;
+  for (Type::Field& field : type.fields) {
+    if (field.name == "_packed_params" && field.type->is(TypeKind::Tensor))
+      field = {field.name, find_packed_type(is_convolution ? "QuantizedConvolution" : "QuantizedWeights")};
+  }
+}
+
 TypeKind kind_for_base(std::string_view base, Dialect dialect) {
   if (base == "NamedTuple") return TypeKind::Tuple;
   if (base == "Enum" || base == "IntEnum") return TypeKind::Enum;
@@ -68,6 +78,7 @@ std::shared_ptr<Type> evaluate_class(const Stmt& definition, std::string name, G
   type->name = std::move(name);
   type->is_module = base == "Module";
   read_attributes(definition, *type, globals);
+  if (type->is_module) retype_packed_parameters(*type);
   std::vector<TypePtr> members;
   if (type->is(TypeKind::Tuple)) {
     for (const Type::Field& field : type->fields) members.push_back(field.type);
@@ -77,19 +88,6 @@ std::shared_ptr<Type> evaluate_class(const Stmt& definition, std::string name, G
   }
   type->parts = Type::tuple(std::move(members))->parts;  // Which checks their size.
   return type;
-}
-
-void refuse_native_class(std::string_view path) {
-  constexpr std::string_view prefix = "__torch__.torch.classes.";
-  if (!path.starts_with(prefix)) return;
-  const std::string_view name = path.substr(prefix.size());
-  if (name.starts_with("quantized.") || name.starts_with("rnn.") || name.starts_with("sparse.")) {
-    refuse("the model holds quantized packed parameters ({}); save it again without quantizing", name);
-  }
-  if (name.starts_with("xnnpack.")) {
-    refuse("the model holds XNNPACK packed parameters ({}); save it again without optimize_for_mobile", name);
-  }
-  refuse("the model uses the libtorch custom class {}, whose C++ code is not in the file", name);
 }
 
 }  // namespace rushlight::core

@@ -8,7 +8,4 @@ namespace rushlight::core {
 /// fields' defaults in `constants`.
 std::shared_ptr<Type> evaluate_class(const Stmt& definition, std::string name, Globals& globals);
 
-/// Refuses the classes that libtorch implements in C++, which no archive holds the code of.
-void refuse_native_class(std::string_view path);
-
 }  // namespace rushlight::core

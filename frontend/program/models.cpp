@@ -17,6 +17,7 @@ class BareModule {
   explicit BareModule(const std::shared_ptr<const Source>& source)
       : program_(std::make_shared<Program>([source](std::string_view) { return source; },
                                            Program::Impl::typed_version)) {
+    program_->expect_encodings_of(source->text);
     type_->kind = TypeKind::Class;
     type_->name = "Module";
     type_->is_module = true;

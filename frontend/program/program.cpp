@@ -35,6 +35,15 @@ Program::~Program() = default;
 void Program::set_constants(Values constants) { impl_->set_constants(std::move(constants)); }
 TypePtr Program::find_class(std::string_view qualified_name) { return impl_->find_class(qualified_name); }
 
+void Program::expect_encodings_of(std::string_view source) {
+  const auto mentions = [&](std::string_view word) { return source.find(word) != std::string_view::npos; };
+  if (mentions("quantize_per_") || mentions("_quantized_tensor") || mentions("affine_quantized"))
+    impl_->may_quantize = true;
+  if (mentions(".sparse_") || mentions(".to_sparse")) expect_sparse_tensors();
+}
+
+void Program::expect_sparse_tensors() { impl_->may_be_sparse = true; }
+
 TypePtr Program::parse_type(std::string_view annotation) {
   return evaluate_type(parse_expression(Source{"a type", std::string(annotation), {}}), *impl_);
 }
@@ -120,7 +129,7 @@ void Program::Impl::define(Definition& definition, const std::function<void()>& 
 
 TypePtr Program::Impl::find_class(std::string_view path) {
   const Entry entry(mutex_);
-  refuse_native_class(path);
+  if (const std::optional<NativeClass> native = find_native_class(path)) return native->type;
   Definition* definition = find_definition(path);
   if (definition == nullptr || !definition->stmt->is(Stmt::Kind::Class)) return nullptr;
   if (definition->type) return definition->type;

@@ -25,6 +25,11 @@ class Program {
   /// else.
   void set_constants(Values constants);
 
+  /// Prepares the functions that are compiled from now on for the quantized or sparse tensors that this
+  /// source can make, or for sparse ones from elsewhere.
+  void expect_encodings_of(std::string_view source);
+  void expect_sparse_tensors();
+
   /// A class, named tuple or enum by its qualified name; null if there is none.
   TypePtr find_class(std::string_view qualified_name);
   /// Reads an annotation such as "Dict[str, __torch__.Pair]".

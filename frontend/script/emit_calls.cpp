@@ -145,7 +145,7 @@ Var* Emitter::call_torch(std::string_view name, Arguments arguments) {
     if (const std::string_view old = find_upgrader(name, globals_.version, arguments); !old.empty())
       return call(old, arguments);
   }
-  return call(fmt::format("aten::{}", name), arguments);
+  return call_for_any_encoding(name, arguments);
 }
 
 Var* Emitter::construct(const TypePtr& type, Arguments arguments) {

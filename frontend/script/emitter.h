@@ -150,6 +150,7 @@ class Emitter : private Writer {
   Var* call_path(const std::string& path, std::span<const Expression> arguments);
   Var* call_on(Var* object, const std::string& name, std::span<const Expression> arguments);
   Var* call_torch(std::string_view name, Arguments arguments);
+  Var* call_for_any_encoding(std::string_view name, const Arguments& arguments);
   Var* construct(const TypePtr& type, Arguments arguments);
 
   // emit_builtins.cpp

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+
+#include "frontend/script/packed_types.h"
 #include "frontend/syntax/ast.h"
 #include "runtime/ir/function.h"
 
@@ -12,8 +15,8 @@ enum class Dialect : uint8_t {
   Library,  ///< Rushlight's own operator library.
 };
 
-/// Resolves the names in script that are neither variables nor built-ins. The operator library has no such
-/// names, so it uses this base class directly.
+/// Resolves the names in script that are neither variables nor built-ins. The operator library has none
+/// but the types of packed parameters, so it uses this base class directly.
 class Globals {
  public:
   explicit Globals(Dialect given, int archive_version = 0) : dialect(given), version(archive_version) {}
@@ -22,12 +25,15 @@ class Globals {
   /// The dotted path that `expr` spells, with imports resolved: "torch.nn.functional.relu" for `F.relu`.
   /// Empty if it is no chain of names.
   virtual std::string path_of(const Expression& expr) { return dotted_name(expr); }
-  virtual TypePtr find_class(std::string_view /*path*/) { return nullptr; }
+  virtual TypePtr find_class(std::string_view path) { return find_packed_type(path); }
   virtual const Function* find_function(std::string_view /*path*/) { return nullptr; }
   virtual std::optional<Value> find_constant(std::string_view /*path*/) { return std::nullopt; }
 
   const Dialect dialect;
   const int version;
+  /// Whether the program may have such tensors. Only then do its calls of operators test for them, so other
+  /// programs pay nothing. An operator that meets one without a test refuses it.
+  std::atomic<bool> may_quantize{false}, may_be_sparse{false};
 };
 
 /// The type that an annotation stands for.

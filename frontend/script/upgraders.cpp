@@ -13,7 +13,10 @@ constexpr Upgrader upgraders[] = {{"div", 4, "rl::old_div"},
                                   {"div_", 4, "rl::old_div_"},
                                   {"full", 5, "rl::old_full"},
                                   {"linspace", 8, "rl::old_linspace"},
-                                  {"logspace", 9, "rl::old_logspace"}};
+                                  {"logspace", 9, "rl::old_logspace"},
+                                  // PyTorch 2.0 made errors of what these did, without a new version.
+                                  {"stft", 10, "rl::old_stft"},
+                                  {"istft", 10, "rl::old_istft"}};
 
 }  // namespace
 

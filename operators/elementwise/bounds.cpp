@@ -18,6 +18,8 @@ struct FiniteRange {
 std::optional<FiniteRange> limited_range(DType dtype) {
   switch (dtype) {
     case DType::U8: return {{0, UINT8_MAX}};
+    case DType::U16: return {{0, UINT16_MAX}};
+    case DType::U32: return {{0, UINT32_MAX}};
     case DType::I8: return {{INT8_MIN, INT8_MAX}};
     case DType::I16: return {{INT16_MIN, INT16_MAX}};
     case DType::I32: return {{INT32_MIN, INT32_MAX}};

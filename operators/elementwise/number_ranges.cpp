@@ -21,9 +21,8 @@ bool is_in_range(const Value& number, DType dtype) {
   const bool is_int = number.is(Value::Tag::Int);
   const auto bits = static_cast<int>(8 * element_size(dtype));
   if (is_int && bits == 64) return true;
-  const bool is_unsigned = dtype == DType::U8 || dtype == DType::U64;
-  const double end = std::ldexp(1, is_unsigned ? bits : bits - 1);
-  const double least = !is_unsigned ? -end : is_int ? 1 - end : 0;
+  const double end = std::ldexp(1, is_unsigned(dtype) ? bits : bits - 1);
+  const double least = !is_unsigned(dtype) ? -end : is_int ? 1 - end : 0;
   return real >= least && real < end;
 }
 
@@ -58,6 +57,8 @@ constexpr CheckedCoefficient checked_coefficients[] = {
 
 double largest_float(DType dtype) {
   switch (part_dtype(dtype)) {
+    case DType::F8E4M3: return 448;
+    case DType::F8E5M2: return 57344;
     case DType::F16: return 65504;
     case DType::BF16: return 0x1.fep127;
     case DType::F32: return std::numeric_limits<float>::max();

@@ -168,6 +168,7 @@ const Pointwise table[] = {
     {"rl::power", two, {"vv", Any, of_two<power_of_any>, {[](ComplexOperands z) { return cm::pow(z[0], z[1]); }}}},
     {"rl::cube", one, {"v", Any, [](Operands x) { return x[0] * x[0] * x[0]; },
                       {[](ComplexOperands z) { return z[0] * z[0] * z[0]; }}}},
+    {"rl::fused_multiply_add", "Tensor self, Tensor factor, Tensor addend", {"vvv", Floats, [](Operands x) { return fma(x[0], x[1], x[2]); }}},
     {"addcmul", three, {"vvvc", Any, [](Operands x) { return x[0] + x[1] * x[3] * x[2]; },
                       {[](ComplexOperands z) { return z[0] + cm::scaled(z[1], z[3]) * z[2]; }}}},
     {"addcdiv", three, {"vvvc", Floats, [](Operands x) { return x[0] + x[1] * x[3] / x[2]; },

@@ -29,6 +29,7 @@ constexpr double saving_per_instruction = 0.15;
 constexpr double saving_per_reduced_term = 1;
 constexpr double saving_per_row = 20;
 constexpr double saving_per_product = 0.01;
+constexpr double saving_per_integer_product = 0.5;
 constexpr double saving_per_operand_element = 0.3;
 constexpr double saving_per_matrix = 400;
 /// Less would not repay the cost model's choice of a tiling.
@@ -76,10 +77,12 @@ bool run_untiled(const Kernel& kernel, double saving, std::span<const void* cons
 
 Kernel product_kernel(const Tensor& a, const Tensor& b, const Tensor& result) {
   BodyBuilder inner;
-  const Expr left = inner.load({0, a.dtype(), 0, sizes_of(a.strides())});
-  apply(ScalarOp::Accumulate, left, inner.load({1, b.dtype(), 0, sizes_of(b.strides())}));
+  const Expr left = cast(inner.load({0, a.dtype(), 0, sizes_of(a.strides())}), result.dtype());
+  apply(ScalarOp::Accumulate, left,
+        cast(inner.load({1, b.dtype(), 0, sizes_of(b.strides())}), result.dtype()));
   BodyBuilder outer;
-  outer.store({2, result.dtype(), 0, sizes_of(result.strides())}, outer.emit(ScalarOp::Reduced, a.dtype()));
+  outer.store({2, result.dtype(), 0, sizes_of(result.strides())},
+              outer.emit(ScalarOp::Reduced, result.dtype()));
   Kernel kernel{sizes_of(a.sizes()), result.sizes().size(), Reduction::Dot,
                 inner.finish(),      outer.finish(),        {}};
   simplify_axes(kernel);
@@ -95,8 +98,8 @@ double saving_of_product(const Tensor& a, const Tensor& b, const Tensor& result)
     in_b *= b.strides()[dim] != 0 ? size : 1;
     matrices *= dim < result.rank() && a.strides()[dim] != 0 && b.strides()[dim] != 0 ? size : 1;
   }
-  return products * saving_per_product + matrices * saving_per_matrix +
-         (in_a + in_b) * saving_per_operand_element;
+  return products * (is_floating(result.dtype()) ? saving_per_product : saving_per_integer_product) +
+         matrices * saving_per_matrix + (in_a + in_b) * saving_per_operand_element;
 }
 
 Pieces pieces_of_tiles(const Kernel& kernel) {
@@ -139,6 +142,8 @@ void read_panels(Kernel& kernel, const Packing& packing) {
     strides[axis] = axis == tiling.axis ? 1 : (axis < kernel.kept ? outer : term)++->packed_stride;
   }
   tiling.depth = packing.panel_stride / tiling.width;
+  tiling.group = packing.group;
+  tiling.padded = element_size(packing.dtype) < 4;  // Not every processor can mask such loads.
   order_terms_by(kernel, tiling.operand);
 }
 
@@ -151,7 +156,8 @@ bool multiply_in_panels(const Kernel& untiled, const Tiling& tiling, double savi
   const Access& source = whole.inner.accesses[tiling.operand];
   Pieces pieces = pieces_of_tiles(whole);
   Kernel kernel = pieces.narrowed(whole);
-  const Packing packing = packing_of(kernel, source, tiling.axis, tiling.width);
+  Packing packing = packing_of(kernel, source, tiling.axis, tiling.width);
+  packing.group = group_for(kernel, tiling.operand, context.kernels->costs());
   // Windows that overlap can make a single panel far larger than its operand.
   if (static_cast<double>(packing.bytes()) >
       most_panel_growth * bytes_touched_by(untiled, untiled.inner.accesses[tiling.operand]) +
@@ -215,10 +221,16 @@ bool multiply_generated(const Tensor& a, const Tensor& b, const Tensor& result, 
   if (is_replaced(a) && multiply_by_packed(kernel, 0, a, b, result, context)) return true;
   if (is_replaced(b) && multiply_by_packed(kernel, 1, b, a, result, context)) return true;
   const void* const buffers[] = {a.data(), b.data(), result.edit()};
-  const Estimate best = context.kernels->costs().estimate(kernel);
+  // Integers multiply so much faster in groups that packing them always pays.
+  const auto is_packed = [&](const Tensor& operand) {
+    return operand.dtype() == DType::I8 && result.dtype() == DType::I32;
+  };
+  const Freedom freedoms[] = {{is_packed(a)}, {is_packed(b)}};
+  const Estimate best = context.kernels->costs().estimate(kernel, freedoms);
   if (!best.tiling) return run_untiled(kernel, saving, buffers, context, &context.interruption);
   const Tiling& tiling = *best.tiling;
-  if (best.wants_panels || !kernel.inner.accesses[tiling.operand].strides[tiling.axis].is(1))
+  if (best.wants_panels || freedoms[tiling.operand].is_constant ||
+      !kernel.inner.accesses[tiling.operand].strides[tiling.axis].is(1))
     return multiply_in_panels(kernel, tiling, saving, buffers, context);
   kernel.tiling = tiling;
   Pieces pieces = pieces_of_tiles(kernel);

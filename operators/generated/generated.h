@@ -22,8 +22,9 @@ bool run_generated(Kernel kernel, std::span<const void* const> buffers, Context&
 /// Runs the operator's lowering in that way.
 bool fill_generated(const Args& args, const Tensor& result);
 
-/// Sums the products of two float32 or float64 operands over the dimensions that the result lacks. They have
-/// the same sizes, none of them 0. A weight that has been packed is read in that form.
+/// Sums the products of two operands over the dimensions that the result lacks, in its dtype, which is
+/// float32, float64 or int32. They have the same sizes, none of them 0. A weight that has been packed is read
+/// in that form.
 bool multiply_generated(const Tensor& a, const Tensor& b, const Tensor& result, Context& context);
 
 }  // namespace rushlight::core

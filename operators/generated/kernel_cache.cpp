@@ -58,7 +58,7 @@ std::string outline_of(const Kernel& kernel) {
   key.reserve(1024);
   const Tiling tiling = kernel.tiling.value_or(Tiling{});
   append_words(key, kernel.extents.size(), kernel.kept, kernel.reduction, tiling.operand, tiling.axis,
-               tiling.width, tiling.padded, tiling.streamed);
+               tiling.width, tiling.padded, tiling.streamed, tiling.group);
   for (const Body* body : {&kernel.inner, &kernel.outer}) {
     append_words(key, body->instructions.size(), body->accesses.size());
     for (const auto& [op, type, operands, immediate] : body->instructions)

@@ -28,7 +28,30 @@ std::optional<int64_t> packed_stride_of(int64_t extent, int64_t stride, std::spa
   return stride / best->stride * best->packed_stride;
 }
 
+bool has_adjacent_factors(const Kernel& kernel, size_t operand, int64_t group) {
+  return kernel.extents.size() > kernel.kept && kernel.extents.back().is_constant() &&
+         kernel.extents.back().exact() % group == 0 &&
+         kernel.inner.accesses[1 - operand].strides.back().is(1);
+}
+
+/// Whether a tiled kernel takes the groups whole, as they were packed.
+bool follows_groups(const Kernel& kernel) {
+  const Tiling& tiling = *kernel.tiling;
+  const Sizes& strides = kernel.inner.accesses[tiling.operand].strides;
+  for (size_t axis = 0; axis + 1 < strides.size(); ++axis) {
+    if (axis != tiling.axis && strides[axis].exact() % (tiling.group * tiling.width) != 0) return false;
+  }
+  return has_adjacent_factors(kernel, tiling.operand, tiling.group) && strides.back().is(tiling.width) &&
+         kernel.inner.accesses[1 - tiling.operand].dtype == (tiling.group == 2 ? DType::I16 : DType::U8);
+}
+
 }  // namespace
+
+int64_t group_for(const Kernel& kernel, size_t operand, const CostModel& costs) {
+  const Access& packed = kernel.inner.accesses[operand];
+  const int64_t group = costs.terms_in_a_lane(kernel.inner.accesses[1 - operand].dtype, packed.dtype);
+  return has_adjacent_factors(kernel, operand, group) && !packed.strides.back().is(0) ? group : 1;
+}
 
 Packing packing_of(const Kernel& kernel, const Access& access, size_t axis, int64_t width) {
   Packing packing{.dtype = access.dtype,
@@ -80,14 +103,18 @@ bool tile_over(Kernel& kernel, size_t operand, int64_t origin, const Packing& pa
   Access packed = kernel.inner.accesses[operand];
   const std::optional<size_t> axis = read_packed(kernel, packed, origin, packing);
   if (!axis || *axis >= kernel.kept || !kernel.inner.accesses[1 - operand].strides[*axis].is(0)) return false;
-  kernel.inner.accesses[operand] = std::move(packed);
-  kernel.tiling = {.operand = operand,
-                   .axis = *axis,
-                   .width = packing.width,
-                   .depth = packing.panel_stride / packing.width,
-                   .padded = true,
-                   .streamed = packing.bytes() >= Tiling::fewest_streamed_bytes};
-  order_terms_by(kernel, operand);
+  Kernel tiled = kernel;
+  tiled.inner.accesses[operand] = std::move(packed);
+  tiled.tiling = {.operand = operand,
+                  .axis = *axis,
+                  .width = packing.width,
+                  .depth = packing.panel_stride / packing.width,
+                  .padded = true,
+                  .streamed = packing.bytes() >= Tiling::fewest_streamed_bytes,
+                  .group = packing.group};
+  order_terms_by(tiled, operand);
+  if (packing.group > 1 && !follows_groups(tiled)) return false;
+  kernel = std::move(tiled);
   return true;
 }
 

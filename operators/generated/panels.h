@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/kernel/kernel.h"
+#include "runtime/kernel/cost_model.h"
 #include "runtime/value/packing.h"
 
 // How a product's operand is packed, and how a kernel reads it then. The compiler and the profiled tier share
@@ -21,6 +21,9 @@ std::optional<size_t> read_packed(const Kernel& kernel, Access& access, int64_t 
 /// Like `read_packed`, for one of a Dot's two operands. Also gives the kernel the tiling and the order of
 /// terms that suit the form.
 bool tile_over(Kernel& kernel, size_t operand, int64_t origin, const Packing& packing);
+
+/// The group in which to pack this operand of a Dot, whose terms are in the order of the other operand.
+int64_t group_for(const Kernel& kernel, size_t operand, const CostModel& costs);
 
 /// Sorts and joins a Dot's reduced axes, so that this operand's strides descend.
 void order_terms_by(Kernel& kernel, size_t operand);

@@ -107,6 +107,13 @@ SmallVector<Taps, 1> taps_of(T start, T length, int64_t bins, int64_t given_samp
 }
 
 template <class T>
+int64_t image_of(const T* region, const Tensor& images) {
+  if (!(region[0] >= 0 && static_cast<double>(region[0]) < static_cast<double>(images.size(0))))
+    fail("IndexError: a region names image {} of {}", region[0], to_string(images.layout()));
+  return static_cast<int64_t>(region[0]);
+}
+
+template <class T>
 void align_regions_as(const Args& args, const Tensor& images, const Tensor& regions, const Tensor& result) {
   const auto scale = static_cast<T>(args[2].real());
   const bool is_aligned = args[6].boolean();
@@ -114,8 +121,7 @@ void align_regions_as(const Args& args, const Tensor& images, const Tensor& regi
   WorkMeter meter;
   for (int64_t index = 0; index < regions.size(0); ++index) {
     const T* region = regions.data<T>() + 5 * index;
-    if (!(region[0] >= 0 && static_cast<double>(region[0]) < static_cast<double>(images.size(0))))
-      fail("IndexError: a region names image {} of {}", region[0], to_string(images.layout()));
+    const int64_t image = image_of(region, images);
     const auto taps_along = [&](int64_t dim, T low, T high) {
       const T shift = is_aligned ? 0.5 : 0;
       const T length = (high * scale - shift) - (low * scale - shift);
@@ -126,7 +132,7 @@ void align_regions_as(const Args& args, const Tensor& images, const Tensor& regi
     const auto columns = taps_along(3, region[1], region[3]);
     const Shape& strides = images.strides();
     for (int64_t channel = 0; channel < images.size(1); ++channel) {
-      const T* plane = images.data<T>() + static_cast<int64_t>(region[0]) * strides[0] + channel * strides[1];
+      const T* plane = images.data<T>() + image * strides[0] + channel * strides[1];
       for (const Taps& row_taps : rows) {
         for (const Taps& column_taps : columns) {
           double mean = 0;
@@ -153,6 +159,68 @@ void align_regions(const Args& args, std::span<const TensorRef> results) {
   if (!is_wide) copy_elements(*results[0], *means);
 }
 
+SymbolicLayouts maxima_layouts(const Args& args) {
+  const SymbolicLayout maxima = pooled_layout(args)[0];
+  return {maxima, {DType::I32, maxima.sizes, maxima.strides}};
+}
+
+/// The pixels in a bin along one dimension, of a region from pixel `low` to pixel `high`.
+template <class T>
+std::pair<int64_t, int64_t> bin_of(T low, T high, int64_t bin, int64_t bins, int64_t size) {
+  const T length = std::max<T>(high - low + 1, 1) / bins;
+  const auto inside = [&](T pixel) {
+    return pixel > 0 ? static_cast<int64_t>(std::min<double>(pixel, static_cast<double>(size))) : 0;
+  };
+  return {inside(low + std::floor(bin * length)), inside(low + std::ceil((bin + 1) * length))};
+}
+
+/// An empty bin gives 0, at the place -1.
+template <class T>
+void pool_regions_as(T scale, const Tensor& images, const Tensor& regions, const Tensor& maxima,
+                     int32_t* places) {
+  const Shape& strides = images.strides();
+  const int64_t bins = maxima.size(2) * maxima.size(3);
+  WorkMeter meter;
+  for (int64_t index = 0; index < maxima.numel(); ++index) {
+    const T* region = regions.data<T>() + 5 * (index / bins / images.size(1));
+    const T* plane =
+        images.data<T>() + image_of(region, images) * strides[0] + index / bins % images.size(1) * strides[1];
+    const auto edge = [&](int side) { return std::round(region[side] * scale); };
+    const auto [top, bottom] =
+        bin_of(edge(2), edge(4), index % bins / maxima.size(3), maxima.size(2), images.size(2));
+    const auto [left, right] =
+        bin_of(edge(1), edge(3), index % maxima.size(3), maxima.size(3), images.size(3));
+    T best = top < bottom && left < right ? -std::numeric_limits<float>::max() : 0;
+    places[index] = -1;
+    for (int64_t row = top; row < bottom; ++row) {
+      meter.add(std::max<int64_t>(right - left, 1));
+      for (int64_t column = left; column < right; ++column) {
+        if (const T pixel = plane[row * strides[2] + column * strides[3]]; pixel > best) {
+          best = pixel;
+          places[index] = static_cast<int32_t>(row * images.size(3) + column);
+        }
+      }
+    }
+    maxima.edit<T>()[index] = best;
+  }
+}
+
+void pool_regions(const Args& args, std::span<const TensorRef> results) {
+  if (results[0]->numel() == 0) return;
+  const DType dtype = promote(results[0]->dtype(), DType::F32);
+  const bool is_wide = dtype == results[0]->dtype();
+  const TensorRef images = is_wide ? TensorRef(&args[0].tensor()) : contiguous_copy(args[0].tensor(), dtype);
+  const TensorRef maxima = is_wide ? results[0] : Tensor::empty(dtype, results[0]->sizes());
+  const TensorRef regions = contiguous_copy(args[1].tensor(), dtype);
+  auto* const places = results[1]->edit<int32_t>();
+  if (dtype == DType::F64) {
+    pool_regions_as(args[2].real(), *images, *regions, *maxima, places);
+  } else {
+    pool_regions_as(static_cast<float>(args[2].real()), *images, *regions, *maxima, places);
+  }
+  if (!is_wide) copy_elements(*results[0], *maxima);
+}
+
 }  // namespace
 
 void declare_detection(Declarations& declarations) {
@@ -163,6 +231,10 @@ void declare_detection(Declarations& declarations) {
       "pooled_width, "
       "int sampling_ratio, bool aligned) -> Tensor",
       {.symbolic = pooled_layout}, align_regions);
+  declarations.compute(
+      "torchvision::roi_pool(Tensor input, Tensor rois, float spatial_scale, int pooled_height, int "
+      "pooled_width) -> (Tensor, Tensor)",
+      {.symbolic = maxima_layouts}, pool_regions);
 }
 
 }  // namespace rushlight::core

@@ -4,11 +4,15 @@
 #include "operators/elementwise/elementwise.h"
 #include "operators/families.h"
 #include "operators/generated/generated.h"
+#include "operators/generated/kernel_cache.h"
 #include "operators/reductions/gemm.h"
 
 // rl::contract sums a broadcast product over its last dimensions. With the right views of the
 // operands, that is every matrix product and every convolution. With `stays_wide`, half-precision
 // operands give their float32 sums, so that a bias or a factor can be applied before the one rounding.
+//
+// rl::contract_mixed does the same for operands of different dtypes, which it widens as it loads them. It
+// sums in int32 or float32, as its result's dtype says, and has no derivative.
 
 namespace rushlight::core {
 namespace {
@@ -22,12 +26,9 @@ constexpr int64_t longest_sum_with_a_vector = 1024;
 constexpr int64_t longest_sum_of_matrices = 16384;
 
 template <class N>
-BasicLayouts<N> contracted_layout(const Args& args) {
+BasicLayouts<N> layout_of_sums(const Args& args, DType dtype) {
   const auto& a = args[0].tensor().layout_as<N>();
   const auto& b = args[1].tensor().layout_as<N>();
-  if (a.dtype != b.dtype)
-    fail("the operands must have one dtype, but they are {} and {}", name_of(a.dtype), name_of(b.dtype));
-  if (a.dtype == DType::Bool) fail("bool tensors have no matrix product");
   Numbers<N> sizes = broadcast_sizes(a.sizes, b.sizes);
   const int64_t count = args[2].integer();
   if (count < 0 || count > static_cast<int64_t>(sizes.size()))
@@ -35,7 +36,28 @@ BasicLayouts<N> contracted_layout(const Args& args) {
   BasicLayout<N>{a.dtype, sizes, Numbers<N>(sizes.size())}
       .reach();  // Fails if the number of terms overflows.
   sizes.resize(sizes.size() - count);
-  return {BasicLayout<N>::contiguous(args[3].boolean() && is_half(a.dtype) ? DType::F32 : a.dtype, sizes)};
+  return {BasicLayout<N>::contiguous(dtype, sizes)};
+}
+
+template <class N>
+BasicLayouts<N> contracted_layout(const Args& args) {
+  const DType a = args[0].tensor().dtype();
+  const DType b = args[1].tensor().dtype();
+  if (a != b) fail("the operands must have one dtype, but they are {} and {}", name_of(a), name_of(b));
+  if (a == DType::Bool) fail("bool tensors have no matrix product");
+  return layout_of_sums<N>(args, args[3].boolean() && is_half(a) ? DType::F32 : a);
+}
+
+template <class N>
+BasicLayouts<N> mixed_layout(const Args& args) {
+  const DType dtype = dtype_from_code(args[3].integer());
+  const bool sums_floats = dtype == DType::F32 || is_half(dtype);
+  for (const DType operand : {args[0].tensor().dtype(), args[1].tensor().dtype()}) {
+    const DType held = register_type(operand);
+    if ((!sums_floats && dtype != DType::I32) || (held != DType::I32 && (held != DType::F32 || !sums_floats)))
+      fail("products of {} cannot be summed in {}", name_of(operand), name_of(dtype));
+  }
+  return layout_of_sums<N>(args, dtype);
 }
 
 TensorRef select_axes(const Tensor& tensor, const Shape& first, const Shape& second) {
@@ -154,20 +176,45 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& result) {
   copy_elements(*target, *product);
 }
 
+/// The operand in another dtype, broadcast to `sizes`. Elements that it repeats, as the windows of a
+/// convolution do, are converted only once.
+TensorRef as_operand(Tensor& operand, DType dtype, const Shape& sizes) {
+  TensorRef converted(&operand);
+  if (operand.dtype() != dtype) {
+    const auto [low, high] = operand.layout().reach();
+    converted = high - low > operand.numel() ? contiguous_copy(operand, dtype)
+                                             : contiguous_copy(*operand.view({high - low}, {1}, low), dtype)
+                                                   ->view(operand.sizes(), operand.strides(), -low);
+  }
+  return converted->view(sizes, broadcast_strides(converted->layout(), sizes));
+}
+
+/// A weight is read as it is, since it may have been packed. The other operand is widened to suit it.
+bool multiply_natively(Tensor& a, Tensor& b, const Shape& sizes, const Tensor& totals, Context& context) {
+  if (context.kernels == nullptr || totals.dtype() == DType::I64) return false;
+  const bool a_is_weight = a.storage().weight() && !b.storage().weight();
+  Tensor& weight = a_is_weight ? a : b;
+  Tensor& other = a_is_weight ? b : a;
+  const bool is_real = is_floating(totals.dtype());
+  const TensorRef packed =
+      as_operand(weight, is_real && !weight.storage().weight() ? totals.dtype() : weight.dtype(), sizes);
+  const TensorRef factor = as_operand(
+      other, is_real ? totals.dtype() : context.kernels->costs().best_factor(other.dtype(), weight.dtype()),
+      sizes);
+  return a_is_weight ? multiply_generated(*packed, *factor, totals, context)
+                     : multiply_generated(*factor, *packed, totals, context);
+}
+
 /// `sizes` are the operands' joint sizes, none of them 0.
 void contract_real(Tensor& a, Tensor& b, const Shape& sizes, Tensor& result, Context& context) {
-  const DType working = is_floating(result.dtype()) ? register_type(result.dtype()) : DType::I64;
-  const auto prepared = [&](Tensor& operand) {
-    const TensorRef converted =
-        operand.dtype() == working ? TensorRef(&operand) : contiguous_copy(operand, working);
-    return converted->view(sizes, broadcast_strides(converted->layout(), sizes));
+  const auto totals_of = [&](DType dtype) {
+    return result.dtype() == dtype ? TensorRef(&result) : Tensor::empty(dtype, result.sizes());
   };
-  const TensorRef totals =
-      result.dtype() == working ? TensorRef(&result) : Tensor::empty(working, result.sizes());
-  const TensorRef left = prepared(a);
-  const TensorRef right = prepared(b);
-  if (!is_floating(working) || !multiply_generated(*left, *right, *totals, context))
-    multiply(*left, *right, *totals);
+  TensorRef totals = totals_of(register_type(result.dtype()));
+  if (!multiply_natively(a, b, sizes, *totals, context)) {
+    if (totals->dtype() == DType::I32) totals = totals_of(DType::I64);
+    multiply(*as_operand(a, totals->dtype(), sizes), *as_operand(b, totals->dtype(), sizes), *totals);
+  }
   copy_elements(result, *totals);
 }
 
@@ -219,14 +266,14 @@ bool lower(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   if (is_complex(result.dtype)) return false;
   const Sizes sizes =
       joint_sizes(args[0].tensor().symbolic_layout().sizes, args[1].tensor().symbolic_layout().sizes);
-  const DType operands = args[0].tensor().dtype();
-  const bool is_dot = operands == DType::F32 || operands == DType::F64;
+  const DType type = register_type(result.dtype);
+  const bool is_dot = type != DType::I64;
   BodyBuilder inner;
-  const Expr a = read_argument(inner, args, 0, sizes);
-  const Expr b = read_argument(inner, args, 1, sizes);
+  const Expr a = cast(read_argument(inner, args, 0, sizes), type);
+  const Expr b = cast(read_argument(inner, args, 1, sizes), type);
   is_dot ? apply(ScalarOp::Accumulate, a, b) : apply(ScalarOp::Accumulate, a * b);
   BodyBuilder outer;
-  kernel = finish_map(outer.emit(ScalarOp::Reduced, register_type(result.dtype)), result, args.values.size());
+  kernel = finish_map(outer.emit(ScalarOp::Reduced, type), result, args.values.size());
   kernel.extents = sizes;
   kernel.reduction = is_dot ? Reduction::Dot : Reduction::Sum;
   kernel.inner = inner.finish();
@@ -239,6 +286,8 @@ void declare_contract(Declarations& declarations) {
   declarations.compute("rl::contract(Tensor a, Tensor b, int count, bool stays_wide=False) -> Tensor",
                        {RUSHLIGHT_FOR_ANY_SIZES(contracted_layout)}, fill, lower);
   declarations.admit_complex("rl::contract");
+  declarations.compute("rl::contract_mixed(Tensor a, Tensor b, int count, ScalarType dtype) -> Tensor",
+                       {RUSHLIGHT_FOR_ANY_SIZES(mixed_layout)}, fill, lower);
 }
 
 }  // namespace rushlight::core

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "operators/families.h"
+#include "runtime/value/encodings.h"
 
 namespace rushlight::core {
 namespace {
@@ -188,8 +189,10 @@ void declare_queries(Declarations& declarations) {
   declarations.add("storage_offset(Tensor self) -> int", Role::ReadsData,
                    [](const Args& args) -> Value { return args[0].tensor().offset(); });
 
-  add("prim::dtype(Tensor a) -> int",
-      [](const Args& args) -> Value { return static_cast<int>(tensor_dtype(args)); });
+  add("prim::dtype(Tensor a) -> int", [](const Args& args) -> Value {
+    const bool is_quantized = has_flag(args[0].tensor().flags(), ViewFlags::Quantized);
+    return is_quantized ? quantized_code_of(tensor_dtype(args)) : static_cast<int64_t>(tensor_dtype(args));
+  });
   add("element_size(Tensor self) -> int",
       [](const Args& args) -> Value { return element_size(tensor_dtype(args)); });
   add("prim::itemsize(Tensor a) -> int",
@@ -198,11 +201,10 @@ void declare_queries(Declarations& declarations) {
   add("is_floating_point(Tensor self) -> bool",
       [](const Args& args) -> Value { return is_floating(tensor_dtype(args)); });
   add("is_signed(Tensor self) -> bool", [](const Args& args) -> Value {
-    return tensor_dtype(args) != DType::Bool && tensor_dtype(args) != DType::U8;
+    return tensor_dtype(args) != DType::Bool && !is_unsigned(tensor_dtype(args));
   });
-  add("prim::layout(Tensor a) -> Layout", [](const Args&) -> Value { return 0; });
-  for (const char* schema : {"prim::is_sparse(Tensor a) -> bool", "prim::is_quantized(Tensor a) -> bool",
-                             "prim::is_mkldnn(Tensor a) -> bool", "prim::is_xla(Tensor a) -> bool",
+
+  for (const char* schema : {"prim::is_mkldnn(Tensor a) -> bool", "prim::is_xla(Tensor a) -> bool",
                              "prim::is_vulkan(Tensor a) -> bool"}) {
     add(schema, [](const Args&) -> Value { return false; });
   }

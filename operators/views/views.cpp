@@ -99,7 +99,7 @@ Value alias(const Args& args) {
 
 Value toggled(const Args& args) {
   const Tensor& self = args[0].tensor();
-  const auto flags = static_cast<ViewFlags>(args[1].integer() & 7);
+  const auto flags = static_cast<ViewFlags>(args[1].integer());
   if (has_flag(flags, ViewFlags::Negative) && category(self.dtype()) < category(DType::F32))
     refuse("only floats and complex numbers have a negative view");
   return self.toggled(flags);

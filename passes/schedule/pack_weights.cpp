@@ -234,6 +234,7 @@ class Packer {
     if (Weight::is_replaced_by(packing))
       packing = packing_of(tiled, access, tiling.axis, width_for_any_rows(tiled, tiling));
     packing.offset += weight.offset();
+    packing.group = group_for(tiled, tiling.operand, costs_);
     if (!tile_over(tiled, tiling.operand, weight.offset(), packing)) return false;
     Form* const form = form_for(weight, packing, true);
     if (form == nullptr) return false;

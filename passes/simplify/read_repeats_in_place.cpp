@@ -187,9 +187,25 @@ bool keep_distinct_heads(Origin& origin) {
   return std::ranges::all_of(origin.dims, [](const Runs& runs) { return runs.size() == 1; });
 }
 
+/// Half-precision heads are widened after they are repeated. This widens the original instead.
+std::optional<Origin> origin_of_heads(Var* heads, Node& position) {
+  Seen seen = Seen::of(heads);
+  const std::optional<Seen> narrow = converted_from(*seen.base);
+  if (!narrow || seen.window.layout.dtype != seen.base->layout().dtype) return origin_of(heads);
+  const DType wide = std::exchange(seen.window.layout.dtype, narrow->window.layout.dtype);
+  std::optional<Origin> origin = origin_of(
+      add_view(narrow->base, seen.window.layout, narrow->window.offset + seen.window.offset, position));
+  if (!origin || origin->source.base->layout().dtype != seen.window.layout.dtype ||
+      !is_proven_dense(origin->source.base->layout()))
+    return std::nullopt;
+  origin->source.base = add_conversion(origin->source.base, wide, position);
+  origin->source.window.layout.dtype = wide;
+  return origin;
+}
+
 void forward_into_attention(Node& attention) {
-  std::optional<Origin> keys = origin_of(attention.input(1));
-  std::optional<Origin> values = origin_of(attention.input(2));
+  std::optional<Origin> keys = origin_of_heads(attention.input(1), attention);
+  std::optional<Origin> values = origin_of_heads(attention.input(2), attention);
   if (!keys || !values || !keep_distinct_heads(*keys) || !keep_distinct_heads(*values) ||
       !same(keys->dims[1][0].extent, values->dims[1][0].extent))
     return;
@@ -210,7 +226,7 @@ void read_repeats_in_place(Graph& graph, const Backend& backend) {
     if (!node->is(NodeKind::Operator)) continue;
     if (node->op->schema.name == "rl::attend") {
       forward_into_attention(*node);
-    } else if (node->op->schema.name == "rl::contract") {
+    } else if (is_product(*node)) {
       forward_into_product(forward_into_product(*node, 0, *costs), 1, *costs);
     }
   }

@@ -16,6 +16,15 @@ struct Seen {
 
 Var* add_view(Var* base, const SymbolicLayout& layout, Size offset, Node& position);
 
+/// The tensor of which this is a copy in another dtype, with the same strides.
+std::optional<Seen> converted_from(const Var& tensor);
+
+/// A copy of the whole tensor in another dtype, with the same strides.
+Var* add_conversion(Var* tensor, DType dtype, Node& position);
+
+/// Makes a product read the same window of a base with another dtype. Returns the node that has replaced it.
+Node& read_operand_from(Node& product, size_t side, Var* base, Size shift = 0);
+
 /// Looks back through a few plain copies.
 const Var* first_with_contents_of(const Var* value);
 

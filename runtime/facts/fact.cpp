@@ -76,6 +76,8 @@ std::string to_string(const Fact& fact) {
   if (has_flag(fact.flags, ViewFlags::Conjugate)) text += " conjugate";
   if (has_flag(fact.flags, ViewFlags::Negative)) text += " negative";
   if (has_flag(fact.flags, ViewFlags::Nested)) text += " nested";
+  if (has_flag(fact.flags, ViewFlags::Quantized)) text += " quantized";
+  if (has_flag(fact.flags, ViewFlags::Sparse)) text += " sparse";
   if (fact.length) text += fmt::format(" of {}", *fact.length);
   if (fact.tag == Tag::Dict) text += " with the keys " + describe(make_list(fact.keys));
   if (fact.epoch || fact.identity.value_or(0) != 0) text += " unchanged";

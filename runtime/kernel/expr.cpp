@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/kernel/lanes.h"
+#include "runtime/kernel/stored_bits.h"
 
 namespace rushlight::core {
 namespace {
@@ -31,6 +32,13 @@ Expr round_to_bf16(Expr a) {
 Expr sign_extend(Expr a, int bits) {
   const Expr spare = a.like(32 - bits);
   return apply(ScalarOp::ShiftRightSigned, apply(ScalarOp::ShiftLeft, a, spare), spare);
+}
+
+bool is_emulated(DType dtype) { return stored_as(dtype) != dtype; }
+
+Access to_bits(Access access) {
+  access.dtype = stored_as(access.dtype);
+  return access;
 }
 
 }  // namespace
@@ -79,6 +87,7 @@ Expr BodyBuilder::constant_bits(DType type, uint64_t bits) {
 }
 
 Expr BodyBuilder::load(const Access& access) {
+  if (is_emulated(access.dtype)) return from_stored_bits(load(to_bits(access)), access.dtype);
   const uint64_t number = number_of(access);
   if (const auto stored = last_stores_.find(number); stored != last_stores_.end()) {
     return {*this, body_.instructions[stored->second].operands[0]};
@@ -95,6 +104,7 @@ Expr BodyBuilder::random(DType type, const Access& access, Expr seed, Expr block
 }
 
 void BodyBuilder::store(const Access& access, Expr value) {
+  if (is_emulated(access.dtype)) return store(to_bits(access), to_stored_bits(value, access.dtype));
   const uint64_t number = number_of(access);
   if (const auto earlier = last_stores_.find(number); earlier != last_stores_.end()) {
     body_.instructions[earlier->second] = nothing;
@@ -105,6 +115,7 @@ void BodyBuilder::store(const Access& access, Expr value) {
 }
 
 Expr BodyBuilder::gather(const Access& access, Expr index) {
+  if (is_emulated(access.dtype)) return from_stored_bits(gather(to_bits(access), index), access.dtype);
   return intern({ScalarOp::Gather,
                  register_type(access.dtype),
                  {index.id(), Instruction::absent, Instruction::absent},
@@ -112,6 +123,7 @@ Expr BodyBuilder::gather(const Access& access, Expr index) {
 }
 
 void BodyBuilder::scatter(const Access& access, Expr value, Expr index) {
+  if (is_emulated(access.dtype)) return scatter(to_bits(access), to_stored_bits(value, access.dtype), index);
   push({ScalarOp::Scatter, value.type(), {value.id(), index.id(), Instruction::absent}, number_of(access)});
 }
 
@@ -245,7 +257,7 @@ Expr cast(Expr a, DType dtype) {
     case DType::I16: return sign_extend(wide, 16);
     case DType::F16: return apply(ScalarOp::RoundToF16, wide);
     case DType::BF16: return round_to_bf16(wide);
-    default: return wide;
+    default: return is_emulated(dtype) ? from_stored_bits(to_stored_bits(wide, dtype), dtype) : wide;
   }
 }
 

@@ -126,6 +126,12 @@ bool Body::contains(ScalarOp op) const {
                              [&](const Instruction& instruction) { return instruction.op == op; });
 }
 
+bool Kernel::multiplies_plain_floats() const {
+  const DType type = accumulator_type();
+  return is_floating(type) &&
+         std::ranges::all_of(inner.accesses, [&](const Access& access) { return access.dtype == type; });
+}
+
 DType Kernel::accumulator_type() const {
   for (const Instruction& instruction : inner.instructions) {
     if (instruction.op == ScalarOp::Accumulate) return instruction.type;

@@ -19,7 +19,8 @@ enum class Reduction : uint8_t {
   Product,
   Max,  ///< NaN wins, here and in Min.
   Min,
-  Dot,  ///< The inner body is two loads and the sum of their products: matmul and convolution.
+  /// The inner body is two loads, widened to one type, and the sum of their products: matmul and convolution.
+  Dot,
 };
 
 /// The bits of the value that a reduction starts from.
@@ -86,6 +87,9 @@ struct Tiling {
   bool padded = false;  ///< The last tile can be read to its full width.
   /// The whole operand is too large to be found in the cache, even where a kernel reads only a slice of it.
   bool streamed = false;
+  /// How many terms along the last axis share a 32-bit lane. The broadcast operand has them side by side, and
+  /// so has the packed one, although its strides are those of a group of 1.
+  int64_t group = 1;
 
   static constexpr int64_t fewest_streamed_bytes = 64 << 10;
 };
@@ -115,6 +119,8 @@ struct Kernel {
   Sizes kept_extents() const { return {extents.begin(), extents.nth(kept)}; }
   /// The type of what the inner body accumulates.
   DType accumulator_type() const;
+  /// Whether a Dot's operands are floats that need no widening.
+  bool multiplies_plain_floats() const;
 };
 
 /// Drops the axes in [first, last) that have extent 1, sorts the rest so that `*strides[0]` descends,

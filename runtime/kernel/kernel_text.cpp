@@ -63,9 +63,10 @@ std::string tiling_text(const Tiling& tiling, const SizeText& text_of) {
   const std::string distance = tiling.depth.is_constant()
                                    ? std::to_string(tiling.width * tiling.depth.exact())
                                    : fmt::format("{} * ({})", tiling.width, text_of(tiling.depth));
-  return fmt::format(", v{} in {}tiles of {} along axis {}, {} apart{}", tiling.operand,
+  return fmt::format(", v{} in {}tiles of {} along axis {}, {} apart{}{}", tiling.operand,
                      tiling.padded ? "padded " : "", tiling.width, tiling.axis, distance,
-                     tiling.streamed ? ", streamed" : "");
+                     tiling.streamed ? ", streamed" : "",
+                     tiling.group > 1 ? fmt::format(", {} terms in a lane", tiling.group) : "");
 }
 
 std::string kernel_text(const Kernel& kernel, const SizeText& text_of) {

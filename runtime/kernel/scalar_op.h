@@ -71,8 +71,9 @@ constexpr bool has_access(ScalarOp op) {
 
 /// The type in which a kernel holds elements of `dtype`.
 constexpr DType register_type(DType dtype) {
-  if (is_half(dtype)) return DType::F32;
-  if (dtype == DType::U64) return DType::I64;
+  if (is_half(dtype) || is_float8(dtype)) return DType::F32;
+  if (dtype == DType::U32 || dtype == DType::U64) return DType::I64;
+  if (dtype == DType::U16) return DType::I32;
   return dtype == DType::U8 || dtype == DType::I8 || dtype == DType::I16 ? DType::I32 : dtype;
 }
 

@@ -18,8 +18,8 @@ class Error : public std::exception {
   /// Adds one line of the script's call stack. Inner frames are added first.
   void add_frame(std::string_view frame) { text_.append("\n  at ").append(frame); }
   /// Prefixes the message with the operator call that failed. Drops the frames inside that operator, which
-  /// are of no use to the user.
-  void blame(const std::string& call) { text_ = call + ": " + message_; }
+  /// are of no use to the user. `call` is empty for an operator that the user cannot know.
+  void blame(const std::string& call) { text_ = call.empty() ? message_ : call + ": " + message_; }
 
  private:
   std::string message_;

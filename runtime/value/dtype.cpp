@@ -23,6 +23,10 @@ constexpr Names names[] = {{DType::Bool, "bool", "Bool"},
                            {DType::BF16, "bfloat16", "BFloat16"},
                            {DType::F32, "float32", "Float"},
                            {DType::F64, "float64", "Double"},
+                           {DType::F8E5M2, "float8_e5m2", "Float8_e5m2"},
+                           {DType::F8E4M3, "float8_e4m3fn", "Float8_e4m3fn"},
+                           {DType::U16, "uint16", "UInt16"},
+                           {DType::U32, "uint32", "UInt32"},
                            {DType::U64, "uint64", "UInt64"},
                            {DType::C64, "complex64", "ComplexFloat"},
                            {DType::C128, "complex128", "ComplexDouble"}};
@@ -44,13 +48,17 @@ DType dtype_from_code(int64_t code) {
     if (static_cast<int64_t>(dtype) == code) return dtype;
   }
   if (code == 8) refuse("complex32 tensors are not supported; compute in float32");
-  if (code >= 12 && code <= 17) refuse("quantized tensors are not supported");
+  if (code >= 12 && code <= 17)
+    refuse("a quantized dtype is not supported here; dequantize the tensor first");
   refuse("dtype number {} is not supported", code);
 }
 
 DType promote(DType a, DType b) {
   if (a == b) return a;
   if (is_complex(a) || is_complex(b)) return complex_dtype(promote(part_dtype(a), part_dtype(b)));
+  const auto stands_apart = [](DType dtype) { return dtype == DType::U16 || dtype == DType::U32; };
+  if (!is_floating(a) && !is_floating(b) && (stands_apart(a) || stands_apart(b)))
+    fail("{} and {} have no common dtype; convert one of them", name_of(a), name_of(b));
   if (category(a) != category(b)) return category(a) > category(b) ? a : b;
   if (element_size(a) != element_size(b)) return element_size(a) > element_size(b) ? a : b;
   // Two types of one size, neither of which holds the other.
@@ -83,6 +91,13 @@ uint16_t float_to_bf16(float value) {
   if (std::isnan(value)) return 0x7fc0;
   const auto bits = std::bit_cast<uint32_t>(value);
   return (bits + 0x7fffU + (bits >> 16 & 1U)) >> 16;
+}
+
+float float8_to_float(uint8_t bits, DType dtype) {
+  if (dtype == DType::F8E5M2) return f16_to_float(bits << 8);
+  if ((bits & 0x7fU) == 0x7f) return NAN;
+  // Moved into a float16, whose exponent has a bias that is higher by 8.
+  return f16_to_float((bits & 0x80U) << 8 | (bits & 0x7fU) << 7) * 256;
 }
 
 }  // namespace rushlight::core

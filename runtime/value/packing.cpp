@@ -1,6 +1,8 @@
 #include "runtime/value/packing.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 #include <span>
 
@@ -80,6 +82,11 @@ void move_words(const Packing& packing, std::byte* source, std::byte* packed, bo
   // The longest dimension of a panel goes innermost.
   auto terms = packing.terms;
   if (terms.empty()) terms.push_back({1, 0, 0});
+  if (const int64_t group = packing.group; group > 1) {
+    const Packing::Dim last = terms.back();
+    terms.back() = {last.extent / group, last.stride * group, last.packed_stride * group};
+    terms.push_back({group, last.stride, 1});
+  }
   const auto longest = std::ranges::max_element(terms, {}, &Packing::Dim::extent);
   const Packing::Dim rows = *longest;
   terms.erase(longest);
@@ -87,7 +94,7 @@ void move_words(const Packing& packing, std::byte* source, std::byte* packed, bo
     for_each_index({terms.data(), terms.size()}, first, packed_first, [&](int64_t at, int64_t packed_at) {
       constexpr auto bytes = static_cast<int64_t>(sizeof(Word));
       const WordGrid<Word> spread{source + at * bytes, rows.stride, packing.column_stride};
-      const WordGrid<Word> dense{packed + packed_at * bytes, rows.packed_stride, 1};
+      const WordGrid<Word> dense{packed + packed_at * bytes, rows.packed_stride, packing.group};
       copy_grid(packs ? dense : spread, packs ? spread : dense, rows.extent, columns);
     });
   };
@@ -102,9 +109,10 @@ void move_words(const Packing& packing, std::byte* source, std::byte* packed, bo
 }
 
 void move_elements(const Packing& packing, const std::byte* source, const std::byte* packed, bool packs) {
-  (element_size(packing.dtype) == 4 ? move_words<uint32_t>
-                                    : move_words<uint64_t>)(packing, const_cast<std::byte*>(source),
-                                                            const_cast<std::byte*>(packed), packs);
+  constexpr std::array by_size{move_words<uint8_t>, move_words<uint16_t>, move_words<uint32_t>,
+                               move_words<uint64_t>};
+  by_size.at(std::countr_zero<uint64_t>(element_size(packing.dtype)))(packing, const_cast<std::byte*>(source),
+                                                                      const_cast<std::byte*>(packed), packs);
 }
 
 }  // namespace

@@ -17,8 +17,8 @@ struct Packing {
     friend bool operator==(const Dim&, const Dim&) = default;
   };
 
-  DType dtype = DType::F32;  ///< F32 or F64.
-  int64_t offset = 0;        ///< Of the first element in the source.
+  DType dtype = DType::F32;
+  int64_t offset = 0;  ///< Of the first element in the source.
   int64_t columns = 0;
   int64_t column_stride = 0;
   int64_t width = 0;
@@ -26,6 +26,8 @@ struct Packing {
   SmallVector<Dim, 8> outer;  ///< The dimensions around the panels, the outermost first.
   SmallVector<Dim, 8> terms;  ///< Those within a panel.
   int64_t size = 0;           ///< With the room that the last panel leaves empty.
+  /// Each column keeps this many neighbours along the last of `terms` together. See Tiling::group.
+  int64_t group = 1;
 
   size_t bytes() const { return size * element_size(dtype); }
   /// The elements of the source, if it takes each one in a range exactly once.

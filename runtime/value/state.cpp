@@ -37,6 +37,9 @@ struct Freezer {
     check_depth(depth);
     if (value.is_tensor() && !value.tensor().storage().freeze())
       value.tensor().storage().set_freeze(Freeze::in(epoch));
+    if (value.is_tensor()) {
+      for (const TensorRef& part : value.tensor().parts) visit(part, depth + 1);
+    }
     if (Freeze* freeze = freeze_of_container(value); freeze != nullptr && !*freeze)
       *freeze = Freeze::in(epoch);
     for (const Value& child : children_of(value)) visit(child, depth + 1);
@@ -81,6 +84,9 @@ class Cloner {
   TensorRef clone(Tensor& tensor) {
     if (!keeps_gradients_ && tensor.has_flags()) return tensor.resolved();
     TensorRef copy = tensor.over_copy(clone(tensor.storage()));
+    for (TensorRef& part : copy->parts) {
+      if (part) part = clone(*part);
+    }
     if (see_copy_ != nullptr) (*see_copy_)(tensor, *copy);
     if (!keeps_gradients_) return copy;
     copy->is_marked = tensor.is_marked;

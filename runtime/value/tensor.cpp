@@ -144,7 +144,7 @@ TensorRef Tensor::view(Shape sizes, Shape strides, int64_t shift) const {
 }
 
 TensorRef Tensor::resolved() const {
-  if (has_flag(flags_, ViewFlags::Nested)) refuse_flags();
+  if (is_encoded()) refuse_flags();
   const Layout* own = &layout_;
   TensorRef result = empty(layout_following(dtype(), sizes(), {&own, 1}));
   if (numel() == 0) return result;
@@ -158,6 +158,10 @@ TensorRef Tensor::resolved() const {
 }
 
 void Tensor::refuse_flags() const {
+  if (has_flag(flags_, ViewFlags::Quantized))
+    refuse("a quantized tensor is not supported here; call dequantize() on it in the model");
+  if (has_flag(flags_, ViewFlags::Sparse))
+    refuse("a sparse tensor is not supported here; call to_dense() on it in the model");
   if (has_flag(flags_, ViewFlags::Nested))
     refuse("nested tensors are only supported between the layers of a TransformerEncoder");
   refuse("a conjugate or negative view is not supported here; call resolve_conj() and resolve_neg() first");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "runtime/support/error.h"
 #include "runtime/value/layout.h"
 #include "runtime/value/storage.h"
@@ -10,19 +12,23 @@ class Tensor;
 using TensorRef = Ref<Tensor>;
 
 /// How a tensor's values differ from the elements in its storage. Views inherit them.
-enum class ViewFlags : uint8_t {
+enum class ViewFlags : uint64_t {
   None = 0,
   Conjugate = 1,
   Negative = 2,  ///< Only for floats and complex numbers.
   /// A padded batch that stands for a nested tensor, as operators/library/products/attention.py describes.
   Nested = 4,
+  /// Integers that stand for floats. The upper bits hold the scale and the zero point; see encodings.h.
+  Quantized = 8,
+  PerChannel = 16,  ///< With Quantized. The tensor's `parts` hold the scales and zero points.
+  Sparse = 32,      ///< The storage means nothing. The tensor's `parts` hold its indices and values.
 };
 
 constexpr ViewFlags operator^(ViewFlags a, ViewFlags b) {
-  return static_cast<ViewFlags>(static_cast<uint8_t>(a) ^ static_cast<uint8_t>(b));
+  return static_cast<ViewFlags>(static_cast<uint64_t>(a) ^ static_cast<uint64_t>(b));
 }
 constexpr bool has_flag(ViewFlags flags, ViewFlags flag) {
-  return (static_cast<uint8_t>(flags) & static_cast<uint8_t>(flag)) != 0;
+  return (static_cast<uint64_t>(flags) & static_cast<uint64_t>(flag)) != 0;
 }
 
 /// A strided view of a storage. Tensors are shared by reference, so every holder sees the effect of `t_` or
@@ -58,13 +64,18 @@ class Tensor final : public Counted {
 
   /// A tensor with this one's layout and offset, over a copy of its storage.
   TensorRef over_copy(Ref<Storage> copy) const {
-    return TensorRef::make(std::move(copy), layout_, offset_, flags_);
+    TensorRef tensor = TensorRef::make(std::move(copy), layout_, offset_, flags_);
+    tensor->parts = parts;
+    return tensor;
   }
 
   ViewFlags flags() const { return flags_; }
   bool has_flags() const { return flags_ != ViewFlags::None; }
   /// The same view, with each of these flags switched.
   TensorRef toggled(ViewFlags flags) const;
+  /// Whether it has flags that `resolved` refuses, since only operators made for them know what they mean.
+  bool is_encoded() const { return flags_ >= ViewFlags::Nested; }
+  [[noreturn]] void refuse_flags() const;
   /// A new tensor without flags that holds this one's values, laid out as an elementwise result.
   TensorRef resolved() const;
 
@@ -133,6 +144,8 @@ class Tensor final : public Counted {
   /// Moves a borrowed tensor to a larger storage that holds the same memory.
   void move_into(Ref<Storage> larger);
 
+  /// See ViewFlags. They never change, and views lack them.
+  std::array<TensorRef, 2> parts;
   /// What `backward` has accumulated, if anything.
   TensorRef grad;
   /// Whether it is a leaf that requires a gradient. The history of other tensors is on the tape, and ends
@@ -151,7 +164,6 @@ class Tensor final : public Counted {
       refuse_flags();
     return byte_offset();
   }
-  [[noreturn]] void refuse_flags() const;
   [[noreturn]] void refuse_symbolic() const;
   int64_t checked_dim(int64_t dim) const;
   static TensorRef make_symbolic(Ref<Storage> storage, SymbolicLayout layout, Size offset, ViewFlags flags);

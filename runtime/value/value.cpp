@@ -104,6 +104,10 @@ Value read_element(const std::byte* address, DType dtype) {
     case DType::I8: return load<int8_t>(address);
     case DType::I16: return load<int16_t>(address);
     case DType::I32: return load<int32_t>(address);
+    case DType::U16: return load<uint16_t>(address);
+    case DType::U32: return load<uint32_t>(address);
+    case DType::F8E5M2:
+    case DType::F8E4M3: return double{float8_to_float(load<uint8_t>(address), dtype)};
     case DType::U64:
     case DType::I64: return load<int64_t>(address);
     case DType::F16: return double{f16_to_float(load<uint16_t>(address))};

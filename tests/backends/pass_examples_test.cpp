@@ -3,6 +3,7 @@
 //
 //   x 2 3            the sizes of the argument. With several such lines, the calls take them in turn
 //   w 3              the sizes of self.w
+//   narrow 3         the same for a weight of bfloat16
 //   set NAME N       a threshold
 //   target gpu       in place of AVX2, which gives the same schedule on every x86-64 processor
 //   pass NAME        the step that is shown, if not the file's name
@@ -60,11 +61,11 @@ class PassExample {
   static constexpr std::string_view source_mark = "=== source\n";
 
   /// All different, as learned weights are.
-  static TensorRef numbers(const Shape& sizes) {
+  static TensorRef numbers(const Shape& sizes, DType dtype = DType::F32) {
     std::vector<double> values(Layout::contiguous(DType::F32, sizes).numel());
     for (size_t index = 0; index < values.size(); ++index)
       values[index] = std::sin(static_cast<double>(index));
-    return tensor_of(DType::F32, sizes, values);
+    return tensor_of(dtype, sizes, values);
   }
 
   void read_setting(std::istringstream line) {
@@ -75,6 +76,7 @@ class PassExample {
     };
     if (key == "x") sizes_.push_back(integers());
     if (key == "w") weights_.emplace_back("w", numbers(integers()));
+    if (key == "narrow") weights_.emplace_back("w", numbers(integers(), DType::BF16));
     if (key == "pass") line >> pass_;
     if (key == "stages") line >> stages_.first >> stages_.second;
     if (key == "headings") shows_kernels_ = false;

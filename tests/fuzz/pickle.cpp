@@ -1,4 +1,4 @@
-// The input serves as an archive's data.pkl, and as the source map of its code.
+// The input serves as an archive's data.pkl, as a weight of an exported program, and as a source map.
 
 #include <unistd.h>
 
@@ -39,15 +39,13 @@ Input archive_of_storages() {
   return opened;
 }
 
-void load(std::string_view bytes, Context& context) {
+void load(std::string_view bytes, const RunMethod& run_method) {
   static const Input archive = archive_of_storages();
   static ZipReader zip(archive);
   static const auto source = std::make_shared<const Source>(Source{"code.py", code, {}});
   static Program program(
       [](std::string_view qualifier) { return qualifier == "__torch__" ? source : nullptr; }, 10);
-  const Value root = read_torch_pickle(
-      bytes, zip, "data/", program,
-      [&](const Function& method, std::span<Value> arguments) { interpret(method, arguments, context); });
+  const Value root = read_torch_pickle(bytes, zip, "data/", program, run_method);
   const auto epoch = std::make_shared<Epoch>();
   freeze_state(root, epoch);
   describe(clone_state(root, *epoch, epoch));
@@ -61,7 +59,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace rushlight::core;
   within_limits([&](Context& context) {
     find_original_line(as_text(data, size), size % 32);
-    load(as_text(data, size), context);
+    load(as_text(data, size), [&](const Function& method, std::span<Value> arguments) {
+      return interpret(method, arguments, context);
+    });
   });
+  within_limits([&](Context& /*context*/) { load(as_text(data, size), nullptr); });
   return 0;
 }

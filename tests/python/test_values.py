@@ -50,11 +50,6 @@ def test_empty_and_zero_dimensional_results_are_arrays():
     assert (empty.shape, type(total), total.shape) == ((0, 6), np.ndarray, ())
 
 
-def test_bfloat16_comes_out_as_float32():
-    result = rushlight.load(b"def f(x: Tensor): return x.to(torch.bfloat16)")(np.float32([1.001]))
-    assert_array_equal(result, np.float32([1]), strict=True)
-
-
 @pytest.mark.parametrize(
     "make",
     [lambda: np.zeros(2, ">f4"), lambda: np.frombuffer(bytearray(9), "f4", offset=1)],

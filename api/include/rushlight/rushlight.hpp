@@ -86,6 +86,10 @@ enum class DType : uint8_t {
   Complex128 = 10,
   Bool = 11,
   BFloat16 = 15,
+  Float8E5M2 = 23,
+  Float8E4M3FN = 24,
+  UInt16 = 27,
+  UInt32 = 28,
   UInt64 = 29,  ///< For random keys only.
 };
 
@@ -295,6 +299,8 @@ struct Options {
   std::string tier = "auto";
   /// Or "avx512", "avx2", "neon".
   std::string isa = "auto";
+  /// Or "bfloat16", which lets float32 products round their operands to that.
+  std::string precision = "model";
   /// How many calls are profiled before each version is compiled.
   int profile_runs = 2;
   /// Compiles on another thread, while calls go on interpreted. Off, the call after the profiled ones

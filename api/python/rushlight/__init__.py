@@ -62,6 +62,7 @@ def load(
     *,
     tier: str = "auto",
     isa: str = "auto",
+    precision: str = "model",
     profile_runs: int = 2,
     background_compile: bool = True,
     profile: str | os.PathLike[str] | None = None,
@@ -85,6 +86,7 @@ def load(
         seed: Of the random stream. Without one, it comes from the system.
         tier: "auto", or "interpreter" never to profile or specialize.
         isa: "auto", "avx512", "avx2" or "neon".
+        precision: "model", or "bfloat16" to let float32 products round their operands to that.
         profile_runs: How many calls are profiled before each version is compiled.
         background_compile: Compiles on another thread, while calls go on interpreted.
         profile: A file from `save_profile`, which is compiled while loading.
@@ -110,6 +112,7 @@ def load(
         "seed": seed,
         "tier": tier,
         "isa": isa,
+        "precision": precision,
         "profile_runs": profile_runs,
         "background_compile": background_compile,
         "disable_passes": disable_passes,

@@ -16,6 +16,7 @@ class Options:
     seed: int | None
     tier: str
     isa: str
+    precision: str
     profile_runs: int
     background_compile: bool
     profile: bytes

@@ -16,6 +16,9 @@ import rushlight
 
 __all__ = ["Mismatch", "Report", "against_pytorch"]
 
+# NumPy has these from ml_dtypes.
+_ADDED_FLOATS = ("bfloat16", "float8")
+
 
 class Mismatch(AssertionError):
     """The two disagree. The message says in which call, and where."""
@@ -71,7 +74,10 @@ def _lend_to_rushlight(leaf: Any) -> Any:
 def _as_rushlight_returns(leaf: Any) -> Any:
     torch = _torch()
     if isinstance(leaf, torch.Tensor):
-        return (leaf.float() if leaf.dtype == torch.bfloat16 else leaf).numpy(force=True)
+        name = str(leaf.dtype).removeprefix("torch.")
+        if name.startswith(_ADDED_FLOATS):
+            return leaf.float().numpy(force=True).astype(getattr(import_module("ml_dtypes"), name))
+        return leaf.numpy(force=True)
     if dataclasses.is_dataclass(leaf):
         fields = {field.name: getattr(leaf, field.name) for field in dataclasses.fields(leaf)}
         return _map(_as_rushlight_returns, {name: item for name, item in fields.items() if item is not None})
@@ -106,6 +112,8 @@ class _Comparison:
             self._elements(where, np.asarray(ours), np.asarray(theirs))
 
     def _elements(self, where: str, ours: Any, theirs: Any) -> None:
+        if theirs.dtype.name.startswith(_ADDED_FLOATS):
+            ours, theirs = ours.astype(np.float32), theirs.astype(np.float32)
         if np.issubdtype(theirs.dtype, np.inexact):
             agrees = np.isclose(ours, theirs, self.rtol, self.atol, equal_nan=True)
             finite = np.isfinite(ours) & np.isfinite(theirs)

@@ -45,19 +45,19 @@ class TensorReader {
     }
   }
 
-  TensorRef find(const std::string& name) {
+  Value find(const std::string& name) {
     if (const auto found = listed_.find(name); found != listed_.end())
       return read_listed(found->second.first, found->second.second);
     for (const Value& checkpoint : checkpoints_) {
-      if (const Value* tensor = checkpoint.dict().find(name)) return TensorRef(&tensor->tensor());
+      if (const Value* tensor = checkpoint.dict().find(name)) return *tensor;
     }
     fail("it has no tensor {:?}; fetch or save the file again", name);
   }
 
  private:
-  TensorRef read_listed(const std::string& folder, const Json& entry) {
+  Value read_listed(const std::string& folder, const Json& entry) {
     const std::string path = folder + entry["path_name"].text();
-    if (entry["use_pickle"].boolean()) return TensorRef(&read_checkpoint(zip_, path).tensor());
+    if (entry["use_pickle"].boolean()) return read_checkpoint(zip_, path);
     const Json meta = entry["tensor_meta"];
     if (meta["device"]["type"].text() == "meta")
       refuse("its tensors are on the meta device and hold no data; save real weights");

@@ -99,9 +99,13 @@ std::vector<Argument> read_arguments(const Json& list) {
 
 DType read_dtype(const Json& code) {
   // An export numbers dtypes in its own way. Its first codes are one higher than script's.
-  for (const DType dtype : all_dtypes) {
-    const int own = dtype == DType::BF16 ? 13 : dtype == DType::U64 ? 35 : static_cast<int>(dtype) + 1;
+  constexpr std::pair<int, DType> later_codes[] = {{13, DType::BF16},   {28, DType::U16}, {29, DType::F8E4M3},
+                                                   {30, DType::F8E5M2}, {34, DType::U32}, {35, DType::U64}};
+  for (const auto& [own, dtype] : later_codes) {
     if (code.integer() == own) return dtype;
+  }
+  for (const DType dtype : all_dtypes) {
+    if (dtype <= DType::Bool && code.integer() == static_cast<int>(dtype) + 1) return dtype;
   }
   refuse("it uses a dtype that is not supported (number {}); convert it to float32 or int64", code.integer());
 }

@@ -103,6 +103,41 @@ Vars Translator::scan(const Json& body, const Vars& initial, const Vars& sequenc
   return results;
 }
 
+/// The body combines the results so far with the next rows. They are taken in order, which any associative
+/// function allows.
+Vars Translator::associative_scan(const Json& body, const Vars& sequences, const Vars& fixed) {
+  if (sequences.empty()) fail("a scan lacks a sequence");
+  Var* zero = writer_.constant(0);
+  Var* one = writer_.constant(1);
+  Var* always = writer_.constant(true);
+  Vars firsts;
+  Vars stacks;
+  for (Var* sequence : sequences) {
+    firsts.push_back(writer_.call("aten::select", {sequence, zero, zero}));
+    stacks.push_back(writer_.make_list({firsts.back()}));
+    stacks.back()->name = "rows";
+  }
+  Var* trips = writer_.call("aten::sub", {writer_.call("aten::size", {sequences[0], zero}), one});
+  add_loop(writer_, trips, always, firsts, [&](Writer& inner, Var* index, Vars inputs) {
+    Var* row = inner.call("aten::add", {index, one});
+    for (Var* sequence : sequences) inputs.push_back(inner.call("aten::select", {sequence, zero, row}));
+    const Vars next = inline_graph(body, inner, inputs + fixed);
+    for (size_t slot = 0; slot < std::min(stacks.size(), next.size()); ++slot)
+      inner.call("aten::append", {stacks[slot], next[slot]});
+    return Vars{always} + next;
+  });
+  for (Var*& rows : stacks) rows = writer_.call("aten::stack", {rows});
+  return stacks;
+}
+
+/// The arguments are the device, the dtype, whether it is enabled, a flag for a cache, and the body.
+Vars Translator::with_autocast(const Given& given) {
+  const Json& body = given[4];
+  Translator inner(body["as_graph"]["graph"], writer_);
+  inner.is_autocasting_ = is_autocasting_ || !identical(read_argument(given[2]).literal, false);
+  return inner.run(leaves_of(std::span(given.positional).subspan(5)));
+}
+
 Vars Translator::with_grad_mode(const Given& given) {
   const Json& body = given[1];
   Var* before = writer_.call("aten::is_grad_enabled", Arguments{});
@@ -154,8 +189,8 @@ Vars Translator::call_higher_order(std::string_view name, const Given& given,
   if (name == "wrap_with_set_grad_enabled") return with_grad_mode(given);
   if (name == "invoke_subgraph") return inline_graph(given[0], writer_, leaves_after(1));
   if (name == "hints_wrapper") return hints_wrapper(given);
-  if (name == "wrap_with_autocast" && identical(read_argument(given[2]).literal, false))
-    return inline_graph(given[4], writer_, leaves_after(4));
+  if (name == "wrap_with_autocast") return with_autocast(given);
+  if (name == "associative_scan") return associative_scan(given[0], leaves(1), leaves_after(1));
   return {writer_.missing(fmt::format("torch.ops.higher_order.{}", name))};
 }
 

@@ -7,17 +7,38 @@
 #include "frontend/formats/exported/translator.h"
 #include "frontend/program/program_impl.h"
 #include "frontend/script/compile.h"
+#include "runtime/ir/operator.h"
 #include "runtime/ir/typing.h"
 #include "runtime/ir/verifier.h"
 
 namespace rushlight::core::exported {
 namespace {
 
-using Role = Type::Field::Role;
-
 constexpr int64_t schema_version = 8;
 
 bool is_for_the_caller(const Json& output_spec) { return output_spec.choice().first == "user_output"; }
+
+bool is_only_for_its_result(const Node& node) {
+  if (node.op == nullptr) return node.is(NodeKind::GetAttr);
+  const std::string& name = node.op->schema.name;
+  return name.starts_with("quantized_decomposed::dequantize_") || name == "aten::t" ||
+         name == "aten::permute";
+}
+
+/// The tensor itself, or a named tuple of those that a subclass wraps.
+Value as_weight(const Value& found) {
+  if (found.is_tensor()) return found;
+  const auto type = std::make_shared<Type>();
+  type->kind = TypeKind::Tuple;
+  type->name = "TensorSubclass";
+  Values items;
+  for (const Value& name : found.dict().keys()) {
+    items.push_back(as_weight(found.dict().values()[items.size()]));
+    type->parts.push_back(type_of(items.back()));
+    type->fields.push_back({name.string(), type->parts.back()});
+  }
+  return make_tuple_value(std::move(items), type);
+}
 
 /// Maps the flat graph's inputs and outputs to the method's arguments and results, and to the module's state.
 class Signature {
@@ -34,6 +55,7 @@ class Signature {
   }
 
   const std::vector<Type::Field>& fields() const { return fields_; }
+  void set_subclass(size_t slot, TypePtr type) { fields_[slot] = {fields_[slot].name, std::move(type)}; }
 
   Schema schema(const TypePtr& self) const {
     std::vector<TypePtr> types;
@@ -74,8 +96,11 @@ class Signature {
     remove_scaffolding(*graph);
     // An export may list a tensor again under a name that it never reads. A write to the tensor would then
     // seem to overlap another input, and cut the region.
-    for (Node* node : graph->nodes()) {
-      if (node->is(NodeKind::GetAttr) && node->output()->uses().empty()) node->erase();
+    // The interpreter would also dequantize the operands of products that have taken their integers instead.
+    std::vector<Node*> nodes = graph->all_nodes();
+    std::ranges::reverse(nodes);
+    for (Node* node : nodes) {
+      if (is_only_for_its_result(*node) && node->output()->uses().empty()) node->erase();
     }
     if (const std::string fault = find_fault(*graph); !fault.empty())
       fail("the exported graph is faulty: {}", fault);
@@ -99,6 +124,7 @@ class Signature {
       if (!is_state) user_inputs_.push_back(inputs_[attribute_names_.size()]);
       const std::string& name =
           attribute_names_.emplace_back(is_state ? details[fmt::format("{}_name", kind)].text() : "");
+      using Role = Type::Field::Role;
       const Role role = kind == "parameter" ? Role::Parameter
                         : kind == "buffer"  ? Role::Buffer
                                             : Role::Attribute;
@@ -158,11 +184,12 @@ class Signature {
     if (checks.leaves().size() + fields_.size() + token_count_ != inputs_.size())
       fail("its signature does not fit its graph");
     Vars inputs(token_count_, writer.uninitialized(Type::of(TypeKind::Tensor)));
-    for (size_t next_leaf = 0; const std::string& name : std::span(attribute_names_).subspan(token_count_)) {
+    for (size_t next_leaf = 0, slot = 0;
+         const std::string& name : std::span(attribute_names_).subspan(token_count_)) {
       inputs.push_back(
           name.empty()
               ? checks.leaves()[next_leaf++]
-              : writer.builder.add(NodeKind::GetAttr, {graph.parameters()[0]}, {Type::of(TypeKind::Tensor)})
+              : writer.builder.add(NodeKind::GetAttr, {graph.parameters()[0]}, {fields_[slot++].type})
                     .set_attribute("name", name)
                     .output());
     }
@@ -189,10 +216,18 @@ Model model_from_program(const Json& program, const TensorFinder& find_tensor) {
     refuse("its schema has version {}, and only {} is known; export it with PyTorch 2.8 to 2.15", major,
            schema_version);
   const auto type = std::make_shared<Type>();
+  const auto signature = [&] {
+    const Pool::Scope outlives_the_call(nullptr);
+    return std::make_shared<Signature>(program);
+  }();
+  Values weights;
+  for (const Type::Field& field : signature->fields()) {
+    const Value& weight = weights.emplace_back(as_weight(find_tensor(field.name)));
+    if (!weight.is_tensor()) signature->set_subclass(weights.size() - 1, weight.tuple().type());
+  }
   Model model;
   {
     const Pool::Scope outlives_the_call(nullptr);
-    const auto signature = std::make_shared<const Signature>(program);
     type->kind = TypeKind::Class;
     type->name = "ExportedProgram";
     type->is_module = true;
@@ -205,7 +240,7 @@ Model model_from_program(const Json& program, const TensorFinder& find_tensor) {
   }
   model.root = Ref<Object>::make(type, type->fields.size());
   for (size_t slot = 0; slot < type->fields.size(); ++slot)
-    model.root.object().initialize(slot, find_tensor(type->fields[slot].name));
+    model.root.object().initialize(slot, weights[slot]);
   return model;
 }
 

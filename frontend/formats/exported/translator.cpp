@@ -62,6 +62,13 @@ std::string schema_text(const std::string& name, const Arguments& arguments,
                      ir_text_of(results.size() == 1 ? *results[0] : *Type::tuple(results)));
 }
 
+Var* missing_until_decomposed(Writer& writer, std::string what) {
+  Var* result = writer.missing(std::move(what));
+  result->node()->set_attribute("advice",
+                                "call run_decompositions() on the exported program before saving it");
+  return result;
+}
+
 }  // namespace
 
 const Json& Translator::Given::operator[](size_t index) const {
@@ -121,7 +128,9 @@ void Translator::bind(const Argument& output, Var* value) {
       value = writer_.call("aten::Bool", {value});
     if (output.type->is(TypeKind::Int) && is_loose) value = writer_.call("aten::Int", {value});
     if (has_kind(value, TypeKind::Union)) value = writer_.cast(value, without_none(value->type));
-    value = writer_.convert(value, output.type, output.name);
+    const bool is_subclass =
+        output.type->is(TypeKind::Tensor) && has_kind(value, TypeKind::Tuple) && !value->type->name.empty();
+    if (!is_subclass) value = writer_.convert(value, output.type, output.name);
     if (value->name.empty()) value->name = output.name;
     values_[output.name] = value;
   } else if (output.kind == Argument::Kind::List && has_kind(value, TypeKind::List)) {
@@ -158,7 +167,10 @@ void Translator::translate(const Json& node) {
   }
   const std::string target = node["target"].text();
   const std::vector<Argument> outputs = read_arguments(node["outputs"]);
-  if (target.starts_with(higher_order_prefix)) {
+  if (target.starts_with("torch._functorch.") || target.starts_with("torch._C._functorch.") ||
+      target.starts_with("torch.autograd.forward_ad.")) {
+    bind(outputs, {missing_until_decomposed(writer_, "vmap or jvp in an exported graph")});
+  } else if (target.starts_with(higher_order_prefix)) {
     bind(outputs,
          call_higher_order(std::string_view(target).substr(higher_order_prefix.size()), given, outputs));
   } else if (target.starts_with(operator_prefix)) {
@@ -194,6 +206,7 @@ Vars Translator::call_operator(const std::string& target, const Given& given,
                                const std::vector<Argument>& outputs) {
   // It repeats what the checks of the arguments imply, and names the device of the export.
   if (target == "torch.ops.aten._assert_tensor_metadata.default") return {};
+  if (target == "torch.ops.export.access_subclass_inner_tensor.default") return {inner_tensor(given)};
   std::vector<std::string_view> names;
   for (const Json& input : nodes_[position_]["inputs"].items()) names.emplace_back(input["name"].text());
   names.erase(names.begin(), names.end() - std::ssize(given.positional) - std::ssize(given.named));
@@ -208,6 +221,11 @@ Vars Translator::call_operator(const std::string& target, const Given& given,
     arguments.positional.push_back(operand(argument, names[arguments.positional.size()]));
   for (const auto& [keyword, argument] : given.named)
     arguments.named.emplace_back(keyword, operand(argument, keyword));
+  if (std::ranges::any_of(arguments.positional,
+                          [](const Var* var) { return has_kind(var, TypeKind::Tuple); }))
+    return {missing_until_decomposed(writer_, name + " on a subclass of Tensor")};
+  if (is_autocasting_) autocast(name, given, outputs, arguments);
+  if (Var* fused = fuse_integer_product(name, arguments)) return {fused};
   return results_of(call_named(name, arguments, names, {}, outputs));
 }
 
@@ -257,8 +275,10 @@ Var* Translator::call_number_function(std::string_view target, const Given& give
   return call_python(writer_, target, inputs);
 }
 
-Vars inline_graph(const Json& argument, Writer& writer, const Vars& inputs) {
-  return Translator(argument["as_graph"]["graph"], writer).run(inputs);
+Vars Translator::inline_graph(const Json& argument, Writer& writer, const Vars& inputs) const {
+  Translator inner(argument["as_graph"]["graph"], writer);
+  inner.is_autocasting_ = is_autocasting_;
+  return inner.run(inputs);
 }
 
 }  // namespace rushlight::core::exported

@@ -47,11 +47,23 @@ class Translator {
                   const std::vector<std::string_view>& names, const std::vector<std::string_view>& written,
                   std::span<const Argument> outputs);
 
+  /// Inlines the graph that an argument holds.
+  Vars inline_graph(const Json& argument, Writer& writer, const Vars& inputs) const;
+
+  // In narrow_types.cpp.
+  Var* inner_tensor(const Given& given);
+  void autocast(std::string_view name, const Given& given, const std::vector<Argument>& outputs,
+                Arguments& arguments);
+  /// Null unless it is a product of dequantized tensors, which can be computed on their integers.
+  Var* fuse_integer_product(std::string_view name, const Arguments& arguments);
+
   // In control_flow.cpp.
   Vars call_higher_order(std::string_view name, const Given& given, const std::vector<Argument>& outputs);
   Vars cond(const Given& given);
   Vars while_loop(const Given& given);
   Vars scan(const Json& body, const Vars& initial, const Vars& sequences, const Vars& fixed);
+  Vars associative_scan(const Json& body, const Vars& sequences, const Vars& fixed);
+  Vars with_autocast(const Given& given);
   Vars hints_wrapper(const Given& given);
   Vars with_grad_mode(const Given& given);
 
@@ -68,12 +80,10 @@ class Translator {
   Writer& writer_;
   std::vector<Json> nodes_;
   size_t position_ = 0;
+  bool is_autocasting_ = false;
   std::map<std::string, Var*, std::less<>> values_;
   std::vector<std::string> expendable_;
   std::map<std::string, size_t> last_uses_;  // Filled on demand.
 };
-
-/// Inlines the graph that an argument holds.
-Vars inline_graph(const Json& argument, Writer& writer, const Vars& inputs);
 
 }  // namespace rushlight::core::exported

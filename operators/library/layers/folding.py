@@ -68,16 +68,3 @@ def max_unpool3d(
     padding: BroadcastingList3[int],
 ) -> Tensor:
     return unpooled(self, indices, per_axis(output_size, 3, 0, "output_size"), "copy")
-
-
-def max_pool2d_with_indices_backward(
-    grad_output: Tensor,
-    self: Tensor,
-    kernel_size: BroadcastingList2[int],
-    stride: BroadcastingList2[int],
-    padding: BroadcastingList2[int],
-    dilation: BroadcastingList2[int],
-    ceil_mode: bool,
-    indices: Tensor,
-) -> Tensor:
-    return tied_to(in_format_of(unpooled(grad_output, indices, self.size()[-2:], "sum"), self), self)

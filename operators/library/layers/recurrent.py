@@ -2,9 +2,13 @@
 def recurrent_step(
     kind: str, projected: Tensor, state: List[Tensor], w_hh: Tensor, b_hh: Optional[Tensor]
 ) -> List[Tensor]:
-    recalled = linear(state[0], w_hh, b_hh)
+    return gated_state(kind, projected, linear(state[0], w_hh, b_hh), state[-1])
+
+
+# The next state, from the products of the input and of the hidden state, and from the last part of the state.
+@internal
+def gated_state(kind: str, projected: Tensor, recalled: Tensor, last: Tensor) -> List[Tensor]:
     gate_count = 4 if kind == "lstm" else 3 if kind == "gru" else 1
-    last = state[-1]
     if (
         last.dim() != 2
         or recalled.size() != projected.size()
@@ -84,6 +88,7 @@ def recurrent_sweep(
     return output, state
 
 
+# Quantized layers have `cells` in place of `params`.
 @internal
 def recurrent_layers(
     kind: str,
@@ -97,6 +102,7 @@ def recurrent_layers(
     bidirectional: bool,
     batch_first: bool,
     is_active: Optional[Tensor] = None,
+    cells: Optional[List[QuantizedCell]] = None,
 ) -> List[Tensor]:
     directions = 2 if bidirectional else 1
     sweeps = num_layers * directions
@@ -107,6 +113,7 @@ def recurrent_layers(
         or sweeps < 1
         or states[0].size(0) != sweeps
         or len(params) % sweeps != 0
+        or (cells is not None and len(cells) != sweeps)
     ):
         raise RuntimeError(
             "it needs an input of 3 dimensions with at least one step, and a state and weights for each layer and direction"
@@ -117,16 +124,16 @@ def recurrent_layers(
         outputs: List[Tensor] = []
         for direction in range(directions):
             sweep = layer * directions + direction
-            weights = params[sweep * share : (sweep + 1) * share]
-            output, final = recurrent_sweep(
-                kind,
-                sequence,
-                [state.select(0, sweep) for state in states],
-                weights,
-                has_biases,
-                direction == 1,
-                is_active,
-            )
+            first = [state.select(0, sweep) for state in states]
+            if cells is None:
+                weights = params[sweep * share : (sweep + 1) * share]
+                output, final = recurrent_sweep(
+                    kind, sequence, first, weights, has_biases, direction == 1, is_active
+                )
+            else:
+                output, final = quantized_sweep(
+                    kind, sequence, first, cells[sweep], direction == 1, is_active
+                )
             outputs.append(output)
             finals.append(final)
         sequence = cat(outputs, 2) if bidirectional else outputs[0]
@@ -152,6 +159,7 @@ def packed_layers(
     rate: float,
     train: bool,
     bidirectional: bool,
+    cells: Optional[List[QuantizedCell]] = None,
 ) -> List[Tensor]:
     padded, is_active = unpacked(data, batch_sizes, states[0].size(1), 0)
     results = recurrent_layers(
@@ -166,6 +174,7 @@ def packed_layers(
         bidirectional,
         False,
         is_active.unsqueeze(2),
+        cells,
     )
     return [repacked(results[0], batch_sizes, data.size(0))] + results[1:]
 

@@ -60,18 +60,27 @@ def nearest_along(
     return result
 
 
+# For each output, the input at or before its place, and how far the place lies past that.
+@internal
+def places_between(
+    size: int, count: int, factor: Optional[float], mode: str, align_corners: bool, dtype: ScalarType
+) -> Tuple[Tensor, Tensor]:
+    step = sampling_step(size, count, factor, align_corners)
+    places = iota(count).to(dtype) * step if align_corners else centres_of(count, step, dtype)
+    if mode == "linear":
+        places = places.clamp_min(0)
+    below = places.floor()
+    return below, places - below
+
+
 @internal
 def interpolated_along(
     self: Tensor, dim: int, count: int, factor: Optional[float], mode: str, align_corners: bool
 ) -> Tensor:
     if mode == "linear" and count == self.size(dim):
         return self.clone()
-    step = sampling_step(self.size(dim), count, factor, align_corners)
-    places = iota(count).to(self.dtype) * step if align_corners else centres_of(count, step, self.dtype)
-    if mode == "linear":
-        places = places.clamp_min(0)
-    below = places.floor()
-    past = along(places - below, dim, self.dim())
+    below, fractions = places_between(self.size(dim), count, factor, mode, align_corners, self.dtype)
+    past = along(fractions, dim, self.dim())
     if mode == "linear":
         return sampled(self, dim, below) * (1 - past) + sampled(self, dim, below + 1) * past
     result = sampled(self, dim, below - 1) * cubic_kernel(past + 1, -0.75)

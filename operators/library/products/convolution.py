@@ -19,6 +19,7 @@ def useful_taps(taps: int, length: int, before: int, dilation: int, travel: int)
     return (first, last) if first <= last else (0, 0)
 
 
+# With `widens_integers`, it gives the int32 sums of narrow integers, in any memory format.
 @internal
 def convolve(
     input: Tensor,
@@ -29,6 +30,7 @@ def convolve(
     after: List[int],
     dilation: List[int],
     groups: int,
+    widens_integers: bool = False,
 ) -> Tensor:
     count = weight.dim() - 2
     if groups < 1 or weight.size(0) % groups != 0 or input.size(1) != weight.size(1) * groups:
@@ -79,6 +81,8 @@ def convolve(
     )
     ones = [1 for _ in range(count)]
     taps = taps.view([groups, weight.size(0) // groups] + ones + taps.size()[1:])
+    if widens_integers:
+        return contract_mixed(taps, source.permute(order), count + 1, torch.int32).view(sizes)
     sums = contract(taps, source.permute(order), count + 1, bias is not None).view(sizes)
     result = finish_convolution(sums, input, weight, bias)
     # In PyTorch, an input without channels has a result without channels.

@@ -5,7 +5,9 @@
 def chosen_dtype(dtype: Optional[ScalarType], layout: Optional[Layout], otherwise: ScalarType) -> ScalarType:
     if layout is not None:
         if layout != 0:
-            raise NotImplementedError("sparse tensors are not supported")
+            raise NotImplementedError(
+                "this operator makes only dense tensors; use to_sparse() or sparse_coo_tensor"
+            )
     return otherwise if dtype is None else dtype
 
 

@@ -145,3 +145,13 @@ def writable_form(self: Tensor, order: List[int], needs_clone: bool) -> Tensor:
 def write_back(self: Tensor, value: Tensor) -> None:
     if self is not value:
         self.copy_(value)
+
+
+@internal
+def autocast(self: Tensor, dtype: ScalarType) -> Tensor:
+    return self.to(dtype) if self.is_floating_point() and self.dtype != torch.float64 else self
+
+
+@internal
+def autocast(tensors: List[Tensor], dtype: ScalarType) -> List[Tensor]:
+    return [autocast(tensor, dtype) for tensor in tensors]

@@ -48,7 +48,8 @@ Var* AbstractHeap::toggled(Var* tensor, ViewFlags flags) {
   if (flags == ViewFlags::None) return tensor;
   Builder& builder = residual_.builder();
   const Operator& op = the_operator("rl::toggled");
-  return builder.apply(op, {tensor, builder.constant(static_cast<int>(flags))}, op.schema.results).output();
+  return builder.apply(op, {tensor, builder.constant(static_cast<int64_t>(flags))}, op.schema.results)
+      .output();
 }
 
 Value AbstractHeap::add_tensor(Var* var, Contents known, ViewFlags flags) {

@@ -119,7 +119,8 @@ void OperatorEvaluator::check_gradient_operator(const Operator& op, const Values
 
 Value OperatorEvaluator::resolved(const Tensor& abstract) {
   const ViewFlags flags = abstract.flags();
-  if (has_flag(flags, ViewFlags::Nested)) throw Barrier{"it computes on a nested tensor", Obstacle::Passing};
+  if (abstract.is_encoded())
+    throw Barrier{"it computes on a nested, quantized or sparse tensor", Obstacle::Passing};
   Values value{abstract.toggled(flags)};
   if (has_flag(flags, ViewFlags::Conjugate)) value = {apply_compute(the_operator("rl::conjugate"), value)};
   if (has_flag(flags, ViewFlags::Negative)) value = {apply_compute(tensor_negation(), value)};
@@ -222,7 +223,7 @@ Node& OperatorEvaluator::emit(const Operator& op, const Values& arguments,
     inputs.push_back(input);
   }
   ++residual_count_;
-  if (op.schema.name == "rl::contract") ++product_count_;
+  if (op.schema.name == "rl::contract" || op.schema.name == "rl::contract_mixed") ++product_count_;
   Node& node = residual_.builder().apply(op, inputs, types);
   set_hints(node, hints);
   return node;

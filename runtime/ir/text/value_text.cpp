@@ -104,6 +104,7 @@ class Writer {
 
   void write_tensor(const Tensor& tensor) {
     if (is_for_script_) return append(tensor_text(tensor, longest_));
+    if (!brief_ && tensor.is_encoded()) return write_tensor(*tensor.toggled(tensor.flags()));
     if (!brief_ && tensor.has_flags()) return write_tensor(*tensor.resolved());
     append(to_string(tensor.symbolic_layout()));
     if (brief_) return;

@@ -15,7 +15,7 @@ using namespace fixtures::pickle;
 Model load(const Input& input) {
   Context context;
   return load_model(input, [&](const Function& method, std::span<Value> arguments) {
-    interpret(method, arguments, context);
+    return interpret(method, arguments, context);
   });
 }
 
@@ -141,10 +141,6 @@ TEST(TorchScript, RefusesWhatItCannotLoadByName) {
   const auto load_with = [](const std::string& module, const std::string& name) {
     load(holding("int", global(module, name)).bytes());
   };
-  EXPECT_THROW_SAYING(load_with("__torch__.torch.classes.quantized", "Conv2dPackedParamsBase"), Unsupported,
-                      "quantized");
-  EXPECT_THROW_SAYING(load_with("__torch__.torch.classes.xnnpack", "LinearOpContext"), Unsupported,
-                      "XNNPACK");
   EXPECT_THROW_SAYING(load_with("__torch__.torch.classes.mine", "Queue"), Unsupported, "custom class");
   EXPECT_THROW_SAYING(load_with("torch", "Float8_e4m3fnStorage"), Unsupported, "dtype");
   EXPECT_THROW_SAYING(load_with("builtins", "len"), Unsupported, "\"builtins.len\"");

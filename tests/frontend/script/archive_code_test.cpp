@@ -122,8 +122,6 @@ TEST(ArchiveCode, RefusesClassesThatItCannotHave) {
   const auto complaint = [](const std::string& type) {
     return error_of([&] { archive("class M(Module):\n  a : " + type); });
   };
-  EXPECT_THAT(complaint("__torch__.torch.classes.quantized.LinearPackedParamsBase"), HasSubstr("quantized"));
-  EXPECT_THAT(complaint("__torch__.torch.classes.xnnpack.Conv2dOpContext"), HasSubstr("XNNPACK"));
   EXPECT_THAT(complaint("__torch__.torch.classes.mine.Queue"), HasSubstr("custom class mine.Queue"));
   EXPECT_THAT(complaint("Optional[__torch__.M]"), HasSubstr("in terms of itself"));
 }

@@ -43,6 +43,25 @@ def hot_result(source):
         ("torch.broadcast_shapes([2, 1], [3])", "[2, 3]"),
         ("ops.prim.shape(x)", "[3, 3]"),
         ("torch._get_cpu_capability()", "'DEFAULT'"),
+        (
+            "ops.prepacked.linear_clamp_run(x, ops.prepacked.linear_clamp_prepack(x[:2], x[0, :2], None, 6))",
+            "torch.linear(x, x[:2], x[0, :2]).clamp_max(6)",
+        ),
+        (
+            "ops.prepacked.conv2d_clamp_run(x[None, None], "
+            "ops.prepacked.conv2d_clamp_prepack(x[None, None], None, [1, 2], [2, 1], [1, 1], 1, 0.0))",
+            "torch.conv2d(x[None, None], x[None, None], None, [1, 2], [2, 1]).relu()",
+        ),
+        (
+            "ops.prepacked.conv2d_transpose_clamp_run(x[None, None], ops.prepacked."
+            "conv2d_transpose_clamp_prepack(x[None, None], x[0, :1], [2, 2], [1, 0], [0, 1], [1, 2], 1))",
+            "torch.conv_transpose2d(x[None, None], x[None, None], x[0, :1], [2, 2], [1, 0], [0, 1], 1, [1, 2])",
+        ),
+        (
+            "ops.mkldnn_prepacked.conv2d_run(x[None, None], ops.mkldnn_prepacked."
+            "conv2d_prepack(-x[None, None], None, [1, 2], [2, 1], [1, 1], 1, [1, 1, 3, 3], 'relu'))",
+            "torch.conv2d(x[None, None], -x[None, None], None, [1, 2], [2, 1]).relu()",
+        ),
         ("x.cuda()", "x"),
         ("x.pin_memory()", "x"),
         ("(torch.warn('careful'), x)[1]", "x"),

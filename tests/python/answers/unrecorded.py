@@ -34,6 +34,13 @@ UNRECORDED = [
         "broadcast_shapes cholesky is_scripting matrix_rank prim::shape qr symeig",
     ),
     Group(
+        "PyTorch is now built without XNNPACK, or does not run them from script",
+        "tests/python/answers/test_unrecorded.py",
+        "mkldnn_prepacked::conv2d_prepack mkldnn_prepacked::conv2d_run prepacked::conv2d_clamp_prepack "
+        "prepacked::conv2d_clamp_run prepacked::conv2d_transpose_clamp_prepack "
+        "prepacked::conv2d_transpose_clamp_run prepacked::linear_clamp_prepack prepacked::linear_clamp_run",
+    ),
+    Group(
         "they depend on the machine, or act on the host",
         "tests/python/answers/test_unrecorded.py",
         "_get_cpu_capability cuda pin_memory prim::Print warn",

@@ -5,7 +5,7 @@ import json
 import zipfile
 from dataclasses import dataclass
 
-INT64, FLOAT32, BOOL = 5, 7, 12
+INT8, INT64, FLOAT16, FLOAT32, BOOL = 2, 5, 6, 7, 12
 ROWS = "Symbol('s0', positive=True, integer=True)"
 
 
@@ -164,9 +164,47 @@ def doubling(name):
     return body(["a"], [node("aten.mul.Tensor", [name], "a", 2)], [name])
 
 
+def integer_product(weight_zero_point, *before_product):
+    nodes = []
+    for name, *grid in [("x", 0.125, 3), ("y", 0.25, weight_zero_point)]:
+        grid += [-128, 127, {"as_scalar_type": INT8}]
+        nodes.append(node("quantized_decomposed.quantize_per_tensor.default", [f"q{name}"], name, *grid))
+        nodes.append(
+            node("quantized_decomposed.dequantize_per_tensor.default", [f"d{name}"], f"q{name}", *grid)
+        )
+    return program(
+        ["x", "y"], [*nodes, *before_product, node("aten.linear.default", ["out"], "dx", "dy")], ["out"]
+    )
+
+
+def in_float16(inner):
+    inner["as_graph"]["graph"]["tensor_values"] = {"a": meta(), "b": meta(), "c": meta(dtype=FLOAT16)}
+    settings = [{"as_string": "cpu"}, {"as_scalar_type": FLOAT16}, True, None]
+    return node("higher_order.wrap_with_autocast", ["out"], *settings, inner, "x", "y")
+
+
 FIRST_ROW = node("aten.select.int", ["row"], "x", 0, 0)
 
 PROGRAMS = {
+    "integer_product": integer_product(0),
+    "autocast": program(
+        ["x", "y"],
+        [in_float16(body(["a", "b"], [node("aten.linear.default", ["c"], "a", "b")], ["c"]))],
+        ["out"],
+    ),
+    "associative_scan": program(
+        ["x"],
+        [
+            node(
+                "higher_order.associative_scan",
+                ["out"],
+                body(["a", "b"], [node("aten.mul.Tensor", ["c"], "a", "b")], ["c"]),
+                ["x"],
+                [],
+            )
+        ],
+        ["out"],
+    ),
     "state": program(
         ["x"],
         [

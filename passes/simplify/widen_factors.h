@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/kernel/backend.h"
+
+namespace rushlight::core {
+
+/// Where a product reads each element of a narrow operand many times, converts that operand beforehand, to
+/// the dtype that the processor multiplies fastest. The conversion usually fuses with what makes the operand.
+/// Weights stay narrow. Run after fold_constants, and before remove_dead_code.
+void widen_factors(Graph& graph, const Backend& backend);
+
+}  // namespace rushlight::core
