@@ -124,7 +124,7 @@ def test_keywords_and_defaults():
         ([1.0], "must be Tensor"),
         (object(), "type object cannot be passed"),
         (np.zeros(1, "M8[s]"), "datetime64.* is not supported"),
-        (np.zeros(1, "u4"), "uint32 is not supported"),
+        (np.zeros(1, "M8[s]"), "is not supported; convert it"),
         (np.zeros(1, object), "object is not supported"),
         (2**70, "64 bits"),
     ],

@@ -142,7 +142,7 @@ TEST(TorchScript, RefusesWhatItCannotLoadByName) {
     load(holding("int", global(module, name)).bytes());
   };
   EXPECT_THROW_SAYING(load_with("__torch__.torch.classes.mine", "Queue"), Unsupported, "custom class");
-  EXPECT_THROW_SAYING(load_with("torch", "Float8_e4m3fnStorage"), Unsupported, "dtype");
+  EXPECT_THROW_SAYING(load_with("torch", "Float8_e4m3fnuzStorage"), Unsupported, "dtype");
   EXPECT_THROW_SAYING(load_with("builtins", "len"), Unsupported, "\"builtins.len\"");
   Archive future = plain_archive();
   future.files[".data/version"] = "99\n";
