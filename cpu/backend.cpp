@@ -48,8 +48,8 @@ class CpuBackend final : public Backend, public CostModel {
   Estimate estimate(const Kernel& kernel, std::span<const Freedom> freedoms) const override {
     return cpu::estimate(kernel, freedoms, unit_);
   }
-  int64_t terms_in_a_lane(DType factor, DType packed) const override {
-    return unit_.terms_in_a_lane(factor, packed);
+  int64_t terms_in_a_lane(DType factor, DType packed, bool has_reduced_range) const override {
+    return unit_.terms_in_a_lane(factor, packed, has_reduced_range);
   }
 
   std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) override {

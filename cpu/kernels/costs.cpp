@@ -252,7 +252,7 @@ class Estimator {
     const Access& packed = kernel_.inner.accesses[tiling.operand];
     const Access& factors = kernel_.inner.accesses[1 - tiling.operand];
     int64_t group = tiling.group;
-    if (const int64_t most = unit_.terms_in_a_lane(factors.dtype, packed.dtype);
+    if (const int64_t most = unit_.terms_in_a_lane(factors.dtype, packed.dtype, kernel_.has_reduced_range());
         !kernel_.tiling && is_constant(packed)) {
       for (size_t axis = kernel_.kept; axis < extents_.size(); ++axis) {
         if (factors.strides[axis].is(1) && !varies(axis) && extents_[axis] % most == 0) group = most;

@@ -17,8 +17,9 @@ constexpr int64_t lowest_busy_tile = 3;
 
 }  // namespace
 
-int64_t VectorUnit::terms_in_a_lane(DType factor, DType packed) const {
-  if (has_dot_products && factor == DType::U8 && packed == DType::I8) return 4;
+int64_t VectorUnit::terms_in_a_lane(DType factor, DType packed, bool has_reduced_range) const {
+  const bool takes_bytes = has_dot_products || (multiplies_pairs && has_reduced_range);
+  if (takes_bytes && factor == DType::U8 && packed == DType::I8) return 4;
   const bool fits_in_int16 = packed == DType::U8 || packed == DType::I8 || packed == DType::I16;
   return multiplies_pairs && factor == DType::I16 && fits_in_int16 ? 2 : 1;
 }

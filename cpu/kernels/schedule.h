@@ -19,7 +19,7 @@ struct VectorUnit {
 
   int lanes(DType type) const { return bytes / static_cast<int>(element_size(type)); }
   /// See CostModel.
-  int64_t terms_in_a_lane(DType factor, DType packed) const;
+  int64_t terms_in_a_lane(DType factor, DType packed, bool has_reduced_range) const;
 };
 
 inline int64_t divide_up(int64_t count, int64_t group) { return (count + group - 1) / group; }

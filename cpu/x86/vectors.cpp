@@ -120,7 +120,10 @@ void Vectors::accumulate(DType type, const Vector& total, const Lanes& a, const 
 void Vectors::accumulate_groups(const Vector& total, const Lanes& factors, const Lanes& packed,
                                 int64_t group) {
   if (!unit_.has_dot_products) {
-    cc_.emit(I::kIdVpaddd, total, total, emit(I::kIdVpmaddwd, DType::I32, factors, packed));
+    // Bytes are first summed in pairs, which takes a reduced range, and those are multiplied by ones.
+    const Vector sums = emit(group == 2 ? I::kIdVpmaddwd : I::kIdVpmaddubsw, DType::I32, factors, packed);
+    if (group == 4) cc_.emit(I::kIdVpmaddwd, sums, sums, repeated(DType::I32, 0x0001'0001));
+    cc_.emit(I::kIdVpaddd, total, total, sums);
     return;
   }
   const Vector held = in_register(factors);

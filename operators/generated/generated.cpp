@@ -75,9 +75,10 @@ bool run_untiled(const Kernel& kernel, double saving, std::span<const void* cons
          pieces.run(buffers, context, interruption);
 }
 
-Kernel product_kernel(const Tensor& a, const Tensor& b, const Tensor& result) {
+Kernel product_kernel(const Tensor& a, const Tensor& b, const Tensor& result, bool has_reduced_range) {
   BodyBuilder inner;
-  const Expr left = cast(inner.load({0, a.dtype(), 0, sizes_of(a.strides())}), result.dtype());
+  Expr left = cast(inner.load({0, a.dtype(), 0, sizes_of(a.strides())}), result.dtype());
+  if (has_reduced_range) left = apply(ScalarOp::Min, left, left.like(Kernel::reduced_range));
   apply(ScalarOp::Accumulate, left,
         cast(inner.load({1, b.dtype(), 0, sizes_of(b.strides())}), result.dtype()));
   BodyBuilder outer;
@@ -121,7 +122,9 @@ bool multiply_by_packed(const Kernel& plain, size_t operand, const Tensor& weigh
                         const Tensor& result, Context& context) {
   for (const auto& form : weight.storage().weight()->forms(context.kernels->budget())) {
     Kernel kernel = plain;
-    if (!form->suits_tiles || !tile_over(kernel, operand, weight.offset(), form->packing)) continue;
+    if (!form->suits_tiles ||
+        !tile_over(kernel, operand, weight.offset(), form->packing, context.kernels->costs()))
+      continue;
     Pieces pieces = pieces_of_tiles(kernel);
     const void* buffers[] = {other.data(), other.data(), result.edit()};
     buffers[operand] = form->bytes.get();
@@ -212,12 +215,13 @@ bool fill_generated(const Args& args, const Tensor& result) {
                        &args.context.interruption);
 }
 
-bool multiply_generated(const Tensor& a, const Tensor& b, const Tensor& result, Context& context) {
+bool multiply_generated(const Tensor& a, const Tensor& b, const Tensor& result, Context& context,
+                        bool has_reduced_range) {
   if (context.kernels == nullptr) return false;
   const double saving = saving_of_product(a, b, result);
   if ((saving < least_saving_of_a_product && !is_replaced(a) && !is_replaced(b)) || !has_stack_for_kernels())
     return false;
-  Kernel kernel = product_kernel(a, b, result);
+  Kernel kernel = product_kernel(a, b, result, has_reduced_range);
   if (is_replaced(a) && multiply_by_packed(kernel, 0, a, b, result, context)) return true;
   if (is_replaced(b) && multiply_by_packed(kernel, 1, b, a, result, context)) return true;
   const void* const buffers[] = {a.data(), b.data(), result.edit()};

@@ -25,6 +25,8 @@ bool fill_generated(const Args& args, const Tensor& result);
 /// Sums the products of two operands over the dimensions that the result lacks, in its dtype, which is
 /// float32, float64 or int32. They have the same sizes, none of them 0. A weight that has been packed is read
 /// in that form.
-bool multiply_generated(const Tensor& a, const Tensor& b, const Tensor& result, Context& context);
+/// See Kernel for `has_reduced_range`, which is about `a`.
+bool multiply_generated(const Tensor& a, const Tensor& b, const Tensor& result, Context& context,
+                        bool has_reduced_range = false);
 
 }  // namespace rushlight::core

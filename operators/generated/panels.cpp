@@ -35,21 +35,21 @@ bool has_adjacent_factors(const Kernel& kernel, size_t operand, int64_t group) {
 }
 
 /// Whether a tiled kernel takes the groups whole, as they were packed.
-bool follows_groups(const Kernel& kernel) {
+bool follows_groups(const Kernel& kernel, const CostModel& costs) {
   const Tiling& tiling = *kernel.tiling;
   const Sizes& strides = kernel.inner.accesses[tiling.operand].strides;
   for (size_t axis = 0; axis + 1 < strides.size(); ++axis) {
     if (axis != tiling.axis && strides[axis].exact() % (tiling.group * tiling.width) != 0) return false;
   }
-  return has_adjacent_factors(kernel, tiling.operand, tiling.group) && strides.back().is(tiling.width) &&
-         kernel.inner.accesses[1 - tiling.operand].dtype == (tiling.group == 2 ? DType::I16 : DType::U8);
+  return group_for(kernel, tiling.operand, costs) == tiling.group && strides.back().is(tiling.width);
 }
 
 }  // namespace
 
 int64_t group_for(const Kernel& kernel, size_t operand, const CostModel& costs) {
   const Access& packed = kernel.inner.accesses[operand];
-  const int64_t group = costs.terms_in_a_lane(kernel.inner.accesses[1 - operand].dtype, packed.dtype);
+  const int64_t group = costs.terms_in_a_lane(kernel.inner.accesses[1 - operand].dtype, packed.dtype,
+                                              kernel.has_reduced_range());
   return has_adjacent_factors(kernel, operand, group) && !packed.strides.back().is(0) ? group : 1;
 }
 
@@ -99,7 +99,8 @@ std::optional<size_t> read_packed(const Kernel& kernel, Access& access, int64_t 
   return columns;
 }
 
-bool tile_over(Kernel& kernel, size_t operand, int64_t origin, const Packing& packing) {
+bool tile_over(Kernel& kernel, size_t operand, int64_t origin, const Packing& packing,
+               const CostModel& costs) {
   Access packed = kernel.inner.accesses[operand];
   const std::optional<size_t> axis = read_packed(kernel, packed, origin, packing);
   if (!axis || *axis >= kernel.kept || !kernel.inner.accesses[1 - operand].strides[*axis].is(0)) return false;
@@ -113,7 +114,7 @@ bool tile_over(Kernel& kernel, size_t operand, int64_t origin, const Packing& pa
                   .streamed = packing.bytes() >= Tiling::fewest_streamed_bytes,
                   .group = packing.group};
   order_terms_by(tiled, operand);
-  if (packing.group > 1 && !follows_groups(tiled)) return false;
+  if (packing.group > 1 && !follows_groups(tiled, costs)) return false;
   kernel = std::move(tiled);
   return true;
 }

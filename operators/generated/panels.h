@@ -20,7 +20,8 @@ std::optional<size_t> read_packed(const Kernel& kernel, Access& access, int64_t 
 
 /// Like `read_packed`, for one of a Dot's two operands. Also gives the kernel the tiling and the order of
 /// terms that suit the form.
-bool tile_over(Kernel& kernel, size_t operand, int64_t origin, const Packing& packing);
+bool tile_over(Kernel& kernel, size_t operand, int64_t origin, const Packing& packing,
+               const CostModel& costs);
 
 /// The group in which to pack this operand of a Dot, whose terms are in the order of the other operand.
 int64_t group_for(const Kernel& kernel, size_t operand, const CostModel& costs);

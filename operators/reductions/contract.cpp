@@ -12,7 +12,8 @@
 // operands give their float32 sums, so that a bias or a factor can be applied before the one rounding.
 //
 // rl::contract_mixed does the same for operands of different dtypes, which it widens as it loads them. It
-// sums in int32 or float32, as its result's dtype says, and has no derivative.
+// sums in int32 or float32, as its result's dtype says, and has no derivative. rl::contract_reduced is
+// its faster form for int8 weights and a uint8 input that is known to have no element above 128.
 
 namespace rushlight::core {
 namespace {
@@ -58,6 +59,13 @@ BasicLayouts<N> mixed_layout(const Args& args) {
       fail("products of {} cannot be summed in {}", name_of(operand), name_of(dtype));
   }
   return layout_of_sums<N>(args, dtype);
+}
+
+template <class N>
+BasicLayouts<N> reduced_layout(const Args& args) {
+  if (args[0].tensor().dtype() != DType::U8 || args[1].tensor().dtype() != DType::I8)
+    fail("the operands must be uint8 and int8");
+  return layout_of_sums<N>(args, DType::I32);
 }
 
 TensorRef select_axes(const Tensor& tensor, const Shape& first, const Shape& second) {
@@ -190,28 +198,32 @@ TensorRef as_operand(Tensor& operand, DType dtype, const Shape& sizes) {
 }
 
 /// A weight is read as it is, since it may have been packed. The other operand is widened to suit it.
-bool multiply_natively(Tensor& a, Tensor& b, const Shape& sizes, const Tensor& totals, Context& context) {
+bool multiply_natively(Tensor& a, Tensor& b, const Shape& sizes, const Tensor& totals, Context& context,
+                       bool has_reduced_range) {
   if (context.kernels == nullptr || totals.dtype() == DType::I64) return false;
-  const bool a_is_weight = a.storage().weight() && !b.storage().weight();
+  const bool a_is_weight = !has_reduced_range && a.storage().weight() && !b.storage().weight();
   Tensor& weight = a_is_weight ? a : b;
   Tensor& other = a_is_weight ? b : a;
   const bool is_real = is_floating(totals.dtype());
   const TensorRef packed =
       as_operand(weight, is_real && !weight.storage().weight() ? totals.dtype() : weight.dtype(), sizes);
   const TensorRef factor = as_operand(
-      other, is_real ? totals.dtype() : context.kernels->costs().best_factor(other.dtype(), weight.dtype()),
+      other,
+      is_real ? totals.dtype()
+              : context.kernels->costs().best_factor(other.dtype(), weight.dtype(), has_reduced_range),
       sizes);
   return a_is_weight ? multiply_generated(*packed, *factor, totals, context)
-                     : multiply_generated(*factor, *packed, totals, context);
+                     : multiply_generated(*factor, *packed, totals, context, has_reduced_range);
 }
 
 /// `sizes` are the operands' joint sizes, none of them 0.
-void contract_real(Tensor& a, Tensor& b, const Shape& sizes, Tensor& result, Context& context) {
+void contract_real(Tensor& a, Tensor& b, const Shape& sizes, Tensor& result, Context& context,
+                   bool has_reduced_range = false) {
   const auto totals_of = [&](DType dtype) {
     return result.dtype() == dtype ? TensorRef(&result) : Tensor::empty(dtype, result.sizes());
   };
   TensorRef totals = totals_of(register_type(result.dtype()));
-  if (!multiply_natively(a, b, sizes, *totals, context)) {
+  if (!multiply_natively(a, b, sizes, *totals, context, has_reduced_range)) {
     if (totals->dtype() == DType::I32) totals = totals_of(DType::I64);
     multiply(*as_operand(a, totals->dtype(), sizes), *as_operand(b, totals->dtype(), sizes), *totals);
   }
@@ -240,6 +252,7 @@ void contract_complex(const Tensor& a, const Tensor& b, const Shape& sizes, cons
   join_terms(terms->data<double>(), count, result.edit<double>());
 }
 
+template <bool has_reduced_range = false>
 void fill(const Args& args, std::span<const TensorRef> results) {
   Tensor& result = *results[0];
   const Shape sizes = broadcast_sizes(args[0].tensor().sizes(), args[1].tensor().sizes());
@@ -248,7 +261,7 @@ void fill(const Args& args, std::span<const TensorRef> results) {
   } else if (is_complex(result.dtype())) {
     contract_complex(args[0].tensor(), args[1].tensor(), sizes, result, args.context);
   } else {
-    contract_real(args[0].tensor(), args[1].tensor(), sizes, result, args.context);
+    contract_real(args[0].tensor(), args[1].tensor(), sizes, result, args.context, has_reduced_range);
   }
 }
 
@@ -262,6 +275,7 @@ Sizes joint_sizes(Sizes a, Sizes b) {
   return a;
 }
 
+template <bool has_reduced_range = false>
 bool lower(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   if (is_complex(result.dtype)) return false;
   const Sizes sizes =
@@ -269,7 +283,8 @@ bool lower(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
   const DType type = register_type(result.dtype);
   const bool is_dot = type != DType::I64;
   BodyBuilder inner;
-  const Expr a = cast(read_argument(inner, args, 0, sizes), type);
+  Expr a = cast(read_argument(inner, args, 0, sizes), type);
+  if (has_reduced_range) a = apply(ScalarOp::Min, a, a.like(Kernel::reduced_range));
   const Expr b = cast(read_argument(inner, args, 1, sizes), type);
   is_dot ? apply(ScalarOp::Accumulate, a, b) : apply(ScalarOp::Accumulate, a * b);
   BodyBuilder outer;
@@ -284,10 +299,12 @@ bool lower(const Args& args, const SymbolicLayout& result, Kernel& kernel) {
 
 void declare_contract(Declarations& declarations) {
   declarations.compute("rl::contract(Tensor a, Tensor b, int count, bool stays_wide=False) -> Tensor",
-                       {RUSHLIGHT_FOR_ANY_SIZES(contracted_layout)}, fill, lower);
+                       {RUSHLIGHT_FOR_ANY_SIZES(contracted_layout)}, fill<>, lower<>);
   declarations.admit_complex("rl::contract");
   declarations.compute("rl::contract_mixed(Tensor a, Tensor b, int count, ScalarType dtype) -> Tensor",
-                       {RUSHLIGHT_FOR_ANY_SIZES(mixed_layout)}, fill, lower);
+                       {RUSHLIGHT_FOR_ANY_SIZES(mixed_layout)}, fill<>, lower<>);
+  declarations.compute("rl::contract_reduced(Tensor a, Tensor b, int count) -> Tensor",
+                       {RUSHLIGHT_FOR_ANY_SIZES(reduced_layout)}, fill<true>, lower<true>);
 }
 
 }  // namespace rushlight::core

@@ -183,7 +183,8 @@ class Packer {
       if (!freedoms[access.buffer].is_constant) continue;
       for (Form& form : forms_of(weight_of(node, access))) {
         Kernel tiled = kernel_in(node);
-        if (!form.suits_tiles || !tile_over(tiled, operand, weight_of(node, access).offset(), form.packing))
+        if (!form.suits_tiles ||
+            !tile_over(tiled, operand, weight_of(node, access).offset(), form.packing, costs_))
           continue;
         const double tolerance =
             Weight::is_replaced_by(form.packing) ? tolerance_for_large_forms : tolerance_for_small_forms;
@@ -235,7 +236,7 @@ class Packer {
       packing = packing_of(tiled, access, tiling.axis, width_for_any_rows(tiled, tiling));
     packing.offset += weight.offset();
     packing.group = group_for(tiled, tiling.operand, costs_);
-    if (!tile_over(tiled, tiling.operand, weight.offset(), packing)) return false;
+    if (!tile_over(tiled, tiling.operand, weight.offset(), packing, costs_)) return false;
     Form* const form = form_for(weight, packing, true);
     if (form == nullptr) return false;
     kernel_in(node) = std::move(tiled);

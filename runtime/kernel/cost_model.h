@@ -28,13 +28,13 @@ class CostModel {
   /// `freedoms` is indexed by buffer, and may be empty. A kernel that already has a tiling is priced with it.
   virtual Estimate estimate(const Kernel& kernel, std::span<const Freedom> freedoms = {}) const = 0;
   /// The Tiling::group with which the processor can multiply a broadcast operand of `factor` by a packed one.
-  virtual int64_t terms_in_a_lane(DType factor, DType packed) const = 0;
+  virtual int64_t terms_in_a_lane(DType factor, DType packed, bool has_reduced_range) const = 0;
 
   /// The dtype in which the broadcast operand is best held. Widening it once saves doing so for each tile.
-  DType best_factor(DType factor, DType packed) const {
+  DType best_factor(DType factor, DType packed, bool has_reduced_range = false) const {
     if (is_floating(factor) || element_size(factor) > 2) return register_type(factor);
-    if (terms_in_a_lane(factor, packed) > 1) return factor;
-    return terms_in_a_lane(DType::I16, packed) > 1 ? DType::I16 : DType::I32;
+    if (terms_in_a_lane(factor, packed, has_reduced_range) > 1) return factor;
+    return terms_in_a_lane(DType::I16, packed, false) > 1 ? DType::I16 : DType::I32;
   }
 
  protected:

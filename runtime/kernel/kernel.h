@@ -121,6 +121,10 @@ struct Kernel {
   DType accumulator_type() const;
   /// Whether a Dot's operands are floats that need no widening.
   bool multiplies_plain_floats() const;
+  /// Whether a Dot's uint8 operand is at most `reduced_range`, so that two of its products with int8 fit in
+  /// int16. The body says so by taking a minimum that changes nothing, which a back end may leave out.
+  bool has_reduced_range() const { return reduction == Reduction::Dot && inner.contains(ScalarOp::Min); }
+  static constexpr int reduced_range = 128;
 };
 
 /// Drops the axes in [first, last) that have extent 1, sorts the rest so that `*strides[0]` descends,

@@ -37,6 +37,14 @@ NarrowProduct random_narrow_product(int kind, std::mt19937& random) {
               {columns, terms}};
     case 5:
       return {"torch._int_mm(x, self.w + x[0, 0]), x @ self.w", DType::I8, DType::I8, rows, {terms, columns}};
+    case 6:
+      return {
+          "ops.quantized.linear_dynamic(x, "
+          "ops.quantized.linear_prepack(torch._make_per_tensor_quantized_tensor(self.w, 1.0, 0)), True)",
+          DType::F32,
+          DType::I8,
+          rows,
+          {columns, terms}};
     default:
       return {
           fmt::format(
@@ -61,7 +69,7 @@ TensorRef narrow_values(DType dtype, const Shape& sizes, std::mt19937& random) {
 }
 
 TEST(NarrowProducts, GiveThePortableResultsInEveryTier) {
-  constexpr int kinds = 7;
+  constexpr int kinds = 8;
   for (int seed = 0; seed < 6 * kinds; ++seed) {
     std::mt19937 random(seed);
     NarrowProduct product = random_narrow_product(seed % kinds, random);
@@ -113,6 +121,26 @@ TEST(NarrowProducts, ReadTheirWeightsNarrowAndInTiles) {
     options.rounds_products = true;
     EXPECT_THAT(optimized_product("torch.linear(x, self.w)", DType::F32, DType::F32, options),
                 reads("bfloat16"));
+  }
+}
+
+// The form in which a reduced range reads the weight would overflow with the full range.
+TEST(NarrowProducts, OnlyAReducedRangeIsSummedInInt16) {
+  const std::string source = R"(def forward(self, x: Tensor):
+  packed = ops.quantized.linear_prepack(torch._make_per_tensor_quantized_tensor(self.w, 1.0, 0))
+  return ops.quantized.linear_dynamic(x, packed, True), ops.quantized.linear_dynamic(x, packed, False)
+)";
+  std::mt19937 random(2);
+  const Attributes weights{{"w", narrow_values(DType::I8, {48, 128}, random)}};
+  // The zero point and the largest step both round up, to 128 in all.
+  std::vector<double> numbers(size_t{12} * 128, 63.5);
+  numbers[0] = -63.5;
+  const Value x = tensor_of(DType::F32, {12, 128}, numbers);
+  for (EngineOptions options : compiled_targets()) {
+    options.disable_passes = {"widen_factors"};
+    TestModule module(source, weights, options);
+    EXPECT_TRUE(indistinguishable(module.warm_up({x}), TestModule(source, weights, interpreted()).call({x})));
+    EXPECT_THAT(module.graph(), testing::HasSubstr(options.isa == "neon" ? "tiles" : "4 terms in a lane"));
   }
 }
 

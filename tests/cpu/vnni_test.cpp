@@ -76,7 +76,7 @@ std::pair<Kernel, Packing> packed_integer_product(DType factor, const Shape& ext
   Packing packing =
       packing_of(kernel, kernel.inner.accesses[1], 1, costs.estimate(kernel, freedoms).tiling.value().width);
   packing.group = group_for(kernel, 1, costs);
-  EXPECT_TRUE(tile_over(kernel, 1, 0, packing));
+  EXPECT_TRUE(tile_over(kernel, 1, 0, packing, costs));
   return {kernel, packing};
 }
 

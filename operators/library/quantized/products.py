@@ -25,18 +25,25 @@ def _weight_int8pack_mm(self: Tensor, mat2: Tensor, scales: Tensor) -> Tensor:
 
 
 @internal
-def row_products(input: Tensor, weight: Tensor, dtype: ScalarType) -> Tensor:
+def row_products(input: Tensor, weight: Tensor, dtype: ScalarType, reduce_range: bool = False) -> Tensor:
     if input.dim() == 0 or weight.dim() != 2 or input.size(-1) != weight.size(1):
         raise RuntimeError(
             "the input {} does not suit the weight {}".format(describe(input), describe(weight))
         )
-    return contract_mixed(input.contiguous().unsqueeze(-2), weight, 1, dtype)
+    rows = input.contiguous().unsqueeze(-2)
+    if reduce_range and weight.dtype == torch.int8 and weight.size(1) % 4 == 0:
+        return contract_reduced(rows, weight, 1)
+    return contract_mixed(rows, weight, 1, dtype)
 
 
 # These two give the sums of the products of steps, in float32.
 @internal
-def linear_steps(integers: Tensor, zero_point: Tensor, weights: QuantizedWeights) -> Tensor:
-    return (row_products(integers, weights.elements, torch.int32) - zero_point * weights.sums).float()
+def linear_steps(
+    integers: Tensor, zero_point: Tensor, weights: QuantizedWeights, reduce_range: bool = False
+) -> Tensor:
+    return (
+        row_products(integers, weights.elements, torch.int32, reduce_range) + -zero_point * weights.sums
+    ).float()
 
 
 @internal
@@ -59,7 +66,7 @@ def convolution_steps(
     sums = convolve(
         images.movedim(-1, 1), weight, None, stride, [0] * count, [0] * count, dilation, groups, True
     )
-    result = (sums - with_trailing(weights.sums * zero_point, count)).float()
+    result = (sums + with_trailing(weights.sums * -zero_point, count)).float()
     return result if integers.dim() == count + 2 else result.squeeze(0)
 
 
@@ -106,8 +113,10 @@ def dynamic_linear(input: Tensor, weights: QuantizedWeights, reduce_range: bool)
         products = row_products(values, weights.elements, torch.float32)
         return products if bias is None else products + bias
     scale, zero_point = dynamic_parameters(values, 127 if reduce_range else 255)
-    integers = saturated((values * scale.reciprocal()).round() + zero_point.float(), torch.uint8)
-    sums, units = linear_steps(integers, zero_point, weights), scale * weights.scales
+    # Rounding can carry a reduced range to 128, but no further.
+    levels = (values * scale.reciprocal()).round() + zero_point.float()
+    integers = where(levels > 0, levels.clamp_max(128 if reduce_range else 255), 0).to(torch.uint8)
+    sums, units = linear_steps(integers, zero_point, weights, reduce_range), scale * weights.scales
     return sums * units if bias is None else fused_multiply_add(sums, units, bias)
 
 

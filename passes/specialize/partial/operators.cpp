@@ -223,7 +223,7 @@ Node& OperatorEvaluator::emit(const Operator& op, const Values& arguments,
     inputs.push_back(input);
   }
   ++residual_count_;
-  if (op.schema.name == "rl::contract" || op.schema.name == "rl::contract_mixed") ++product_count_;
+  if (op.schema.name.starts_with("rl::contract")) ++product_count_;
   Node& node = residual_.builder().apply(op, inputs, types);
   set_hints(node, hints);
   return node;
