@@ -3,6 +3,7 @@ project(rushlight VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A JIT runtime for PyTorch's saved models")
 
 option(RUSHLIGHT_STATIC "Build librushlight.a too; needs GNU binutils 2.40" ON)
+option(RUSHLIGHT_LIBTORCH "Build the stand-in for libtorch; a cross build needs an emulator" ON)
 option(RUSHLIGHT_TESTS "Build the tests" OFF)
 option(RUSHLIGHT_PYTHON "Build the Python package into <build>/python" OFF)
 option(RUSHLIGHT_UNITY "Compile neighbouring sources together, which is faster" ON)
@@ -21,6 +22,9 @@ include(cmake/dependencies.cmake)
 include(cmake/core.cmake)
 add_subdirectory(api)
 include(cmake/install.cmake)
+if(RUSHLIGHT_LIBTORCH AND NOT SKBUILD AND (CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING))
+  add_subdirectory(api/libtorch)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   foreach(example demo train_classifier value_profiling)

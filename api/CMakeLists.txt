@@ -6,7 +6,7 @@ target_link_libraries(rushlight_instance PUBLIC rushlight_core)
 target_link_options(rushlight_instance INTERFACE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
 
 # The C++ and C interfaces, for both libraries.
-file(GLOB sources CONFIGURE_DEPENDS library/*.cpp c/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS library/*.cpp c/*.cpp eager/*.cpp eager/public/*.cpp)
 add_library(rushlight_interfaces OBJECT ${sources})
 rushlight_batch_sources(rushlight_interfaces)
 target_link_libraries(rushlight_interfaces PUBLIC rushlight_instance)

@@ -35,9 +35,9 @@ Var* raise_fault(Block& block, const Transfer& transfer) {
                             transfer.name))});
   } else if (transfer.kind == Kind::Expired) {
     apply(block, "rl::refuse",
-          {text("a gradient through a tensor that was kept from an earlier call is not supported; detach() "
-                "the tensor, "
-                "or compute it in this call")});
+          {text("the gradient passes through a tensor that was kept from an earlier call, and whose history "
+                "has been "
+                "dropped or stayed with the module that this one is a clone of; detach() the tensor")});
   } else {
     const char* cause = transfer.kind == Kind::Overwritten
                             ? "has been overwritten in place since; write to a clone of it"

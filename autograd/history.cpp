@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <unordered_set>
 
 #include "operators/registry.h"
 #include "runtime/value/state.h"
@@ -112,14 +113,23 @@ History::~History() {
   for (const auto& [tensor, member] : members_) member.release_leaf();
 }
 
-void History::sweep() {
-  if (members_.size() + by_storage_.size() < next_sweep_) return;
+void History::sweep_now() {
+  // Both this list and `members_` hold a retained tensor.
+  retained.erase(
+      std::ranges::remove_if(retained, [](const TensorRef& one) { return one->use_count() <= 2; }).begin(),
+      retained.end());
   std::erase_if(members_, [](const auto& entry) {
     if (entry.first->use_count() == 1) entry.second.release_leaf();
     return entry.first->use_count() == 1;
   });
-  std::erase_if(by_storage_, [](const auto& entry) { return entry.first->use_count() == 1; });
-  next_sweep_ = (members_.size() + by_storage_.size()) * 5 / 4 + 8;
+  std::erase_if(by_storage_, [this](const auto& entry) {
+    const Family& family = *entry.second.family;
+    // A storage that is tracked for nothing would slow the host's operators on it.
+    return is_shared_ ? entry.first->use_count() == 2 || (!family.state.edge && family.use_count() == 1 &&
+                                                          !family.state.is_seen_as_two_dtypes)
+                      : entry.first->use_count() == 1;
+  });
+  next_sweep_ = size() * 5 / 4 + 8;
 }
 
 void History::begin_operator(std::string_view name) {
@@ -143,11 +153,13 @@ Edge History::entry_to(Branch branch, const SymbolicLayout& output) {
 }
 
 void History::enrol(Tensor& tensor, Family& family, Edge edge, bool is_view) {
-  Member member{TensorRef(&tensor), Ref(&family), std::move(edge), Patch::of(tensor), family.writes, is_view};
+  Member member{TensorRef(&tensor), Ref(&family), std::move(edge),        Patch::of(tensor),
+                family.writes,      is_view,      track(tensor.storage())};
   Member& place = members_[&tensor];
   place.release_leaf();
   place = std::move(member);
   if (place.edge && tensor.is_marked) place.edge.entry->leaf = &tensor;
+  if (is_shared_) tensor.deferred_call = {};
 }
 
 Family& History::set_apart(Tensor& tensor, Edge edge) {
@@ -157,7 +169,7 @@ Family& History::set_apart(Tensor& tensor, Edge edge) {
 }
 
 Family& History::family_for(Storage& storage) {
-  return *(by_storage_[&storage] = {Ref(&storage), Ref<Family>::make()}).second;
+  return *(by_storage_[&storage] = {Ref(&storage), Ref<Family>::make(), track(storage)}).family;
 }
 
 Family& History::adopt_base(Tensor& base) {
@@ -209,44 +221,67 @@ Family& History::enrol_expired(Tensor& tensor) {
   return family;
 }
 
-void History::expire(const Value& module) {
+Edges History::mark_kept(const Value& module, uint64_t first_order) {
   const auto matters = [](const auto& entry) {
     const Member& member = entry.second;
     return member.family->state.edge || member.tensor->has_expired_history ||
            (member.edge && !member.tensor->is_marked);
   };
   const auto is_written = [](const auto& entry) {
-    return static_cast<bool>(entry.second.second->state.edge);
+    return static_cast<bool>(entry.second.family->state.edge);
   };
-  if (std::ranges::none_of(members_, matters) && std::ranges::none_of(by_storage_, is_written)) return;
-  SmallVector<Edge, 8> kept;
+  if (std::ranges::none_of(members_, matters) && std::ranges::none_of(by_storage_, is_written)) return {};
+  Edges kept;
   const auto note = [&](Tensor& tensor) {
     const Edge edge = tensor.is_marked ? Edge{} : edge_of(tensor);
     tensor.has_expired_history = static_cast<bool>(edge);
     if (edge) kept.push_back(edge);
   };
   visit_tensors(module, std::ref(note));
-  for (const TapeEntry* entry : entries_behind({kept.data(), kept.size()})) {
+  for (const TapeEntry* entry : entries_behind({kept.data(), kept.size()}, first_order)) {
     if (entry->leaf != nullptr) entry->leaf->is_behind_expired_history = true;
   }
+  return kept;
 }
 
-Edge History::summary_of(const Edge& edge) {
-  const Ref<TapeEntry> summary = new_entry();
-  summary->outputs.push_back(edge.entry->outputs[edge.output]);
-  for (TapeEntry* entry : entries_behind({&edge, 1})) {
-    if (entry->kind != TapeEntry::Kind::Operation) summary->branches.push_back({{Ref(entry)}, Kind::Expired});
-  }
-  return {summary};
+void History::keep_only(const Value& module) {
+  std::unordered_set<const Counted*, std::hash<const Counted*>, std::equal_to<>,
+                     PoolAllocator<const Counted*>>
+      held;
+  const auto note = [&](Tensor& tensor) { held.insert({&tensor, &tensor.storage()}); };
+  visit_tensors(module, std::ref(note));
+  std::erase_if(members_, [&](const auto& entry) {
+    if (!held.contains(entry.first)) entry.second.release_leaf();
+    return !held.contains(entry.first);
+  });
+  std::erase_if(by_storage_, [&](const auto& entry) { return !held.contains(entry.first); });
+  retained.erase(
+      std::ranges::remove_if(retained, [&](const TensorRef& one) { return !held.contains(one.get()); })
+          .begin(),
+      retained.end());
+  begin_operator({});
+}
+
+void History::expire(Tensor& tensor) {
+  tensor.has_expired_history = true;
+  if (is_shared_) tensor.deferred_call = {};
+  std::erase_if(members_, [&](const auto& entry) {
+    Tensor& other = *entry.second.tensor;
+    if (&other.storage() != &tensor.storage() || other.is_marked) return false;
+    other.has_expired_history |= static_cast<bool>(entry.second.edge);
+    return true;
+  });
+  by_storage_.erase(&tensor.storage());
 }
 
 Family* History::family_of(Tensor& tensor) {
   if (tensor.is_marked) leaf_of(tensor);
   if (const auto member = members_.find(&tensor); member != members_.end())
     return member->second.family.get();
+  if (tensor.deferred_call && is_shared_) return &enrol_deferred(tensor);
   if (tensor.has_expired_history) return &enrol_expired(tensor);
   const auto shared = by_storage_.find(&tensor.storage());
-  return shared == by_storage_.end() ? nullptr : shared->second.second.get();
+  return shared == by_storage_.end() ? nullptr : shared->second.family.get();
 }
 
 Edge History::edge_of(Tensor& tensor) {
@@ -320,8 +355,36 @@ void History::record_view(Tensor& parent, Tensor& view, const std::optional<Patc
   enrol(view, *family_of(parent), own_edge(std::move(own), edge, view.symbolic_layout()), true);
 }
 
+Family& History::enrol_deferred(Tensor& tensor) {
+  has_deferred_ = true;
+  const Ref<TapeEntry> entry = new_entry();
+  entry->kind = TapeEntry::Kind::Deferred;
+  entry->call = Ref(static_cast<DeferredCall*>(tensor.deferred_call.get()));
+  entry->position = tensor.deferred_position;
+  entry->outputs.push_back(tensor.symbolic_layout());
+  Family& family = set_apart(tensor, {entry});
+  const bool is_whole = fills_its_storage(tensor) && !tensor.has_flags();
+  family.state.layout = is_whole ? tensor.symbolic_layout() : flat_layout(tensor);
+  family.state.edge = patch_of({entry}, Patch::of(tensor), {*family.state.layout});
+  family.state.filled.reset();
+  return family;
+}
+
+void History::forward_leaf(Tensor& leaf, const Edge& edge) {
+  TapeEntry& entry = *leaf_of(leaf).entry;
+  entry.kind = TapeEntry::Kind::Operation;
+  entry.leaf = nullptr;
+  entry.is_complete = false;
+  entry.branches.push_back({edge});
+  leaf.is_marked = false;
+}
+
 void History::record_write(Tensor& destination, Tensor& source) {
-  const Edge written = toggled_edge(edge_of(source), destination.flags(), source.symbolic_layout());
+  write(destination, edge_of(source), source);
+}
+
+void History::write(Tensor& destination, const Edge& contents, const Tensor& source) {
+  const Edge written = toggled_edge(contents, destination.flags(), source.symbolic_layout());
   Family* family = family_of(destination);
   if (family != nullptr && family->state.is_of_a_leaf)
     fail("a tensor that is marked as requiring a gradient cannot be written in place, except under no_grad");

@@ -26,9 +26,17 @@ class Setting {
 /// Records the operators of one call, for reverse-mode differentiation. It installs itself as the context's
 /// tape for its lifetime.
 class Tape {
+  std::optional<History> own_history_;
+
  public:
-  Tape(Context& context, Runner& given, bool redraws)
-      : runner(given), redraws_masks(redraws), context_(context), installed_(context.tape, this) {}
+  /// It continues `lasting` if that is given, and otherwise has a history of its own.
+  Tape(Context& context, Runner& given, bool redraws, History* lasting = nullptr)
+      : runner(given),
+        history(lasting != nullptr ? *lasting : own_history_.emplace()),
+        first_order(history.next_order()),
+        redraws_masks(redraws),
+        context_(context),
+        installed_(context.tape, this) {}
 
   /// Runs an operator and records it. `run` applies the operator, and may replace unknown arguments by their
   /// known values.
@@ -49,14 +57,21 @@ class Tape {
   void begin_region();
 
   Runner& runner;
-  History history;
+  History& history;
+  /// The order of its first entry.
+  const uint64_t first_order;
+  /// Whether the history of a method's results is wanted. That of the tensors that its module keeps always
+  /// is.
+  bool escapes = true;
+  /// Whether the host may differentiate those results twice.
+  bool is_looked_into = false;
   /// Off under `no_grad`.
   bool is_enabled = true;
   /// If set, dropout saves its position in the random stream instead of its mask, and regenerates the mask in
   /// the backward pass.
   bool redraws_masks;
-  /// The tensors other than leaves whose gradients `backward` keeps.
-  SmallVector<TensorRef, 1> retained;
+  /// The histories of the module's tensors, once a method has returned or failed.
+  Edges kept;
 
  private:
   bool requires_grad(const Value& value) { return value.is_tensor() && history.edge_of(value.tensor()); }

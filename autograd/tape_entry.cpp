@@ -16,13 +16,14 @@ void Branch::spoil(Kind fault) {
   saved.clear();
 }
 
-TapeEntries entries_behind(std::span<const Edge> edges) {
+TapeEntries entries_behind(std::span<const Edge> edges, uint64_t first_order) {
   TapeEntries entries;
   std::unordered_set<const TapeEntry*, std::hash<const TapeEntry*>, std::equal_to<>,
                      PoolAllocator<const TapeEntry*>>
       seen;
   const auto visit = [&](const Edge& edge) {
-    if (edge && seen.insert(edge.entry.get()).second) entries.push_back(edge.entry.get());
+    if (edge && edge.entry->order >= first_order && seen.insert(edge.entry.get()).second)
+      entries.push_back(edge.entry.get());
   };
   std::ranges::for_each(edges, visit);
   for (size_t next = 0; next < entries.size(); ++next) {

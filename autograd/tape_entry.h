@@ -7,6 +7,7 @@
 namespace rushlight::core {
 
 class Function;
+class History;
 struct TapeEntry;
 
 /// Refers to one result of a tape entry, where that result's gradient is accumulated. An edge without an
@@ -44,7 +45,7 @@ struct Branch {
     NoDerivative,
     Overwritten,
     Freed,
-    Expired,  ///< The history ended with an earlier call.
+    Expired,  ///< The history is on another tape, or has been dropped.
   };
 
   Edge target;
@@ -63,6 +64,13 @@ struct Branch {
   void spoil(Kind fault);
 };
 
+/// A call that ran without a tape, and has kept what it takes to run again on one.
+class DeferredCall : public Counted {
+ public:
+  /// The history of one of the call's outputs, which is empty if it has none. The first use repeats the call.
+  virtual Edge edge_of_output(size_t position, History& history) = 0;
+};
+
 /// An operator, view or write that gradients flow back through.
 struct TapeEntry final : Counted {
   enum class Kind : uint8_t {
@@ -70,22 +78,28 @@ struct TapeEntry final : Counted {
     Leaf,
     Foreign,      ///< At compile time, the history that a tensor brings into a region.
     EarlierCall,  ///< Represents everything that an expired history led to.
+    Deferred,     ///< An output of a DeferredCall. It has no branches until History::complete reaches it.
+    Resolved,     ///< The same afterwards, with one branch, or none if the output has no history.
   };
 
   Kind kind = Kind::Operation;
   bool is_behind_expired_history = false;  ///< Whether an EarlierCall entry may represent this one.
+  bool is_complete = false;                ///< Whether History::complete has been through it.
   std::string_view name;                   ///< The name of the operator that the program called.
   uint64_t order = 0;                      ///< Greater than the order of every entry that it leads to.
   SmallVector<SymbolicLayout, 1> outputs;
   SmallVector<Branch, 2> branches;
   Tensor* leaf = nullptr;    ///< For a Leaf, its tensor. Null once that is gone or is no longer this leaf.
   Tensor* import = nullptr;  ///< At compile time, the region's input whose edge this represents.
+  Ref<DeferredCall> call;    ///< For a Deferred entry.
+  size_t position = 0;       ///< Which of that call's outputs it is.
 };
 
 using TapeEntries = SmallVector<TapeEntry*, 32>;
 
-/// The entries that these edges lead to, their own included, oldest first.
-TapeEntries entries_behind(std::span<const Edge> edges);
+/// The entries that these edges lead to, their own included, oldest first. The search stops at entries
+/// whose order is below `first_order`.
+TapeEntries entries_behind(std::span<const Edge> edges, uint64_t first_order = 0);
 
 /// Whether it is a tensor of a dtype that has gradients.
 inline bool is_differentiable(const Value& value) {

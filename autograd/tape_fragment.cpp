@@ -46,12 +46,13 @@ class TapeFragment::Capture {
   void add(const Visible& visible) {
     Tensor& tensor = *visible.tensor;
     const Family* family = visible.history_changed ? history_.family_of(tensor) : nullptr;
-    if (!visible.mark_changed && !visible.grad_changed && family == nullptr) return;
+    if (!visible.mark_changed && !visible.grad_changed && family == nullptr && !visible.was_written) return;
     TensorImage& image = image_.tensors_.emplace_back(TensorImage{slot_of(visible.tensor)});
     if (visible.mark_changed) image.is_marked = tensor.is_marked;
     if (visible.grad_changed) image.grad = slot_of(tensor.grad);
+    image.was_written = visible.was_written;
+    if (family != nullptr || visible.was_written) reach(image.edge = history_.edge_of(tensor));
     if (family == nullptr) return;
-    reach(image.edge = history_.edge_of(tensor));
     image.is_view = history_.is_view(tensor);
     const auto [known, is_new] = families_.try_emplace(family, image_.families_.size());
     image.family = known->second;
@@ -168,6 +169,7 @@ void TapeFragment::play(std::span<const Value> slots, Tape& tape) const {
     Tensor& tensor = slots[image.slot].tensor();
     if (image.is_marked) tensor.is_marked = *image.is_marked;
     if (image.grad != none) tensor.grad = TensorRef(&slots[image.grad].tensor());
+    if (image.was_written) history.record_write(tensor, real(image.edge));
     if (image.family != none && families[image.family])
       history.enrol(tensor, *families[image.family], real(image.edge), image.is_view);
   }

@@ -17,6 +17,8 @@ class TapeFragment {
     bool mark_changed = false;
     bool grad_changed = false;
     bool history_changed = false;
+    /// For an input that has been written to, and has stayed in its family.
+    bool was_written = false;
   };
 
   /// Takes the entries out of `tape`. `slots` receives the abstract values that the region must supply at run
@@ -46,6 +48,7 @@ class TapeFragment {
     int family = none;
     Edge edge{};
     bool is_view = false;
+    bool was_written = false;
   };
 
   class Capture;

@@ -17,8 +17,13 @@ Edge edge_of(const Args& args, const Value& tensor) {
              : Edge{};
 }
 
+bool has_history(const Args& args, const Value& tensor) {
+  const Edge edge = edge_of(args, tensor);
+  return edge && args.context.tape->history.leads_to_leaf(edge);
+}
+
 bool wants_gradient(const Args& args) {
-  if (args.context.tape != nullptr || !args[0].is_tensor()) return static_cast<bool>(edge_of(args, args[0]));
+  if (args.context.tape != nullptr || !args[0].is_tensor()) return has_history(args, args[0]);
   return Tape::state_between_calls(args[0].tensor()) != Tape::State::Constant;
 }
 
@@ -44,7 +49,7 @@ Value set_requires_grad(const Args& args) {
   if (wanted && !is_differentiable(args[0]))
     fail("only floating-point and complex tensors have gradients, and this is {}",
          to_string(tensor.symbolic_layout()));
-  if (!tensor.is_marked && edge_of(args, args[0])) {
+  if (!tensor.is_marked && has_history(args, args[0])) {
     if (!wanted) fail("only a leaf can stop requiring gradients; use detach()");
     return args[0];
   }
@@ -56,8 +61,8 @@ Value set_requires_grad(const Args& args) {
 }
 
 Value retain_grad(const Args& args) {
-  if (!edge_of(args, args[0])) fail("the tensor does not require a gradient");
-  auto& retained = args.context.tape->retained;
+  if (!has_history(args, args[0])) fail("the tensor does not require a gradient");
+  auto& retained = args.context.tape->history.retained;
   Tensor& tensor = args[0].tensor();
   if (!tensor.is_marked && std::ranges::count(retained, &tensor, &TensorRef::get) == 0)
     retained.emplace_back(&tensor);
@@ -65,7 +70,7 @@ Value retain_grad(const Args& args) {
 }
 
 Edge required_edge(const Args& args, const Value& tensor, std::string_view role, size_t position) {
-  if (Edge edge = edge_of(args, tensor)) return edge;
+  if (has_history(args, tensor)) return edge_of(args, tensor);
   if (tensor.is_tensor() && !is_differentiable(tensor))
     fail("{} {} is {}, and integers have no gradient", role, position,
          to_string(tensor.tensor().symbolic_layout()));
@@ -105,6 +110,7 @@ BackwardRequest request_of(const Args& args, size_t first_option) {
     request.gradients.push_back(seed_for(tape_of(args).runner, outputs[position],
                                          given.is_none() ? given : items_of(given)[position], position));
   }
+  if (!outputs.empty()) tape_of(args).history.complete(request.outputs);
   return request;
 }
 
@@ -112,7 +118,8 @@ Value gradients(const Args& args) {
   Tape& tape = tape_of(args);
   BackwardRequest request = request_of(args, 2);
   for (const Value& input : args[1].list().items())
-    request.wanted.push_back(required_edge(args, input, "input", request.wanted.size()));
+    request.wanted.push_back(
+        History::behind_deferral(required_edge(args, input, "input", request.wanted.size())));
   if (request.wanted.empty()) fail("there are no inputs");
   Values results = walk_back(request, args.context, tape.runner);
   for (Value& result : results) {
@@ -134,8 +141,8 @@ Value backward(const Args& args) {
     request.wanted.push_back(std::move(edge));
     receivers.emplace_back(receiver);
   };
-  for (const TensorRef& tensor : tape.retained) {
-    if (Edge edge = tape.history.edge_of(*tensor)) add(std::move(edge), tensor.get());
+  for (const TensorRef& tensor : tape.history.retained) {
+    if (Edge edge = tape.history.edge_of(*tensor)) add(History::behind_deferral(edge), tensor.get());
   }
   // Include leaves whose tensors have been freed. Otherwise, whether an error on the path to one is raised
   // would depend on when it was freed.

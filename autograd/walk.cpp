@@ -61,7 +61,9 @@ class Walk {
   bool may_hide_wanted_edge(const TapeEntry& entry) const {
     if (entry.branches.empty() || entry.branches[0].kind != Branch::Kind::Expired) return false;
     return std::ranges::any_of(request_.wanted, [&](const Edge& edge) {
-      return edge.entry->is_behind_expired_history && edge.entry.get() != &entry;
+      const Tensor* leaf = edge.entry->leaf;
+      return edge.entry.get() != &entry &&
+             (edge.entry->is_behind_expired_history || (leaf != nullptr && leaf->is_behind_expired_history));
     });
   }
 
@@ -88,8 +90,10 @@ class Walk {
     for (Branch& branch : entry.branches) {
       if (slot_of(branch.target) == unneeded) continue;
       if (std::ranges::any_of(branch.saved, &Saved::is_overwritten)) branch.spoil(Branch::Kind::Overwritten);
-      ensure(branch.kind != Branch::Kind::Joint || !request_.is_recorded,
-             "a loop's gradient is differentiated");
+      if (branch.kind == Branch::Kind::Joint && request_.is_recorded)
+        refuse(
+            "create_graph is not supported through a loop that an earlier call has compiled; ask for it from "
+            "the first call on");
       backward_plan_.transfers.push_back(
           transfer_of(entry, branch, slot_of({Ref(&entry)}), slot_of(branch.target)));
       if (!takes_saved(backward_plan_.transfers)) continue;

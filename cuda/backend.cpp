@@ -113,6 +113,10 @@ class CudaAccelerator final : public Accelerator {
 }  // namespace
 }  // namespace cuda
 
+int count_cuda_devices() try { return cuda::count_devices(); } catch (const Error&) {
+  return 0;
+}
+
 std::unique_ptr<Backend> make_cuda_backend(int device) {
   return std::make_unique<cuda::CudaBackend>(cuda::Gpu::open(device));
 }

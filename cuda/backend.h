@@ -4,6 +4,9 @@
 
 namespace rushlight::core {
 
+/// Zero if there is no driver, or it cannot be used.
+int count_cuda_devices();
+
 // Each of these fails, naming the cause, unless the driver and the device can be used.
 
 /// Compiles for one device. Its kernels run through any accelerator of that device.

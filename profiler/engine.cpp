@@ -18,11 +18,13 @@
 namespace rushlight::core {
 namespace {
 
-/// An executor of the function that is made when it is first needed.
+/// An executor of the function that is made when it is first needed. Only one with a `purpose` records for
+/// the host.
 class LazyExecutor {
  public:
-  LazyExecutor(const Function& function, const Toolchain& toolchain, bool tape_escapes)
-      : position{function.schema().name + (tape_escapes ? " for vjp" : ""), 0, tape_escapes},
+  LazyExecutor(const Function& function, const Toolchain& toolchain, std::string_view purpose,
+               bool is_looked_into = false)
+      : position{function.schema().name + std::string(purpose), 0, !purpose.empty(), {is_looked_into}},
         function_(function),
         toolchain_(toolchain) {}
 
@@ -33,8 +35,10 @@ class LazyExecutor {
     const std::lock_guard lock(mutex_);
     if (!executor_) {
       const Pool::Scope outlives_the_call(nullptr);
+      GradientQueries queries = gradient_queries_of(function_);
+      queries.looks_inside |= position.queries.looks_inside;
       executor_ = Executor::start(copy_graph(function_.graph()), toolchain_,
-                                  {position.name, 0, position.tape_escapes, gradient_queries_of(function_)});
+                                  {position.name, 0, position.tape_escapes, queries});
       published_.store(executor_.get(), std::memory_order_release);
     }
     return *executor_;
@@ -80,8 +84,9 @@ class TieredMethod final : public Method {
       : function_(function),
         toolchain_(toolchain),
         options_(toolchain.options),
-        plain_(function, toolchain, false),
-        recording_(function, toolchain, true),
+        plain_(function, toolchain, ""),
+        recording_(function, toolchain, " for vjp"),
+        recording_in_full_(function, toolchain, " for second derivatives", true),
         backward_(toolchain, function.schema().name) {}
 
   Value call(std::span<Value> arguments, Context& context) override {
@@ -99,9 +104,17 @@ class TieredMethod final : public Method {
   } catch (const StackExhausted&) {  // NOLINT(bugprone-empty-catch): the calling thread may have more.
   }
 
-  void with_tape(Context& context, const std::function<void(Tape&)>& work) override {
+  bool needs_tape(const Value& root) override {
+    if (needs_tape_.load(std::memory_order_relaxed) == Answer::Unknown) {
+      const Pool::Scope outlives_the_call(nullptr);
+      needs_tape_ = takes_gradients(function_, root) ? Answer::Yes : Answer::No;
+    }
+    return needs_tape_.load(std::memory_order_relaxed) == Answer::Yes;
+  }
+
+  void with_tape(Context& context, History* lasting, const std::function<void(Tape&)>& work) override {
     CallRunner runner(backward_, context);
-    Tape tape(context, runner, options_.lowmem_dropout);
+    Tape tape(context, runner, options_.lowmem_dropout, lasting);
     work(tape);
   }
 
@@ -109,6 +122,11 @@ class TieredMethod final : public Method {
     CallRunner runner(backward_, context);
     const Setting kernels(context.kernels, toolchain_.kernels.get());
     return counted_as_a_call(context.counters, [&] { return walk_back(request, context, runner); });
+  }
+
+  Value pull_back(const Function& walk, std::span<Value> arguments, Context& context) override {
+    const Setting kernels(context.kernels, toolchain_.kernels.get());
+    return counted_as_a_call(context.counters, [&] { return interpret(walk, arguments, context); });
   }
 
   std::string graph_text(std::string_view stage) const override {
@@ -132,21 +150,21 @@ class TieredMethod final : public Method {
   }
 
   void visit_executors(const std::function<void(const Executor&)>& visit) const override {
-    for (const LazyExecutor* executor : {&plain_, &recording_}) {
+    for (const LazyExecutor* executor : {&plain_, &recording_, &recording_in_full_}) {
       if (executor->exists()) visit_tree(executor->get(), visit);
     }
     for (const Executor* executor : backward_.executors()) visit_tree(*executor, visit);
   }
 
   void save(SavedProfile& profile, const StatePaths& paths) const override {
-    for (const LazyExecutor* executor : {&plain_, &recording_}) {
+    for (const LazyExecutor* executor : {&plain_, &recording_, &recording_in_full_}) {
       SavedVersions versions = executor->exists() ? save_versions(executor->get(), paths) : SavedVersions();
       if (!versions.empty()) profile.methods[executor->position.name] = std::move(versions);
     }
   }
 
   void restore(const SavedProfile& profile, const ProfileTarget& target) override {
-    for (const LazyExecutor* executor : {&plain_, &recording_}) {
+    for (const LazyExecutor* executor : {&plain_, &recording_, &recording_in_full_}) {
       const auto found = profile.methods.find(executor->position.name);
       if (found == profile.methods.end() || !options_.optimize) continue;
       needs_tape(target.root);
@@ -179,7 +197,10 @@ class TieredMethod final : public Method {
   }
 
   Value dispatch(std::span<Value> arguments, Context& context) {
-    if (context.tape != nullptr) return run_on_tape(recording_, arguments, context);
+    if (const Tape* tape = context.tape) {
+      const LazyExecutor& recording = tape->is_looked_into ? recording_in_full_ : recording_;
+      return run_on_tape(tape->escapes ? recording : plain_, arguments, context);
+    }
     if (!needs_tape(arguments[0])) return run(plain_, arguments, context);
     CallRunner runner(backward_, context);
     const Tape tape(context, runner, options_.lowmem_dropout);
@@ -188,23 +209,16 @@ class TieredMethod final : public Method {
 
   Value run_on_tape(const LazyExecutor& executor, std::span<Value> arguments, Context& context) {
     const Value module = arguments[0];
+    Tape& tape = *context.tape;
     Value result;
     try {
       result = run(executor, arguments, context);
     } catch (const Error&) {
-      context.tape->history.expire(module);
+      tape.kept = tape.history.mark_kept(module, tape.first_order);
       throw;
     }
-    context.tape->history.expire(module);
+    tape.kept = tape.history.mark_kept(module, tape.first_order);
     return result;
-  }
-
-  bool needs_tape(const Value& root) {
-    if (needs_tape_.load(std::memory_order_relaxed) == Answer::Unknown) {
-      const Pool::Scope outlives_the_call(nullptr);
-      needs_tape_ = takes_gradients(function_, root) ? Answer::Yes : Answer::No;
-    }
-    return needs_tape_.load(std::memory_order_relaxed) == Answer::Yes;
   }
 
   Value run(const LazyExecutor& executor, std::span<Value> arguments, Context& context) {
@@ -221,6 +235,7 @@ class TieredMethod final : public Method {
   const EngineOptions& options_;
   LazyExecutor plain_;
   LazyExecutor recording_;
+  LazyExecutor recording_in_full_;
   BackwardGraphs backward_;
   std::atomic<Answer> needs_tape_{Answer::Unknown};
 };

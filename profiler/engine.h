@@ -11,6 +11,7 @@ namespace rushlight::core {
 
 struct BackwardRequest;
 class Executor;
+class History;
 struct ProfileTarget;
 struct SavedProfile;
 class StatePaths;
@@ -28,10 +29,15 @@ class Method {
   /// Compiles and inlines the script now, so that the first call need not.
   virtual void get_ready(const Value& root) = 0;
 
-  /// Gives the context a tape while `work` runs. A call from there leaves its history on that tape.
-  virtual void with_tape(Context& context, const std::function<void(Tape&)>& work) = 0;
+  /// Whether `call` makes a tape of its own if the context has none.
+  virtual bool needs_tape(const Value& root) = 0;
+  /// Gives the context a tape while `work` runs. A call from there leaves its history on that tape, which
+  /// continues `lasting` unless that is null.
+  virtual void with_tape(Context& context, History* lasting, const std::function<void(Tape&)>& work) = 0;
   /// Takes gradients back through such a history. Counts as a call.
   virtual Values pull_back(const BackwardRequest& request, Context& context) = 0;
+  /// The same by a function that applies `grad` or `backward`. Use it within `with_tape`.
+  virtual Value pull_back(const Function& walk, std::span<Value> arguments, Context& context) = 0;
 
   /// IR text at the stage "source", "profiled", "optimized" or "backward", or the kernels' "assembly". Fails
   /// for another stage, and for one that the method has not reached.

@@ -103,6 +103,10 @@ rushlight_status rushlight_module_save_profile(const rushlight_module* module, c
   return guarded([&] { module_of(module).save_profile(std::string(need_text(path, "path"))); });
 }
 
+rushlight_status rushlight_module_save(const rushlight_module* module, const char* path) {
+  return guarded([&] { module_of(module).save(std::string(need_text(path, "path"))); });
+}
+
 rushlight_status rushlight_module_interrupt(rushlight_module* module) {
   return guarded([&] { module_of(module).interrupt(); });
 }

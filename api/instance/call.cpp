@@ -158,11 +158,15 @@ void Call::end_loans() {
   }
 }
 
+Setting<bool> Call::enter(Watcher* watcher) {
+  if (instance_.is_in_a_call_) fail("an operator cannot call the module that is calling it; call a clone");
+  instance_.context_.interruption.begin(watcher);
+  return {instance_.is_in_a_call_, true};
+}
+
 template <class Work>
 Value Call::complete(Watcher* watcher, const Work& work) {
-  if (instance_.is_in_a_call_) fail("an operator cannot call the module that is calling it; call a clone");
-  const Setting in_a_call(instance_.is_in_a_call_, true);
-  instance_.context_.interruption.begin(watcher);
+  const Setting<bool> in_a_call = enter(watcher);
   if (instance_.context_.accelerator) join_overlapping_loans();
   Value result;
   try {
@@ -211,9 +215,24 @@ Value Call::run(Watcher* watcher, Pullback* pullback) {
   return complete_and_report(watcher, [&] {
     bind_arguments();
     const std::span<Value> arguments(arguments_.data(), arguments_.size());
-    return pullback != nullptr ? pullback->record(arguments, instance_.context_)
-                               : entry_.method().call(arguments, instance_.context_);
+    Method& method = entry_.method();
+    Context& context = instance_.context_;
+    if (pullback == nullptr && !method.needs_tape(arguments[0]))
+      return instance_.tape_.run_unrecorded(method, arguments, context);
+    const auto work = [&](Tape& tape, Edges& outputs) {
+      tape.escapes = pullback != nullptr;
+      return pullback != nullptr ? pullback->record(arguments, context, outputs)
+                                 : method.call(arguments, context);
+    };
+    return instance_.tape_.run(method, arguments, context, std::ref(work));
   });
+}
+
+Value Call::run_shared(const Value& self, const std::function<Value(std::span<Value>)>& work) {
+  const Setting<bool> in_a_call = enter(nullptr);
+  arguments_[0] = self;
+  bind_arguments();
+  return work({arguments_.data(), arguments_.size()});
 }
 
 Value Call::run_backward(const Pullback& pullback, bool with_parameters, Watcher* watcher) {

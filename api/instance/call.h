@@ -30,6 +30,9 @@ class Call {
   /// Checks the arguments and runs the method. Call it at most once. Whether it fails or not, any lent memory
   /// that the module has stored is replaced by a copy. If `pullback` is given, the call is recorded in it.
   Value run(Watcher* watcher = nullptr, Pullback* pullback = nullptr);
+  /// An alternative to `run` for arguments that are shared with the module and not lent: checks them, and has
+  /// `work` run the method on `self`.
+  Value run_shared(const Value& self, const std::function<Value(std::span<Value>)>& work);
   /// An alternative to `run`: compiles for these arguments, and leaves them and the module unchanged.
   void prepare(Watcher* watcher = nullptr);
   /// Like `prepare`, and then times the kernels in a few more calls on copies. Describes the last of them.
@@ -43,6 +46,7 @@ class Call {
     const Tensor* original;  ///< The host's own handle, if it has one.
   };
 
+  Setting<bool> enter(Watcher* watcher);
   template <class Work>
   Value complete(Watcher* watcher, const Work& work);
   template <class Work>

@@ -5,6 +5,7 @@
 
 #include "cuda/backend.h"
 #include "frontend/formats/load.h"
+#include "frontend/formats/saving/archive.h"
 #include "interpreter/interpret.h"
 #include "profiler/saved/transfer.h"
 #include "profiler/toolchain.h"
@@ -118,6 +119,7 @@ struct Instance::Code {
   std::deque<Entry> entries;
   std::map<std::string, std::string> extra_files;
   std::string hash;
+  std::optional<ArchivedCode> archived;
 };
 
 Instance::Instance(std::shared_ptr<Code> code, std::shared_ptr<Epoch> epoch, uint64_t seed)
@@ -138,6 +140,7 @@ std::shared_ptr<Instance> Instance::load(const Input& input, const Options& opti
 
   code->program = std::move(model.program);
   code->extra_files = std::move(model.extra_files);
+  code->archived = std::move(model.archived);
   code->hash = fmt::format("{:016x}", model.code_hash);
   for (const Function* method : model.root.object().type()->methods) {
     if (!method->schema().parameters.empty()) code->entries.emplace_back(*method, code->engine);
@@ -181,6 +184,29 @@ void Instance::save_profile(const std::string& path) const {
   profile.write(path);
 }
 
+std::string Instance::archive(const std::map<std::string, std::string>& extra_files) try {
+  const LibraryFloatScope float_scope;
+  const Turn turn = take_turn();
+  if (is_in_a_call_) fail("it is in the middle of a call");
+  if (!code_->archived)
+    refuse("only a module from a TorchScript archive has the code for one; read its parameters() instead");
+  const Pool::Scope outlives_any_call(nullptr);
+  const Setting uncounted(context_.counters, context_.counters);
+  context_.interruption.begin(nullptr);
+  return write_torchscript(*code_->archived, root_, extra_files, [&](const Function& method, Value object) {
+    if (method.schema().parameters.size() != 1) fail("__getstate__ should take no argument");
+    return interpret(method, {&object, 1}, context_);
+  });
+} catch (const Unsupported& error) {
+  refuse("cannot save the module: {}", error.what());
+} catch (const Error& error) {
+  fail("cannot save the module: {}", error.what());
+}
+
+void Instance::save(const std::string& path) { replace_file(path, archive(extra_files())); }
+
+Engine& Instance::engine() const { return code_->engine; }
+const std::shared_ptr<Program>& Instance::program() const { return code_->program; }
 const Toolchain& Instance::toolchain() const { return code_->engine.toolchain(); }
 
 void Instance::wait_for_compiler() const {
@@ -207,6 +233,25 @@ std::shared_ptr<Instance> Instance::clone() {
   copy->writer_.share_counts_with(writer_);
   copy->root_ = clone_state(root_, *epoch_, copy->epoch_);
   return copy;
+}
+
+std::shared_ptr<Instance> Instance::under(const Options& options) {
+  const LibraryFloatScope float_scope;
+  const Turn turn = take_turn();
+  const Pool::Scope outlives_any_call(nullptr);
+  LoadExtras none;
+  const auto code = std::make_shared<Code>(engine_options(options, none));
+  code->program = code_->program;
+  code->extra_files = code_->extra_files;
+  code->hash = code_->hash;
+  code->archived = code_->archived;
+  for (const Entry& entry : entries()) code->entries.emplace_back(entry.function(), code->engine);
+  std::shared_ptr<Instance> next(new Instance(code, epoch_, seed_of(options)));
+  next->context_.pool.join(next->toolchain().constants.budget);
+  if (const std::optional<int> gpu = gpu_of(options))
+    next->context_.accelerator = make_cuda_accelerator(*gpu);
+  next->root_ = root_;
+  return next;
 }
 
 const std::deque<Entry>& Instance::entries() const { return code_->entries; }
@@ -257,7 +302,9 @@ void Instance::set_attribute(std::string_view name, const Value& value) {
   const LibraryFloatScope float_scope;
   const Turn turn = take_turn();
   const bool is_on_device = value.is_tensor() && value.tensor().storage().device();
-  writer_.write(find_attribute(root_, name), is_on_device ? snapshot_of(value) : value);
+  const Attribute attribute = find_attribute(root_, name);
+  writer_.write(attribute, is_on_device ? snapshot_of(value) : value);
+  if (attribute.value().is_tensor()) tape_.drop_history_of(attribute.value().tensor());
 }
 
 RngState Instance::rng_state() const {

@@ -5,6 +5,7 @@
 
 #include "api/include/rushlight/rushlight.hpp"
 #include "api/instance/attributes.h"
+#include "api/instance/lasting_tape.h"
 #include "frontend/formats/input.h"
 #include "frontend/program/program.h"
 #include "profiler/engine.h"
@@ -23,6 +24,7 @@ class Entry {
   }
   std::string signature() const;
   Method& method() const;
+  const Function& function() const { return function_; }
   const Graph& graph() const { return function_.graph(); }
   /// True for a backward graph. The host passes None for an undefined tensor.
   bool takes_undefined_tensors() const;
@@ -58,6 +60,9 @@ class Instance {
 
   static std::shared_ptr<Instance> load(const Input& input, const Options& options, LoadExtras extras = {});
   std::shared_ptr<Instance> clone();
+  /// An instance that takes over this one's state, to run it under other options. This one must not be called
+  /// afterwards.
+  std::shared_ptr<Instance> under(const Options& options);
 
   Turn take_turn() const { return Turn(mutex_); }
   Turn try_turn() const { return {mutex_, std::try_to_lock}; }
@@ -77,6 +82,9 @@ class Instance {
   std::string graph_text(const Entry& entry, std::string_view stage) const;
 
   void save_profile(const std::string& path) const;
+  /// The bytes of a TorchScript archive with the present state.
+  std::string archive(const std::map<std::string, std::string>& extra_files);
+  void save(const std::string& path);
 
   void train(bool on);
   /// These return snapshots, which later calls do not change.
@@ -95,10 +103,13 @@ class Instance {
 
  private:
   friend class Call;
+  friend class SharedModule;
   struct Code;
 
   Instance(std::shared_ptr<Code> code, std::shared_ptr<Epoch> epoch, uint64_t seed);
   void load_profile(const std::string& path);
+  Engine& engine() const;
+  const std::shared_ptr<Program>& program() const;
 
   std::shared_ptr<Code> code_;
   Monitor& monitor_;
@@ -106,6 +117,7 @@ class Instance {
   Context context_;
   Value root_;
   AttributeWriter writer_;
+  LastingTape tape_;
   uint64_t clone_count_ = 0;
   bool is_in_a_call_ = false;
   mutable std::recursive_mutex mutex_;

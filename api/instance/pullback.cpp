@@ -7,8 +7,6 @@
 #include "autograd/walk.h"
 #include "operators/elementwise/copy.h"
 #include "runtime/ir/text/value_text.h"
-#include "runtime/kernel/accelerator.h"
-#include "runtime/value/state.h"
 
 namespace rushlight::core {
 namespace {
@@ -88,45 +86,13 @@ void Pullback::add_outputs(Tape& tape, const Value& value) {
   }
 }
 
-/// Copies the saved tensors that alias arguments or results, because the host may write to those without our
-/// knowing.
-void Pullback::protect_saved(const Value& visible, Context& context) {
-  std::vector<Edge> edges;
+Value Pullback::record(std::span<Value> arguments, Context& context, Edges& edges) {
+  Tape& tape = *context.tape;
+  mark_inputs(tape, arguments.subspan(1));
+  find_parameters(tape);
+  Value result = entry.method().call(arguments, context);
+  add_outputs(tape, result);
   for (const Output& output : outputs_) edges.push_back(output.edge);
-  std::unordered_set<const Storage*> of_parameters;
-  for (const auto& [name, edge] : parameters_) {
-    if (edge && edge.entry->leaf != nullptr) of_parameters.insert(&edge.entry->leaf->storage());
-  }
-  std::unordered_map<const Storage*, Ref<Storage>> kept;
-  const auto protect = [&](Saved& saved) {
-    if (!saved.value.is_tensor() || saved.is_overwritten()) return;
-    Storage& storage = saved.value.tensor().storage();
-    if (storage.freeze() || of_parameters.contains(&storage)) return;
-    Ref<Storage>& own = kept[&storage];
-    if (!own) {
-      context.counters.saved_bytes += storage.size();
-      own = !storage.is_borrowed() && !reaches_storage(visible, storage) ? Ref(&storage)
-            : context.accelerator ? storage.snapshot_on(*context.accelerator)
-                                  : storage.snapshot();
-    }
-    saved.value = saved.value.tensor().over_copy(own);
-    saved.version = own->version();
-  };
-  for (TapeEntry* entry : entries_behind(edges)) {
-    for (Branch& branch : entry->branches) std::ranges::for_each(branch.saved, protect);
-  }
-}
-
-Value Pullback::record(std::span<Value> arguments, Context& context) {
-  Value result;
-  entry.method().with_tape(context, [&](Tape& tape) {
-    mark_inputs(tape, arguments.subspan(1));
-    find_parameters(tape);
-    Values visible(arguments.begin() + 1, arguments.end());
-    visible.push_back(result = entry.method().call(arguments, context));
-    add_outputs(tape, result);
-    protect_saved(make_tuple_value(std::move(visible)), context);
-  });
   return result;
 }
 

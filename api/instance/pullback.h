@@ -13,8 +13,9 @@ class Pullback {
   Pullback(std::shared_ptr<Instance> owner, const Entry& called, std::optional<std::vector<int64_t>> inputs)
       : instance(std::move(owner)), entry(called), positions_(std::move(inputs)) {}
 
-  /// The module is the first argument.
-  Value record(std::span<Value> arguments, Context& context);
+  /// Calls the method on the context's tape, and adds the outputs' histories to `edges`. The module is the
+  /// first argument.
+  Value record(std::span<Value> arguments, Context& context, Edges& edges);
   /// Takes a tensor or None for each output: the result, or the items of its containers. Returns a tuple of a
   /// list for the inputs and a dict for the parameters.
   Value pull(std::span<const Value> gradients, bool with_parameters, Context& context) const;
@@ -31,7 +32,6 @@ class Pullback {
   void mark_inputs(Tape& tape, std::span<Value> arguments);
   void find_parameters(Tape& tape);
   void add_outputs(Tape& tape, const Value& value);
-  void protect_saved(const Value& visible, Context& context);
   Value seed_for(size_t index, const Value& gradient) const;
 
   std::optional<std::vector<int64_t>> positions_;

@@ -21,6 +21,16 @@ struct Bridge {
     return {core::Value::Tag::Tensor, static_cast<core::Tensor*>(std::exchange(tensor.impl_, nullptr))};
   }
 
+  // A handle holds the core's value and nothing else, so either can be seen in place as the other.
+  static_assert(sizeof(core::Value) == sizeof(Value) && sizeof(core::TensorRef) == sizeof(Tensor));
+  static std::span<const core::Value> inside(Span<Value> values) {
+    return {reinterpret_cast<const core::Value*>(values.begin()), values.size()};
+  }
+  static Span<Value> outside(std::span<const core::Value> values) {
+    return {reinterpret_cast<const Value*>(values.data()), values.size()};
+  }
+  static Tensor& outside(core::TensorRef& tensor) { return reinterpret_cast<Tensor&>(tensor); }
+
   static Value wrap(core::Value inner) {
     Value value;
     inside(value) = std::move(inner);

@@ -135,6 +135,10 @@ void Module::save_profile(const std::string& path) const {
   in_public([&] { alive(instance_).save_profile(path); });
 }
 
+void Module::save(const std::string& path) const {
+  in_public([&] { alive(instance_).save(path); });
+}
+
 void Module::interrupt() noexcept {
   if (instance_) instance_->interrupt();
 }

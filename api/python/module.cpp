@@ -191,11 +191,17 @@ void wait_for_compiler(const Module& module) {
   module.instance->wait_for_compiler();
 }
 
-void save_profile(const Module& module, nb::handle path) {
+std::string path_of(nb::handle path) {
   const auto bytes = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(path));
-  wait_for_compiler(module);
-  module.in_turn(&Instance::save_profile, std::string(bytes.c_str(), bytes.size()));
+  return {bytes.c_str(), bytes.size()};
 }
+
+void save_profile(const Module& module, nb::handle path) {
+  wait_for_compiler(module);
+  module.in_turn(&Instance::save_profile, path_of(path));
+}
+
+void save(const Module& module, nb::handle path) { module.in_turn(&Instance::save, path_of(path)); }
 
 void prepare(BoundMethod& method, const nb::args& positional, const nb::kwargs& keywords) {
   method.prepare(positional.ptr(), keywords.ptr());
@@ -222,6 +228,7 @@ void define_module(nb::module_& python) {
       .def("wait_for_compiler", wait_for_compiler,
            "Returns when nothing is being compiled for this module or its clones.")
       .def("save_profile", save_profile, "path"_a, "Writes what has been learnt, for `load(profile=...)`.")
+      .def("save", save, "path"_a, "Writes a TorchScript archive with the present state.")
       .def("train", train, "mode"_a = true, "Sets `training` in all submodules.")
       .def(
           "eval", [](nb::handle self) { return train(self, false); }, "Clears `training` in all submodules.")

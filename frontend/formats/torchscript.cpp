@@ -67,7 +67,8 @@ Model load_torchscript(ZipReader& zip, const RunMethod& run_method) {
   const auto read = [&](const std::string& name) {
     return read_torch_pickle(zip.text(name + ".pkl"), zip, name + "/", *model.program, run_method);
   };
-  model.program->set_constants(read("constants").tuple().items());
+  model.archived = {version, sources, read("constants")};
+  model.program->set_constants(model.archived->constants.tuple().items());
   model.root = read("data");
   if (!model.root.is(Value::Tag::Object)) fail("it holds {} instead of a module", name_of(model.root.tag()));
   return model;

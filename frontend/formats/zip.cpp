@@ -182,4 +182,41 @@ void write_zip(const std::string& path, const ZipFiles& files, bool deflate) {
   if (!written || !closed) fail("{} cannot be written: {}", path, std::generic_category().message(errno));
 }
 
+std::string zip_in_memory(const std::vector<std::pair<std::string, std::string_view>>& files) {
+  struct Sink {
+    std::string bytes;
+    uint64_t position = 0;
+  } sink;
+  // The room is reserved here, so that nothing throws inside minizip.
+  constexpr size_t most_header_bytes = 256;
+  size_t room = most_header_bytes;
+  for (const auto& [name, contents] : files) room += most_header_bytes + 2 * name.size() + contents.size();
+  sink.bytes.reserve(room);
+  zlib_filefunc64_def functions{};
+  functions.opaque = &sink;
+  functions.zopen64_file = [](void* opaque, const void*, int) { return opaque; };
+  functions.zclose_file = functions.zerror_file = [](void*, void*) { return 0; };
+  functions.ztell64_file = [](void* opaque, void*) -> ZPOS64_T {
+    return static_cast<Sink*>(opaque)->position;
+  };
+  functions.zwrite_file = [](void* opaque, void*, const void* from, uLong count) {
+    auto& [bytes, position] = *static_cast<Sink*>(opaque);
+    bytes.replace(std::exchange(position, position + count), count, static_cast<const char*>(from), count);
+    return count;
+  };
+  functions.zseek64_file = [](void* opaque, void*, ZPOS64_T offset, int origin) {
+    auto& [bytes, position] = *static_cast<Sink*>(opaque);
+    position = offset + (origin == ZLIB_FILEFUNC_SEEK_SET   ? 0
+                         : origin == ZLIB_FILEFUNC_SEEK_CUR ? position
+                                                            : bytes.size());
+    return 0L;
+  };
+  zipFile zip = zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &functions);
+  const auto write = [&](const auto& file) { return write_file(zip, file.first, file.second, false); };
+  const bool written = zip != nullptr && std::ranges::all_of(files, write);
+  const bool closed = zip != nullptr && zipClose(zip, nullptr) == ZIP_OK;
+  if (!written || !closed) fail("the archive cannot be put together");
+  return std::move(sink.bytes);
+}
+
 }  // namespace rushlight::core

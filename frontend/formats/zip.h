@@ -42,5 +42,7 @@ using ZipFiles = std::vector<std::pair<std::string, std::string>>;
 
 /// Writes an archive of these names and contents.
 void write_zip(const std::string& path, const ZipFiles& files, bool deflate);
+/// The bytes of such an archive, without compression.
+std::string zip_in_memory(const std::vector<std::pair<std::string, std::string_view>>& files);
 
 }  // namespace rushlight::core

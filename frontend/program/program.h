@@ -42,12 +42,20 @@ class Program {
   std::unique_ptr<Impl> impl_;
 };
 
+/// What a TorchScript archive holds besides its module's state, so that it can be written again.
+struct ArchivedCode {
+  int version = 0;
+  std::map<std::string, std::shared_ptr<const Source>> sources;  ///< By their paths in the archive.
+  Value constants;                                               ///< A tuple.
+};
+
 /// A loaded model, before anything has been frozen or run.
 struct Model {
   std::shared_ptr<Program> program;
   Value root;  ///< The outermost module.
   std::map<std::string, std::string> extra_files;
   uint64_t code_hash = 0;  ///< Excludes the weights. Saved profiles are keyed by it.
+  std::optional<ArchivedCode> archived{};
 };
 
 /// A model from script that a user typed. Each top-level function becomes a method of a module

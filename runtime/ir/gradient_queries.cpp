@@ -118,9 +118,36 @@ class Search {
 
   bool has_kept_tensor() const { return keeps_; }
 
+  MethodEffects find_effects(const Function& method) {
+    MethodEffects effects;
+    for (add(&method); !unread_.empty();) {
+      const Function& function = *unread_.back();
+      unread_.pop_back();
+      const bool has_own_object = manages_mode(function) || function.schema().name == "__init__";
+      for (const Node* node : nodes_if_valid(function)) {
+        add_callees(*node);
+        effects.observes_grad_mode |= !manages_mode(function) && observes_gradients(*node);
+        effects.assigns_attributes |=
+            !has_own_object && (node->is(NodeKind::SetAttr) || may_keep_tensor(*node));
+        effects.acts_outside |= applies(*node, "aten::backward") || applies(*node, "prim::grad") ||
+                                applies(*node, "aten::retain_grad") || applies(*node, "prim::Print") ||
+                                (node->is(NodeKind::Operator) && node->op->role == Role::Host);
+        effects.has_own_operators |= node->is(NodeKind::Operator) &&
+                                     std::ranges::count(find_operators(node->op->schema.name), node->op) == 0;
+      }
+    }
+    return effects;
+  }
+
  private:
   void add(const Function* function) {
     if (function != nullptr && seen_.insert(function).second) unread_.push_back(function);
+  }
+
+  void add_callees(const Node& node) {
+    add(node.callee);
+    if (node.is(NodeKind::CallMethod) && names_.insert(node.attribute("name").string()).second)
+      add_methods_named(node.attribute("name").string());
   }
 
   void add_methods_named(const std::string& name) {
@@ -138,9 +165,7 @@ class Search {
     const std::vector<Node*> nodes = nodes_if_valid(function);
     bool& observes = std::ranges::any_of(nodes, is_fast_path) ? chooses_fast_path_ : observes_;
     return std::ranges::any_of(nodes, [&](const Node* node) {
-      add(node->callee);
-      if (node->is(NodeKind::CallMethod) && names_.insert(node->attribute("name").string()).second)
-        add_methods_named(node->attribute("name").string());
+      add_callees(*node);
       switches_mode_ |= applies(*node, "aten::set_grad_enabled");
       observes |= !manages_mode(function) && observes_gradients(*node);
       keeps_ |= !manages_mode(function) && function.schema().name != "__init__" && may_keep_tensor(*node);
@@ -169,6 +194,10 @@ bool takes_gradients(const Function& method, const Value& root) {
          std::ranges::any_of(root.object().type()->methods, [&](const Function* other) {
            return other != &method && Search(root).run(*other);
          });
+}
+
+MethodEffects effects_of(const Function& method, const Value& root) {
+  return Search(root).find_effects(method);
 }
 
 GradientQueries gradient_queries_of(const Function& method) {

@@ -9,6 +9,17 @@ namespace rushlight::core {
 /// are looked for.
 bool takes_gradients(const Function& method, const Value& root);
 
+/// What a method, or anything that it may call, does besides computing its results.
+struct MethodEffects {
+  bool observes_grad_mode = false;  ///< Its results may differ under `no_grad`.
+  bool assigns_attributes = false;  ///< Or visibly writes to one.
+  /// Running it twice would show: it prints, has a custom operator, or reads or accumulates into `.grad`.
+  bool acts_outside = false;
+  /// Its tape entries may point into the program, as those of a recomputed function do.
+  bool has_own_operators = false;
+};
+MethodEffects effects_of(const Function& method, const Value& root);
+
 /// What a method may ask of its tape. A call through an interface may ask anything.
 struct GradientQueries {
   bool looks_inside = false;  ///< With `create_graph` or `retain_grad`.

@@ -73,6 +73,19 @@ class Storage final : public Counted {
     return data_;
   }
 
+  /// Like `edit`, for threads that write different elements at once. Null unless the bytes are plainly
+  /// writable and only on the host.
+  std::byte* edit_concurrently() {
+    if (!is_plainly_writable() || mirror_) return nullptr;
+    // Writes may go uncounted, since all that matters is that the version changes.
+    __atomic_store_n(&version_, __atomic_load_n(&version_, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
+    return data_;
+  }
+
+  /// Whether the process's shared History knows a tensor in it. Any thread may ask.
+  bool is_tracked() const { return trackers_.load(std::memory_order_relaxed) > 0; }
+  void add_trackers(int32_t count) { trackers_.fetch_add(count, std::memory_order_relaxed); }
+
   /// The GPU that is its home, if one is.
   std::optional<int> device() const;
   /// The address of the bytes at their home, for overlap checks. It never triggers a transfer.
@@ -127,6 +140,7 @@ class Storage final : public Counted {
   mutable bool host_is_stale_ = false;
   mutable bool mirror_is_stale_ = true;
   mutable std::atomic<bool> needs_hold_{false};
+  std::atomic<int32_t> trackers_{0};
   mutable std::byte* data_;
   size_t size_;
   Size meta_size_;

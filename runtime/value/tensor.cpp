@@ -202,9 +202,9 @@ void Tensor::move_into(Ref<Storage> larger) {
 }
 
 void Tensor::become(const Tensor& view) {
-  ensure(view.storage_.get() == storage_.get(), "a tensor cannot change its storage");
   // A specialized graph may have folded the old shape.
   if (storage_->freeze()) storage_->edit();
+  storage_ = view.storage_;
   layout_ = view.layout_;
   offset_ = view.offset_;
 }

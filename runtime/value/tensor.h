@@ -139,7 +139,7 @@ class Tensor final : public Counted {
 
   /// Whether the two tensors' address ranges intersect.
   bool may_overlap(const Tensor& other) const;
-  /// Changes this tensor's shape in place, to that of a view of the same storage.
+  /// Changes this tensor in place to another's layout and storage.
   void become(const Tensor& view);
   /// Moves a borrowed tensor to a larger storage that holds the same memory.
   void move_into(Ref<Storage> larger);
@@ -148,11 +148,13 @@ class Tensor final : public Counted {
   std::array<TensorRef, 2> parts;
   /// What `backward` has accumulated, if anything.
   TensorRef grad;
-  /// Whether it is a leaf that requires a gradient. The history of other tensors is on the tape, and ends
-  /// with the call.
+  /// Set on a result whose history is found only if it is needed. See DeferredCall in autograd/tape_entry.h.
+  Ref<Counted> deferred_call;
+  uint32_t deferred_position = 0;
+  /// Whether it is a leaf that requires a gradient. The history of other tensors is on a tape.
   bool is_marked = false;
-  /// Set if an earlier call computed it from a leaf and kept it in the module. That call's tape is gone, so
-  /// no gradient can pass through this tensor.
+  /// Set if an earlier call computed it from a leaf. A tape that does not have that history lets no gradient
+  /// pass through this tensor.
   bool has_expired_history = false;
   /// Set on a leaf from which some tensor with an expired history was computed.
   bool is_behind_expired_history = false;

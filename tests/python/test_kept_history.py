@@ -52,17 +52,57 @@ def module():
     return rushlight.load(module_file(METHODS, {"w": X + 2, "u": X, "h": 0 * X}, parameters=["w", "u"]))
 
 
-@pytest.mark.parametrize("method", ["keep", "accumulate", "by_x"])
-def test_a_gradient_through_a_kept_tensor_is_refused_until_that_is_detached(module, method):
+@pytest.mark.parametrize("method", ["keep", "accumulate", "step"])
+def test_a_gradient_passes_through_a_kept_tensor_until_that_is_detached(module, method):
     for _ in range(8):
         before = module.stats()["optimized_calls"]
-        module.call(method, X)
+        module.call(method, 3 * X)
         was_optimized = module.stats()["optimized_calls"] > before
-        with pytest.raises(rushlight.Unsupported, match="kept from an earlier call"):
+        assert_array_equal(module.by_w(X), 4 * X)
+        with pytest.raises(rushlight.Error, match="an earlier gradient has freed"):
             module.by_w(X)
         module.cut()
         assert_array_equal(module.by_w(X), X)
     assert was_optimized
+
+
+@pytest.mark.parametrize("method", ["accumulate", "step"])
+def test_a_history_spans_many_calls_whatever_becomes_of_their_arguments(module, method):
+    for _ in range(5):
+        x = X.copy()
+        for _ in range(4):
+            module.call(method, x)
+            x += 1
+        assert_array_equal(module.by_w(X), 5 * X + 6)
+        module.cut()
+    assert module.stats()["optimized_calls"] > 10
+
+
+def test_a_clone_does_not_get_the_history(module):
+    module.keep(X)
+    with pytest.raises(rushlight.Unsupported, match="kept from an earlier call"):
+        module.clone().by_w(X)
+    assert_array_equal(module.by_w(X), 2 * X)
+
+
+def test_setting_an_attribute_ends_its_history(module):
+    for method in ["accumulate", "keep"]:
+        module.call(method, X)
+        module.set_attribute("h", X)
+        assert_array_equal(module.by_w(X), X)
+
+
+def test_a_write_that_no_tape_has_seen_ends_in_a_refusal():
+    methods = """\
+def add(self, x: Tensor) -> Tensor:
+  return torch.sum(torch.add_(self.h, torch.mul(self.w, x)))
+"""
+    module = rushlight.load(module_file(methods, {"w": X, "h": 0 * X}, parameters=["w"]))
+    module.vjp(X, method="add")
+    module.add(X)
+    _, backward = module.vjp(X, method="add")
+    with pytest.raises(rushlight.Unsupported, match="kept from an earlier call"):
+        backward(np.float32(1))
 
 
 def test_gradients_that_do_not_need_the_history_work(module):
@@ -73,13 +113,13 @@ def test_gradients_that_do_not_need_the_history_work(module):
     assert module.stats()["optimized_calls"] > 0
 
 
-def test_vjp_refuses_only_the_parameters_behind_a_kept_tensor(module):
+def test_vjp_reaches_the_parameters_behind_a_kept_tensor(module):
     module.step(X)
-    for _ in range(5):
+    for calls in range(2, 8):
         _, backward = module.vjp(X, method="step")
-        assert_array_equal(backward(np.float32(1), parameters=False).inputs[0], X + 2)
-        with pytest.raises(rushlight.Unsupported, match="kept from an earlier call"):
-            backward(np.float32(1))
+        gradients = backward(np.float32(1))
+        assert_array_equal(gradients.inputs[0], X + 2)
+        assert_array_equal(gradients.parameters["w"], calls * X)
 
 
 def test_requires_grad_is_true_of_parameters_and_kept_tensors(module):

@@ -134,6 +134,8 @@ rushlight_status rushlight_module_counter(const rushlight_module* module, const 
 rushlight_status rushlight_module_wait_for_compiler(const rushlight_module* module);
 /** Writes what this module and its clones have learnt, for the option "profile". */
 rushlight_status rushlight_module_save_profile(const rushlight_module* module, const char* path);
+/** Writes a TorchScript archive with the present state. The file is replaced whole or not at all. */
+rushlight_status rushlight_module_save(const rushlight_module* module, const char* path);
 /** Makes the call in progress, if there is one, return RUSHLIGHT_INTERRUPTED. Real-time, and fit for a signal
  *  handler. */
 rushlight_status rushlight_module_interrupt(rushlight_module* module);

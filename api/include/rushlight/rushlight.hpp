@@ -445,6 +445,10 @@ class RUSHLIGHT_API Module {
   /// Writes what this module and its clones have learnt, for `Options::profile`.
   void save_profile(const std::string& path) const;
 
+  /// Writes a TorchScript archive with the present state and the extra files, which PyTorch can load too. The
+  /// file is replaced whole or not at all. Only for a module that came from such an archive.
+  void save(const std::string& path) const;
+
   /// Makes the call in progress, if there is one, throw Interrupted within a fraction of a second.
   /// Never waits: any thread or signal handler may use it.
   void interrupt() noexcept;

@@ -106,32 +106,30 @@ void AbstractTape::guard_inputs() {
   if (count > 0 && distinct.size() > 1) guard("rl::are_distinct", count, distinct);
 }
 
-/// If the call ends with this region, the caller's tape needs only a summary: which of the module's tensors
-/// have a history, and which leaves that reaches. Returns the tensors that the tape fragment must include.
-std::unordered_set<const Tensor*> AbstractTape::summarize_kept() {
+/// If the call ends with this region, the caller's tape needs only the history of the module's tensors, for
+/// later calls. Returns those tensors, their families, and the leaves that they lead to.
+std::unordered_set<const Counted*> AbstractTape::find_kept() {
   History& history = tape_.history;
-  std::vector<std::pair<Tensor*, Edge>> changed;
+  std::unordered_set<const Counted*> kept;
+  Edges edges;
   heap_.visit_attributes([&](Tensor& tensor) {
     if (tensor.is_marked) return;
     const Edge edge = history.edge_of(tensor);
     const Input* input = find(tensor);
-    if (edge ? edge.entry->import != &tensor : input != nullptr && input->state == Tape::State::Computed)
-      changed.emplace_back(&tensor, edge ? history.summary_of(edge) : edge);
+    if (edge ? edge.entry->import == &tensor : input == nullptr || input->state != Tape::State::Computed)
+      return;
+    kept.insert({&tensor, history.family_of(tensor)});
+    edges.push_back(edge);
   });
-  std::unordered_set<const Tensor*> told;
-  for (const auto& [tensor, summary] : changed) {
-    history.set_apart(*tensor, summary);
-    told.insert(tensor);
-    for (const TapeEntry* entry : entries_behind({&summary, 1})) {
-      if (entry->leaf != nullptr && entry->import == nullptr) told.insert(entry->leaf);
-    }
+  for (const TapeEntry* entry : entries_behind({edges.data(), edges.size()})) {
+    if (entry->leaf != nullptr && entry->import == nullptr) kept.insert(entry->leaf);
   }
-  return told;
+  return kept;
 }
 
 std::vector<TapeFragment::Visible> AbstractTape::find_visible() {
-  const std::unordered_set<const Tensor*> summarized =
-      tape_escapes_ ? std::unordered_set<const Tensor*>() : summarize_kept();
+  const std::unordered_set<const Counted*> kept =
+      tape_escapes_ ? std::unordered_set<const Counted*>() : find_kept();
   std::vector<TapeFragment::Visible> visible;
   const auto add = [&](TapeFragment::Visible tensor) {
     if (tensor.grad_changed) heap_.escape(tensor.tensor->grad);
@@ -139,16 +137,18 @@ std::vector<TapeFragment::Visible> AbstractTape::find_visible() {
   };
   for (const Input& input : inputs_) {
     Tensor& abstract = *input.abstract;
+    const Family& family = *tape_.history.family_of(abstract);
+    const bool has_left_family = family.import != &abstract;
     add({input.abstract, abstract.is_marked != (input.state == Tape::State::Leaf),
          input.grad && input.grad->get() != abstract.grad.get(),
-         tape_escapes_ ? tape_.history.family_of(abstract)->import != &abstract
-                       : summarized.contains(&abstract)});
+         has_left_family && (tape_escapes_ || kept.contains(&abstract)),
+         !has_left_family && family.writes > 0 && kept.contains(&family)});
   }
   for (size_t next = 0; next < heap_.escaped_tensors().size(); ++next) {
     const TensorRef tensor = heap_.escaped_tensors()[next];
     if (find(*tensor) == nullptr)
       add({tensor, tensor->is_marked, static_cast<bool>(tensor->grad),
-           tape_escapes_ || summarized.contains(tensor.get())});
+           tape_escapes_ || kept.contains(tensor.get())});
   }
   return visible;
 }

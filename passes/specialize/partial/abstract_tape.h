@@ -41,7 +41,7 @@ class AbstractTape {
   Input* find(const Tensor& abstract);
   void guard(std::string_view test, const Value& expected, const Vars& tensors);
   void guard_inputs();
-  std::unordered_set<const Tensor*> summarize_kept();
+  std::unordered_set<const Counted*> find_kept();
   std::vector<TapeFragment::Visible> find_visible();
 
   Residual& residual_;

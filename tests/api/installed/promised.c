@@ -87,6 +87,7 @@ static void modules(void) {
   OK(rushlight_module_wait_for_compiler(module));
   OK(rushlight_module_save_profile(module, "promised.profile"));
   EXPECT(remove("promised.profile") == 0);
+  EXPECT(rushlight_module_save(module, "promised.pt") == RUSHLIGHT_UNSUPPORTED);
 
   OK(rushlight_module_clone(module, &other));
   OK(rushlight_module_set_rng_state(other, 7, 8));

@@ -25,6 +25,7 @@ rushlight_status rushlight_module_set_cuda_stream(rushlight_module*, void*);
 rushlight_status rushlight_module_counter(const rushlight_module*, const char*, uint64_t*);
 rushlight_status rushlight_module_wait_for_compiler(const rushlight_module*);
 rushlight_status rushlight_module_save_profile(const rushlight_module*, const char*);
+rushlight_status rushlight_module_save(const rushlight_module*, const char*);
 rushlight_status rushlight_module_interrupt(rushlight_module*);
 void rushlight_method_free(rushlight_method*);
 rushlight_status rushlight_method_signature(const rushlight_method*, rushlight_value**);
