@@ -1,10 +1,23 @@
 #include "runtime/facts/tuning.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <string>
 
 #include "runtime/support/error.h"
 
 namespace rushlight::core {
+
+int64_t slice_bytes_for_this_processor() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  // A cache of more than 4 MB is shared by several cores.
+  static const int64_t quarter = std::min<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 4 << 20) / 4;
+  return std::max(quarter, least_usual_slice_bytes);
+#else
+  return least_usual_slice_bytes;
+#endif
+}
 
 std::span<const Threshold> thresholds() {
   constexpr int64_t any = INT32_MAX;

@@ -6,6 +6,10 @@
 
 namespace rushlight::core {
 
+inline constexpr int64_t least_usual_slice_bytes = 256 << 10;
+/// A quarter of a core's second-level cache, if that is more.
+int64_t slice_bytes_for_this_processor();
+
 /// The thresholds of the executor and the passes. `thresholds()` says what each means.
 struct Tuning {
   int64_t profile_runs = 2;
@@ -22,7 +26,7 @@ struct Tuning {
   int64_t forwarded_elements = 4096;
   int64_t fusion_distance = 32;
   int64_t fused_instructions = 1024;
-  int64_t slice_bytes = 256 << 10;
+  int64_t slice_bytes = slice_bytes_for_this_processor();
   int64_t slice_cycles = 40'000;
   int64_t winograd = 0;
 };

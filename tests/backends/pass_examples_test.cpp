@@ -36,6 +36,7 @@ class PassExample {
     text_.assign(std::istreambuf_iterator(file), {});
     options_.isa = "avx2";
     options_.explains = true;
+    options_.slice_bytes = least_usual_slice_bytes;
     std::istringstream head(text_.substr(0, text_.find(source_mark)));
     for (std::string line; std::getline(head, line);) read_setting(std::istringstream(line));
   }
