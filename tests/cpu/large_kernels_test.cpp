@@ -139,6 +139,25 @@ TEST(LargeKernels, LongProductsAreRightInBlocksAndInPanels) {
   }
 }
 
+TEST(LargeKernels, DepthwiseConvolutionsAreRightWhereWindowsShareTheirLoads) {
+  std::mt19937 random(3);
+  for (const auto [taps, stride, dilation, width] :
+       {std::array{3, 1, 1, 21}, {5, 2, 1, 30}, {3, 1, 2, 9}, {7, 3, 1, 40}}) {
+    const Attributes weights{{"w", exact_values(DType::F32, {19, 1, taps, taps}, random)}};
+    const std::string source = returning(fmt::format(
+        "torch.conv2d(x.permute([0, 3, 1, 2]), self.w, None, [{}], [1], [{}], 19).relu()", stride, dilation));
+    for (const EngineOptions& target : compiled_targets()) {
+      TestModule module(source, weights, target);
+      TestModule reference(source, weights, interpreted());
+      for (int call = 0; call < 12; ++call) {
+        const Value x = exact_values(DType::F32, {1, 8, width + std::max(call - 2, 0), 19}, random);
+        ASSERT_TRUE(indistinguishable(module.call({x, x}), reference.call({x, x}))) << source << call;
+      }
+      EXPECT_GT(module.calls_with_varying_sizes(), 0);
+    }
+  }
+}
+
 TEST(LargeKernels, AttentionKeepsItsScoresToOneSlice) {
   std::mt19937 random(2);
   const std::string source = returning("(x @ y.mT).softmax(-1) @ y");
