@@ -80,6 +80,9 @@ Lanes Vectors::composed(ScalarOp op, DType type, DType from, const Lanes& a, con
     case ScalarOp::Max: return apply(ScalarOp::Select, type, a, b, is_less(b, a));
     case ScalarOp::Scale: return scale_in_two_steps(type, a, b);
     case ScalarOp::Convert: return convert_through_i32(type, from, a);
+    case ScalarOp::Divide:
+    case ScalarOp::Remainder:
+      return type == DType::I64 ? divide_through_f64(op, a, b) : call_portable(op, type, from, a, b, c);
     case ScalarOp::SinWhere:
     case ScalarOp::CosWhere:
     case ScalarOp::FmodWhere: return call_portable_if_any(op, type, a, b, c);
@@ -118,6 +121,32 @@ Lanes Vectors::convert_through_i32(DType type, DType from, const Lanes& a) {
   const Label done = emitter_.label();
   jump_if_any(is_lost, done, false);
   assign(result, call_portable(ScalarOp::Convert, type, from, a, {}, {}));
+  emitter_.bind(done);
+  return result;
+}
+
+/// Of I64. Indices and sizes are small and not negative, and the rounded quotient of such numbers never
+/// reaches the next integer.
+Lanes Vectors::divide_through_f64(ScalarOp op, const Lanes& a, const Lanes& b) {
+  constexpr DType whole = DType::I64;
+  constexpr DType real = DType::F64;
+  // The sum of this and a small integer has that integer in its lowest bits.
+  const Lanes shifter = constant(real, float_bits(real, 0x1p52));
+  const auto as_real = [&](const Lanes& number) {
+    return apply(ScalarOp::Subtract, real, apply(ScalarOp::Or, whole, number, shifter), shifter);
+  };
+  const Lanes dividend = as_real(a);
+  const Lanes divisor = as_real(b);
+  Lanes answer = apply(ScalarOp::Floor, real, real, apply(ScalarOp::Divide, real, dividend, divisor));
+  if (op == ScalarOp::Remainder)
+    answer = apply(ScalarOp::Subtract, real, dividend, apply(ScalarOp::Multiply, real, answer, divisor));
+  const Vector result =
+      variable(whole, apply(ScalarOp::Xor, whole, apply(ScalarOp::Add, real, answer, shifter), shifter));
+  const Lanes both = apply(ScalarOp::Or, whole, a, apply(ScalarOp::Subtract, whole, b, constant(whole, 1)));
+  const Lanes high_bits = apply(ScalarOp::And, whole, both, constant(whole, ~uint64_t{0} << 51));
+  const Label done = emitter_.label();
+  jump_if_any(apply(ScalarOp::NotEqual, DType::Bool, whole, high_bits, constant(whole, 0)), done, false);
+  assign(result, call_portable(op, whole, whole, a, b, {}));
   emitter_.bind(done);
   return result;
 }

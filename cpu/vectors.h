@@ -88,6 +88,7 @@ class Vectors : private VectorEncoder {
   Lanes scale_in_two_steps(DType type, const Lanes& a, const Lanes& b);
   Lanes call_portable(ScalarOp op, DType type, DType from, const Lanes& a, const Lanes& b, const Lanes& c);
   Lanes convert_through_i32(DType type, DType from, const Lanes& a);
+  Lanes divide_through_f64(ScalarOp op, const Lanes& a, const Lanes& b);
   Lanes call_portable_if_any(ScalarOp op, DType type, const Lanes& a, const Lanes& b, const Lanes& mask);
 
   std::optional<Address> call_area_;

@@ -15,6 +15,20 @@ TEST(Kernels, EveryConversionMatchesTheInterpreter) {
   }
 }
 
+TEST(Kernels, IntegerDivisionIsExactAtEveryMagnitude) {
+  std::mt19937_64 random(1);
+  const TensorRef x = Tensor::empty(DType::I64, {62 * 16});
+  const TensorRef y = Tensor::empty(DType::I64, {62 * 16});
+  for (int64_t index = 0; index < x->numel(); ++index) {
+    // Neighbours have one magnitude. Each lies on a multiple of its divisor, or just below.
+    const auto number = static_cast<int64_t>(random() >> (63 - index / 16));
+    const int64_t divisor = 1 + (number >> random() % 62);
+    y->edit<int64_t>()[index] = divisor;
+    x->edit<int64_t>()[index] = (number / divisor + 1) * divisor - index % 2;
+  }
+  EXPECT_GT(check_compiled(returning("x.remainder(y), torch.floor_divide(x, y)"), {x, y}), 0);
+}
+
 TEST(Kernels, EveryInstructionMatchesTheInterpreter) {
   std::mt19937 random(2);
   const std::string common =
