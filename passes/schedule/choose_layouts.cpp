@@ -30,6 +30,7 @@ class Move {
   /// The launch's kernel for the moved buffer, if its accesses stay strided.
   std::optional<Kernel> applied_to(const Node& launch, const Var& buffer) const {
     Kernel kernel = kernel_in(launch);
+    if (kernel.tiling) return std::nullopt;  // Winograd's products come tiled.
     const auto each = [&](auto change) {
       for_each_access(kernel, [&](Access& access) {
         if (access.buffer != Access::no_buffer && launch.input(access.buffer) == &buffer) change(access);

@@ -124,7 +124,7 @@ TEST(MessagePassing, RandomProgramsMatchTheInterpreter) {
     TestModule shared(program.source, {}, forwarding_everything(target, 3));
     const DType dtype = takes_gradients ? DType::F64 : DType::F32;
     for (int call = 0; call < 6; ++call) {
-      const Values arguments = graph_with(seed % 3 == 0 ? 48 : 61 - 7 * call, dtype, random);
+      const Values arguments = graph_with(seed % 3 == 0 ? 257 + seed : 61 - 7 * call, dtype, random);
       if (call == 5 && seed % 5 == 0) arguments[2 + seed % 2].tensor().edit<int64_t>()[3] = graph_nodes;
       const Value got = outcome(alone, arguments);
       ASSERT_TRUE(indistinguishable(got, outcome(reference, arguments), 1e-5)) << seed << "\n"
