@@ -137,6 +137,16 @@ TEST(MessagePassing, RandomProgramsMatchTheInterpreter) {
   EXPECT_GT(with_hoisted_checks, seeds / 2);
 }
 
+TEST(MessagePassing, NarrowOrManyPiecesAreNotSplit) {
+  std::mt19937 random(2);
+  const Value x = exact_values(DType::F32, {64, 320}, random);
+  const auto launches = [&](const std::string& joined) {
+    return check_compiled(returning("(" + joined + " * y + 1) * y"), {x, x});
+  };
+  EXPECT_EQ(launches("torch.stack([x[:, 1::2], x[:, ::2]], 2).flatten(1)"), 3);
+  EXPECT_LE(launches("torch.cat([piece + 1 for piece in x.chunk(40, 1)], 1)"), 2 * 40 + 1);
+}
+
 TEST(MessagePassing, MessagesNeverReachMemory) {
   const std::string source = R"(
 def forward(self, x: Tensor, y: Tensor, i: Tensor, j: Tensor):

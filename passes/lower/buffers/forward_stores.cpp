@@ -5,6 +5,7 @@
 #include "interpreter/machine.h"
 #include "passes/launches.h"
 #include "passes/lower/buffers/access_sets.h"
+#include "passes/lower/buffers/light_maps.h"
 #include "runtime/ir/hints.h"
 #include "runtime/kernel/axes.h"
 #include "runtime/kernel/expr.h"
@@ -12,64 +13,16 @@
 namespace rushlight::core {
 namespace {
 
-constexpr int most_repeated_operations = 4;
-constexpr size_t most_repeated_accesses = 8;
-/// Shorter rows would be gathered lane by lane, which is too slow to repeat.
-constexpr int64_t shortest_gathered_row = 4;
 /// A buffer with more writes or uses is left alone, which keeps this pass linear.
 constexpr size_t most_writes = 64;
 constexpr size_t most_uses = 512;
-
-/// The store of a map that has no other effect. Null for any other kernel.
-const Access* only_store_of(const Kernel& kernel) {
-  const std::vector<Instruction>& instructions = kernel.outer.instructions;
-  const auto effects = std::ranges::count_if(instructions, has_effect, &Instruction::op);
-  if (kernel.reduction != Reduction::None || effects != 1 || instructions.back().op != ScalarOp::Store)
-    return nullptr;
-  return &kernel.outer.accesses[instructions.back().immediate];
-}
-
-/// Whether a reader is no worse off with the source than with the copy.
-bool keeps_order(const Access& load, const Access& store) {
-  for (size_t axis = 0; axis < store.strides.size(); ++axis) {
-    const int64_t stride = load.strides[axis].sample();
-    if (stride <= 0 || (axis > 0 && load.strides[axis - 1].sample() < stride)) return false;
-  }
-  return store.strides.empty() || load.strides.back().sample() <= store.strides.back().sample();
-}
-
-/// Whether the map copies its operand, perhaps to a wider dtype.
-bool is_copy(const Body& body) {
-  const std::vector<Instruction>& steps = body.instructions;
-  return steps[0].op == ScalarOp::Load &&
-         (steps.size() == 2 || (steps.size() == 3 && steps[1].op == ScalarOp::Convert)) &&
-         element_size(body.accesses[0].dtype) <= element_size(body.accesses.back().dtype);
-}
-
-/// Whether computing one of the map's results is about as cheap as loading it, without the store.
-bool is_light(const Kernel& kernel, const Access& store) {
-  const Body& body = kernel.outer;
-  if (is_copy(body) && keeps_order(body.accesses[0], store)) return true;
-  const std::vector<bool> is_index = find_direct_indices(body);
-  const double elements = static_cast<double>(product_of_all(kernel.extents).sample());
-  int operations = 0;
-  int streams = 0;  // Loads of about as many elements as there are results.
-  for (size_t index = 0; index < body.instructions.size(); ++index) {
-    const Instruction& instruction = body.instructions[index];
-    if (!is_index[index] && instruction.type != register_type(store.dtype)) return false;
-    if (instruction.op == ScalarOp::Constant || instruction.op == ScalarOp::Store) continue;
-    if (!reads_memory(instruction.op)) {
-      operations += has_access(instruction.op) ? most_repeated_operations + 1 : 1;
-      continue;
-    }
-    const Access& access = body.accesses[instruction.immediate];
-    const double touched = bytes_touched_by(kernel, access) / static_cast<double>(element_size(access.dtype));
-    if (is_index[index] && shortest_gathered_row * touched > elements) return false;
-    streams += 2 * touched > elements ? 1 : 0;
-  }
-  if (operations > most_repeated_operations || body.accesses.size() > most_repeated_accesses) return false;
-  return streams == 0 || (streams == 1 && body.contains(ScalarOp::Gather));
-}
+/// The parts of neighbouring maps must lie within `fusion_distance` of each other.
+constexpr size_t most_pieces = 24;
+/// How many maps in a chain are split. Each part is compiled by itself.
+constexpr int deepest_split = 4;
+constexpr size_t longest_split_body = 16;
+/// Narrower pieces would leave a part no dense axis.
+constexpr int64_t fewest_columns = 8;
 
 /// A product's operands must lie in memory.
 bool must_stay_in_memory(const Var& buffer) {
@@ -85,7 +38,23 @@ struct Draft {
   Kernel kernel;
   Vars buffers;
   std::string label;
+  int depth = 0;  // How many maps of the chain that ends here have been split.
 };
+
+bool only_adds(const Body& body) {
+  return body.contains(ScalarOp::Add) && std::ranges::all_of(body.instructions, [](const Instruction& step) {
+           return step.op == ScalarOp::Load || step.op == ScalarOp::Add || step.op == ScalarOp::Store;
+         });
+}
+
+/// Whether it only adds, and all that it moves through may still get another layout.
+bool adds_temporaries(const Draft& draft) {
+  const Body& body = draft.kernel.outer;
+  return only_adds(body) && std::ranges::all_of(body.accesses, [&](const Access& access) {
+           return draft.buffers[access.buffer]->is_made_by(NodeKind::Allocate) ||
+                  std::ranges::all_of(access.strides, [](Size stride) { return stride.is(0); });
+         });
+}
 
 class Forwarder {
  public:
@@ -108,6 +77,7 @@ class Forwarder {
     const Node* node;
     const Access* access;  // Null unless the node is a launch.
     size_t time;
+    int depth = 0;
 
     AccessSet set() const { return {*access, kernel_in(*node).extents}; }
   };
@@ -119,7 +89,7 @@ class Forwarder {
     return kernel.reduction != Reduction::Dot && iterations > 0 && iterations >= tuning_.forwarded_elements;
   }
 
-  void note_writes(const Node& node) {
+  void note_writes(const Node& node, int depth = 0) {
     ++time_;
     if (!node.is(NodeKind::Launch)) {
       return for_each_buffer(node, [&](const Var* buffer, bool writes) {
@@ -127,7 +97,7 @@ class Forwarder {
       });
     }
     for_each_move(kernel_in(node), [&](const Access& access, bool writes) {
-      if (writes) writes_[node.input(access.buffer)].push_back({&node, &access, time_});
+      if (writes) writes_[node.input(access.buffer)].push_back({&node, &access, time_, depth});
     });
   }
 
@@ -147,9 +117,10 @@ class Forwarder {
     std::vector<Kernel> parts = split_into_pieces(draft);
     for (Kernel& part : parts) {
       simplify_axes(part);
-      rewrite({std::move(part), draft.buffers, draft.label}, position);
+      rewrite({std::move(part), draft.buffers, draft.label, draft.depth}, position);
     }
-    if (parts.empty()) note_writes(add_launch(std::move(draft.kernel), draft.buffers, draft.label, position));
+    if (parts.empty())
+      note_writes(add_launch(std::move(draft.kernel), draft.buffers, draft.label, position), draft.depth);
   }
 
   bool inline_a_producer(Draft& draft) {
@@ -178,7 +149,7 @@ class Forwarder {
     Body& body = next.kernel.*part;
     for (const Size stride : write->access->strides) separate_at(next.kernel, body.accesses[number], stride);
     const auto map = IterationMap::between({body.accesses[number], next.kernel.extents}, write->set());
-    if (!map) return false;
+    if (!map || !suits_reader(producer, next.kernel, body.accesses[number])) return false;
     Body source = producer.outer;
     for (size_t index = 0; index + 1 < source.accesses.size(); ++index) {
       Access& access = source.accesses[index];
@@ -221,10 +192,10 @@ class Forwarder {
   }
 
   /// Empty unless the draft is a map that reads across the border of a piece.
-  std::vector<Kernel> split_into_pieces(const Draft& draft) {
+  std::vector<Kernel> split_into_pieces(Draft& draft) {
     const Kernel& whole = draft.kernel;
     if (whole.reduction != Reduction::None || whole.can_fail() || scatters_in_order(whole) ||
-        whole.outer.contains(ScalarOp::Random))
+        whole.outer.contains(ScalarOp::Random) || whole.outer.instructions.size() > longest_split_body)
       return {};
     for (const Instruction& instruction : whole.outer.instructions) {
       if (!reads_memory(instruction.op)) continue;
@@ -233,9 +204,14 @@ class Forwarder {
       const std::optional<Write> write = last_write(buffer, {read, whole.extents});
       const bool repeats = !read.is_indexed() && !same(extents_read_by(whole, read), whole.extents);
       if (!write || write->access == nullptr || repeats || must_stay_in_memory(*buffer)) continue;
+      // A gradient adds up one padded tensor for each slice.
+      const int depth = write->depth + (only_adds(whole.outer) ? 0 : 1);
+      if (depth > deepest_split || writes_[buffer].size() > most_pieces) continue;
       for (const int64_t width : constant_steps(*write->access)) {
         std::vector<Kernel> parts = split_at(draft, instruction.immediate, *write, width);
-        if (!parts.empty()) return parts;
+        if (parts.empty()) continue;
+        draft.depth = std::max(draft.depth, depth);
+        return parts;
       }
     }
     return {};
@@ -248,7 +224,8 @@ class Forwarder {
     separate_at(kernel, read, width);
     const std::optional<Columns> written = columns_of(write.set(), width);
     const std::optional<Columns> wanted = columns_of({read, kernel.extents}, width);
-    if (!written || !wanted) return {};
+    if (!written || !wanted || (written->end - written->first < fewest_columns && !adds_temporaries(draft)))
+      return {};
     std::optional<size_t> axis;
     for (size_t next = 0; next < kernel.kept; ++next) {
       if (divides(width, read.strides[next]) || kernel.extents[next].is(1)) continue;
