@@ -102,6 +102,7 @@ Var* Emitter::call_on(Var* object, const std::string& name, std::span<const Expr
   }
   Arguments given = emit_arguments(arguments, {object});
   if (type.is(TypeKind::Class) || type.is(TypeKind::Interface)) return call_method(name, given);
+  if (name == "unpack" && type.name.starts_with(native_class_prefix)) return call("rl::unpack_native", given);
   // Any other method of a missing operator's result is looked up as a tensor's, so that it is listed too.
   if (is_never(object) && (globals_.dialect == Dialect::Archive || name == "tolist" || dtype_of_cast(name)))
     return object;

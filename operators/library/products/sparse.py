@@ -89,6 +89,18 @@ def sparse_matmul(self: Tensor, other: Tensor) -> Tensor:
     return sparse_times_dense(self, other)
 
 
+# Sums each row's terms straight from the dense matrix, without a tensor that holds them all.
+@internal
+def rows_as_bags(rows: Tensor, columns: Tensor, values: Tensor, count: int, dense: Tensor) -> Tensor:
+    check_all((rows >= 0) & (rows < count), "a sparse tensor has an index that is out of range")
+    chosen, scales = columns, values
+    if not bool((rows[:-1] <= rows[1:]).all()):
+        order = rows.argsort(stable=True)
+        chosen, scales = columns.index_select(0, order), values.index_select(0, order)
+    bounds = rows.new_zeros([count + 1]).index_add_(0, rows + 1, torch.ones_like(rows)).cumsum(0)
+    return reduce_bags(dense, chosen, bounds, scales, -1, False)
+
+
 @internal
 def sparse_times_dense(self: Tensor, other: Tensor) -> Tensor:
     if self.dim() != 2 or any_sparse(other):
@@ -97,6 +109,8 @@ def sparse_times_dense(self: Tensor, other: Tensor) -> Tensor:
     if other.dim() == 0 or other.size(dim) != self.size(1) or other.dtype != self.dtype:
         raise RuntimeError("the sparse {} cannot multiply {}".format(describe(self), describe(other)))
     rows, columns = part_of(self, 0).unbind()
+    if other.dim() == 2 and reduces_bags_natively(other.contiguous(), other):
+        return rows_as_bags(rows, columns, part_of(self, 1), self.size(0), other.contiguous())
     terms = widened(other.index_select(dim, columns)) * along(part_of(self, 1), dim, other.dim())
     sizes = other.size()
     sizes[dim] = self.size(0)

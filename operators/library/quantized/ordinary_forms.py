@@ -116,12 +116,14 @@ def quantized_pad(
 
 
 @internal
-def quantized_mean(self: Tensor) -> Tensor:
+def quantized_mean(self: Tensor, *, dtype: None = None) -> Tensor:
     return from_steps_like(steps_of(self).mean(), self)
 
 
 @internal
-def quantized_mean(self: Tensor, dim: Optional[BroadcastingList1[int]], keepdim: bool = False) -> Tensor:
+def quantized_mean(
+    self: Tensor, dim: Optional[BroadcastingList1[int]], keepdim: bool = False, *, dtype: None = None
+) -> Tensor:
     return from_steps_like(steps_of(self).mean(dim, keepdim), self)
 
 

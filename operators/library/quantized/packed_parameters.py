@@ -365,3 +365,9 @@ def conv_transpose2d_unpack(packed_weights: QuantizedConvolution) -> Tuple[Tenso
 @quantized
 def conv_transpose3d_unpack(packed_weights: QuantizedConvolution) -> Tuple[Tensor, Optional[Tensor]]:
     return unpacked_convolution(packed_weights, 3)
+
+
+# The method `unpack` of libtorch's classes.
+@internal
+def unpack_native(packed: QuantizedConvolution) -> Tuple[Tensor, Optional[Tensor]]:
+    return unpacked_convolution(packed, packed.weights.elements.dim() - 2)

@@ -61,6 +61,7 @@ def filtered(scale):
         ("linear", "ops.quantized.linear_dynamic(x, self.a)", X @ MATRIX.T / 2 + BIAS),
         ("float16 linear", "ops.quantized.linear_dynamic_fp16(x, self.a)", X @ MATRIX.T / 2 + BIAS),
         *[(f"convolution {version}", FILTERED, filtered(0.5)) for version in (1, 2, 3)],
+        ("convolution 2", "torch.dequantize((self.a).unpack()[0])", FILTERS / 2),
         ("table", "ops.quantized.embedding_4bit(self.a, torch.to(x[0][:2], 4))", [[0, 2, 22], [0, 0.5, 1]]),
         ("mobile linear", "ops.prepacked.linear_clamp_run(x, self.a)", (X @ MATRIX.T + BIAS).clip(0, 6)),
         (
