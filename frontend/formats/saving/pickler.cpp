@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "frontend/script/packed_types.h"
 #include "runtime/ir/nesting.h"
 #include "runtime/ir/text/value_text.h"
 #include "runtime/ir/typing.h"
@@ -115,6 +116,7 @@ class Pickler {
     if (std::ranges::any_of(tensor.strides(), [](int64_t stride) { return stride < 0; }))
       refuse("it holds a tensor with a negative stride, which PyTorch lacks; pass the model a copy");
     if (has_flag(tensor.flags(), ViewFlags::Nested)) refuse("it holds a nested tensor");
+    if (tensor.is_encoded()) refuse("it holds a quantized or sparse tensor, which cannot be saved");
     write_call("torch._utils._rebuild_tensor_v2", [&] {
       write_storage(tensor.storage(), tensor.dtype());
       write_int(tensor.offset());
@@ -140,6 +142,8 @@ class Pickler {
   void write_tuple_or_enum(const Value& value, const TypePtr& declared) {
     const Values& items = value.tuple().items();
     const TypePtr type = narrowed(value, declared);
+    if (type->name.starts_with(native_class_prefix))
+      refuse("it holds packed parameters, which cannot be saved");
     if (type->is(TypeKind::Enum)) {
       write_global(type->name);
       write(items[1], type->parts[1]);

@@ -180,3 +180,9 @@ def test_other_operators_refuse_them_in_every_tier(name, expression, advice):
     for _ in range(4):
         with pytest.raises(rushlight.Unsupported, match=advice):
             module(X)
+
+
+@pytest.mark.parametrize("name", ["per channel", "coo", "linear", "mobile linear"])
+def test_saving_them_is_refused(name, tmp_path):
+    with pytest.raises(rushlight.Unsupported, match="cannot be saved"):
+        module_with(EXAMPLES[name]).save(tmp_path / "saved.pt")
