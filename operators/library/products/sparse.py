@@ -1,5 +1,5 @@
 # Sparse tensors, which all hold coordinates and values; see runtime/value/encodings.h. A call of `torch.NAME` on one
-# reaches `sparse_NAME` here; see frontend/script/emit_encodings.cpp.
+# reaches `sparse_NAME` here; see frontend/script/emit_calls.cpp.
 
 
 def sparse_coo_tensor(

@@ -1,5 +1,5 @@
 # What ordinary operators do with quantized tensors. A call of `torch.NAME` reaches `quantized_NAME` here; see
-# frontend/script/emit_encodings.cpp. Unless it says otherwise, a result keeps its operand's scale and zero point.
+# frontend/script/emit_calls.cpp. Unless it says otherwise, a result keeps its operand's scale and zero point.
 
 
 @internal

@@ -55,7 +55,8 @@ def hot_result(source):
         (
             "ops.prepacked.conv2d_transpose_clamp_run(x[None, None], ops.prepacked."
             "conv2d_transpose_clamp_prepack(x[None, None], x[0, :1], [2, 2], [1, 0], [0, 1], [1, 2], 1))",
-            "torch.conv_transpose2d(x[None, None], x[None, None], x[0, :1], [2, 2], [1, 0], [0, 1], 1, [1, 2])",
+            "torch.conv_transpose2d(x[None, None], x[None, None], x[0, :1], "
+            "[2, 2], [1, 0], [0, 1], 1, [1, 2])",
         ),
         (
             "ops.mkldnn_prepacked.conv2d_run(x[None, None], ops.mkldnn_prepacked."

@@ -1,4 +1,4 @@
-"""Pickles of quantized and sparse tensors and of packed parameters, written here so that the tests need no PyTorch."""
+"""Pickles of quantized and sparse tensors and of packed parameters, made without PyTorch."""
 
 import struct
 from collections.abc import Callable
@@ -88,7 +88,7 @@ class Pickler:
 MATRIX = np.int8([[1, -2, 3], [-4, 5, 6]])
 FILTERS = MATRIX.reshape(2, 1, 1, 3)
 BIAS = np.float32([0.5, -1])
-# Two axes, strides of 1 and 2, paddings of 0 and 1, dilations, output paddings, one group, and not transposed.
+# The axes, strides, paddings, dilations, output paddings and groups, and whether it is transposed.
 SETTINGS = [2, 1, 2, 0, 1, 1, 1, 0, 0, 1, 0]
 LINEAR, CONVOLUTION = "quantized.LinearPackedParamsBase", "quantized.Conv2dPackedParamsBase"
 CELL, TABLE = "rnn.CellParamsBase", "quantized.EmbeddingPackedParamsBase"

@@ -36,7 +36,8 @@ DENSE = np.float32([[0, 0, 1], [5, 0, 0]])
 def module_with(pickled, expression="x"):
     native = pickled.startswith(b"c__torch__")
     kind = ".".join(part.decode() for part in pickled[1:].split(b"\n")[:2]) if native else "Tensor"
-    code = f"class M(Module):\n  a : {kind}\n  def forward(self: __torch__.M, x: Tensor):\n    return {expression}\n"
+    code = f"class M(Module):\n  a : {kind}\n"
+    code += f"  def forward(self: __torch__.M, x: Tensor):\n    return {expression}\n"
     root = b"\x80\x02" + P.instance("__torch__", "M", {"a": pickled}) + b"."
     files = {"version": "3", "code/__torch__.py": code, "constants.pkl": b"\x80\x02).", "data.pkl": root}
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
@@ -83,7 +84,8 @@ def test_every_tier_reads_them(name, expression, wanted):
 def test_a_cell_keeps_its_weights_and_its_range():
     weights = [P.native(LINEAR, P.quantized(np.tile(MATRIX, (5, 1))[:9], 0.1), None)] * 2
     gru = "torch.quantized_gru(x[None], x[None], [{}], True, 1, 0., False, False, False)[0]"
-    prepack = f"ops.quantized.linear_prepack(torch.quantize_per_tensor(torch.tensor({MATRIX.tolist()}).repeat([5, 1])[:9] * 0.1, 0.1, 0, 12))"
+    floats = f"torch.tensor({MATRIX.tolist()}).repeat([5, 1])[:9] * 0.1"
+    prepack = f"ops.quantized.linear_prepack(torch.quantize_per_tensor({floats}, 0.1, 0, 12))"
     results = []
     for reduces in (False, True):
         stored = module_with(
