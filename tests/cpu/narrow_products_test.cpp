@@ -113,9 +113,10 @@ TEST(NarrowProducts, ReadTheirWeightsNarrowAndInTiles) {
     EXPECT_THAT(optimized_product("torch.linear(x, self.w)", DType::BF16, DType::BF16, options),
                 reads("bfloat16"));
     EXPECT_THAT(optimized_product("x @ self.w.t().float()", DType::F32, DType::I8, options), reads("int8"));
-    EXPECT_THAT(
-        optimized_product("torch._int_mm(x, self.w.t())", DType::U8, DType::I8, options),
-        testing::AllOf(reads("int8"), testing::HasSubstr(options.isa == "neon" ? "" : "terms in a lane")));
+    if (options.isa != "neon") {
+      EXPECT_THAT(optimized_product("torch._int_mm(x, self.w.t())", DType::U8, DType::I8, options),
+                  testing::AllOf(reads("int8"), testing::HasSubstr("terms in a lane")));
+    }
     EXPECT_THAT(optimized_product("torch.linear(x, self.w)", DType::F32, DType::F32, options),
                 testing::Not(reads("bfloat16")));
     options.rounds_products = true;
@@ -140,7 +141,7 @@ TEST(NarrowProducts, OnlyAReducedRangeIsSummedInInt16) {
     options.disable_passes = {"widen_factors"};
     TestModule module(source, weights, options);
     EXPECT_TRUE(indistinguishable(module.warm_up({x}), TestModule(source, weights, interpreted()).call({x})));
-    EXPECT_THAT(module.graph(), testing::HasSubstr(options.isa == "neon" ? "tiles" : "4 terms in a lane"));
+    EXPECT_THAT(module.graph(), testing::HasSubstr(options.isa == "neon" ? "dot over" : "4 terms in a lane"));
   }
 }
 

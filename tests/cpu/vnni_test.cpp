@@ -86,14 +86,21 @@ std::vector<double> random_integers(int64_t count, int least, int most, std::mt1
   return numbers;
 }
 
+TEST(Vnni, CodeForAvx512Assembles) {
+  const auto listing = [](DType factor, bool has_vnni) {
+    const auto backend = make_cpu_backend(
+        {.bytes = 64, .registers = 32, .multiplies_pairs = true, .has_dot_products = has_vnni});
+    return backend->listing(packed_integer_product(factor, {9, 40, 24}, *backend->cost_model()).first);
+  };
+  EXPECT_THAT(listing(DType::U8, true), testing::HasSubstr("vpdpbusd zmm"));
+  EXPECT_THAT(listing(DType::I16, true), testing::HasSubstr("vpdpwssd zmm"));
+  EXPECT_THAT(listing(DType::I16, false), testing::HasSubstr("vpmaddwd zmm"));
+}
+
 TEST(Vnni, ProductsAreExact) {
   if (available_isas().empty()) GTEST_SKIP() << "it needs AVX2";
   const auto backend =
       make_cpu_backend({.bytes = 32, .registers = 16, .multiplies_pairs = true, .has_dot_products = true});
-  EXPECT_THAT(
-      make_cpu_backend({.bytes = 64, .registers = 32, .multiplies_pairs = true, .has_dot_products = true})
-          ->listing(packed_integer_product(DType::U8, {9, 16, 8}, *backend->cost_model()).first),
-      testing::HasSubstr("vpdpbusd zmm"));
   struct sigaction modelled {};
   struct sigaction before {};
   modelled.sa_sigaction = model_vnni;

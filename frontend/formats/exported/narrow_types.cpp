@@ -142,7 +142,7 @@ Var* Translator::fuse_integer_product(std::string_view name, const Arguments& ar
   if (given.size() < 2 || !arguments.named.empty()) return nullptr;
   const bool is_matrix_product = name == "aten::mm" || (name == "aten::addmm" && given.size() == 3);
   if (is_matrix_product) {
-    if (name == "aten::addmm") std::ranges::rotate(given, given.begin() + 1);
+    if (name == "aten::addmm") std::rotate(given.begin(), given.begin() + 1, given.end());
     if ((given[1] = transposed_from(given[1])) == nullptr) return nullptr;
   } else if (name == "aten::convolution" && given.size() == 9 && is_constant(given[6], false)) {
     given.erase(given.begin() + 6, given.begin() + 8);
