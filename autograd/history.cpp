@@ -159,7 +159,6 @@ void History::enrol(Tensor& tensor, Family& family, Edge edge, bool is_view) {
   place.release_leaf();
   place = std::move(member);
   if (place.edge && tensor.is_marked) place.edge.entry->leaf = &tensor;
-  if (is_shared_) tensor.deferred_call = {};
 }
 
 Family& History::set_apart(Tensor& tensor, Edge edge) {

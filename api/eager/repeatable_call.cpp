@@ -18,14 +18,14 @@ bool has_tensor(std::span<const TensorRef> tensors, const Tensor& tensor) {
 TensorRef copy_for_later(const Tensor& tensor, const Context& context) {
   const Storage& storage = tensor.storage();
   if (storage.device()) return tensor.over_copy(storage.snapshot_on(*context.accelerator));
+  if (tensor.has_flags()) return tensor.over_copy(storage.snapshot());
   const Reach reach = tensor.layout().reach();
   const int64_t size = element_size(tensor.dtype());
   // A column of a large table is gathered. Anything else keeps its strides, on which `view` depends.
-  if (reach.high - reach.low > 4 * tensor.numel() && !tensor.has_flags())
-    return contiguous_copy(tensor, tensor.dtype());
+  if (reach.high - reach.low > 4 * tensor.numel()) return contiguous_copy(tensor, tensor.dtype());
   const Ref<Storage> copy = Storage::allocate((reach.high - reach.low) * size);
   if (copy->size() > 0) storage.read(copy->edit(), (tensor.offset() + reach.low) * size, copy->size());
-  return TensorRef::make(copy, tensor.layout(), -reach.low, tensor.flags());
+  return TensorRef::make(copy, tensor.layout(), -reach.low);
 }
 
 }  // namespace

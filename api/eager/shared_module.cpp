@@ -204,7 +204,7 @@ void SharedModule::convert(const Value& self, DType dtype) {
     if (tensor.is_marked && category(dtype) < category(DType::F32))
       fail("'{}' requires a gradient, so it cannot become {}", attribute.name, name_of(dtype));
     if (tensor.has_flags())
-      refuse("'{}' is a conjugate or negative view, whose dtype cannot change", attribute.name);
+      refuse("'{}' is sparse, quantized or a conjugate view, so its dtype cannot change", attribute.name);
     const Layout* like = &tensor.layout();
     const TensorRef converted = Tensor::empty(layout_following(dtype, tensor.sizes(), {&like, 1}));
     copy_elements(*converted, tensor);

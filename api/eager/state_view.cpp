@@ -1,7 +1,6 @@
 #include "api/eager/state_view.h"
 
 #include "api/instance/map_leaves.h"
-#include "autograd/tape_entry.h"
 #include "runtime/value/state.h"
 
 namespace rushlight::core {
@@ -32,7 +31,8 @@ Value StateView::copy_of(const Value& value, std::unordered_map<const Counted*, 
   if (value.is_tensor()) {
     Tensor& tensor = value.tensor();
     has_leaves_ |= tensor.is_marked;
-    tensors_.push_back({TensorRef(&tensor), alias_of(tensor), tensor.storage().version(), tensor.is_marked});
+    tensors_.push_back({TensorRef(&tensor), tensor.over_copy(Ref(&tensor.storage())),
+                        tensor.storage().version(), tensor.is_marked});
     return copies[&tensor] = tensors_.back().alias;
   }
   const Nesting nesting;

@@ -30,6 +30,11 @@ constexpr DtypeFacts dtype_facts[] = {
     {kBFloat16, "BFloat16", "c10::BFloat16", 2, -0x1.fep127, 0x1.fep127},
     {kComplexFloat, "ComplexFloat", "c10::complex<float>", 8, -largest_float, largest_float},
     {kComplexDouble, "ComplexDouble", "c10::complex<double>", 16, -largest_double, largest_double},
+    {kUInt16, "UInt16", "short unsigned int", 2, 0, UINT16_MAX},
+    {kUInt32, "UInt32", "unsigned int", 4, 0, UINT32_MAX},
+    {kUInt64, "UInt64", "long unsigned int", 8, 0, 0x1p63 - 1024},
+    {kFloat8_e5m2, "Float8_e5m2", "c10::Float8_e5m2", 1, -57344, 57344},
+    {kFloat8_e4m3fn, "Float8_e4m3fn", "c10::Float8_e4m3fn", 1, -448, 448},
     {ScalarType::Undefined, "Undefined", "nullptr (uninitialized)", 0, 0, 0},
 };
 

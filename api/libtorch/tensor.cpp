@@ -93,7 +93,15 @@ bool Tensor::is_contiguous(MemoryFormat format) const {
   return format == MemoryFormat::ChannelsLast3d && dim() == 5 && permute({0, 2, 3, 4, 1}).is_contiguous();
 }
 
+Layout Tensor::layout() const {
+  if (defined() && eager::is_sparse(handle_))
+    detail::refuse("sparse layouts are not supported here; call to_dense()");
+  return kStrided;
+}
+
 ScalarType Tensor::scalar_type() const {
+  if (defined() && eager::is_quantized(handle_))
+    detail::refuse("quantized dtypes are not supported here; call dequantize()");
   return defined() ? static_cast<ScalarType>(handle_.dtype()) : ScalarType::Undefined;
 }
 

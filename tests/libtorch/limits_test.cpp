@@ -11,6 +11,12 @@ TEST(StandIn, RefusesByNameWhatItLacks) {
   EXPECT_REFUSED(load_model("net").children()[0].clone(), "submodules");
   std::ostringstream out;
   EXPECT_REFUSED(load_script("def forward(x): return x").save(out), "TorchScript archive");
+  const torch::Tensor quantized =
+      torch::quantize_per_tensor(wave(1), 0.5, 0, static_cast<torch::ScalarType>(12));
+  EXPECT_REFUSED(quantized.scalar_type(), "dequantize");
+  torch::jit::Module net = load_model("net");
+  net.setattr("shift", quantized);
+  EXPECT_REFUSED(net.save(out), "quantized");
   EXPECT_THROW(torch::jit::Module().forward({}), c10::Error);
 }
 

@@ -90,6 +90,13 @@ void* address_of(const Tensor& tensor) {
 
 int64_t offset_of(const Tensor& tensor) { return Bridge::inside(tensor).offset(); }
 
+bool is_quantized(const Tensor& tensor) {
+  return has_flag(Bridge::inside(tensor).flags(), core::ViewFlags::Quantized);
+}
+bool is_sparse(const Tensor& tensor) {
+  return has_flag(Bridge::inside(tensor).flags(), core::ViewFlags::Sparse);
+}
+
 bool is_same(const Tensor& a, const Tensor& b) noexcept {
   return a.defined() && b.defined() ? &Bridge::inside(a) == &Bridge::inside(b) : a.defined() == b.defined();
 }
@@ -133,7 +140,8 @@ void set_data(const Tensor& tensor, const Tensor& source) {
   in_public([&] {
     core::Tensor& inner = Bridge::inside(tensor);
     const core::Tensor& from = Bridge::inside(source);
-    if (inner.flags() != from.flags()) core::refuse("set_data does not take conjugate or negative views");
+    if (inner.has_flags() || from.has_flags())
+      core::refuse("set_data does not take sparse or quantized tensors, or conjugate views");
     if (inner.is_marked && category(from.dtype()) < category(core::DType::F32))
       core::fail("a tensor that requires a gradient cannot become {}", name_of(from.dtype()));
     core::replace_elements(inner, from);

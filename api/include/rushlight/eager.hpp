@@ -56,6 +56,8 @@ RUSHLIGHT_API Tensor wrap(void* data, DType dtype, Span<int64_t> sizes, Span<int
 /// writes.
 RUSHLIGHT_API void* address_of(const Tensor& tensor);
 RUSHLIGHT_API int64_t offset_of(const Tensor& tensor);
+RUSHLIGHT_API bool is_quantized(const Tensor& tensor);
+RUSHLIGHT_API bool is_sparse(const Tensor& tensor);
 RUSHLIGHT_API bool is_same(const Tensor& a, const Tensor& b) noexcept;
 RUSHLIGHT_API bool share_storage(const Tensor& a, const Tensor& b);
 /// A copy on that device, through which gradients flow.

@@ -30,6 +30,11 @@ TypePtr narrowed(const Value& value, const TypePtr& declared) {
   });
 }
 
+/// Such a tuple stands for one of libtorch's C++ objects, whose pickled state it no longer is.
+bool is_packed(const TypePtr& type) {
+  return type && type->name.starts_with(native_class_prefix);
+}
+
 /// As PyTorch's parser of types spells it.
 std::string annotation_of(const TypePtr& type) {
   return to_string(*map_leaves(type, [](const TypePtr& leaf) -> TypePtr {
@@ -99,7 +104,8 @@ class Pickler {
     if (first_dtype != dtype)
       refuse("two of its tensors see one storage as {} and as {}; clone one", name_of(first_dtype),
              name_of(dtype));
-    if (dtype == DType::U64) refuse("a uint64 tensor cannot be saved; convert it to int64");
+    if (is_float8(dtype) || (is_unsigned(dtype) && dtype != DType::U8))
+      refuse("it holds a {} tensor, which a TorchScript archive cannot", name_of(dtype));
     write_tuple([&, key = key] {
       write_text("storage");
       write_global(fmt::format("torch.{}Storage", ir_name_of(dtype)));
@@ -115,8 +121,7 @@ class Pickler {
     const Tensor& tensor = value.tensor();
     if (std::ranges::any_of(tensor.strides(), [](int64_t stride) { return stride < 0; }))
       refuse("it holds a tensor with a negative stride, which PyTorch lacks; pass the model a copy");
-    if (has_flag(tensor.flags(), ViewFlags::Nested)) refuse("it holds a nested tensor");
-    if (tensor.is_encoded()) refuse("it holds a quantized or sparse tensor, which cannot be saved");
+    if (tensor.is_encoded()) refuse("it holds a quantized, sparse or nested tensor");
     write_call("torch._utils._rebuild_tensor_v2", [&] {
       write_storage(tensor.storage(), tensor.dtype());
       write_int(tensor.offset());
@@ -142,8 +147,8 @@ class Pickler {
   void write_tuple_or_enum(const Value& value, const TypePtr& declared) {
     const Values& items = value.tuple().items();
     const TypePtr type = narrowed(value, declared);
-    if (type->name.starts_with(native_class_prefix))
-      refuse("it holds packed parameters, which cannot be saved");
+    if (is_packed(type) || is_packed(value.tuple().type()))
+      refuse("it holds the packed parameters of a quantized or mobile layer");
     if (type->is(TypeKind::Enum)) {
       write_global(type->name);
       write(items[1], type->parts[1]);
@@ -172,8 +177,7 @@ class Pickler {
   void write_object(const Value& value) {
     const Type& type = *value.object().type();
     const Function* get_state = type.find_method("__getstate__");
-    if (get_state == nullptr &&
-        (type.find_method("__setstate__") != nullptr || type.name.starts_with("__torch__.torch.classes.")))
+    if (get_state == nullptr && type.find_method("__setstate__") != nullptr)
       refuse("it holds an object of the class {}, which cannot be saved", type.name);
     write_global(type.name);
     write_tuple([] {});

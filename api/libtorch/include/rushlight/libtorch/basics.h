@@ -146,12 +146,6 @@ std::ostream& operator<<(std::ostream& out, ArrayRef<T> items) {
   return out << ']';
 }
 
-template <class T>
-std::ostream& operator<<(std::ostream& out, const std::vector<T>& items) {
-  for (const T& item : items) out << (&item == items.data() ? "" : " ") << item;
-  return out;
-}
-
 using IntArrayRef = ArrayRef<int64_t>;
 
 /// Unlike an optional ArrayRef, it takes a braced list.
@@ -181,6 +175,11 @@ enum class ScalarType : int8_t {
   ComplexDouble = 10,
   Bool = 11,
   BFloat16 = 15,
+  Float8_e5m2 = 23,
+  Float8_e4m3fn = 24,
+  UInt16 = 27,
+  UInt32 = 28,
+  UInt64 = 29,
   Undefined = -1,
 };
 using Dtype = ScalarType;
@@ -193,17 +192,22 @@ inline constexpr ScalarType kByte = ScalarType::Byte, kChar = ScalarType::Char, 
                             kBFloat16 = ScalarType::BFloat16;
 inline constexpr ScalarType kUInt8 = kByte, kInt8 = kChar, kInt16 = kShort, kInt32 = kInt, kInt64 = kLong,
                             kFloat16 = kHalf, kFloat32 = kFloat, kFloat64 = kDouble;
+inline constexpr ScalarType kFloat8_e5m2 = ScalarType::Float8_e5m2,
+                            kFloat8_e4m3fn = ScalarType::Float8_e4m3fn, kUInt16 = ScalarType::UInt16,
+                            kUInt32 = ScalarType::UInt32, kUInt64 = ScalarType::UInt64;
 inline constexpr ScalarType kU8 = kByte, kI8 = kChar, kI16 = kShort, kI32 = kInt, kI64 = kLong, kF16 = kHalf,
                             kF32 = kFloat, kF64 = kDouble;
 
 const char* toString(ScalarType type);
 size_t elementSize(ScalarType type);
 constexpr bool isFloatingType(ScalarType type) {
-  return type == kFloat || type == kDouble || type == kHalf || type == kBFloat16;
+  return type == kFloat || type == kDouble || type == kHalf || type == kBFloat16 || type == kFloat8_e5m2 ||
+         type == kFloat8_e4m3fn;
 }
 constexpr bool isComplexType(ScalarType type) { return type == kComplexFloat || type == kComplexDouble; }
 constexpr bool isIntegralType(ScalarType type, bool include_bool) {
-  return (type >= kByte && type <= kLong) || (include_bool && type == kBool);
+  return (type >= kByte && type <= kLong) || (type >= kUInt16 && type <= kUInt64) ||
+         (include_bool && type == kBool);
 }
 std::ostream& operator<<(std::ostream& out, ScalarType type);
 
@@ -321,6 +325,15 @@ std::ostream& operator<<(std::ostream& out, const Scalar& scalar);
 
 }  // namespace rushlight::libtorch
 #pragma GCC visibility pop
+
+// libtorch's headers make vectors printable anywhere, and hosts have come to rely on that.
+namespace std {
+template <class T>
+ostream& operator<<(ostream& out, const vector<T>& items) {
+  for (size_t index = 0; index < items.size(); ++index) out << (index == 0 ? "" : " ") << items[index];
+  return out;
+}
+}  // namespace std
 
 namespace caffe2 {
 using rushlight::libtorch::TypeMeta;

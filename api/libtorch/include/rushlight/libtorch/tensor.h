@@ -89,8 +89,8 @@ class Tensor {
   DeviceIndex get_device() const { return device().index(); }
   bool is_cpu() const { return device().is_cpu(); }
   bool is_cuda() const { return device().is_cuda(); }
-  Layout layout() const { return kStrided; }
-  bool is_sparse() const { return false; }
+  Layout layout() const;
+  bool is_sparse() const { return layout() != kStrided; }
   TensorOptions options() const { return TensorOptions(device()).dtype(scalar_type()); }
   /// Such as "CPUFloatType".
   std::string toString() const;
