@@ -93,6 +93,11 @@ bool are_disjoint(const Patch& a, const Patch& b) {
          });
 }
 
+template <class Test>
+void erase_where(SmallVector<TensorRef, 1>& tensors, const Test& test) {
+  tensors.erase(std::remove_if(tensors.begin(), tensors.end(), test), tensors.end());
+}
+
 }  // namespace
 
 bool fills_its_storage(const Tensor& tensor) {
@@ -115,9 +120,7 @@ History::~History() {
 
 void History::sweep_now() {
   // Both this list and `members_` hold a retained tensor.
-  retained.erase(
-      std::ranges::remove_if(retained, [](const TensorRef& one) { return one->use_count() <= 2; }).begin(),
-      retained.end());
+  erase_where(retained, [](const TensorRef& one) { return one->use_count() <= 2; });
   std::erase_if(members_, [](const auto& entry) {
     if (entry.first->use_count() == 1) entry.second.release_leaf();
     return entry.first->use_count() == 1;
@@ -254,10 +257,7 @@ void History::keep_only(const Value& module) {
     return !held.contains(entry.first);
   });
   std::erase_if(by_storage_, [&](const auto& entry) { return !held.contains(entry.first); });
-  retained.erase(
-      std::ranges::remove_if(retained, [&](const TensorRef& one) { return !held.contains(one.get()); })
-          .begin(),
-      retained.end());
+  erase_where(retained, [&](const TensorRef& one) { return !held.contains(one.get()); });
   begin_operator({});
 }
 

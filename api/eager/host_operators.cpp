@@ -71,10 +71,12 @@ Value EagerOperator::apply(Values arguments) const {
   }
   const bool is_enabled = thread_settings().is_grad_enabled;
   const bool asks = op_.role == Role::Gradient || schema.name == "aten::retain_grad";
-  const bool on_tape = std::ranges::any_of(tensors, [&](const TensorRef& tensor) {
-    return is_enabled || asks ? may_have_history(*tensor) || tensor->has_expired_history
-                              : tensor->storage().is_tracked();
-  });
+  // The tape must know a detached view, or it would share a history that a later write gives its base.
+  const bool detaches = is_enabled && schema.name == "aten::detach";
+  const bool on_tape = detaches || std::ranges::any_of(tensors, [&](const TensorRef& tensor) {
+                         return is_enabled || asks ? may_have_history(*tensor) || tensor->has_expired_history
+                                                   : tensor->storage().is_tracked();
+                       });
   const std::optional<int> gpu = gpu_among(tensors);
   Value result = walks_ ? walk_back(arguments, gpu) : run(arguments, gpu, on_tape);
   if (!gpu) return result;

@@ -60,7 +60,9 @@ std::shared_ptr<SharedModule> SharedModule::load(const Input& input, std::option
 
 std::shared_ptr<SharedModule> SharedModule::owner_of(const Value& object) {
   LoadedModels& loaded = LoadedModels::get();
-  const auto models = (std::lock_guard(loaded.mutex), std::vector(loaded.models));
+  std::unique_lock lock(loaded.mutex);
+  const std::vector<std::weak_ptr<SharedModule>> models = loaded.models;
+  lock.unlock();
   const auto is_it = [&](const Attribute& attribute) { return identical(attribute.value(), object); };
   for (const std::weak_ptr<SharedModule>& weak : models) {
     std::shared_ptr<SharedModule> model = weak.lock();

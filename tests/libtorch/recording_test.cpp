@@ -96,9 +96,8 @@ TEST(Recording, ADeferredCallThatWritesToItsArgumentIsRefusedAndNotDeferredAgain
   EXPECT_TRUE(grad({total.sum()}, {x})[0].equal(torch::ones({1, 3})));
 }
 
-/// It needs a process in which no gradient has been taken.
+/// It needs a process in which no gradient has been taken, and such suites run first.
 TEST(RecordingDeathTest, AStatefulModuleStopsRecordingForAHostThatWantsNoGradients) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto run = [] {
     const torch::jit::Module recurrent = load_model("recurrent");
     warm_up(recurrent, [&] { recurrent.forward({wave(1)[0]}); });

@@ -41,9 +41,11 @@ void own_arithmetic() {
 
   std::array<float, 2> memory{};
   torch::Tensor out = torch::from_blob(memory.data(), {2});
+  const torch::Tensor detached = out.detach();
+  const torch::Tensor second = out[1];
   std::move(out) = x.slice(0, 1) * 4;
   PRINT(memory[1]);
-  SHOW(grad({out.sum()}, {x})[0]);
+  SHOW(grad({out.sum() + detached.sum() + 2 * second}, {x})[0]);
 }
 
 void through_modules(Module net, Module other) {
