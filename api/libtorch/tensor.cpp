@@ -56,11 +56,16 @@ Tensor::Tensor(Tensor&& other) noexcept = default;
 Tensor::~Tensor() = default;
 Tensor& Tensor::operator=(const Tensor& other) & noexcept = default;
 Tensor& Tensor::operator=(Tensor&& other) & noexcept = default;
-Tensor& Tensor::operator=(const Tensor& other) && { return copy_(other); }
+
+Tensor& Tensor::operator=(const Tensor& other) && {
+  return translated([&] { return eager::try_store(handle_, other.handle_); }) ? *this : copy_(other);
+}
 
 Tensor& Tensor::operator=(const Scalar& value) && {
   const IValue number(value);
-  return translated([&] { return eager::try_store(handle_, Access::inside(number)); }) ? *this : fill_(value);
+  if (translated([&] { return eager::try_store(handle_, Access::inside(number)); })) return *this;
+  // Only that shortcut is safe beside other threads, so an element is converted elsewhere first.
+  return dim() == 0 ? std::move(*this) = empty({}, scalar_type()).fill_(value) : fill_(value);
 }
 
 bool Tensor::is_same(const Tensor& other) const noexcept { return eager::is_same(handle_, other.handle_); }

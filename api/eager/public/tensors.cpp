@@ -23,11 +23,24 @@ core::Accelerator* accelerator_of(Gpu gpu) {
   return core::Workplace::of_thread(gpu).context.accelerator.get();
 }
 
+bool is_plain_element(const core::Tensor& tensor) {
+  return tensor.rank() == 0 && !tensor.has_flags() && !tensor.storage().device() && is_off_the_tape(tensor);
+}
+
+bool store_bytes(const core::Tensor& element, const void* from, int64_t size) {
+  std::byte* bytes = element.storage().edit_concurrently();
+  if (bytes != nullptr) std::memmove(bytes + element.offset() * size, from, size);
+  return bytes != nullptr;
+}
+
 template <class T>
 bool store_as(const core::Tensor& element, T number) {
-  std::byte* bytes = element.storage().edit_concurrently();
-  if (bytes != nullptr) std::memcpy(bytes + element.offset() * sizeof(T), &number, sizeof(T));
-  return bytes != nullptr;
+  return store_bytes(element, &number, sizeof(T));
+}
+
+bool copy_element(const core::Tensor& element, const core::Tensor& source) {
+  return source.dtype() == element.dtype() && is_plain_element(source) &&
+         store_bytes(element, source.data(), element_size(source.dtype()));
 }
 
 }  // namespace
@@ -166,7 +179,9 @@ Tensor try_select(const Tensor& tensor, int64_t dim, int64_t index) {
 bool try_store(const Tensor& element, const Value& number) {
   const core::Tensor& inner = Bridge::inside(element);
   const core::Value& value = Bridge::inside(number);
-  if (inner.rank() != 0 || inner.has_flags() || !value.is_number() || !is_off_the_tape(inner)) return false;
+  if (!is_plain_element(inner)) return false;
+  if (value.is_tensor()) return copy_element(inner, value.tensor());
+  if (!value.is_number()) return false;
   const bool is_float = value.is(core::Value::Tag::Float);
   switch (inner.dtype()) {
     case core::DType::F64: return store_as(inner, value.real());

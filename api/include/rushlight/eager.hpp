@@ -72,6 +72,7 @@ RUSHLIGHT_API void set_data(const Tensor& tensor, const Tensor& source);
 // with an undefined tensor, false or None, the operator does the work or raises the error.
 
 RUSHLIGHT_API Tensor try_select(const Tensor& tensor, int64_t dim, int64_t index);
+/// The number may also be a tensor like `element`.
 RUSHLIGHT_API bool try_store(const Tensor& element, const Value& number);
 RUSHLIGHT_API Value try_load(const Tensor& element);
 

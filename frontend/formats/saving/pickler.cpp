@@ -31,9 +31,7 @@ TypePtr narrowed(const Value& value, const TypePtr& declared) {
 }
 
 /// Such a tuple stands for one of libtorch's C++ objects, whose pickled state it no longer is.
-bool is_packed(const TypePtr& type) {
-  return type && type->name.starts_with(native_class_prefix);
-}
+bool is_packed(const TypePtr& type) { return type && type->name.starts_with(native_class_prefix); }
 
 /// As PyTorch's parser of types spells it.
 std::string annotation_of(const TypePtr& type) {
