@@ -32,8 +32,6 @@ struct EngineOptions : Tuning {
   std::optional<int> gpu;
   /// "auto", "avx512", "avx2" or "neon".
   std::string isa = "auto";
-  /// Lets float32 products round their operands to bfloat16.
-  bool rounds_products = false;
   /// How many threads share a large kernel, the caller's included.
   int threads = 1;
   std::vector<std::string> disable_passes;

@@ -61,7 +61,7 @@ void run_folding(Graph& graph, const Toolchain& toolchain) {
 }
 
 void run_narrowing(Graph& graph, const Toolchain& toolchain) {
-  keep_weights_narrow(graph, *toolchain.backend, toolchain.options.rounds_products);
+  keep_weights_narrow(graph, *toolchain.backend, toolchain.options.bfloat16_products != 0);
 }
 
 void run_packing(Graph& graph, const Toolchain& toolchain) {

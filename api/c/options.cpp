@@ -56,7 +56,6 @@ constexpr Setter setters[] = {
     {"seed", set<&Options::seed>},
     {"tier", set<&Options::tier>},
     {"isa", set<&Options::isa>},
-    {"precision", set<&Options::precision>},
     {"profile_runs", set<&Options::profile_runs>},
     {"background_compile", set<&Options::background_compile>},
     {"profile", set<&Options::profile>},

@@ -32,14 +32,11 @@ EngineOptions engine_options(const Options& options, LoadExtras& extras) {
   if (options.tier != "auto" && options.tier != "interpreter") {
     fail("tier must be 'auto' or 'interpreter', not '{}'", options.tier);
   }
-  if (options.precision != "model" && options.precision != "bfloat16")
-    fail("precision must be 'model' or 'bfloat16', not '{}'", options.precision);
   if (options.memory_limit == 0) fail("memory_limit must be at least 1 byte; for no limit, leave it out");
   EngineOptions engine;
   engine.optimize = options.tier == "auto";
   engine.gpu = gpu_of(options);
   engine.isa = options.isa;
-  engine.rounds_products = options.precision == "bfloat16";
   // More threads than cores would only wait for each other.
   engine.threads =
       options.threads == 1 ? 1 : std::min({options.threads, usable_cores(), Workers::most_threads});

@@ -44,7 +44,6 @@ void define_options(nb::module_& python) {
       .def_rw("seed", &Options::seed, nb::for_setter("value"_a.none()))
       .def_rw("tier", &Options::tier)
       .def_rw("isa", &Options::isa)
-      .def_rw("precision", &Options::precision)
       .def_rw("profile_runs", &Options::profile_runs)
       .def_rw("background_compile", &Options::background_compile)
       .def_prop_rw("profile", unreadable, set_path<&Options::profile>)

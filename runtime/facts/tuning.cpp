@@ -56,6 +56,8 @@ std::span<const Threshold> thresholds() {
        "The least work, in estimated cycles, that is worth giving to another thread"},
       {"winograd", &Tuning::winograd, 0, 1,
        "With 1, 3x3 convolutions may use Winograd's method, whose errors spread over a whole tile"},
+      {"bfloat16_products", &Tuning::bfloat16_products, 0, 1,
+       "With 1, float32 products may round their operands to bfloat16"},
   };
   return table;
 }

@@ -29,6 +29,7 @@ struct Tuning {
   int64_t slice_bytes = slice_bytes_for_this_processor();
   int64_t slice_cycles = 40'000;
   int64_t winograd = 0;
+  int64_t bfloat16_products = 0;
 };
 
 struct Threshold {

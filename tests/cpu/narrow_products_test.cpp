@@ -119,7 +119,7 @@ TEST(NarrowProducts, ReadTheirWeightsNarrowAndInTiles) {
     }
     EXPECT_THAT(optimized_product("torch.linear(x, self.w)", DType::F32, DType::F32, options),
                 testing::Not(reads("bfloat16")));
-    options.rounds_products = true;
+    options.bfloat16_products = 1;
     EXPECT_THAT(optimized_product("torch.linear(x, self.w)", DType::F32, DType::F32, options),
                 reads("bfloat16"));
   }

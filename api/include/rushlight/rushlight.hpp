@@ -299,8 +299,6 @@ struct Options {
   std::string tier = "auto";
   /// Or "avx512", "avx2", "neon".
   std::string isa = "auto";
-  /// Or "bfloat16", which lets float32 products round their operands to that.
-  std::string precision = "model";
   /// How many calls are profiled before each version is compiled.
   int profile_runs = 2;
   /// Compiles on another thread, while calls go on interpreted. Off, the call after the profiled ones

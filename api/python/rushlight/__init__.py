@@ -112,7 +112,6 @@ def load(
         "seed": seed,
         "tier": tier,
         "isa": isa,
-        "precision": precision,
         "profile_runs": profile_runs,
         "background_compile": background_compile,
         "disable_passes": disable_passes,
@@ -127,8 +126,12 @@ def load(
     for name, path in {"profile": profile, "event_log": event_log, "trace": trace}.items():
         if path is not None:
             _set_option(options, name, path, os.fsencode)
-    if thresholds is not None:
-        _set_option(options, "thresholds", thresholds, dict)
+    if precision not in ("model", "bfloat16"):
+        raise Error(f"precision must be 'model' or 'bfloat16', not {precision!r}")
+    implied = {"bfloat16_products": 1} if precision == "bfloat16" else {}
+    _set_option(
+        options, "thresholds", {} if thresholds is None else thresholds, lambda given: implied | dict(given)
+    )
     if on_event is not None:
         _set_option(options, "on_event", on_event, _taking_json)
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):

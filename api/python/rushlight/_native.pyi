@@ -16,7 +16,6 @@ class Options:
     seed: int | None
     tier: str
     isa: str
-    precision: str
     profile_runs: int
     background_compile: bool
     profile: bytes

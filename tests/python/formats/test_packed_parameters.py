@@ -186,5 +186,5 @@ def test_other_operators_refuse_them_in_every_tier(name, expression, advice):
 
 @pytest.mark.parametrize("name", ["per channel", "coo", "linear", "mobile linear"])
 def test_saving_them_is_refused(name, tmp_path):
-    with pytest.raises(rushlight.Unsupported, match="cannot be saved"):
+    with pytest.raises(rushlight.Unsupported, match="cannot save the module"):
         module_with(EXAMPLES[name]).save(tmp_path / "saved.pt")
