@@ -311,6 +311,8 @@ class Slicer {
       }
       const double gain = whole - sliced + stalls + gain_in_traffic(plan) +
                           gain_from_sharing(whole, plan.cells()) - gain_apart;
+      // For a launch by itself, `even_out` finds fewer and larger slices.
+      if (places.size() == 1 && plan.cells().count.is_constant() && plan.cells().per_slice > 1) continue;
       if (gain > (best ? best->gain : 0)) best = {plan, gain, whole, places};
     }
   }

@@ -61,8 +61,8 @@ static void constants(void) {
       RUSHLIGHT_KIND_NONE,   RUSHLIGHT_KIND_BOOL,   RUSHLIGHT_KIND_INT,    RUSHLIGHT_KIND_FLOAT,
       RUSHLIGHT_KIND_DEVICE, RUSHLIGHT_KIND_TENSOR, RUSHLIGHT_KIND_STRING, RUSHLIGHT_KIND_TUPLE,
       RUSHLIGHT_KIND_LIST,   RUSHLIGHT_KIND_DICT,   RUSHLIGHT_KIND_OBJECT, RUSHLIGHT_KIND_COMPLEX};
-  const int32_t numbers[] = {0,  1,  2,  3,  0, 1, 2, 0, 1, 2, 3, 4, 5, 6, 7,  9,
-                             10, 11, 15, 29, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+  const int32_t numbers[] = {0,  1,  2,  3,  0,  1,  2, 0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 11,
+                             15, 29, 27, 28, 23, 24, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
   EXPECT(sizeof in_order == sizeof numbers && memcmp(in_order, numbers, sizeof numbers) == 0);
   EXPECT(strchr(rushlight_version(), '.') != NULL);
 }
