@@ -92,7 +92,7 @@ std::optional<IterationMap> IterationMap::between(AccessSet load, AccessSet stor
   Sizes last = map.start_;
   for (size_t own = 0; own < load.access.strides.size(); ++own) {
     const Size stride = load.access.strides[own];
-    Step& step = map.steps_.emplace_back(0, 0);
+    Step& step = map.steps_.emplace_back();
     if (stride.is(0) || load.extents[own].is(1)) continue;
     const auto axis =
         std::ranges::find_if(order, [&](size_t each) { return divides(strides[each], stride); });

@@ -46,7 +46,7 @@ class IterationMap {
  private:
   /// One step of a load's axis is `factor` steps along this axis of the store.
   struct Step {
-    size_t axis;
+    size_t axis = 0;
     Size factor;
   };
 
