@@ -122,7 +122,13 @@ class Chooser {
     const SymbolicLayout layout = as_accessed(buffer);
     Sizes strides;
     for (int64_t dim = 0; dim < layout.rank(); ++dim) {
-      if (layout.sizes[dim].sample() >= shortest_moved_dimension && layout.strides[dim].sample() > 1)
+      if (layout.sizes[dim].sample() < shortest_moved_dimension || layout.strides[dim].sample() <= 1)
+        continue;
+      // The estimates count on these moves, and one user's dimension may be none to another.
+      const Move move(layout.sizes[dim], layout.strides[dim]);
+      const auto allows = [&](const Node* user) { return move.applied_to(*user, buffer).has_value(); };
+      if (includes(buffer.layout().strides, layout.strides[dim]) ||
+          std::ranges::all_of(users_of(buffer), allows))
         strides.push_back(layout.strides[dim]);
     }
     if (!strides.empty()) open_[&buffer] = strides;
