@@ -42,8 +42,6 @@ constexpr double price_of_rereading = 2;
 constexpr double price_of_rereading_weights = 8;
 /// At the samples, where the number of slices varies.
 constexpr int64_t most_ragged_slices = 384;
-constexpr int64_t fewest_awkward_cells = 256;
-constexpr int64_t widest_gap_in_counts = 3;
 /// How many launches may make way for one sweep.
 constexpr size_t most_passed_launches = 6;
 
@@ -98,21 +96,11 @@ Sizes natural_runs(const Node& launch, size_t axis) {
   return runs;
 }
 
-/// Whether the number is large, and has no divisor near some useful number of slices.
-bool is_awkward(int64_t count) {
-  if (count < fewest_awkward_cells) return false;
-  int64_t reached = 1;
-  for (const int64_t divisor : counts_for(count)) {
-    if (divisor <= widest_gap_in_counts * reached) reached = divisor;
-  }
-  return reached < std::min(count / widest_step, most_slices / usual_slices);
-}
-
-/// Adds the cuts into a varying or awkward number of cells of `run` indices. A slice has 1, 2, 3, 4, 6, 8, 12
-/// and so on times the fewest cells that fill whole tiles, so some of them also suit a tile's rows.
+/// Adds the cuts into a varying number of cells of `run` indices. A slice has 1, 2, 3, 4, 6, 8, 12 and so on
+/// times the fewest cells that fill whole tiles, so some of them also suit a tile's rows.
 void add_ragged_cuts(Size extent, Size run, int64_t grain, std::vector<AxisCut>& cuts) {
   const std::optional<Size> count = exact_quotient(extent, run);
-  if (!count || count->sample() <= 0 || (count->is_constant() && !is_awkward(count->exact()))) return;
+  if (!count || count->is_constant() || count->sample() <= 0) return;
   const int64_t fewest = grain / std::gcd(grain, constant_factor_of(run));
   for (int64_t times = 1; times == 1 || times * fewest < count->sample();
        times += times % 3 == 0 ? times / 3 : (times + 1) / 2) {
@@ -126,6 +114,7 @@ std::vector<AxisCut> cuts_along(const Node& launch, size_t axis) {
   const Size extent = kernel.extents[axis];
   const int64_t grain = kernel.tiling && kernel.tiling->axis == axis ? kernel.tiling->width : 1;
   std::vector<AxisCut> cuts = even_cuts(extent, grain);
+  if (extent.is_constant()) return cuts;
   for (const Size run : natural_runs(launch, axis)) add_ragged_cuts(extent, run, grain, cuts);
   return cuts;
 }
@@ -311,8 +300,6 @@ class Slicer {
       }
       const double gain = whole - sliced + stalls + gain_in_traffic(plan) +
                           gain_from_sharing(whole, plan.cells()) - gain_apart;
-      // For a launch by itself, `even_out` finds fewer and larger slices.
-      if (places.size() == 1 && plan.cells().count.is_constant() && plan.cells().per_slice > 1) continue;
       if (gain > (best ? best->gain : 0)) best = {plan, gain, whole, places};
     }
   }

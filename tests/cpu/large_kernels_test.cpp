@@ -158,20 +158,6 @@ TEST(LargeKernels, DepthwiseConvolutionsAreRightWhereWindowsShareTheirLoads) {
   }
 }
 
-TEST(LargeKernels, APrimeNumberOfRowsIsSlicedLikeAnyOther) {
-  std::mt19937 random(4);
-  const std::string source = returning("(x @ y).relu() @ y.t() + torch.arange(2003)[:, None]");
-  const Values arguments{exact_values(DType::F32, {2003, 4}, random),
-                         exact_values(DType::F32, {4, 256}, random)};
-  for (const EngineOptions& target : compiled_targets()) {
-    TestModule module(source, {}, finely_sliced(target, 2));
-    EXPECT_TRUE(indistinguishable(module.warm_up(arguments),
-                                  TestModule(source, {}, interpreted()).call(arguments), 1e-5));
-    EXPECT_THAT(module.graph(), HasSubstr("rl::Sweep[slices=1,"));
-    EXPECT_THAT(module.graph(), Not(HasSubstr("Float(2003, 256")));
-  }
-}
-
 TEST(LargeKernels, AttentionKeepsItsScoresToOneSlice) {
   std::mt19937 random(2);
   const std::string source = returning("(x @ y.mT).softmax(-1) @ y");

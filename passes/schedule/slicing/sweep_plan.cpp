@@ -56,19 +56,6 @@ void install(LaunchSlice& slice, int64_t cells_per_slice, const VarMap& scratch,
   slice.launch->move_before(sweep.block().end());
 }
 
-Node& add_sweep(Node& position, const Cells& cells, int threads, int64_t fewest_shared_cells) {
-  Node& sweep = Builder(position, position.location).add(NodeKind::Sweep);
-  auto shape = std::make_shared<SweepShape>();
-  shape->cells = cells.count;
-  shape->cells_per_slice = cells.per_slice;
-  shape->slice_length = cells.slice_length();
-  shape->threads = threads;
-  shape->fewest_shared_cells = fewest_shared_cells;
-  sweep.payload = std::move(shape);
-  sweep.add_block();
-  return sweep;
-}
-
 }  // namespace
 
 SweepPlan::SweepPlan(LaunchSlice first, const Cells& cells) : cells_(cells) {
@@ -103,7 +90,7 @@ bool SweepPlan::is_sound() {
     const LaunchSlice::Reference& first = use.references[0].second;
     for (const auto& [slice, reference] : use.references) {
       if (!same(reference.step, first.step) || reference.access->dtype != first.access->dtype ||
-          !slice->stays_within_cell(reference, cells_))
+          !stays_within_cell(slice->kernel, reference, cells_))
         return false;
     }
   }
@@ -180,9 +167,9 @@ bool SweepPlan::can_shrink(const Var& buffer, const BufferUse& use) {
   return use.links_launches() && is_temporary(buffer) && users_of(buffer).size() == use.launches;
 }
 
-/// Allocates a replacement for the temporary with one slice for each thread. Null if its layout does not
-/// allow it.
+/// Allocates a replacement for the temporary with one slice for each thread. Null if it must stay whole.
 Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, Node& sweep) const {
+  if (!can_shrink(temporary, use)) return nullptr;
   const SymbolicLayout& layout = temporary.layout();
   const LaunchSlice::Reference& first = use.references[0].second;
   const Size period = first.step * cells_.count;
@@ -207,34 +194,23 @@ Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, Node& 
 }
 
 Node& SweepPlan::carry_out(int threads, int64_t fewest_shared_cells) {
-  Vars shrinking;
-  for (const auto& [buffer, use] : buffer_uses()) {
-    if (can_shrink(*buffer, use)) shrinking.push_back(buffer);
-  }
-  Node& position = *slices_.back().launch;
-  const size_t stages = slices_.size();
-  const bool is_exact = cells_.count.is_constant();
-  const int64_t rest = is_exact ? cells_.count.exact() % cells_.per_slice : 0;
-  Node& sweep = add_sweep(position, is_exact ? Cells{cells_.count.exact() / cells_.per_slice} : cells_,
-                          threads, fewest_shared_cells);
-  Node& last = rest > 0 ? add_sweep(position, {1}, 1, 0) : sweep;
-  for (size_t stage = 0; rest > 0 && stage < stages; ++stage)
-    slices_.push_back(slices_[stage].shortened(cells_, rest));
+  Node& last = *slices_.back().launch;
+  Node& sweep = Builder(last, last.location).add(NodeKind::Sweep);
+  auto shape = std::make_shared<SweepShape>();
+  shape->cells = cells_.count;
+  shape->cells_per_slice = cells_.per_slice;
+  shape->slice_length = cells_.slice_length();
+  shape->threads = threads;
+  shape->fewest_shared_cells = fewest_shared_cells;
+  sweep.payload = std::move(shape);
+  sweep.add_block();
   VarMap scratch;
   for (const auto& [buffer, use] : buffer_uses()) {
-    if (std::ranges::count(shrinking, buffer) == 0) continue;
     if (Var* shrunk = shrink(*buffer, use, threads, sweep)) scratch[buffer] = shrunk;
   }
-  for (size_t stage = stages; stage < slices_.size(); ++stage) {
-    for (const LaunchSlice::Reference& reference : slices_[stage].references()) {
-      if (!scratch.contains(reference.buffer))
-        reference.access->offset += reference.step * (cells_.count - rest);
-    }
-  }
-  for (size_t stage = 0; stage < slices_.size(); ++stage)
-    install(slices_[stage], cells_.per_slice, scratch, stage < stages ? sweep : last);
+  for (LaunchSlice& slice : slices_) install(slice, cells_.per_slice, scratch, sweep);
   for (const auto& [temporary, shrunk] : scratch) temporary->node()->erase();
-  return last;
+  return sweep;
 }
 
 }  // namespace rushlight::core

@@ -24,8 +24,7 @@ class SweepPlan {
   Traffic traffic(double cache_bytes);
 
   /// Moves the launches into an rl::Sweep, where the last of them was. A temporary that no other node uses
-  /// shrinks to one slice for each thread. A constant number of cells that are left over get a second sweep.
-  /// The arguments are as in SweepShape. Gives the last node.
+  /// shrinks to one slice for each thread. The arguments are as in SweepShape.
   Node& carry_out(int threads, int64_t fewest_shared_cells);
 
  private:
