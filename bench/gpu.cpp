@@ -12,13 +12,18 @@ namespace {
 using rushlight::core::cuda::Gpu;
 using rushlight::core::cuda::StreamMemory;
 
+constexpr size_t variants = 8;
+
 /// The median of five rounds, after two that warm up. Each queues its calls and then waits for the GPU.
-double microseconds(const rushlight::Method& method, const std::vector<rushlight::Value>& arguments,
-                    const StreamMemory& stream, int calls) {
+double microseconds(const rushlight::Method& method, std::vector<rushlight::Value> arguments,
+                    const std::vector<rushlight::Value>& firsts, const StreamMemory& stream, int calls) {
   std::vector<double> rounds;
-  while (rounds.size() < 7) {
+  for (size_t turn = 0; rounds.size() < 7;) {
     const auto start = std::chrono::steady_clock::now();
-    for (int call = 0; call < calls; ++call) method.call(arguments);
+    for (int call = 0; call < calls; ++call) {
+      arguments[0] = firsts[turn++ % firsts.size()];
+      method.call(arguments);
+    }
     stream.synchronize();
     rounds.push_back(
         std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls);
@@ -30,6 +35,7 @@ double microseconds(const rushlight::Method& method, const std::vector<rushlight
 void run(const std::string& path, int shrink) {
   rushlight::Options options;
   options.device = "cuda";
+  options.background_compile = false;
   rushlight::Module module = rushlight::Module::load(path, options);
   const auto stream = std::make_shared<StreamMemory>(Gpu::open(0));
   const auto memory = stream->allocate(sizeof(float));
@@ -41,8 +47,10 @@ void run(const std::string& path, int shrink) {
     const rushlight::Value made = module.call(maker, {anchor, shrink});
     std::vector<rushlight::Value> arguments;
     while (arguments.size() < made.size()) arguments.push_back(made[arguments.size()]);
+    std::vector<rushlight::Value> firsts;
+    while (firsts.size() < variants) firsts.push_back(module.call(maker, {anchor, shrink})[0]);
     std::printf("%-16s%12.1f\n", name.c_str(),
-                microseconds(module.method(name), arguments, *stream, std::max(200 / shrink, 1)));
+                microseconds(module.method(name), arguments, firsts, *stream, std::max(200 / shrink, 1)));
     std::fflush(stdout);  // A time limit may end the run.
   }
   std::printf("host fallbacks: %lu\n", module.stats().host_fallbacks);

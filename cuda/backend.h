@@ -7,10 +7,13 @@ namespace rushlight::core {
 /// Zero if there is no driver, or it cannot be used.
 int count_cuda_devices();
 
+/// cuBLAS and cuDNN are looked for in these folders too, after those of the system's loader.
+void set_cuda_library_folders(std::vector<std::string> folders);
+
 // Each of these fails, naming the cause, unless the driver and the device can be used.
 
 /// Compiles for one device. Its kernels run through any accelerator of that device.
-std::unique_ptr<Backend> make_cuda_backend(int device);
+std::unique_ptr<Backend> make_cuda_backend(int device, bool allows_tf32);
 
 /// A new accelerator uses the default stream.
 std::shared_ptr<Accelerator> make_cuda_accelerator(int device);

@@ -1,5 +1,6 @@
 #include "cuda/device.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 
@@ -8,7 +9,12 @@
 namespace rushlight::core::cuda {
 namespace {
 
-constexpr int oldest_capability = 6;
+constexpr int capabilities[] = {90, 80, 75, 70, 60};
+/// The first driver whose PTX has sm_90.
+constexpr int first_version_for_90 = 11080;
+
+constexpr const char* idle_kernel =
+    ".version 7.0\n.target sm_60\n.address_size 64\n\n.visible .entry kernel()\n{\n  ret;\n}\n";
 
 }  // namespace
 
@@ -17,36 +23,46 @@ Current::~Current() {
   driver().pop_context.unchecked(&popped);
 }
 
-Module::Module(Gpu& gpu, const std::string& text) : gpu_(gpu) {
-  const Current current(gpu);
+FunctionHandle Module::function() const {
+  if (const FunctionHandle known = function_) return known;
+  const std::lock_guard lock(loading_);
+  if (const FunctionHandle known = function_) return known;
+  const Current current(gpu_);
+  const ApartFromCaptures apart;
   std::array<char, 1024> log{};
   JitOption options[] = {JitOption::ErrorLog, JitOption::ErrorLogSize};
   void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
   const Result loaded =
-      driver().load_module.unchecked(&handle_, text.c_str(), std::size(options), options, values);
+      driver().load_module.unchecked(&handle_, text_.c_str(), std::size(options), options, values);
   if (loaded != Result::Success && log[0] != '\0')
     throw DeviceError(fmt::format("the driver rejects a kernel: {}", log.data()));
   check(loaded, driver().load_module.symbol);
-  const Result found = driver().get_function.unchecked(&function_, handle_, "kernel");
+  FunctionHandle function = nullptr;
+  const Result found = driver().get_function.unchecked(&function, handle_, "kernel");
   if (found != Result::Success) driver().unload_module(handle_);
   check(found, driver().get_function.symbol);
+  return function_ = function;
 }
 
 Module::~Module() {
-  clean_up(gpu_, [&] { driver().unload_module(handle_); });
+  if (function_ != nullptr) clean_up(gpu_, [&] { driver().unload_module(handle_); });
 }
 
-Gpu::Gpu(int index) : index_(index) {
+Gpu::Gpu(int index) : index_(index), idle_(*this, idle_kernel) {
   int device = 0;
   int major = 0;
   int minor = 0;
   driver().get_device(&device, index);
   driver().get_device_attribute(&major, DeviceAttribute::CapabilityMajor, device);
   driver().get_device_attribute(&minor, DeviceAttribute::CapabilityMinor, device);
-  if (major < oldest_capability) {
-    refuse("cuda:{} is too old: it has compute capability {}.{}, and {}.0 is needed", index, major, minor,
-           oldest_capability);
-  }
+  int version = 0;
+  driver().get_version(&version);
+  const auto* newest = std::ranges::find_if(capabilities, [&](int capability) {
+    return capability <= 10 * major + minor && (capability < 90 || version >= first_version_for_90);
+  });
+  if (newest == std::end(capabilities))
+    refuse("cuda:{} is too old: it has compute capability {}.{}, and 6.0 is needed", index, major, minor);
+  capability_ = *newest;
   driver().retain_primary_context(&context_, device);
 }
 
@@ -76,16 +92,15 @@ Gpu& Gpu::holding(uint64_t address) {
   return open(index);
 }
 
-std::shared_ptr<const Module> Gpu::module_for(const std::string& text, Lifetime lifetime) {
+std::shared_ptr<const Module> Gpu::module_for(const std::string& text) {
   const std::lock_guard lock(mutex_);
   if (modules_.size() >= next_sweep_) {
-    std::erase_if(modules_, [](const auto& entry) { return entry.second.module.expired(); });
+    std::erase_if(modules_, [](const auto& entry) { return entry.second.expired(); });
     next_sweep_ = 2 * modules_.size() + 64;
   }
-  Cached& cached = modules_[text];
-  std::shared_ptr<const Module> module = cached.module.lock();
-  if (!module) cached.module = module = std::make_shared<Module>(*this, text);
-  if (lifetime == Lifetime::Process) cached.kept = module;
+  std::weak_ptr<const Module>& cached = modules_[text];
+  std::shared_ptr<const Module> module = cached.lock();
+  if (!module) cached = module = std::make_shared<Module>(*this, text);
   return module;
 }
 

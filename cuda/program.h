@@ -1,77 +1,69 @@
 #pragma once
 
-#include "cuda/blas.h"
-#include "cuda/ptx/kernel_emitter.h"
-#include "runtime/kernel/backend.h"
+#include "cuda/libraries/libraries.h"
+#include "cuda/ptx/writer.h"
 
 namespace rushlight::core::cuda {
 
-/// The scratch buffers: one for a first stage's results, and two for copies of cuBLAS's operands.
-inline constexpr size_t scratch_count = 3;
-using ScratchSizes = std::array<size_t, scratch_count>;
+/// Queues work of NVIDIA's libraries, given the values of its parameters.
+using LibraryCall = std::function<void(const Libraries&, std::span<const uint64_t> words, Stream)>;
 
-/// The memory for intermediate results between a program's stages. Programs that run one after another may
-/// share it.
-class Scratch {
- public:
-  Scratch() = default;
-  Scratch(const ScratchSizes& sizes, StreamMemory& memory);
-  Address address(size_t index) const { return buffers_.at(index)->address(); }
-
- private:
-  std::array<std::shared_ptr<DeviceBuffer>, scratch_count> buffers_;
+/// One launch, with all its numbers worked out. With no blocks and no call, it does nothing.
+struct Command {
+  FunctionHandle function = nullptr;
+  uint32_t blocks = 0;
+  const LibraryCall* call = nullptr;
+  std::span<const uint64_t> words{};
 };
 
-/// What a run of a program is given.
-struct Bindings {
-  /// An address for each buffer, the address of one marked by `indirect`, or a number that goes by value.
-  std::vector<uint64_t> words;
-  /// The address of the failure flag. A failing kernel sets it, and later kernels then return early. Zero if
-  /// nothing can fail.
-  Address flag = 0;
-  Stream stream = nullptr;
-  const Blas* blas = nullptr;
-  const Scratch* scratch = nullptr;
-};
+/// The GPU code for one operator, or for all of an rl::Replay. It never changes, so instances share it.
+struct Program final : CompiledKernel {
+  /// The words that `formulas` takes. The flag is a 32-bit zero. A failing kernel sets it, and later kernels
+  /// then return early.
+  enum Word : uint8_t { FlagAddress, ScratchAddress, first_input };
 
-/// Marks the address of a slot that will hold the buffer's address. No real address is negative.
-constexpr uint64_t indirect(Address slot) { return -slot; }
-
-/// The GPU code for one kernel. Usually that is a single launch. Otherwise a first stage leaves sums in
-/// scratch memory, and a second finishes them.
-class Program final : public CompiledKernel {
- public:
-  /// The PTX of each stage is added to `listing`, if there is one.
-  Program(Gpu& gpu, const Kernel& kernel, const ptx::Options& options, std::string* listing = nullptr);
-
-  bool can_fail() const { return can_fail_; }
-  bool uses_blas() const { return gemm_.has_value(); }
-
-  /// The bytes of each scratch buffer that a run needs; 0 for one that it does not.
-  ScratchSizes scratch_sizes(const Bindings& bindings) const;
-  /// The device's context must be current.
-  void enqueue(const Bindings& bindings) const;
-
- private:
+  struct Variant {
+    std::shared_ptr<const Module> module{};
+    std::vector<ptx::Parameter> parameters{};
+  };
+  /// A kernel has a variant with 32-bit indices, or one with 64-bit ones, or both. A call has only
+  /// parameters.
   struct Stage {
-    ptx::Code code;
-    std::shared_ptr<const Module> module;
-
-    void enqueue(const Bindings& bindings) const;
+    Variant narrow{}, wide{};
+    Number blocks{};
+    Number largest_index{};
+    LibraryCall call{};
+  };
+  /// Stages that run in turn, several times over.
+  struct Repeat {
+    Number count;
+    std::vector<Stage> stages{};
   };
 
-  /// cuBLAS cannot take an `indirect` address, so such an operand is first copied to scratch memory.
-  struct GemmOperand {
-    Access access;
-    size_t bytes = 0;
-    Stage copy;
-  };
+  /// It leaves room for the last block's spare threads, and for a step past the end.
+  static constexpr int64_t largest_narrow_index = (int64_t{1} << 31) - (int64_t{1} << 21);
 
-  bool can_fail_;
-  size_t scratch_bytes_ = 0;
-  std::optional<Gemm> gemm_;
-  std::vector<GemmOperand> gemm_operands_;
-  std::vector<Stage> stages_;
+  // These take the table that `formulas` has filled.
+  int64_t count_commands(const int64_t* table) const;
+  void for_each_command(const int64_t* table, const std::function<void(const Command&)>& visit) const;
+
+  /// Has the driver compile the kernels that usual sizes need, which otherwise happens on first use.
+  void load() const;
+  /// Each different kernel's PTX.
+  std::string listing() const;
+
+  Formulas formulas;
+  std::vector<Repeat> repeats;
+  /// All the stages share the scratch memory.
+  Number scratch_bytes;
+  bool can_fail = false;
+  /// Whether anything but addresses and numbers can change from one run to the next.
+  bool has_varying_shape = false;
+  Libraries::Needs needs{};
 };
+
+/// The device's context must be current for these.
+void launch(const Command& command, const Libraries& libraries, Stream stream);
+void launch_each(const Program& program, const int64_t* table, const Libraries& libraries, Stream stream);
 
 }  // namespace rushlight::core::cuda

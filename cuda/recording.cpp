@@ -5,95 +5,123 @@
 namespace rushlight::core::cuda {
 namespace {
 
-using Kind = DeviceOperand::Kind;
-
-template <class Handle, class Destroy>
-auto owning(Handle* handle, const Destroy& destroy) {
-  const auto release = [&destroy](Handle* owned) { destroy.unchecked(owned); };
-  return std::unique_ptr<Handle, decltype(release)>(handle, release);
-}
+/// A node takes kilobytes of the driver's memory.
+constexpr int64_t longest_chain = 8192;
 
 }  // namespace
 
-bool has_failed(const DeviceBuffer& buffer) {
-  uint32_t flag = 0;
-  buffer.download(reinterpret_cast<std::byte*>(&flag), 0, sizeof flag);
-  return flag != 0;
+void Chain::Node::remember(const Command& command) {
+  function = command.function;
+  blocks = command.blocks;
+  words.assign(command.words.begin(), command.words.end());
 }
 
-Recording::Recording(const Replay& launches, std::span<const DeviceOperand> operands, StreamMemory& memory,
-                     const Blas* blas)
-    : memory_(memory),
-      recorded_(operands.begin(), operands.end()),
-      words_(1 + operands.size() - std::ranges::count(operands, Kind::StableAddress, &DeviceOperand::kind)),
-      block_(memory.allocate(words_.size() * sizeof(uint64_t))) {
-  std::vector<Bindings> bindings;
-  ScratchSizes largest{};
-  Address slot = block_->address();
-  const DeviceOperand* operand = operands.data();
-  for (const auto& launch : launches.launches) {
-    const Program& program = *programs_.emplace_back(std::static_pointer_cast<const Program>(launch->code));
-    can_fail_ |= program.can_fail();
-    Bindings& bound = bindings.emplace_back(
-        Bindings{.words = {}, .flag = can_fail_ ? block_->address() : 0, .blas = blas, .scratch = &scratch_});
-    for (; bound.words.size() < launch->byte_shifts.size(); ++operand) {
-      if (operand->kind != Kind::StableAddress) slot += sizeof(uint64_t);
-      bound.words.push_back(operand->kind == Kind::StableAddress ? operand->word
-                            : operand->kind == Kind::Number      ? slot
-                                                                 : indirect(slot));
-    }
-    const ScratchSizes own = program.scratch_sizes(bound);
-    std::ranges::transform(own, largest, largest.begin(), std::ranges::max);
+Chain::Chain(Gpu& gpu, const Program& program, const int64_t* table, size_t length,
+             const Libraries& libraries)
+    : gpu_(gpu) {
+  const ApartFromCaptures apart;
+  GraphHandle graph = nullptr;
+  driver().create_graph(&graph, 0);
+  graph_.reset(graph);
+  program.for_each_command(table, [&](const Command& command) { append(command, libraries); });
+  while (nodes_.size() < length) append({}, libraries);
+  GraphExec executable = nullptr;
+  driver().instantiate_graph(&executable, graph, 0);
+  executable_.reset(executable);
+}
+
+KernelNode Chain::kernel_node(const Command& command, void** pointers) const {
+  if (command.blocks == 0) return {gpu_.idle_function(), {1, 1, 1}, {1, 1, 1}, 0, nullptr, nullptr};
+  return {command.function, {command.blocks, 1, 1}, {block_threads, 1, 1}, 0, pointers, nullptr};
+}
+
+Chain::Owned<GraphHandle> Chain::capture(const Command& command, const Libraries& libraries) {
+  if (!capturing_stream_) {
+    Stream stream = nullptr;
+    driver().create_stream(&stream, stream_non_blocking);
+    capturing_stream_.reset(stream);
   }
-  scratch_ = Scratch(largest, memory);
-  capture(bindings);
-}
-
-/// The caller's stream may be the legacy one, which cannot be captured, so this takes one of its own.
-void Recording::capture(std::vector<Bindings>& bindings) {
-  const Current current(memory_.gpu());
-  Stream stream = nullptr;
-  driver().create_stream(&stream, stream_non_blocking);
-  const auto own_stream = owning(stream, driver().destroy_stream);
-  driver().begin_capture(stream, CaptureMode::Relaxed);
+  driver().begin_capture(capturing_stream_.get(), CaptureMode::Relaxed);
   std::exception_ptr failure;
   try {
-    for (size_t index = 0; index < programs_.size(); ++index) {
-      bindings[index].stream = stream;
-      programs_[index]->enqueue(bindings[index]);
-    }
+    cuda::launch(command, libraries, capturing_stream_.get());
   } catch (...) {
     failure = std::current_exception();
   }
   GraphHandle graph = nullptr;
-  const Result ended = driver().end_capture.unchecked(stream, &graph);
-  const auto own_graph = owning(graph, driver().destroy_graph);
+  const Result ended = driver().end_capture.unchecked(capturing_stream_.get(), &graph);
+  Owned<GraphHandle> captured(graph);
   if (failure) std::rethrow_exception(failure);
   check(ended, driver().end_capture.symbol);
-  driver().instantiate_graph(&graph_, graph, 0);
+  return captured;
+}
+
+void Chain::append(const Command& command, const Libraries& libraries) {
+  const GraphNode* previous = nodes_.empty() ? nullptr : &nodes_.back().handle;
+  const size_t count = nodes_.empty() ? 0 : 1;
+  Node node;
+  if (command.call != nullptr) {
+    driver().add_child_node(&node.handle, graph_.get(), previous, count, capture(command, libraries).get());
+  } else {
+    auto pointers = pointers_to(command.words);
+    const KernelNode kernel = kernel_node(command, pointers.data());
+    driver().add_kernel_node(&node.handle, graph_.get(), previous, count, &kernel);
+  }
+  node.remember(command);
+  nodes_.push_back(std::move(node));
+}
+
+bool Chain::update(Node& node, const Command& command, const Libraries& libraries) {
+  if (node.function == command.function && node.blocks == command.blocks &&
+      std::ranges::equal(node.words, command.words))
+    return true;
+  if (command.call != nullptr) {
+    const Owned<GraphHandle> captured = capture(command, libraries);
+    if (driver().update_child_node.unchecked(executable_.get(), node.handle, captured.get()) !=
+        Result::Success)
+      return false;
+  } else {
+    auto pointers = pointers_to(command.words);
+    const KernelNode kernel = kernel_node(command, pointers.data());
+    driver().update_kernel_node(executable_.get(), node.handle, &kernel);
+  }
+  node.remember(command);
+  return true;
+}
+
+bool Chain::update(const Program& program, const int64_t* table, const Libraries& libraries) {
+  bool fits = true;
+  auto node = nodes_.begin();
+  const auto next = [&](const Command& command) { fits = update(*node++, command, libraries) && fits; };
+  program.for_each_command(table, std::cref(next));
+  while (node != nodes_.end()) next({});
+  return fits;
 }
 
 Recording::~Recording() {
-  // Destroying the programs may unload their modules, so queued launches must finish first.
-  clean_up(memory_.gpu(), [&] { driver().synchronize(memory_.stream()); });
-  clean_up(memory_.gpu(), [&] { driver().destroy_graph_exec(graph_); });
+  // Destroying the program may unload its modules, so queued launches must finish first.
+  clean_up(memory_.gpu(), [&] { memory_.synchronize(); });
+  clean_up(memory_.gpu(), [&] { chains_.clear(); });
 }
 
-bool Recording::fits(std::span<const DeviceOperand> operands) const {
-  return std::ranges::equal(operands, recorded_, [](const DeviceOperand& now, const DeviceOperand& then) {
-    return now.kind != Kind::StableAddress || now.word == then.word;
-  });
-}
-
-bool Recording::run(std::span<const DeviceOperand> operands) {
-  uint64_t* word = words_.data();
-  for (const DeviceOperand& operand : operands) {
-    if (operand.kind != Kind::StableAddress) *++word = operand.word;
+void Recording::run(const int64_t* table, const Libraries& libraries) {
+  const auto count = static_cast<size_t>(program_->count_commands(table));
+  // At other sizes a library queues other work, for which a graph would have to be made anew.
+  const bool is_unsteady = program_->has_varying_shape && (program_->needs.blas || program_->needs.dnn);
+  if (count < 2 || count > longest_chain || is_unsteady)
+    return launch_each(*program_, table, libraries, memory_.stream());
+  auto chain = chains_.lower_bound(count);
+  if (chain != chains_.end() && chain->first > count + count / 4) chain = chains_.end();
+  if (chain != chains_.end() && !chain->second.update(*program_, table, libraries)) {
+    chains_.erase(chain);
+    chain = chains_.end();
   }
-  const Current current(memory_.gpu());
-  driver().upload(block_->address(), words_.data(), words_.size() * sizeof(uint64_t), memory_.stream());
-  driver().launch_graph(graph_, memory_.stream());
-  return !can_fail_ || !has_failed(*block_);
+  if (chain == chains_.end()) {
+    // Once the count has varied, a chain gets room for its neighbours.
+    const size_t length = chains_.empty() ? count : count + count / 8;
+    chain = chains_.try_emplace(length, memory_.gpu(), *program_, table, length, libraries).first;
+  }
+  chain->second.launch(memory_.stream());
 }
 
 }  // namespace rushlight::core::cuda

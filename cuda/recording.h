@@ -1,39 +1,71 @@
 #pragma once
 
+#include <map>
+
 #include "cuda/program.h"
-#include "runtime/kernel/accelerator.h"
 
 namespace rushlight::core::cuda {
 
-/// Launches captured as one CUDA graph. Whatever changes from call to call reaches its kernels through a
-/// parameter block, whose first word is the failure flag.
+/// A program's commands as a CUDA graph: a chain of nodes, whose kernels take everything as parameters.
+/// Before each launch, the nodes whose kernel, grid or parameters have changed are updated. That affects no
+/// earlier launch.
+class Chain {
+ public:
+  /// The nodes past the program's last command are idle. The device's context must be current, here and
+  /// below.
+  Chain(Gpu& gpu, const Program& program, const int64_t* table, size_t length, const Libraries& libraries);
+  Chain(const Chain&) = delete;
+  Chain& operator=(const Chain&) = delete;
+
+  /// False if a library now queues work of another form. The chain is then of no more use.
+  bool update(const Program& program, const int64_t* table, const Libraries& libraries);
+  void launch(Stream stream) const { driver().launch_graph(executable_.get(), stream); }
+
+ private:
+  struct Node {
+    GraphNode handle = nullptr;
+    FunctionHandle function = nullptr;
+    uint32_t blocks = 0;
+    std::vector<uint64_t> words{};
+
+    void remember(const Command& command);
+  };
+  struct Destroy {
+    void operator()(GraphHandle graph) const { driver().destroy_graph.unchecked(graph); }
+    void operator()(GraphExec graph) const { driver().destroy_graph_exec.unchecked(graph); }
+    void operator()(Stream stream) const { driver().destroy_stream.unchecked(stream); }
+  };
+  template <class Handle>
+  using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy>;
+
+  void append(const Command& command, const Libraries& libraries);
+  bool update(Node& node, const Command& command, const Libraries& libraries);
+  KernelNode kernel_node(const Command& command, void** pointers) const;
+  Owned<GraphHandle> capture(const Command& command, const Libraries& libraries);
+
+  Gpu& gpu_;
+  Owned<Stream> capturing_stream_;  // The caller's may be the legacy one, which cannot be captured.
+  Owned<GraphHandle> graph_;        // Updates name its nodes.
+  Owned<GraphExec> executable_;
+  std::vector<Node> nodes_;
+};
+
+/// One instance's graphs for one program.
 class Recording {
  public:
-  Recording(const Replay& launches, std::span<const DeviceOperand> operands, StreamMemory& memory,
-            const Blas* blas);
+  Recording(std::shared_ptr<const Program> program, StreamMemory& memory)
+      : program_(std::move(program)), memory_(memory) {}
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();
 
-  /// False once a stable address has changed.
-  bool fits(std::span<const DeviceOperand> operands) const;
-  /// Returns false if a Check failed.
-  bool run(std::span<const DeviceOperand> operands);
+  /// Queues the program as one graph, or else launch by launch. The device's context must be current.
+  void run(const int64_t* table, const Libraries& libraries);
 
  private:
-  void capture(std::vector<Bindings>& bindings);
-
+  std::shared_ptr<const Program> program_;
   StreamMemory& memory_;
-  std::vector<std::shared_ptr<const Program>> programs_;
-  std::vector<DeviceOperand> recorded_;
-  std::vector<uint64_t> words_;
-  std::shared_ptr<DeviceBuffer> block_;
-  Scratch scratch_;
-  bool can_fail_ = false;
-  GraphExec graph_ = nullptr;
+  std::map<size_t, Chain> chains_;  // By length, which varies with a loop's trips.
 };
-
-/// Waits for the word at the start of `buffer`, and says whether a kernel has set it.
-bool has_failed(const DeviceBuffer& buffer);
 
 }  // namespace rushlight::core::cuda

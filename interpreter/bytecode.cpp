@@ -190,14 +190,12 @@ class Emitter {
             registers_.at(var)};
   }
 
-  /// Returns the end of the launch's operands.
-  static Operand* fit_operands(const Launch& launch, Operand* operand) {
+  static void fit_operands(const Launch& launch, Operand* operand) {
     for (size_t buffer = 0; buffer < launch.byte_shifts.size(); ++buffer, ++operand) {
       operand->shift += launch.byte_shifts[buffer];
       if (operand->kind == Operand::Kind::Tensor && launch.writes(buffer))
         operand->kind = Operand::Kind::WrittenTensor;
     }
-    return operand;
   }
 
   static void presolve(const Node& launch, Site& site) {
@@ -252,8 +250,13 @@ class Emitter {
       }
       presolve(node, site);
     } else if (node.is(NodeKind::Replay)) {
-      Operand* next = site.operands.data();
-      for (const auto& launch : node.payload_as<Replay>().launches) next = fit_operands(*launch, next);
+      const auto& work = node.payload_as<Replay>();
+      for (size_t index = 0; index < site.operands.size(); ++index) {
+        Operand::Kind& kind = site.operands[index].kind;
+        if (kind == Operand::Kind::Tensor && work.inputs[index].is_written)
+          kind = Operand::Kind::WrittenTensor;
+      }
+      for (const Size size : work.sizes) site.numbers.push_back(ref_of(size));
     }
     return site;
   }

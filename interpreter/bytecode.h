@@ -108,7 +108,7 @@ struct Site {
   Stops stops = Stops::Never;
   int64_t iterations = 0;
 
-  std::vector<SizeRef> numbers{};  ///< A native kernel's parameters.
+  std::vector<SizeRef> numbers{};  ///< A native kernel's parameters, or an rl::Replay's sizes.
 };
 
 /// A launch in a sweep or a KernelLoop. Its site has the addresses of the first slice or trip.

@@ -292,6 +292,7 @@ class Frame {
       case OpCode::Missing: refuse_missing(*op.node);
       case OpCode::GetAttr: return replace(1, top_[-1].object().get(op.x));
       case OpCode::SetAttr: {
+        if (context_.accelerator) check_is_not_captured(context_, "assigns an attribute");
         Value value = pop();
         return pop().object().set(op.x, std::move(value));
       }

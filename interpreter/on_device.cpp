@@ -10,19 +10,17 @@
 namespace rushlight::core {
 namespace {
 
-using Kind = DeviceOperand::Kind;
-
 /// Buffer i is `buffers[i]`, a tensor or a number. The last one is written.
 bool launch(Kernel kernel, const Values& buffers, Context& context) {
   const Shape kept = exact(kernel.kept_extents());
   if (std::ranges::count(kept, 0) > 0) return true;
   Accelerator& accelerator = *context.accelerator;
   SmallVector<DeviceOperand, 6> operands(buffers.size());
-  operands.back() = {Kind::Address, buffers.back().tensor().edit_on(accelerator)};
+  operands.back() = {buffers.back().tensor().edit_on(accelerator)};
   for (size_t index = 0; index + 1 < buffers.size(); ++index) {
     const Value& buffer = buffers[index];
-    if (buffer.is_tensor()) operands[index] = {Kind::Address, buffer.tensor().data_on(accelerator)};
-    if (buffer.is_number()) operands[index] = {Kind::Number, bits_of_number(buffer)};
+    if (buffer.is_tensor()) operands[index] = {buffer.tensor().data_on(accelerator)};
+    if (buffer.is_number()) operands[index] = {bits_of_number(buffer), true};
   }
   simplify_axes(kernel);
   ++context.counters.kernel_launches;
@@ -40,10 +38,47 @@ void copy_on_device(const TensorRef& destination, const TensorRef& source, Conte
          context);
 }
 
+/// Operands and results in other layouts than the kernel's go through copies.
+std::optional<Value> compute_natively(const Args& args) {
+  Accelerator& accelerator = *args.context.accelerator;
+  const Layouts layouts = result_layouts(args);
+  SymbolicLayouts wanted;
+  for (const Layout& layout : layouts) wanted.push_back(symbolic(layout));
+  const NativeKernel kernel = args.op.lower_native(args, wanted);
+  if (kernel.algorithm == NativeKernel::Algorithm::HostOnly) return std::nullopt;
+  SmallVector<TensorRef, NativeKernel::most_buffers> tensors;
+  SmallVector<DeviceOperand, NativeKernel::most_buffers> operands;
+  const auto add = [&](const TensorRef& tensor, const SymbolicLayout& layout) {
+    const bool is_ready = lies_like(tensor->symbolic_layout(), layout);
+    return tensors.emplace_back(is_ready ? tensor : Tensor::empty_on(accelerator, exact(layout)));
+  };
+  for (const SymbolicLayout& layout : kernel.operands) {
+    const TensorRef given(&args[tensors.size()].tensor());
+    const TensorRef read = add(given, layout);
+    if (read.get() != given.get()) copy_on_device(read, given, args.context);
+    operands.push_back({read->data_on(accelerator)});
+  }
+  Values results;
+  for (const Layout& layout : layouts) {
+    const TensorRef result = Tensor::empty_on(accelerator, layout);
+    operands.push_back({add(result, kernel.results[results.size()])->edit_on(accelerator)});
+    results.emplace_back(result);
+  }
+  ++args.context.counters.kernel_launches;
+  if (!accelerator.run(kernel, {operands.data(), operands.size()})) return std::nullopt;
+  for (size_t index = 0; index < results.size(); ++index) {
+    const TensorRef& written = tensors[kernel.operands.size() + index];
+    if (written.get() != &results[index].tensor())
+      copy_on_device(TensorRef(&results[index].tensor()), written, args.context);
+  }
+  return results.size() == 1 ? results[0] : make_tuple_value(std::move(results));
+}
+
 /// Returns nothing if the host must run the operator: either it has no kernel, or the kernel failed and the
 /// host will raise the error.
 std::optional<Value> compute_on_device(const Args& args) {
-  if (args.op.lower == nullptr && !only_allocates(args.op)) return std::nullopt;
+  if (args.op.lower == nullptr && !only_allocates(args.op))
+    return args.op.lower_native != nullptr ? compute_natively(args) : std::nullopt;
   Accelerator& accelerator = *args.context.accelerator;
   const Layout layout = result_layouts(args)[0];
   if (only_allocates(args.op)) return Tensor::empty_on(accelerator, layout);
@@ -97,9 +132,14 @@ Value read_on_host(const Args& args) {
 
 }  // namespace
 
+void check_is_not_captured(const Context& context, std::string_view action) {
+  if (context.accelerator->is_captured()) refuse_capture(action);
+}
+
 Value run_on_device(const Args& args, bool is_tensor_work) {
   // Only the host resolves flags.
   const Role role = has_flagged_tensor(args.values) ? Role::Effect : args.op.role;
+  if (args.op.role == Role::WritesGenerator) check_is_not_captured(args.context, "draws random numbers");
   if (role == Role::Compute) {
     if (std::optional<Value> result = compute_on_device(args)) return std::move(*result);
   }
@@ -124,24 +164,31 @@ Value run_on_device(const Args& args, bool is_tensor_work) {
 bool replay_on_device(const Bytecode& code, const Op& op, const Value* registers, Context& context) {
   context.interruption.poll(Interruption::Large);
   Accelerator& accelerator = *context.accelerator;
-  const auto locate = [&](const Operand& operand) -> DeviceOperand {
-    switch (operand.kind) {
-      case Operand::Kind::Tensor:
-        return {Kind::Address, registers[operand.index].tensor().data_on(accelerator)};
-      case Operand::Kind::WrittenTensor:
-        return {Kind::Address, registers[operand.index].tensor().edit_on(accelerator)};
-      case Operand::Kind::Arena: return {Kind::StableAddress, accelerator.arena(code.device_arena_size)};
-      case Operand::Kind::Fixed:
-        return {Kind::StableAddress, code.constants[operand.index].tensor().data_on(accelerator)};
-      default: return {Kind::Number, bits_of_number(registers[operand.index])};
+  const int64_t* table = context.sizes.numbers.data();
+  const bool is_captured = accelerator.is_captured();
+  const auto word_of = [&](const Operand& operand) -> uint64_t {
+    if (operand.kind == Operand::Kind::Arena) {
+      return operand.base == 0 ? accelerator.arena(0, code.device_arena_size) + operand.shift
+                               : table[operand.base] + table[operand.index];
     }
+    const Value& value =
+        operand.kind == Operand::Kind::Fixed ? code.constants[operand.index] : registers[operand.index];
+    // A sweep counts positions from None, as address 0.
+    if (!value.is_tensor()) return value.is_number() ? bits_of_number(value) : 0;
+    const uint64_t address = operand.kind == Operand::Kind::WrittenTensor
+                                 ? value.tensor().edit_on(accelerator)
+                                 : value.tensor().data_on(accelerator);
+    if (is_captured) accelerator.keep(value.tensor().storage().mirror());
+    return address;
   };
-  SmallVector<DeviceOperand, 32> operands;
-  for (const Operand& operand : code.sites[op.x].operands)
-    operands.emplace_back(locate(operand)).word += operand.shift;
-  const auto& launches = static_cast<const Replay&>(*op.node->payload);
-  context.counters.kernel_launches += launches.launches.size();
-  return accelerator.replay(launches, {operands.data(), operands.size()});
+  const Site& site = code.sites[op.x];
+  SmallVector<uint64_t, 64> inputs;
+  for (const Operand& operand : site.operands) inputs.push_back(word_of(operand));
+  SmallVector<int64_t, 16> sizes;
+  for (const SizeRef size : site.numbers) sizes.push_back(size.in(table));
+  const auto& work = static_cast<const Replay&>(*op.node->payload);
+  context.counters.kernel_launches += work.launch_count;
+  return accelerator.replay(work, {inputs.data(), inputs.size()}, {sizes.data(), sizes.size()});
 }
 
 }  // namespace rushlight::core

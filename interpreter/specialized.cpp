@@ -30,6 +30,11 @@ Arena& arena_block(size_t block, Context& context) {
 
 /// Says whether there is room.
 bool make_room(const SizeStage& stage, int64_t* table, Context& context) try {
+  if (context.accelerator) {
+    table[stage.arena_address] =
+        static_cast<int64_t>(context.accelerator->arena(stage.arena_block, table[stage.arena_bytes]));
+    return true;
+  }
   Arena& arena = arena_block(stage.arena_block, context);
   if (const auto bytes = static_cast<size_t>(table[stage.arena_bytes]); bytes > arena.size()) {
     // Sizes that creep up should not move it each time.

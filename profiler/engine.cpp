@@ -179,9 +179,15 @@ class TieredMethod final : public Method {
     std::string text;
     visit_executors([&](const Executor& executor) {
       executor.visit_plans([&](const Plan& plan) {
-        for (const auto& [launch, location] : plan.launches())
+        for (const auto& [launch, location] : plan.launches()) {
+          if (!launch->code) continue;
           text += fmt::format("# {}, version {}: {}\n{}\n", executor.position().name, plan.number,
                               launch->label, toolchain_.backend->listing(launch->kernel));
+        }
+        for (const Replay* work : plan.replays()) {
+          text += fmt::format("# {}, version {}\n{}\n", executor.position().name, plan.number,
+                              toolchain_.backend->replay_listing(*work));
+        }
         for (const Node* node : plan.graph->all_nodes()) {
           const NativeLoop* loop = NativeLoop::of(*node);
           const std::vector<const Kernel*> kernels = kernels_of_loop(*node);

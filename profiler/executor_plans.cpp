@@ -44,7 +44,9 @@ bool has_size_variables(const Plan& plan) {
 
 void announce(const Plan& plan, const std::string& region, Monitor& monitor) {
   const auto launches = plan.launches();
-  for (const auto& [launch, location] : launches) monitor.name_code(region, launch->label, *launch->code);
+  for (const auto& [launch, location] : launches) {
+    if (launch->code) monitor.name_code(region, launch->label, *launch->code);
+  }
   for (const Node* node : plan.graph->all_nodes()) {
     if (!kernels_of_loop(*node).empty())
       monitor.name_code(region, "loop at " + source_of(node->location), *node->payload_as<KernelLoop>().code);

@@ -8,6 +8,7 @@
 #include "passes/lower/buffers/remove_dead_stores.h"
 #include "passes/lower/buffers/split_buffers.h"
 #include "passes/lower/compile_scalar_loops.h"
+#include "passes/lower/fold_padding.h"
 #include "passes/lower/fuse_kernels.h"
 #include "passes/lower/hoist_from_loops.h"
 #include "passes/lower/lower_to_kernels.h"
@@ -15,6 +16,7 @@
 #include "passes/schedule/choose_layouts.h"
 #include "passes/schedule/compile_kernels.h"
 #include "passes/schedule/fuse_loops.h"
+#include "passes/schedule/fuse_rows.h"
 #include "passes/schedule/group_launches.h"
 #include "passes/schedule/pack_weights.h"
 #include "passes/schedule/plan_arena.h"
@@ -109,9 +111,11 @@ constexpr Pass pipeline[] = {
     {"choose_layouts", run<choose_layouts>},
     {"pack_weights", run_packing},
     {"hoist_from_loops", run<hoist_from_loops>},  // Packing has added copies.
+    {"fold_padding", run<fold_padding>},
     {"remove_dead_code", run<remove_dead_code>},
     {"slice_kernels", run_slicing},
     {"fuse_loops", run<fuse_loops>},
+    {"fuse_rows", run<fuse_rows>},
     {"plan_arena", run<plan_arena>},
     {"compile_kernels", run<compile_kernels>, required},
     {"group_launches", run<group_launches>, required},

@@ -113,7 +113,17 @@ std::vector<std::pair<const Launch*, LocationPtr>> Plan::launches() const {
   for (const Node* node : graph->all_nodes()) {
     if (node->is(NodeKind::Launch)) found.emplace_back(&node->payload_as<Launch>(), node->location);
     if (!node->is(NodeKind::Replay)) continue;
-    for (const auto& launch : node->payload_as<Replay>().launches) found.emplace_back(launch.get(), nullptr);
+    for (const Replay::Task& task : node->payload_as<Replay>().tasks) {
+      for (const auto& launch : task.launches) found.emplace_back(launch.get(), nullptr);
+    }
+  }
+  return found;
+}
+
+std::vector<const Replay*> Plan::replays() const {
+  std::vector<const Replay*> found;
+  for (const Node* node : graph->all_nodes()) {
+    if (node->is(NodeKind::Replay)) found.push_back(&node->payload_as<Replay>());
   }
   return found;
 }

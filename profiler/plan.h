@@ -43,6 +43,7 @@ struct Plan {
   std::vector<const Node*> guards() const;
   /// The plan's launches, each with its source location.
   std::vector<std::pair<const Launch*, LocationPtr>> launches() const;
+  std::vector<const Replay*> replays() const;
   /// The operators that no kernel was made for. Each has a Declined payload.
   std::vector<const Node*> declined() const;
   /// "specialized", "cut" and so on.

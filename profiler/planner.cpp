@@ -51,9 +51,7 @@ class Planner : PlanRequest {
     Specialization general;
     if (has_varying_sizes.value_or(!open.empty() || changes == SizeChanges::Constant ||
                                    (changes == SizeChanges::Some && versions >= options_.static_versions))) {
-      general = options_.gpu ? Specialization{nullptr, nullptr, "kernels for a GPU have exact sizes"}
-                             : partial_evaluate(source, call, tape_use(), options_,
-                                                {true, true, open, unsteady_sizes});
+      general = partial_evaluate(source, call, tape_use(), options_, {true, open, unsteady_sizes});
       if (std::unique_ptr<Plan> plan = compile_unless_declined(general, log)) return plan;
       if (general.obstacle == Obstacle::Passing) general.barrier = nullptr;
     }
@@ -84,8 +82,7 @@ class Planner : PlanRequest {
   TapeUse tape_use() const { return {position.tape_escapes, position.may_summarize_tape()}; }
 
   Specialization evaluate(const Graph& source) const {
-    return partial_evaluate(source, call, tape_use(), options_,
-                            {.allows_variables = !options_.gpu, .unsteady = unsteady_sizes});
+    return partial_evaluate(source, call, tape_use(), options_, {.unsteady = unsteady_sizes});
   }
 
   /// A copy of the graph, rewritten by the custom passes. Null if there are no such passes.

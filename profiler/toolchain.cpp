@@ -24,7 +24,8 @@ EngineOptions checked(EngineOptions options) {
 
 Toolchain::Toolchain(EngineOptions given)
     : options(checked(std::move(given))),
-      backend(options.gpu ? make_cuda_backend(*options.gpu) : make_cpu_backend(options.isa)),
+      backend(options.gpu ? make_cuda_backend(*options.gpu, options.tf32_products != 0)
+                          : make_cpu_backend(options.isa)),
       scalar_generator(std::ranges::count(options.disable_passes, scalar_loop_pass) == 0
                            ? make_scalar_generator()
                            : nullptr),

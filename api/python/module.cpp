@@ -14,6 +14,7 @@
 #include "api/python/options.h"
 #include "api/python/signal_watcher.h"
 #include "api/report/report.h"
+#include "cuda/backend.h"
 
 namespace rushlight::core {
 namespace {
@@ -283,5 +284,6 @@ NB_MODULE(_native, python) {
   python.def("load_bytes", [](const nb::bytes& bytes, const rushlight::Options& options) {
     return load(Input::over({bytes.c_str(), bytes.size()}), options);
   });
+  python.def("set_cuda_library_folders", set_cuda_library_folders);
   python.attr("__version__") = RUSHLIGHT_VERSION;
 }

@@ -8,7 +8,7 @@
 #include "operators/elementwise/copy.h"
 #include "profiler/hot_loop.h"
 #include "runtime/ir/operator.h"
-#include "runtime/kernel/native_kernel.h"
+#include "runtime/kernel/accelerator.h"
 
 namespace rushlight::core {
 namespace {
@@ -145,12 +145,17 @@ std::vector<KernelInfo> kernels_in(const Plan& plan, SourceLines& lines) {
     kernels.push_back({launch->label, main_operator_of(*launch), to_string(launch->kernel.extents),
                        lines.name(location), launch->runs, static_cast<double>(launch->nanoseconds) / 1e9});
   }
-  for (const Node* node : plan.graph->all_nodes()) {
-    if (!node->is(NodeKind::NativeLaunch)) continue;
-    const auto& launch = node->payload_as<NativeLaunch>();
+  const auto add_native = [&](const NativeLaunch& launch, const LocationPtr& location) {
     kernels.push_back({launch.label, launch.label, to_string(launch.kernel.operands[0].sizes),
-                       lines.name(node->location), launch.runs,
-                       static_cast<double>(launch.nanoseconds) / 1e9});
+                       lines.name(location), launch.runs, static_cast<double>(launch.nanoseconds) / 1e9});
+  };
+  for (const Node* node : plan.graph->all_nodes()) {
+    if (node->is(NodeKind::NativeLaunch)) add_native(node->payload_as<NativeLaunch>(), node->location);
+  }
+  for (const Replay* work : plan.replays()) {
+    for (const Replay::Task& task : work->tasks) {
+      if (task.native) add_native(*task.native, nullptr);
+    }
   }
   return kernels;
 }

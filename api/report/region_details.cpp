@@ -6,6 +6,7 @@
 #include "api/report/pass_changes.h"
 #include "api/report/profile_table.h"
 #include "api/report/totals.h"
+#include "runtime/kernel/accelerator.h"
 
 namespace rushlight::core {
 namespace {
@@ -39,6 +40,14 @@ void add_version(const Plan& plan, SourceLines& lines, Document& document) {
     document.paragraph(fmt::format("{}: {}{}", plan.is_guarded() ? "Its sizes are exact" : "Not specialized",
                                    plan.reason, plan.obstacle ? ", at " + lines.name(plan.obstacle) : ""));
   }
+  for (const Replay* work : plan.replays()) {
+    if (work->missing_library.empty()) continue;
+    document.paragraph(
+        fmt::format("{} could not be loaded, so large products run in Rushlight's own kernels. Put it on the "
+                    "loader's path, or install NVIDIA's wheel of it.",
+                    work->missing_library));
+    break;
+  }
   if (const std::optional<GuardFailure>& failure = plan.latest_failure)
     document.table("The latest guard to fail",
                    {{"value", "expected", "seen", "source"},
@@ -55,9 +64,10 @@ void add_contents(const Plan& plan, Backend* backend, SourceLines& lines, Docume
   std::string code;
   std::set<const CompiledKernel*> listed;
   for (const auto& [launch, location] : plan.launches()) {
-    if (listed.insert(launch->code.get()).second)
+    if (launch->code && listed.insert(launch->code.get()).second)
       code += fmt::format("# {}\n{}\n", launch->label, backend->listing(launch->kernel));
   }
+  for (const Replay* work : plan.replays()) code += backend->replay_listing(*work);
   document.listing("The kernels' code", std::move(code));
 }
 

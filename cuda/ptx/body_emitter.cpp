@@ -5,18 +5,9 @@
 
 namespace rushlight::core::cuda::ptx {
 
-Reg emit_prologue(Writer& out, bool can_fail) {
-  Reg flag = out.parameter({Parameter::Kind::Flag});
-  if (can_fail || out.options().sizes_vary) return flag;
-  const Reg failed = out.variable(DType::I32, "0");
-  out.line("@{} ld.global.u32 {}, [{}]", out.compare("ne", DType::I64, flag, "0"), failed, flag);
-  out.line("@{} ret", out.compare("ne", DType::I32, failed, "0"));
-  return flag;
-}
-
-BodyEmitter::BodyEmitter(Writer& out, const Body& body, Reg flag)
-    : out_(out), body_(body), flag_(std::move(flag)) {
-  for (const Access& access : body.accesses) elements_.emplace_back(out, access);
+BodyEmitter::BodyEmitter(Writer& out, const Kernel& kernel, const Body& body, const Bindings& buffers)
+    : out_(out), body_(body) {
+  for (const Access& access : body.accesses) elements_.emplace_back(out, access, buffers, kernel.extents);
 }
 
 BodyEmitter::Values BodyEmitter::draw(const Instruction& instruction, const Lanes& lanes,
@@ -24,9 +15,7 @@ BodyEmitter::Values BodyEmitter::draw(const Instruction& instruction, const Lane
   const auto [seed, block, word] = instruction.operands;
   const DrawStart start{values[seed][0], values[block][0], values[word][0]};
   const Elements& elements = elements_[instruction.immediate];
-  if (lanes.axis && draws_in_whole_blocks(body_.accesses[instruction.immediate], *lanes.axis)) {
-    return emit_four_draws(out_, instruction.type, start, elements.number(lanes.positions[0]));
-  }
+  if (lanes.axis) return emit_four_draws(out_, instruction.type, start, elements.number(lanes.positions[0]));
   Values drawn;
   for (const Position& position : lanes.positions)
     drawn.push_back(emit_draw(out_, instruction.type, start, elements.number(position)));
@@ -53,12 +42,7 @@ Reg BodyEmitter::emit_lane(const Instruction& instruction, const Lanes& lanes, s
         elements->combine_at(elements->address(position, operand(1)), operand(0), in_use);
       }
       return {};
-    case ScalarOp::Check: {
-      const Reg fails =
-          in_use.empty() ? operand(0) : out_.make(DType::Bool, "and.pred", {operand(0), in_use});
-      out_.line("@{} st.global.u32 [{}], {}", fails, flag_, out_.constant(DType::I32, 1));
-      return {};
-    }
+    case ScalarOp::Check: out_.fail_where(out_.both(operand(0), in_use)); return {};
     default:
       return emit_scalar(out_, instruction.op, instruction.type, body_.operand_type(instruction), operand(0),
                          operand(1), operand(2));

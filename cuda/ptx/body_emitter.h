@@ -4,15 +4,10 @@
 
 namespace rushlight::core::cuda::ptx {
 
-/// Starts a kernel and returns the failure flag's address. A kernel that cannot fail may write the caller's
-/// tensors, so it returns at once if an earlier kernel has set the flag.
-Reg emit_prologue(Writer& out, bool can_fail);
-
 /// Emits one of a kernel's two bodies.
 class BodyEmitter {
  public:
-  /// Reads the parameters, so call it outside any loop.
-  BodyEmitter(Writer& out, const Body& body, Reg flag);
+  BodyEmitter(Writer& out, const Kernel& kernel, const Body& body, const Bindings& buffers);
 
   /// Returns each lane's operands of the Accumulate, if there is one.
   std::vector<std::array<Reg, 2>> emit(const Lanes& lanes, const std::vector<Reg>& reduced = {}) const;
@@ -26,7 +21,6 @@ class BodyEmitter {
 
   Writer& out_;
   const Body& body_;
-  Reg flag_;
   std::vector<Elements> elements_;
 };
 

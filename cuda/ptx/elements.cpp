@@ -8,12 +8,11 @@ namespace rushlight::core::cuda::ptx {
 namespace {
 
 constexpr int64_t widest_access = 16;
+/// The instruction that adds float32 takes subnormal numbers for zero. From 2^-100 on, an addend absorbs any
+/// such number, and its sums are zero or normal. These are its bits.
+constexpr uint32_t least_native_addend = (127 - 100) << 23;
 
 std::string guard(const Reg& predicate) { return predicate.empty() ? "" : "@" + predicate + " "; }
-
-Reg both(Writer& out, const Reg& a, const Reg& b) {
-  return b.empty() ? a : out.make(DType::Bool, "and.pred", {a, b});
-}
 
 /// "u8", "s16", "u32": a narrow signed integer is widened by the load itself.
 std::string memory_type(DType dtype) {
@@ -22,31 +21,35 @@ std::string memory_type(DType dtype) {
 
 }  // namespace
 
-Elements::Elements(Writer& out, const Access& access)
-    : out_(out),
-      access_(access),
-      is_by_value_(std::ranges::count(out.options().by_value, access.buffer) > 0) {
-  for (const int64_t stride : exact(access.strides))
-    strides_.push_back(stride == 0 || stride == 1 ? std::to_string(stride) : out.size(stride));
+Elements::Elements(Writer& out, const Access& access, const Bindings& buffers, const Sizes& extents)
+    : out_(out), access_(access) {
+  Number span = 1;
+  const auto add_stride = [&](Number stride, Size extent) {
+    strides_.push_back(out.size(stride));
+    span = span + larger(stride, stride * -1) * (out.number(extent) - 1);
+  };
+  for (size_t axis = 0; axis < access.strides.size(); ++axis)
+    add_stride(out.number(access.strides[axis]), extents[axis]);
+  if (!access.jump.is(0)) add_stride(out.number(access.jump), access.limit);
+  out.reach(span);
   if (access.buffer == Access::no_buffer) {
-    const auto offset = static_cast<uint64_t>(access.offset.exact());
-    base_ = out.options().sizes_vary ? out.parameter({Parameter::Kind::Size, offset})
-                                     : out.constant(DType::I64, offset);
+    base_ = out.word({out.number(access.offset)});
     return;
   }
-  base_ = out.parameter({Parameter::Kind::Buffer, static_cast<uint64_t>(access.buffer)});
-  if (is_by_value_) return;
-  if (!out.options().sizes_vary) {
-    const Reg is_indirect = out.compare("lt", DType::I64, base_, "0");
-    const Reg slot = out.typed(DType::I64, "neg", {base_});
-    base_ = out.variable(DType::I64, base_);
-    out.line("@{} ld.global.u64 {}, [{}]", is_indirect, base_, slot);
+  const Binding& buffer = buffers[access.buffer];
+  is_by_value_ = buffer.is_number;
+  const Number offset = is_by_value_ ? 0 : out.number(access.offset) * element_size(access.dtype);
+  if (buffer.shared.empty()) {
+    base_ = out.word({buffer.address.value + offset, buffer.address.step});
+  } else {
+    base_ = out.typed(DType::I64, "add", {buffer.shared, out.word({offset})});
+    space_ = "shared";
   }
-  if (!access.offset.is(0))
-    base_ = out.typed(DType::I64, "add",
-                      {base_, std::to_string(access.offset.exact() * element_size(access.dtype))});
-  if (!access.jump.is(0)) strides_.push_back(out.size(access.jump.exact()));
+  if (!buffer.shift.empty()) base_ = out.typed(DType::I64, "add", {base_, buffer.shift});
 }
+
+Elements::Elements(Writer& out, DType dtype, Number address)
+    : out_(out), access_{.dtype = dtype, .strides = {}}, base_(out.word({address})) {}
 
 Reg Elements::distance(const Position& position) const {
   Reg sum = out_.constant(out_.index_type(), 0);
@@ -68,8 +71,7 @@ Reg Elements::address(const Reg& distance) const {
 
 Reg Elements::address(const Position& position, const Reg& index) const {
   if (access_.jump.is(0)) return address(distance(position));
-  const Reg steps = out_.index_type() == DType::I64 ? index : out_.make(DType::I32, "cvt.u32.u64", {index});
-  return address(out_.index("mad.lo", {steps, strides_.back(), distance(position)}));
+  return address(out_.index("mad.lo", {out_.narrowed(index), strides_.back(), distance(position)}));
 }
 
 Reg Elements::decode(const Reg& raw) const {
@@ -92,29 +94,57 @@ Reg Elements::encode(const Reg& value) const {
   }
 }
 
+Reg Elements::load_bits_at(const Reg& address, const Reg& only_if) const {
+  Reg raw = only_if.empty() ? out_.fresh(raw_type()) : out_.variable(raw_type(), "0");
+  out_.line("{}ld.{}.{} {}, [{}]", guard(only_if), space_, memory_type(access_.dtype), raw, address);
+  return raw;
+}
+
 Reg Elements::load_at(const Reg& address, const Reg& only_if) const {
-  const Reg raw = only_if.empty() ? out_.fresh(raw_type()) : out_.variable(raw_type(), "0");
-  out_.line("{}ld.global.{} {}, [{}]", guard(only_if), memory_type(access_.dtype), raw, address);
-  return decode(raw);
+  return decode(load_bits_at(address, only_if));
 }
 
 void Elements::store_at(const Reg& address, const Reg& value, const Reg& only_if) const {
-  out_.line("{}st.global.{} [{}], {}", guard(only_if), memory_type(access_.dtype), address, encode(value));
+  out_.line("{}st.{}.{} [{}], {}", guard(only_if), space_, memory_type(access_.dtype), address,
+            encode(value));
 }
 
-/// By compare-and-swap, because the instruction that adds floats flushes subnormal ones.
 void Elements::combine_at(const Reg& address, const Reg& value, const Reg& only_if) const {
   const DType type = access_.dtype;
-  const std::string again = out_.new_label();
-  const std::string done = out_.new_label();
-  if (!only_if.empty()) out_.line("@!{} bra {}", only_if, done);
+  const Reduction how = access_.combination;
+  const auto natively = [&](const Reg& condition) {
+    const bool adds = how == Reduction::Sum;
+    out_.line("{}red.global.{}.{} [{}], {}", guard(condition),
+              adds                    ? "add"
+              : how == Reduction::Max ? "max"
+                                      : "min",
+              adds && type == DType::I64 ? "u64" : suffix(type), address, value);
+  };
+  if (how == Reduction::Sum ? type != DType::F32 : how != Reduction::Product && !is_floating(type))
+    return natively(only_if);
+  Reg is_left = only_if;
+  if (how == Reduction::Sum) {
+    const Reg is_tiny =
+        out_.compare("lt", DType::I32, out_.make(DType::I32, "and.b32", {value, "0x7fffffff"}),
+                     literal(least_native_addend));
+    natively(out_.both(out_.make(DType::Bool, "not.pred", {is_tiny}), only_if));
+    is_left = out_.both(is_tiny, only_if);
+  }
+  if (is_left.empty()) return swap_in(address, value);
+  out_.when(is_left, [&] { swap_in(address, value); });
+}
+
+/// By compare-and-swap. A value that changes nothing, as zero does in a sum, costs only a load.
+void Elements::swap_in(const Reg& address, const Reg& value) const {
+  const DType type = access_.dtype;
   const Reg found = out_.variable(type, load_at(address));
+  const std::string again = out_.new_label();
   out_.bind(again);
   const Reg expected = out_.variable(type, found);
-  out_.line("atom.global.cas.{} {}, [{}], {}, {}", bits(type), found, address, expected,
-            emit_combination(out_, access_.combination, type, expected, value));
+  const Reg combined = emit_combination(out_, access_.combination, type, expected, value);
+  out_.line("@{} atom.global.cas.{} {}, [{}], {}, {}", out_.compare("ne", raw_type(), combined, expected),
+            bits(type), found, address, expected, combined);
   out_.line("@{} bra {}", out_.compare("ne", raw_type(), found, expected), again);
-  out_.bind(done);
 }
 
 /// Predicates rather than branches, so that the assembler can start all of a body's loads together.
@@ -123,12 +153,12 @@ void Elements::move_dense(const Lanes& lanes, const std::vector<Reg>& raw, bool 
   const int64_t together = std::min(vector_lanes, widest_access / size);
   const Reg first = address(distance(lanes.positions[0]));
   const Reg misalignment = out_.make(DType::I64, "and.b64", {first, std::to_string(together * size - 1)});
-  const Reg at_once = both(out_, out_.compare("eq", DType::I64, misalignment, "0"), lanes.in_use.back());
+  const Reg at_once = out_.both(out_.compare("eq", DType::I64, misalignment, "0"), lanes.in_use.back());
   const Reg singly = out_.make(DType::Bool, "not.pred", {at_once});
   const auto move = [&](const Reg& only_if, std::string_view vector, const std::string& registers,
                         int64_t lane) {
     const std::string place = fmt::format("[{}+{}]", first, lane * size);
-    out_.line("{}{}.global{}.{} {}, {}", guard(only_if), stores ? "st" : "ld", vector,
+    out_.line("{}{}.{}{}.{} {}, {}", guard(only_if), stores ? "st" : "ld", space_, vector,
               memory_type(access_.dtype), stores ? place : registers, stores ? registers : place);
   };
   for (int64_t lane = 0; lane < vector_lanes; lane += together) {
@@ -137,7 +167,7 @@ void Elements::move_dense(const Lanes& lanes, const std::vector<Reg>& raw, bool 
     move(at_once, together == 4 ? ".v4" : ".v2", "{" + list + "}", lane);
   }
   for (int64_t lane = 0; lane < vector_lanes; ++lane)
-    move(both(out_, singly, lanes.in_use[lane]), "", raw[lane], lane);
+    move(out_.both(singly, lanes.in_use[lane]), "", raw[lane], lane);
 }
 
 std::vector<Reg> Elements::load(const Lanes& lanes) const {

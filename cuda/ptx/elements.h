@@ -4,11 +4,24 @@
 
 namespace rushlight::core::cuda::ptx {
 
+/// Where a kernel finds one of its buffers.
+struct Binding {
+  Parameter address;
+  bool is_number = false;  ///< `address` is then the buffer's only element.
+  /// If it is not empty, the buffer lies in shared memory, at this I64 address.
+  Reg shared{};
+  /// If it is not empty, an I64 number of bytes to add to the address.
+  Reg shift{};
+};
+using Bindings = std::vector<Binding>;
+
 /// Emits the address arithmetic, loads and stores of one access.
 class Elements {
  public:
-  /// Reads the parameters, so call it outside any loop.
-  Elements(Writer& out, const Access& access);
+  /// `extents` are those of the loops around it.
+  Elements(Writer& out, const Access& access, const Bindings& buffers, const Sizes& extents);
+  /// For code that finds its own distances, and tells the writer how far they reach.
+  Elements(Writer& out, DType dtype, Number address);
 
   /// The distance in elements from the access's offset, in the index type. Axes that are not set count as 0.
   Reg distance(const Position& position) const;
@@ -20,6 +33,8 @@ class Elements {
 
   /// These use the register type. Where `only_if` is false, nothing is stored, and zero is loaded.
   Reg load_at(const Reg& address, const Reg& only_if = {}) const;
+  /// The element's bits, extended to 32 if they are fewer.
+  Reg load_bits_at(const Reg& address, const Reg& only_if = {}) const;
   void store_at(const Reg& address, const Reg& value, const Reg& only_if = {}) const;
   /// Atomically, by the access's reduction.
   void combine_at(const Reg& address, const Reg& value, const Reg& only_if) const;
@@ -33,11 +48,13 @@ class Elements {
   Reg decode(const Reg& raw) const;
   Reg encode(const Reg& value) const;
   bool is_dense(const Lanes& lanes) const { return lanes.axis && access_.strides[*lanes.axis].is(1); }
+  void swap_in(const Reg& address, const Reg& value) const;
   void move_dense(const Lanes& lanes, const std::vector<Reg>& raw, bool stores) const;
 
   Writer& out_;
-  const Access& access_;
-  bool is_by_value_;
+  Access access_;
+  bool is_by_value_ = false;
+  std::string_view space_ = "global";
   Reg base_;
   std::vector<Reg> strides_;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cuda/ptx/writer.h"
-#include "cuda/schedule.h"
 
 namespace rushlight::core::cuda::ptx {
 
@@ -21,10 +20,9 @@ struct Lanes {
 /// Counts through some of a kernel's axes, the last one fastest, in steps of `lanes` along that.
 class Counter {
  public:
-  /// Call it outside any loop.
   Counter(Writer& out, const Kernel& kernel, Axes axes, int64_t lanes = 1);
 
-  int64_t steps() const { return steps_; }
+  Number steps() const { return steps_; }
   /// `steps()` in the index type.
   const Reg& limit() const { return limit_; }
 
@@ -36,13 +34,10 @@ class Counter {
   Writer& out_;
   Axes axes_;
   int64_t lanes_;
-  int64_t steps_ = 1;
+  Number steps_ = 1;
   Reg limit_;
-  std::vector<Reg> extents_;
+  std::vector<Number> extents_;
   Reg last_index_;  // Empty if the lanes divide the last extent.
 };
-
-/// I32 if every count and distance in the kernel fits in it, and else I64.
-DType index_type_for(const Kernel& kernel);
 
 }  // namespace rushlight::core::cuda::ptx

@@ -1,189 +1,228 @@
+#include <fmt/ranges.h>
+
 #include "cuda/ptx/body_emitter.h"
 #include "cuda/ptx/kernel_emitter.h"
+#include "cuda/ptx/operand_tile.h"
 
 namespace rushlight::core::cuda::ptx {
 namespace {
 
-/// Each thread holds a square of this many results a side, and fetches this many elements of each operand's
-/// tile.
-constexpr int64_t share = 4;
-constexpr int64_t threads_across = tile_size / share;
-/// The padding keeps a transposing fetch out of one bank of shared memory.
-constexpr int64_t line_length = tile_size + share;
+constexpr int64_t threads_across = tile_size / tile_share;
+static_assert(threads_across * threads_across == block_threads);
 
-static_assert(threads_across * threads_across == block_threads &&
-              tile_size * tile_depth == share * block_threads);
+// The lines are padded so that a transposing store, or a warp's load of a fragment, spreads over the banks of
+// shared memory.
+constexpr int64_t plain_line = tile_size + 4;
+constexpr int64_t fragment_line = tile_size + 8;
 
-std::string text(int64_t number) { return std::to_string(number); }
+// An `mma` makes 16 by 8 results. A warp has four of those side by side.
+constexpr int64_t mma_rows = 16;
+constexpr int64_t mma_columns = 8;
+constexpr int64_t warp_columns = 4 * mma_columns;
 
-Reg as_word(Writer& out, const Reg& index) {
-  return out.index_type() == DType::I32 ? index : out.make(DType::I32, "cvt.u32.u64", {index});
+std::string_view mma_type(DType dtype) {
+  switch (dtype) {
+    case DType::F16: return "f16";
+    case DType::BF16: return "bf16";
+    case DType::I8: return "s8";
+    case DType::U8: return "u8";
+    default: return "tf32";
+  }
 }
-
-/// Stages one operand in shared memory, where its tile has a line for each step of the sum.
-class OperandTile {
- public:
-  /// `first` is the tile's first row or column, and `place` the first that this thread multiplies.
-  OperandTile(Writer& out, const Access& access, const Counter& lines, const Position& batch,
-              const Reg& first, const Reg& place)
-      : out_(out), elements_(out, access), type_(access.dtype), size_(element_size(type_)) {
-    const Reg tile = out.shared(tile_depth * line_length * size_);
-    read_address_ = out.typed(DType::I32, "mad.lo", {as_word(out, place), text(size_), tile});
-    // Neighbouring threads fetch along whichever way the operand is dense.
-    const bool is_dense_in_sum = access.strides.back().is(1);
-    for (int64_t turn = 0; turn < share; ++turn) {
-      const Reg number = out.index("add", {out.special("%tid.x"), text(turn * block_threads)});
-      const Reg step = out.index(
-          is_dense_in_sum ? "rem" : "div",
-          {is_dense_in_sum ? out.special("%tid.x") : number, text(is_dense_in_sum ? tile_depth : tile_size)});
-      const Reg own = is_dense_in_sum ? out.index("div", {number, text(tile_depth)})
-                                      : out.index("rem", {out.special("%tid.x"), text(tile_size)});
-      const Reg line = out.index("add", {first, own});
-      const Reg slot = as_word(out, out.index("mad.lo", {step, text(line_length), own}));
-      fetches_.push_back({step, elements_.distance(lines.at(batch, line)),
-                          out.compare("lt", out.index_type(), line, lines.limit()),
-                          out.typed(DType::I32, "mad.lo", {slot, text(size_), tile})});
-    }
-  }
-
-  /// What lies outside the operand is zero.
-  void fetch(const Counter& steps, const Reg& first_step, size_t rank) const {
-    for (const Fetch& fetch : fetches_) {
-      const Reg step = out_.index("add", {first_step, fetch.step});
-      const Reg exists =
-          out_.make(DType::Bool, "and.pred",
-                    {fetch.has_line, out_.compare("lt", out_.index_type(), step, steps.limit())});
-      const Reg distance =
-          out_.index("add", {fetch.distance, elements_.distance(steps.at(Position(rank), step))});
-      out_.line("st.shared.{} [{}], {}", bits(type_), fetch.address,
-                elements_.load_at(elements_.address(distance), exists));
-    }
-  }
-
-  std::array<Reg, share> read(int64_t step) const {
-    std::array<Reg, share> values;
-    for (Reg& value : values) value = out_.fresh(type_);
-    const int64_t line = step * line_length * size_;
-    if (size_ == 4)
-      out_.line("ld.shared.v4.b32 {{{}, {}, {}, {}}}, [{}+{}]", values[0], values[1], values[2], values[3],
-                read_address_, line);
-    for (int64_t first = 0; size_ == 8 && first < share; first += 2) {
-      out_.line("ld.shared.v2.b64 {{{}, {}}}, [{}+{}]", values[first], values[first + 1], read_address_,
-                line + first * size_);
-    }
-    return values;
-  }
-
- private:
-  struct Fetch {
-    Reg step, distance, has_line, address;
-  };
-
-  Writer& out_;
-  Elements elements_;
-  DType type_;
-  int64_t size_;
-  Reg read_address_;
-  std::vector<Fetch> fetches_;
-};
 
 class TiledProduct {
  public:
-  TiledProduct(Writer& out, const Kernel& kernel)
+  TiledProduct(Writer& out, const Kernel& kernel, const Schedule& schedule)
       : out_(out),
         kernel_(kernel),
+        parts_(schedule.parts),
         type_(kernel.accumulator_type()),
-        flag_(emit_prologue(out, kernel.can_fail())),
-        product_(kernel),
+        product_(*Product::of(kernel)),
+        format_(schedule.method == Schedule::Method::TensorCores
+                    ? OperandTile::Format{DType::I32, 4 / element_size(product_.left.access->dtype),
+                                          fragment_line}
+                    : OperandTile::Format{type_, 0, plain_line}),
         batches_(out, kernel, product_.batches),
         rows_(out, kernel, product_.rows),
         columns_(out, kernel, product_.columns),
         steps_(out, kernel, product_.summed) {}
 
-  Code emit() {
-    const int64_t tiles_down = divide_up(rows_.steps(), tile_size);
-    const int64_t tiles_across = divide_up(columns_.steps(), tile_size);
-    const Reg down = out_.size(tiles_down);
-    const Reg across = out_.size(tiles_across);
-    const Reg band = out_.index("div", {out_.special("%ctaid.x"), across});
-    const Reg first_column =
-        out_.index("mul.lo", {out_.index("rem", {out_.special("%ctaid.x"), across}), text(tile_size)});
-    const Reg first_row = out_.index("mul.lo", {out_.index("rem", {band, down}), text(tile_size)});
-    const Position batch = batches_.at(Position(kernel_.extents.size()), out_.index("div", {band, down}));
-    const Reg row = out_.index(
-        "mul.lo", {out_.index("div", {out_.special("%tid.x"), text(threads_across)}), text(share)});
-    const Reg column = out_.index(
-        "mul.lo", {out_.index("rem", {out_.special("%tid.x"), text(threads_across)}), text(share)});
+  Code emit(Bindings buffers, Number part_bytes) {
+    const Number down = divide_up(rows_.steps(), tile_size);
+    const Number across = divide_up(columns_.steps(), tile_size);
+    const auto [band, tile_column] = out_.divide(out_.special("%ctaid.x"), across);
+    const auto [layer, tile_row] = out_.divide(band, down);
+    const auto [batch_number, part] = out_.divide(layer, parts_);
+    const Position batch = batches_.at(Position(kernel_.extents.size()), batch_number);
+    const Reg first_row = out_.index("mul.lo", {tile_row, literal(tile_size)});
+    const Reg first_column = out_.index("mul.lo", {tile_column, literal(tile_size)});
+    const auto [thread_row, thread_column] = out_.divide(out_.special("%tid.x"), threads_across);
+    row_ = out_.index("mul.lo", {thread_row, literal(tile_share)});
+    column_ = out_.index("mul.lo", {thread_column, literal(tile_share)});
 
-    const OperandTile left(out_, kernel_.inner.accesses[1 - product_.across], rows_, batch, first_row, row);
-    const OperandTile right(out_, kernel_.inner.accesses[product_.across], columns_, batch, first_column,
-                            column);
-    while (std::ssize(totals_) < share * share) totals_.push_back(out_.variable(type_, "0"));
-    emit_sum(left, right);
-    const Reg own_row = out_.index("add", {first_row, row});
-    emit_epilogue(batch, own_row, out_.index("add", {first_column, column}));
-    return out_.finish(batches_.steps() * tiles_down * tiles_across);
+    const OperandTile left(out_, kernel_, product_.left, buffers, format_, rows_, batch, first_row);
+    const OperandTile right(out_, kernel_, product_.right, buffers, format_, columns_, batch, first_column);
+    while (std::ssize(totals_) < tile_share * tile_share) totals_.push_back(out_.variable(type_, "0"));
+    emit_sum(left, right, part);
+    if (format_.terms > 0) gather_fragments();
+    if (parts_ > 1)
+      buffers.back().shift = out_.typed(DType::I64, "mul.lo", {out_.widened(part), out_.word({part_bytes})});
+    const Reg own_row = out_.index("add", {first_row, row_});
+    emit_epilogue(buffers, batch, own_row, out_.index("add", {first_column, column_}));
+    return out_.finish(batches_.steps() * parts_ * down * across * block_threads);
   }
 
  private:
-  void emit_sum(const OperandTile& left, const OperandTile& right) {
-    const Reg first_step = out_.variable(out_.index_type(), "0");
-    const std::string again = out_.new_label();
-    out_.bind(again);
-    for (const OperandTile* tile : {&left, &right}) tile->fetch(steps_, first_step, kernel_.extents.size());
-    out_.line("bar.sync 0");
+  /// The next tiles are on their way from memory while these are multiplied.
+  void emit_sum(const OperandTile& left, const OperandTile& right, const Reg& part) {
+    const int64_t depth = tile_depth * std::max<int64_t>(format_.terms, 1);
+    const Reg length = out_.size(divide_up(steps_.steps(), depth * parts_) * depth);
+    const Reg begin = out_.index("mul.lo", {part, length});
+    const Reg end = out_.index("min", {out_.index("add", {begin, length}), steps_.limit()});
+    for (const OperandTile* tile : {&left, &right}) tile->fetch(steps_, begin, end);
+    out_.loop(begin, end, literal(depth), [&](const Reg& step) {
+      for (const OperandTile* tile : {&left, &right}) tile->stage();
+      out_.line("bar.sync 0");
+      for (const OperandTile* tile : {&left, &right})
+        tile->fetch(steps_, out_.index("add", {step, literal(depth)}), end);
+      format_.terms > 0 ? multiply_fragments(left, right) : multiply(left, right);
+      out_.line("bar.sync 0");
+    });
+  }
+
+  /// Four neighbours, in accesses of 16 bytes.
+  std::array<Reg, tile_share> read_four(const Reg& address, int64_t offset) const {
+    std::array<Reg, tile_share> values;
+    for (Reg& value : values) value = out_.fresh(type_);
+    const int64_t size = element_size(type_);
+    for (int64_t first = 0; first < tile_share; first += 16 / size) {
+      out_.line("ld.shared.v{}.{} {{{}}}, [{}+{}]", 16 / size, bits(type_),
+                fmt::join(std::span(values).subspan(first, 16 / size), ", "), address,
+                (offset + first) * size);
+    }
+    return values;
+  }
+
+  void multiply(const OperandTile& left, const OperandTile& right) const {
+    const Reg of_left = left.address("0", out_.as_word(row_));
+    const Reg of_right = right.address("0", out_.as_word(column_));
     for (int64_t step = 0; step < tile_depth; ++step) {
-      const auto a = left.read(step);
-      const auto b = right.read(step);
+      const auto a = read_four(of_left, step * plain_line);
+      const auto b = read_four(of_right, step * plain_line);
       for (size_t index = 0; index < totals_.size(); ++index) {
-        out_.line("fma.rn.{0} {1}, {2}, {3}, {1}", suffix(type_), totals_[index], a[index / share],
-                  b[index % share]);
+        out_.line("{3}.{0} {1}, {2}, {4}, {1}", suffix(type_), totals_[index], a[index / tile_share],
+                  is_floating(type_) ? "fma.rn" : "mad.lo", b[index % tile_share]);
       }
     }
+  }
+
+  /// A thread's place in the fragments, as I32: its warp's first row and column, and its own line and word.
+  struct FragmentPlace {
+    Reg row, column, line, word;
+  };
+
+  FragmentPlace fragment_place() const {
+    const auto [warp, lane] = out_.divide(out_.special("%tid.x"), warp_threads);
+    const auto [band, side] = out_.divide(warp, tile_size / warp_columns);
+    const auto [line, word] = out_.divide(lane, 4);
+    return {out_.as_word(out_.index("mul.lo", {band, literal(mma_rows)})),
+            out_.as_word(out_.index("mul.lo", {side, literal(warp_columns)})), out_.as_word(line),
+            out_.as_word(word)};
+  }
+
+  /// Counted in words, the fragments of every type lie alike. Turing multiplies four words at a time, and
+  /// later GPUs eight.
+  void multiply_fragments(const OperandTile& left, const OperandTile& right) const {
+    const int64_t words = out_.target().capability >= 80 ? 8 : 4;
+    const std::string opcode = fmt::format(
+        "mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1}", words * format_.terms, suffix(type_),
+        mma_type(product_.left.access->dtype), mma_type(product_.right.access->dtype));
+    const FragmentPlace place = fragment_place();
+    const Reg of_left = left.address(place.word, out_.typed(DType::I32, "add", {place.row, place.line}));
+    const Reg of_right = right.address(place.word, out_.typed(DType::I32, "add", {place.column, place.line}));
+    const auto fragment = [&](const Reg& address, int64_t first_word, std::initializer_list<int64_t> lines) {
+      std::vector<Reg> held;
+      for (int64_t word = first_word; word < first_word + words; word += 4) {
+        for (const int64_t line : lines) {
+          out_.line("ld.shared.b32 {}, [{}+{}]", held.emplace_back(out_.fresh(DType::I32)), address,
+                    4 * (word * fragment_line + line));
+        }
+      }
+      return fmt::format("{}", fmt::join(held, ", "));
+    };
+    for (int64_t word = 0; word < tile_depth; word += words) {
+      const std::string a = fragment(of_left, word, {0, mma_rows / 2});
+      for (int64_t column = 0; column < warp_columns; column += mma_columns) {
+        const std::string b = fragment(of_right, word, {column});
+        const std::string sums =
+            fmt::format("{}", fmt::join(std::span(totals_).subspan(column / 2, 4), ", "));
+        out_.line("{0} {{{1}}}, {{{2}}}, {{{3}}}, {{{1}}}", opcode, sums, a, b);
+      }
+    }
+  }
+
+  /// Passes the totals through shared memory, so that each thread has its square as after `multiply`.
+  void gather_fragments() {
+    const Reg tile = out_.shared(tile_size * plain_line * 4);
+    const auto address = [&](const Reg& row, const Reg& column) {
+      return out_.typed(DType::I32, "mad.lo",
+                        {out_.typed(DType::I32, "mad.lo", {row, literal(plain_line), column}), "4", tile});
+    };
+    const FragmentPlace place = fragment_place();
+    const Reg row = out_.typed(DType::I32, "add", {place.row, place.line});
+    const Reg first = address(row, out_.typed(DType::I32, "mad.lo", {place.word, "2", place.column}));
+    for (int64_t index = 0; index < std::ssize(totals_); index += 2) {
+      out_.line("st.shared.v2.b32 [{}+{}], {{{}, {}}}", first,
+                4 * (index % 4 / 2 * mma_rows / 2 * plain_line + index / 4 * mma_columns), totals_[index],
+                totals_[index + 1]);
+    }
     out_.line("bar.sync 0");
-    out_.assign(out_.index_type(), first_step, out_.index("add", {first_step, text(tile_depth)}));
-    out_.line("@{} bra {}", out_.compare("lt", out_.index_type(), first_step, steps_.limit()), again);
+    const Reg own_row = out_.as_word(row_);
+    const Reg own = address(own_row, out_.as_word(column_));
+    for (int64_t line = 0; line < tile_share; ++line)
+      std::ranges::copy(read_four(own, line * plain_line), &totals_[line * tile_share]);
   }
 
   /// A loop over the thread's rows, whose totals move up by one each time, so that the body is emitted for
   /// one row only.
-  void emit_epilogue(const Position& batch, const Reg& first_row, const Reg& first_column) {
-    const DType index = out_.index_type();
-    out_.line("@{} ret", out_.compare("ge", index, first_column, columns_.limit()));
-    const BodyEmitter body(out_, kernel_.outer, flag_);
-    const Reg end = out_.index("min", {out_.index("add", {first_row, text(share)}), rows_.limit()});
-    const Reg row = out_.variable(index, first_row);
-    const std::string again = out_.new_label();
-    out_.bind(again);
-    out_.line("@{} ret", out_.compare("ge", index, row, end));
-    Lanes lanes;
-    for (int64_t lane = 0; lane < share; ++lane) {
-      const Reg column = out_.index("add", {first_column, text(lane)});
-      const Reg& exists = lanes.in_use.emplace_back(out_.compare("lt", index, column, columns_.limit()));
-      lanes.positions.push_back(
-          columns_.at(rows_.at(batch, row), out_.select(index, exists, column, first_column)));
-    }
-    body.emit(lanes, {totals_.begin(), totals_.begin() + share});
-    for (size_t total = share; total < totals_.size(); ++total)
-      out_.assign(type_, totals_[total - share], totals_[total]);
-    out_.assign(index, row, out_.index("add", {row, "1"}));
-    out_.line("bra {}", again);
+  void emit_epilogue(const Bindings& buffers, const Position& batch, const Reg& first_row,
+                     const Reg& first_column) {
+    out_.leave_unless_below(first_column, columns_.limit());
+    const BodyEmitter body(out_, kernel_, kernel_.outer, buffers);
+    const Reg end = out_.index("min", {out_.index("add", {first_row, literal(tile_share)}), rows_.limit()});
+    out_.loop(first_row, end, "1", [&](const Reg& row) {
+      Lanes lanes;
+      if (product_.columns.size() == 1 && !kernel_.outer.contains(ScalarOp::Random))
+        lanes.axis = product_.columns[0];
+      for (int64_t lane = 0; lane < tile_share; ++lane) {
+        const Reg column = out_.index("add", {first_column, literal(lane)});
+        const Reg& exists = lanes.in_use.emplace_back(out_.is_below(column, columns_.limit()));
+        const Reg valid = out_.select(out_.index_type(), exists, column, first_column);
+        lanes.positions.push_back(columns_.at(rows_.at(batch, row), valid));
+      }
+      body.emit(lanes, {totals_.begin(), totals_.begin() + tile_share});
+      for (size_t total = tile_share; total < totals_.size(); ++total)
+        out_.assign(type_, totals_[total - tile_share], totals_[total]);
+    });
   }
 
   Writer& out_;
   const Kernel& kernel_;
+  int64_t parts_;
   DType type_;
-  Reg flag_;
   Product product_;
+  OperandTile::Format format_;
   Counter batches_, rows_, columns_, steps_;
-  std::vector<Reg> totals_;  // Row by row.
+  Reg row_, column_;         // The first of this thread's square, within the tile.
+  std::vector<Reg> totals_;  // Row by row, or fragment by fragment.
 };
 
 }  // namespace
 
-Code emit_tiled(const Kernel& kernel, const Options& options) {
-  Writer out(options, index_type_for(kernel));
-  return TiledProduct(out, kernel).emit();
+Code emit_tiled(Writer& out, const Kernel& kernel, const Schedule& schedule, Bindings buffers,
+                Number part_bytes) {
+  if (!kernel.can_fail()) out.leave_if_failed();
+  return TiledProduct(out, kernel, schedule).emit(std::move(buffers), part_bytes);
 }
 
 }  // namespace rushlight::core::cuda::ptx

@@ -20,9 +20,6 @@ constexpr int64_t block_keys = 128;
 constexpr int64_t fewest_transposing_rows = 4;
 /// Rows of scratch memory are longer than they need be, so that they spread over the cache's sets.
 constexpr int64_t block_stride = block_keys + most_lanes;
-/// PyTorch multiplies causally hidden values by 0 up to the next multiple of this many keys. So an infinity
-/// or NaN among those spoils a query's result, and a later one does not.
-constexpr int64_t causal_reach = 512;
 /// Fewer multiplications do not pay for waking a thread.
 constexpr double least_shared_work = 1 << 20;
 
@@ -450,7 +447,13 @@ NativeKernel make_kernel(DType dtype, const Geometry<Size>& geometry, bool is_ba
 }  // namespace
 
 NativeKernel forward_kernel(DType dtype, const Geometry<Size>& geometry) {
-  return make_kernel<ForwardChunk>(dtype, geometry, false);
+  NativeKernel kernel = make_kernel<ForwardChunk>(dtype, geometry, false);
+  const auto is_short = [](Size size) {
+    return size.is_constant() && size.exact() <= most_features_on_a_gpu;
+  };
+  if (dtype == DType::F32 && is_short(geometry.depth) && is_short(geometry.width))
+    kernel.algorithm = NativeKernel::Algorithm::Attention;
+  return kernel;
 }
 
 NativeKernel backward_kernel(DType dtype, const Geometry<Size>& geometry) {

@@ -13,6 +13,13 @@ enum Operand : uint8_t { Query, Key, Value, Mask, operand_count };
 
 enum class Masking : uint8_t { None, Bool, Bias };
 
+/// PyTorch multiplies causally hidden values by 0 up to the next multiple of this many keys. So an infinity
+/// or NaN among those spoils a query's result, and a later one does not.
+inline constexpr int64_t causal_reach = 512;
+
+/// The longest query, key or value that a GPU's kernel takes. `suits_a_gpu` in the library repeats it.
+inline constexpr int64_t most_features_on_a_gpu = 128;
+
 /// The kernels' parameters, in their order.
 template <class N>
 struct Geometry {

@@ -37,7 +37,8 @@ NativeKernel counting_kernel(const Args& args, const SymbolicLayouts& results) {
           .operands = {mask},
           .results = results,
           .parameters = {mask.numel()},
-          .can_fail = false};
+          .can_fail = false,
+          .algorithm = NativeKernel::Algorithm::Count};
 }
 
 /// One row for each dimension of the mask, and one column for each true element.
@@ -96,7 +97,9 @@ NativeKernel locating_kernel(const Args& args, const SymbolicLayouts& results) {
   const SymbolicLayout mask = row_major(args[0].tensor(), DType::Bool);
   Sizes parameters{args[1].size(), mask.numel(), mask.rank()};
   parameters.insert(parameters.end(), mask.sizes.begin(), mask.sizes.end());
-  return {unary_entry<locate_flags>, {mask}, results, std::move(parameters)};
+  NativeKernel kernel{unary_entry<locate_flags>, {mask}, results, std::move(parameters)};
+  kernel.algorithm = NativeKernel::Algorithm::Locate;
+  return kernel;
 }
 
 }  // namespace

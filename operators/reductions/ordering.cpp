@@ -271,6 +271,7 @@ NativeKernel order_kernel(const Args& args, const SymbolicLayouts& results) {
   NativeKernel kernel{entry, {row_major(keys, dtype)}, results, line_parameters(keys, args[1].integer())};
   kernel.scratch_bytes = kernel.parameters[1] * (2 * sizeof(SortItem));
   kernel.can_fail = false;
+  kernel.algorithm = NativeKernel::Algorithm::Sort;
   kernel.parameters.push_back(args[3].size());
   kernel.parameters.emplace_back(args[2].boolean());
   kernel.parameters.push_back(args[4].size());

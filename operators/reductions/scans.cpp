@@ -124,28 +124,36 @@ DType scanned_dtype(ScanChoice choose, DType dtype) {
   return is_floating(dtype) || choose(DType::I64) == nullptr ? DType::F64 : DType::I64;
 }
 
-template <ScanChoice choose>
+template <ScanChoice choose, Reduction combination>
 NativeKernel scan_kernel(const Args& args, const SymbolicLayouts& results) {
   const SymbolicLayout layout = row_major(args[0].tensor(), scanned_dtype(choose, results[0].dtype));
   NativeKernel kernel{
       choose(layout.dtype), {layout}, {layout}, line_parameters(args[0].tensor(), args[1].integer())};
   kernel.can_fail = false;
+  kernel.combination = combination;
+  if (combination != Reduction::None && !is_complex(layout.dtype))
+    kernel.algorithm = NativeKernel::Algorithm::Scan;
   return kernel;
 }
 
-template <ScanChoice choose>
+template <ScanChoice choose, Reduction combination>
 void declare_scan(Declarations& declarations, std::string_view schema) {
-  declarations.native(schema, {RUSHLIGHT_FOR_ANY_SIZES(scan_layout)}, scan_kernel<choose>);
+  declarations.native(schema, {RUSHLIGHT_FOR_ANY_SIZES(scan_layout)}, scan_kernel<choose, combination>);
 }
 
 }  // namespace
 
 void declare_scans(Declarations& declarations) {
-  declare_scan<complex_scan<sum_of>>(declarations, "rl::running_sum(Tensor self, int dim) -> Tensor");
-  declare_scan<complex_scan<product_of>>(declarations, "rl::running_product(Tensor self, int dim) -> Tensor");
-  declare_scan<real_scan<larger_or_nan>>(declarations, "rl::running_max(Tensor self, int dim) -> Tensor");
-  declare_scan<real_scan<smaller_or_nan>>(declarations, "rl::running_min(Tensor self, int dim) -> Tensor");
-  declare_scan<float_scan<log_of_sum>>(declarations, "rl::running_log_sum(Tensor self, int dim) -> Tensor");
+  declare_scan<complex_scan<sum_of>, Reduction::Sum>(declarations,
+                                                     "rl::running_sum(Tensor self, int dim) -> Tensor");
+  declare_scan<complex_scan<product_of>, Reduction::Product>(
+      declarations, "rl::running_product(Tensor self, int dim) -> Tensor");
+  declare_scan<real_scan<larger_or_nan>, Reduction::Max>(declarations,
+                                                         "rl::running_max(Tensor self, int dim) -> Tensor");
+  declare_scan<real_scan<smaller_or_nan>, Reduction::Min>(declarations,
+                                                          "rl::running_min(Tensor self, int dim) -> Tensor");
+  declare_scan<float_scan<log_of_sum>, Reduction::None>(
+      declarations, "rl::running_log_sum(Tensor self, int dim) -> Tensor");
   declarations.admit_complex("rl::running_sum");
   declarations.admit_complex("rl::running_product");
 }

@@ -119,9 +119,10 @@ class Lowering {
   void lower_operator(Node& node) {
     auto kernel = kernels_.extract(&node);
     if (kernel.empty()) {
-      const std::optional<NativeKernel> native =
-          backend_.is_for_accelerator() ? std::nullopt : native_kernel_of(node);
-      if (native) return lower_native(node, *native);
+      const std::optional<NativeKernel> native = native_kernel_of(node);
+      if (native &&
+          (!backend_.is_for_accelerator() || native->algorithm != NativeKernel::Algorithm::HostOnly))
+        return lower_native(node, *native);
       if (node.op->role == Role::Compute) temporaries_.insert(node.outputs().begin(), node.outputs().end());
       return;
     }
@@ -155,7 +156,8 @@ class Lowering {
       const SymbolicLayout& own = node.output(index)->layout();
       buffers.push_back(allocate_as(lies_like(own, kernel.results[index]) ? own : kernel.results[index]));
     }
-    if (!kernel.scratch_bytes.is(0)) buffers.push_back(add_temporary(DType::U8, kernel.scratch_bytes, node));
+    if (!kernel.scratch_bytes.is(0) && !backend_.is_for_accelerator())
+      buffers.push_back(add_temporary(DType::U8, kernel.scratch_bytes, node));
     const auto payload = std::make_shared<NativeLaunch>();
     payload->kernel = kernel;
     payload->label = label_of(node);
@@ -288,9 +290,9 @@ class Lowering {
         Var* result = branch.block(side).results()[slot];
         const bool is_free = (dying[0].contains(result) || dying[1].contains(result)) &&
                              std::ranges::count(buffers, result) == 0;
-        if (is_free &&
-            (temporaries_.contains(result) || survey_.destination_of(branch.output(slot)) == result))
-          chosen = result;
+        const bool is_logged =
+            survey_.destination_of(branch.output(slot)) == result && !backend_.is_for_accelerator();
+        if (is_free && (temporaries_.contains(result) || is_logged)) chosen = result;
       }
       buffers.push_back(chosen != nullptr ? chosen : add_buffer_like(*branch.output(slot), branch));
       slots.push_back(slot);

@@ -5,6 +5,7 @@
 namespace rushlight::core {
 
 void compile_kernels(Graph& graph, Backend& backend) {
+  if (backend.is_for_accelerator()) return;
   for (Node* node : graph.all_nodes()) {
     if (!node->is(NodeKind::Launch)) continue;
     auto& launch = node->payload_as<Launch>();

@@ -4,8 +4,8 @@
 
 namespace rushlight::core {
 
-/// For a GPU, joins launches into as few rl::Replay nodes as possible: one, unless the host needs a
-/// tensor's elements in between. Run after compile_kernels.
-void group_launches(Graph& graph, const Backend& backend);
+/// For a GPU, joins launches, sweeps and loops of launches into rl::Replay nodes, and compiles those. A block
+/// gets one, unless the host needs a tensor's elements in between. Run after plan_arena.
+void group_launches(Graph& graph, Backend& backend);
 
 }  // namespace rushlight::core

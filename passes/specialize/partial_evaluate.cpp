@@ -65,7 +65,7 @@ class Evaluator final : public Runner {
             partial::ControlNotes& notes)
       : sizes_(residual_, request),
         evaluation_{residual_, sizes_, heap_, notes, context_, *this},
-        control_(evaluation_, operators_, tuning, {request.allows_variables, tape.may_summarize}, steps_) {
+        control_(evaluation_, operators_, tuning, tape.may_summarize, steps_) {
     context_.accelerator = call.accelerator;
     if (call.tape) tape_.emplace(residual_, heap_, context_, *this, *call.tape, tape.escapes);
     operators_.find_int_read = [this](size_t position) { return profiled_int(position); };

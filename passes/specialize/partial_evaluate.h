@@ -13,7 +13,6 @@ struct CallSample;
 
 /// Which sizes an evaluation may leave as variables.
 struct SizeRequest {
-  bool allows_variables = true;
   /// Whether the inputs' sizes that have changed are variables, along with those that are `open`.
   bool inputs_vary = false;
   OpenSizes open{};

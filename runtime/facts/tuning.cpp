@@ -58,6 +58,8 @@ std::span<const Threshold> thresholds() {
        "With 1, 3x3 convolutions may use Winograd's method, whose errors spread over a whole tile"},
       {"bfloat16_products", &Tuning::bfloat16_products, 0, 1,
        "With 1, float32 products may round their operands to bfloat16"},
+      {"tf32_products", &Tuning::tf32_products, 0, 1,
+       "With 1, a GPU's float32 products may round their operands to TF32"},
   };
   return table;
 }

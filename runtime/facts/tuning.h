@@ -30,6 +30,7 @@ struct Tuning {
   int64_t slice_cycles = 40'000;
   int64_t winograd = 0;
   int64_t bfloat16_products = 0;
+  int64_t tf32_products = 0;
 };
 
 struct Threshold {

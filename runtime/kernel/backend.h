@@ -8,6 +8,8 @@
 
 namespace rushlight::core {
 
+struct Replay;
+
 /// Takes the address of each buffer. Returns false if a Check failed.
 using KernelEntry = bool (*)(void* const* buffers);
 
@@ -33,8 +35,9 @@ class Backend {
   std::string_view why_declined(const Kernel& kernel) const;
   /// Null if the back end wants its kernels as they are: not rearranged, tiled or sliced.
   virtual const CostModel* cost_model() const { return nullptr; }
+  /// Null for an accelerator.
   virtual std::shared_ptr<const CompiledKernel> compile(const Kernel& kernel) = 0;
-  /// The assembly or PTX of a kernel that it accepts.
+  /// The assembly of a kernel that it accepts. Empty for an accelerator.
   virtual std::string listing(const Kernel& kernel) = 0;
 
   /// One function that runs accepted kernels in order, for a number of trips; null if the back end has no
@@ -52,6 +55,10 @@ class Backend {
 
   /// Whether its code is run by an Accelerator instead of being called.
   virtual bool is_for_accelerator() const { return false; }
+  /// Such a back end compiles all of an rl::Replay at once.
+  virtual void compile_replay(Replay& /*work*/) {}
+  /// The PTX that it has made for one.
+  virtual std::string replay_listing(const Replay& /*work*/) { return {}; }
 
   bool declines_draws = false;
 

@@ -33,6 +33,11 @@ struct NativeKernel {
     void (*run_part)(void* const* buffers, void* scratch, const int64_t* parameters, int64_t part) = nullptr;
   };
   Sharing sharing{};
+
+  /// A GPU cannot call `entry`. It has code of its own for these, which takes the same parameters.
+  enum class Algorithm : uint8_t { HostOnly, Scan, Count, Locate, Sort, Attention };
+  Algorithm algorithm = Algorithm::HostOnly;
+  Reduction combination = Reduction::None;  ///< Of a Scan.
 };
 
 /// Adapts a function of one operand and one result to NativeKernel::Entry.

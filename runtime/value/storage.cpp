@@ -114,7 +114,7 @@ Ref<Storage> Storage::outline() const {
 Ref<Storage> Storage::snapshot() const {
   Ref<Storage> copy = kind_ == Kind::Shared ? share(data_, size_, keeper_) : allocate(size_);
   if (kind_ == Kind::Shared) {
-    copy->mirror_ = constant_mirror();
+    copy->mirror_ = mirror();
     if (weight_) copy->attach(weight_);
   } else {
     read(copy->data_, 0, size_);

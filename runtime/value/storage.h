@@ -98,6 +98,8 @@ class Storage final : public Counted {
   /// Brings the home up to date and invalidates the mirror, since the caller may now write to the home
   /// directly.
   void settle() const;
+  /// The GPU's side, or null. Any thread may ask for that of a constant.
+  std::shared_ptr<DeviceBuffer> mirror() const;
   /// Makes a GPU the home, or the host. Not for borrowed memory.
   void move_to(DeviceMemory& memory);
   void move_to_host();
@@ -133,7 +135,6 @@ class Storage final : public Counted {
   void fetch() const;
   void update_mirror() const;
   uint64_t constant_on(DeviceMemory& memory) const;
-  std::shared_ptr<DeviceBuffer> constant_mirror() const;
 
   Kind kind_;
   bool lives_on_device_ = false;

@@ -52,7 +52,7 @@ void Storage::read(std::byte* to, size_t offset, size_t bytes) const {
   std::copy_n(data() + offset, bytes, to);
 }
 
-std::shared_ptr<DeviceBuffer> Storage::constant_mirror() const {
+std::shared_ptr<DeviceBuffer> Storage::mirror() const {
   const std::lock_guard lock(constant_mirrors);
   return mirror_;
 }

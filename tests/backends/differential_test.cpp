@@ -157,7 +157,6 @@ TEST(Differential, RandomProgramsBehaveAlikeInEveryTier) { check_programs(300, {
 TEST(Differential, RandomGradientsAreAlikeInEveryTier) { check_programs(100, {.takes_gradients = true}); }
 
 TEST(Differential, RandomProgramsBehaveAlikeAsSizesVary) {
-  if (compiled_targets().at(0).gpu) GTEST_SKIP() << "kernels for a GPU have exact sizes";
   check_programs(150, {.sizes_vary = true});
   check_programs(40, {.takes_gradients = true, .sizes_vary = true});
 }

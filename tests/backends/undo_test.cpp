@@ -81,7 +81,7 @@ def forward(self, x: Tensor, rows: Tensor, at: Tensor, once: Tensor, late: Tenso
     auto pair = std::make_unique<Pair>(program_with(write), attributes_, target);
     for (int call = 0; call < 5; ++call) EXPECT_TRUE(pair->agrees_on(arguments()));
     EXPECT_EQ(pair->module.last().specialized_runs, 1) << pair->module.graph();
-    EXPECT_EQ(pair->module.last().interpreted_ops > 0, target.gpu.has_value()) << pair->module.graph();
+    EXPECT_EQ(pair->module.last().interpreted_ops, 0) << pair->module.graph();
     return pair;
   }
 
@@ -151,7 +151,6 @@ TEST_F(UndoLogTest, ACopyIsWrittenOnlyWhereItIsCopiedTo) {
 }
 
 TEST_F(UndoLogTest, TheSizesOfWhatIsSavedMayVary) {
-  if (compiled_targets().at(0).gpu) GTEST_SKIP() << "kernels for a GPU have exact sizes";
   Pair pair(R"(
 def forward(self, x: Tensor, at: Tensor):
   x.index_add_(0, at, x[:at.size(0)] + 1)
@@ -166,7 +165,7 @@ def forward(self, x: Tensor, at: Tensor):
     EXPECT_TRUE(pair.agrees_on({exact_values(DType::F32, {40 + call, 6}, random_), ints(at)}));
   }
   EXPECT_GT(pair.module.calls_with_varying_sizes(), 10);
-  EXPECT_THAT(pair.module.graph(), HasSubstr("rl::Save"));
+  EXPECT_EQ(count_of(pair.module.graph(), "rl::Save") > 0, !compiled_targets().at(0).gpu);
 }
 
 TEST_F(UndoLogTest, NarrowDtypesAreCombinedAsInANewTensor) {

@@ -4,9 +4,9 @@ add_subdirectory(stand_in)
 set(simulated LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand_in)
 rushlight_tests(cuda PREFIX simulated_gpu. FOLDERS . ENVIRONMENT ${simulated}
                 LINK backend_tests rushlight::rushlight rushlight_core)
-add_dependencies(cuda_tests stand_in_cublas)
+add_dependencies(cuda_tests stand_in_cublas stand_in_cudnn)
 
-rushlight_tests(cuda_fault FOLDERS faults LINK stand_in_cublas rushlight::rushlight rushlight_core)
+rushlight_tests(cuda_fault FOLDERS faults LINK stand_in_cublas stand_in_cudnn rushlight::rushlight rushlight_core)
 
 find_path(CUDA_HEADER_DIR cuda.h PATHS /usr/local/cuda/include)
 if(CUDA_HEADER_DIR)

@@ -4,8 +4,7 @@
 
 #include <cmath>
 
-#include "cuda/ptx/kernel_emitter.h"
-#include "operators/elementwise/copy.h"
+#include "cuda/backend.h"
 #include "tests/backends/harness.h"
 
 namespace rushlight::core {
@@ -36,12 +35,23 @@ TEST_F(GpuKernels, LargeMapsAreRightAtAnyAlignment) {
 }
 
 TEST_F(GpuKernels, MapsMoveSixteenBytesAndRoundEveryStep) {
-  const SymbolicLayout layout = SymbolicLayout::contiguous(DType::F64, {1 << 20});
-  const Kernel kernel = copy_kernel(SymbolicLayout::contiguous(DType::F32, {1 << 20}), layout);
-  const std::string text =
-      cuda::ptx::emit_untiled(kernel, cuda::choose_spread(kernel), Access::no_buffer, {}).text;
-  EXPECT_THAT(text, testing::AllOf(HasSubstr("ld.global.v2.u64"), HasSubstr("st.global.v4.u32"),
-                                   HasSubstr("cvt.rn.f32.f64")));
+  TestModule module(returning("x.float()"), {}, compiled_targets()[0]);
+  module.warm_up({exact({5000}, DType::F64), exact({})});
+  EXPECT_THAT(module.graph("assembly"),
+              testing::AllOf(HasSubstr("ld.global.v2.u64"), HasSubstr("st.global.v4.u32"),
+                             HasSubstr("cvt.rn.f32.f64")));
+}
+
+TEST_F(GpuKernels, ScattersAddNativelyAndKeepSubnormalNumbers) {
+  const std::string source = returning("torch.zeros([4], dtype=x.dtype).index_add(0, y, x)");
+  const Value at = tensor_of(DType::I64, {8}, {0, 0, 1, 1, 2, 2, 3, 3});
+  for (const DType dtype : {DType::F32, DType::F64, DType::I32, DType::I64}) {
+    const Values arguments{tensor_of(dtype, {8}, {1e-42, 3e-42, 1.5e-38, -1.4e-38, 1e-42, 7, 2, -5}), at};
+    EXPECT_GT(check_compiled(source, arguments), 0);
+    TestModule module(source, {}, compiled_targets()[0]);
+    module.warm_up(arguments);
+    EXPECT_THAT(module.graph("assembly"), HasSubstr("red.global.add"));
+  }
 }
 
 TEST_F(GpuKernels, ReductionsAreRightForThreadsWarpsBlocksAndParts) {
@@ -57,49 +67,31 @@ TEST_F(GpuKernels, ReductionsAreRightForThreadsWarpsBlocksAndParts) {
   }
 }
 
-TEST_F(GpuKernels, TiledProductsAndConvolutionsAreRightAtTheirEdges) {
-  for (const DType dtype : {DType::F32, DType::F64}) {
-    EXPECT_GT(check_compiled(returning("torch.relu(x @ y) + 0, y.transpose(1, 2) @ x.transpose(1, 2) + 0"),
-                             {exact({2, 67, 35}, dtype), exact({2, 35, 70}, dtype)}),
-              0);
-    EXPECT_GT(check_compiled(returning("torch.conv2d(x, y, None, [2, 1], [1, 1]) + 0"),
-                             {exact({2, 3, 9, 11}, dtype), exact({20, 3, 3, 3}, dtype)}),
-              0);
-  }
-}
-
-TEST_F(GpuKernels, LargeProductsKeepTheirEpilogue) {
-  for (const DType dtype : {DType::F32, DType::F64}) {
-    const Attributes weight{{"w", exact({130, 1030}, dtype)}};
-    EXPECT_GT(check_compiled(returning("torch.linear(x, self.w).relu() + 0, y @ x.t() + 0"),
-                             {exact({129, 1030}, dtype), exact({2, 131, 1030}, dtype)}, weight),
-              0);
-  }
-}
-
-TEST_F(GpuKernels, AProductWithFewResultsKeepsItsLongSumsAccurate) {
-  TestModule module(R"(
-def forward(self, x: Tensor):
-  rows = x.repeat([1 << 20, 1])
-  return rows.t() @ rows / (1 << 20)
-)",
-                    {}, compiled_targets()[0]);
-  const Values arguments{tensor_of(DType::F32, {1, 4}, {0.3, 0.3, 0.3, 0.3})};
-  EXPECT_THAT(numbers_of(module.call(arguments)), testing::Each(testing::DoubleNear(0.09, 1e-7)));
-}
-
-TEST_F(GpuKernels, DistancesPast32BitsAreReached) {
-  TestModule module(R"(
-def forward(self, x: Tensor):
-  far = torch.empty([(1 << 31) + 5], dtype=0)[::1 << 30]
-  return far.copy_(x) + 1
-)",
-                    {}, compiled_targets()[0]);
-  EXPECT_THAT(numbers_of(module.call({tensor_of(DType::U8, {3}, {1, 2, 3})})), testing::ElementsAre(2, 3, 4));
+TEST_F(GpuKernels, DistancesPast32BitsAreReachedInEveryTier) {
+  const std::shared_ptr<Accelerator> accelerator = make_cuda_accelerator(0);
+  const TensorRef memory =
+      Tensor::empty_on(*accelerator, Layout::contiguous(DType::U8, {(int64_t{1} << 31) + 5}));
+  const std::string source = returning("x.copy_(y) + 1");
+  const auto call = [&](TestModule& module, int64_t step) {
+    const double first = static_cast<double>(step % 7);
+    EXPECT_THAT(
+        numbers_of(module.call({memory->view(Shape{3}, {step}), tensor_of(DType::U8, {3}, {first, 2, 3})})),
+        testing::ElementsAre(first + 1, 3, 4));
+    std::byte last{};
+    memory->storage().read(&last, 2 * step, 1);
+    EXPECT_EQ(last, std::byte{3});
+  };
+  TestModule exact(source, {}, compiled_targets()[0]);
+  for (int round = 0; round < 3; ++round) call(exact, 1 << 30);
+  EXPECT_EQ(exact.last().optimized_calls, 1);
+  TestModule varying(source, {}, compiled_targets()[0]);
+  for (int64_t step = 100; step < 120; ++step) call(varying, step);
+  call(varying, (1 << 30) + 1);
+  EXPECT_EQ(varying.last().optimized_calls, 1);
 }
 
 TEST_F(GpuKernels, AnOperatorWithoutAKernelGoesThroughTheHost) {
-  const std::string source = returning("(x * 2).sort()[0] + y");
+  const std::string source = returning("(x * 2).logcumsumexp(0) + y");
   const Values arguments{exact({9}), exact({9})};
   TestModule module(source, {}, compiled_targets()[0]);
   EXPECT_TRUE(

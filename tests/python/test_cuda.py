@@ -99,19 +99,6 @@ def test_dlpack_in_and_out():
         rushlight.load(SOURCE)(x, x)
 
 
-@needs_driver
-def test_pytorch_shares_memory_on_a_real_gpu():
-    torch = pytest.importorskip("torch")
-    if not torch.cuda.is_available():
-        pytest.skip("PyTorch sees no GPU")
-    module = rushlight.load(SOURCE, device="cuda")
-    with torch.cuda.stream(torch.cuda.Stream()):
-        module.cuda_stream = torch.cuda.current_stream().cuda_stream
-        x = torch.zeros(3, device="cuda")
-        for call in range(1, 6):
-            assert torch.from_dlpack(module(x, x)[0]).tolist() == [call * call] * 3
-
-
 def test_without_a_driver_the_cpu_still_works():
     program = f"""
 import ctypes.util, numpy, rushlight

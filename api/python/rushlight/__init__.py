@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 from rushlight import _native
@@ -52,6 +53,15 @@ def _taking_json(callback: Callable[[dict[str, Any]], object]) -> Callable[[str]
     if not callable(callback):
         raise TypeError
     return lambda line: callback(json.loads(line))
+
+
+def _offer_pips_cuda_libraries() -> None:
+    """NVIDIA's wheels put cuBLAS and cuDNN where the system's loader does not look."""
+    package = find_spec("nvidia")
+    roots = (package.submodule_search_locations or []) if package else []
+    leaf = "bin" if os.name == "nt" else "lib"
+    folders = [os.path.join(root, name, leaf) for root in roots for name in ("cu13", "cublas", "cudnn")]
+    _native.set_cuda_library_folders(list(filter(os.path.isdir, folders)))
 
 
 def load(
@@ -134,6 +144,8 @@ def load(
     )
     if on_event is not None:
         _set_option(options, "on_event", on_event, _taking_json)
+    if device != "cpu":
+        _offer_pips_cuda_libraries()
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         return _native.load_bytes(bytes(path_or_bytes), options)
     return _native.load_path(os.fsencode(path_or_bytes), options)

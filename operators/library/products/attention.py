@@ -128,7 +128,18 @@ def suits_blocks(query: Tensor, key: Tensor, value: Tensor, mask: Optional[Tenso
         if is_recorded(mask) or mask.dtype not in [torch.bool, torch.float32, query.dtype]:
             return False
     is_small = is_always_below(key.size(-2), 33 if is_always_below(query.size(-2), 33) else 17)
-    return query.is_floating_point() and not query.is_cuda and not is_small
+    return (
+        query.is_floating_point() and not is_small and (not query.is_cuda or suits_a_gpu(query, key, value))
+    )
+
+
+# A GPU's kernel has no gradient, and holds 32 queries in shared memory as float32.
+@internal
+def suits_a_gpu(query: Tensor, key: Tensor, value: Tensor) -> bool:
+    for operand in [query, key, value]:
+        if is_recorded(operand) or not is_fixed(operand.size(-1)) or operand.size(-1) > 128:
+            return False
+    return query.dtype != torch.float64 and not is_always_below(query.size(-2), 16)
 
 
 # Also gives each query's logsumexp of its scores.

@@ -168,7 +168,8 @@ bool SweepPlan::can_shrink(const Var& buffer, const BufferUse& use) {
 }
 
 /// Allocates a replacement for the temporary with one slice for each thread. Null if it must stay whole.
-Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, Node& sweep) const {
+Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, std::optional<int64_t>& room,
+                       Node& sweep) const {
   if (!can_shrink(temporary, use)) return nullptr;
   const SymbolicLayout& layout = temporary.layout();
   const LaunchSlice::Reference& first = use.references[0].second;
@@ -176,6 +177,14 @@ Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, Node& 
   const std::optional<Size> groups = exact_quotient(product_of_all(layout.sizes), period);
   if (!groups || !is_proven_dense(layout) || layout.dtype != first.access->dtype) return nullptr;
   const Size shrunk_period = first.step * cells_.per_slice;
+  const Size elements = *groups * shrunk_period;
+  if (room) {
+    // A GPU's scatters work on global memory.
+    const auto is_indexed = [](const auto& entry) { return entry.second.access->is_indexed(); };
+    if (std::ranges::any_of(use.references, is_indexed)) return nullptr;
+    if (!elements.is_constant() || elements.exact() > *room / element_size(layout.dtype)) return nullptr;
+    *room -= elements.exact() * element_size(layout.dtype);
+  }
   const auto close_up = [&](Size& stride) {
     if (const std::optional<Size> periods = exact_quotient(stride, period)) stride = *periods * shrunk_period;
   };
@@ -186,14 +195,13 @@ Var* SweepPlan::shrink(Var& temporary, const BufferUse& use, int threads, Node& 
     std::ranges::for_each(access.strides, close_up);
     close_up(access.jump);
   }
-  const Size elements = *groups * shrunk_period;
   const SymbolicLayout shrunk{layout.dtype, {threads, elements}, {elements, 1}};
   Var* scratch = Builder(sweep).make(NodeKind::Allocate, {}, Type::tensor(shrunk));
   scratch->name = temporary.name;
   return scratch;
 }
 
-Node& SweepPlan::carry_out(int threads, int64_t fewest_shared_cells) {
+Node& SweepPlan::carry_out(int threads, int64_t fewest_shared_cells, std::optional<int64_t> room) {
   Node& last = *slices_.back().launch;
   Node& sweep = Builder(last, last.location).add(NodeKind::Sweep);
   auto shape = std::make_shared<SweepShape>();
@@ -206,7 +214,7 @@ Node& SweepPlan::carry_out(int threads, int64_t fewest_shared_cells) {
   sweep.add_block();
   VarMap scratch;
   for (const auto& [buffer, use] : buffer_uses()) {
-    if (Var* shrunk = shrink(*buffer, use, threads, sweep)) scratch[buffer] = shrunk;
+    if (Var* shrunk = shrink(*buffer, use, threads, room, sweep)) scratch[buffer] = shrunk;
   }
   for (LaunchSlice& slice : slices_) install(slice, cells_.per_slice, scratch, sweep);
   for (const auto& [temporary, shrunk] : scratch) temporary->node()->erase();

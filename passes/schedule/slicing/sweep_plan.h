@@ -24,8 +24,9 @@ class SweepPlan {
   Traffic traffic(double cache_bytes);
 
   /// Moves the launches into an rl::Sweep, where the last of them was. A temporary that no other node uses
-  /// shrinks to one slice for each thread. The arguments are as in SweepShape.
-  Node& carry_out(int threads, int64_t fewest_shared_cells);
+  /// shrinks to one slice for each thread. The first arguments are as in SweepShape. If there is a limit
+  /// to the `room` for those slices, in bytes, the temporaries that might not fit stay whole.
+  Node& carry_out(int threads, int64_t fewest_shared_cells, std::optional<int64_t> room = std::nullopt);
 
  private:
   struct BufferUse {
@@ -40,7 +41,8 @@ class SweepPlan {
   /// Whether the last launch fits those before it.
   bool is_sound();
   static bool can_shrink(const Var& buffer, const BufferUse& use);
-  Var* shrink(Var& temporary, const BufferUse& use, int threads, Node& sweep) const;
+  Var* shrink(Var& temporary, const BufferUse& use, int threads, std::optional<int64_t>& room,
+              Node& sweep) const;
 
   std::vector<LaunchSlice> slices_;
   Cells cells_;

@@ -81,8 +81,7 @@ void ControlFlow::check(const Operator& op, const Values& arguments) {
 }
 
 const Barrier* ControlFlow::refusal_of(const Node& node) const {
-  static const Barrier no_blocks{"a GPU's graphs have no loops or branches"};
-  return limits_.allows_blocks ? evaluation_.notes.refusal_of(site_of(node)) : &no_blocks;
+  return evaluation_.notes.refusal_of(site_of(node));
 }
 
 /// Starts over without keeping the node, if `work` finds that it cannot be kept.
@@ -259,7 +258,7 @@ Values ControlFlow::keep_loop(const Node& node, const Values& inputs, const Bloc
       return next;
     };
     return loop.evaluate({state.begin() + 1, state.end()}, reachable_from(node, blocks), trip,
-                         limits_.may_record_loops);
+                         may_record_loops_);
   };
   const auto peel = [&](const std::string& why, int64_t most) -> Values {
     if (known.peeled >= most) throw Barrier{why};

@@ -16,20 +16,15 @@ class ControlFlow {
     /// The value of a variable from outside them.
     std::function<const Value&(const Var&)> value_of;
   };
-  struct Limits {
-    bool allows_blocks;
-    /// As in TapeUse.
-    bool may_record_loops;
-  };
 
-  /// `steps` counts the nodes that have been evaluated.
+  /// `may_record_loops` is as in TapeUse. `steps` counts the nodes that have been evaluated.
   ControlFlow(const Evaluation& evaluation, const OperatorEvaluator& operators, const Tuning& tuning,
-              Limits limits, const size_t& steps)
-      : lists(evaluation, limits.may_record_loops),
+              bool may_record_loops, const size_t& steps)
+      : lists(evaluation, may_record_loops),
         evaluation_(evaluation),
         operators_(operators),
         tuning_(tuning),
-        limits_(limits),
+        may_record_loops_(may_record_loops),
         steps_(steps) {}
 
   Values evaluate_branch(const Node& node, const Value& condition, const Blocks& blocks);
@@ -53,7 +48,7 @@ class ControlFlow {
   const Evaluation& evaluation_;
   const OperatorEvaluator& operators_;
   const Tuning& tuning_;
-  Limits limits_;
+  bool may_record_loops_;
   const size_t& steps_;
   std::vector<KeptLoop*> open_loops_;
 };

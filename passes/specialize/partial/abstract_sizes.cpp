@@ -170,7 +170,7 @@ Size AbstractSizes::size_of(const Value& number, int depth) {
   if (unknown->size) return unknown->size->simplified();
   const int64_t sample = unknown->sample.integer();
   const bool is_like_an_input = unknown->is_input && has_changed(sample) && input_like(sample);
-  if (!request_.allows_variables || (unknown->is_exact && !unknown->keeps_changing && !is_like_an_input))
+  if (unknown->is_exact && !unknown->keeps_changing && !is_like_an_input)
     return residual_.concrete(number).size();
   if (unknown->op != nullptr && is_size_arithmetic(*unknown->op) && depth < deepest_formula) {
     Sizes operands;
@@ -205,8 +205,7 @@ Value AbstractSizes::with_sizes(const Value& value, int depth) {
 }
 
 std::optional<Condition> AbstractSizes::condition_of(const Unknown& comparison) {
-  if (comparison.op == nullptr || !is_size_comparison(*comparison.op) || !request_.allows_variables)
-    return {};
+  if (comparison.op == nullptr || !is_size_comparison(*comparison.op)) return {};
   Sizes operands;
   for (const Value& operand : comparison.operands) operands.push_back(size_of(operand, 1));
   return size_comparison(*comparison.op, operands);

@@ -12,7 +12,8 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const char* const centring = "def f(x): return x - x.mean()";
+/// Two launches, since the sum is too long for one block.
+const char* const centring = "def f(x): return x - x.expand([1 << 15, 2]).mean()";
 
 Module load_on(const std::string& device, const std::string& model = centring) {
   Options options;
@@ -46,19 +47,19 @@ TEST_F(Faults, AMissingDeviceOrAnOldDriverIsNamed) {
 
 TEST_F(Faults, ExhaustedMemoryFailsOneCall) {
   stand_in_set_memory(1 << 20);
-  Module module = load_on("cuda", "def f(n: int): return torch.ones([n]).sum()");
+  Module module = load_on("cuda", "def f(n: int): return torch.ones([n])[-1:]");
   for (int call = 0; call < 5; ++call) {
     EXPECT_THAT([&] { module(1 << 20); }, testing::ThrowsMessage<Error>(HasSubstr("out of GPU memory")));
     // Each fits only once the idle block of the one before has gone back to the driver.
-    EXPECT_THAT(fixtures::floats_in(module(140'000 + 20'000 * call)), ElementsAre(140'000 + 20'000 * call));
+    EXPECT_THAT(fixtures::floats_in(module(140'000 + 20'000 * call)), ElementsAre(1));
   }
 }
 
 TEST_F(Faults, EveryFailedDriverCallIsReportedAndTheModuleGoesOn) {
   for (const char* entry_point :
        {"cuCtxPushCurrent_v2", "cuMemAlloc_v2", "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2",
-        "cuStreamSynchronize", "cuLaunchKernel", "cuStreamCreate", "cuStreamBeginCapture_v2",
-        "cuGraphInstantiateWithFlags", "cuGraphLaunch"}) {
+        "cuStreamSynchronize", "cuLaunchKernel", "cuGraphCreate", "cuGraphAddKernelNode",
+        "cuThreadExchangeStreamCaptureMode", "cuGraphInstantiateWithFlags", "cuGraphLaunch"}) {
     int failures = 0;
     for (int nth = 1; nth < 12; ++nth) {
       Module module = load_on("cuda");
@@ -95,11 +96,11 @@ TEST_F(Faults, AHotRegionIsOneGraphLaunchAndModulesAreLoadedOnce) {
 
 TEST_F(Faults, OnlyLargeProductsGoToCublas) {
   Module module = load_on("cuda", "def f(n: int): return (torch.ones([n, n]) @ torch.ones([n, n]))[0, 0]");
-  const size_t before = stand_in_call_count("cublasSgemmStridedBatched");
+  const size_t before = stand_in_call_count("cublasGemmStridedBatchedEx");
   EXPECT_THAT(fixtures::floats_in(module(32)), ElementsAre(32));
-  EXPECT_EQ(stand_in_call_count("cublasSgemmStridedBatched"), before);
+  EXPECT_EQ(stand_in_call_count("cublasGemmStridedBatchedEx"), before);
   EXPECT_THAT(fixtures::floats_in(module(256)), ElementsAre(256));
-  EXPECT_EQ(stand_in_call_count("cublasSgemmStridedBatched"), before + 1);
+  EXPECT_EQ(stand_in_call_count("cublasGemmStridedBatchedEx"), before + 1);
 }
 
 TEST_F(Faults, TheCallersContextStaysCurrentAndNoMemoryIsLeft) {

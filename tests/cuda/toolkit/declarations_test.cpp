@@ -1,11 +1,23 @@
-// Holds our declarations of the Driver API against the toolkit's.
+// Holds our declarations of the Driver API, cuBLAS and cuDNN against the toolkit's.
 
 #include <cuda.h>
+#include <cudaTypedefs.h>
 #include <gtest/gtest.h>
 
 #include <type_traits>
 
-#include "cuda/driver.h"
+#include "cuda/libraries/libraries.h"
+
+#if __has_include(<cublas_api.h>) && __has_include(<cudnn.h>)
+#include <cublas_v2.h>
+#include <cudnn.h>
+#endif
+
+// Drivers before CUDA 12 have only the first versions of these two, and later ones keep those.
+#undef cuGraphAddKernelNode
+#undef cuGraphExecKernelNodeSetParams
+std::remove_pointer_t<PFN_cuGraphAddKernelNode_v10000> cuGraphAddKernelNode;
+std::remove_pointer_t<PFN_cuGraphExecKernelNodeSetParams_v10010> cuGraphExecKernelNodeSetParams;
 
 namespace rushlight::core::cuda {
 namespace {
@@ -33,6 +45,13 @@ constexpr bool agree(Result (* /*ours*/)(Ours...), CUresult (* /*theirs*/)(Their
   return (are_passed_alike<Ours, Theirs>() && ...);
 }
 
+/// The libraries' handles are `void*` here, so only the size and kind of each parameter count.
+template <class... Ours, class Status, class... Theirs>
+constexpr bool takes_alike(int (* /*ours*/)(Ours...), Status (* /*theirs*/)(Theirs...)) {
+  return ((std::is_pointer_v<Ours> == std::is_pointer_v<Theirs>)&&...) &&
+         ((sizeof(std::tuple<Ours>) == sizeof(std::tuple<Theirs>)) && ...);
+}
+
 #define AS_TEXT(symbol) #symbol
 #define AS_THE_HEADER_HAS_IT(symbol) AS_TEXT(symbol)
 
@@ -57,11 +76,46 @@ TEST(Declarations, HaveTheToolkitsNumbers) {
   EXPECT_TRUE(same(JitOption::ErrorLog, CU_JIT_ERROR_LOG_BUFFER));
   EXPECT_TRUE(same(JitOption::ErrorLogSize, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
   EXPECT_TRUE(same(CaptureMode::Relaxed, CU_STREAM_CAPTURE_MODE_RELAXED));
+  EXPECT_TRUE(same(CaptureStatus::None, CU_STREAM_CAPTURE_STATUS_NONE));
+  EXPECT_EQ(sizeof(KernelNode), sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
+  EXPECT_EQ(offsetof(KernelNode, block), offsetof(CUDA_KERNEL_NODE_PARAMS_v1, blockDimX));
+  EXPECT_EQ(offsetof(KernelNode, parameters), offsetof(CUDA_KERNEL_NODE_PARAMS_v1, kernelParams));
   EXPECT_TRUE(same(stream_non_blocking, CU_STREAM_NON_BLOCKING));
   EXPECT_TRUE(same(event_without_timing, CU_EVENT_DISABLE_TIMING));
   EXPECT_TRUE(same(memory_on_host, CU_MEMORYTYPE_HOST));
   EXPECT_EQ(as_stream(reinterpret_cast<uintptr_t>(CU_STREAM_LEGACY)), nullptr);
 }
+
+#if __has_include(<cublas_api.h>) && __has_include(<cudnn.h>)
+TEST(Declarations, AgreeWithThoseOfCublasAndCudnn) {
+  const BlasLibrary blas{};
+  EXPECT_TRUE(takes_alike(blas.create, decltype(&cublasCreate_v2){}));
+  EXPECT_TRUE(takes_alike(blas.set_workspace, decltype(&cublasSetWorkspace_v2){}));
+  using Gemm = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                                  const void*, const void*, cudaDataType, int, long long, const void*,
+                                  cudaDataType, int, long long, const void*, void*, cudaDataType, int,
+                                  long long, int, cublasComputeType_t, cublasGemmAlgo_t);
+  EXPECT_TRUE(takes_alike(blas.multiply, decltype(static_cast<Gemm>(&cublasGemmStridedBatchedEx)){}));
+  const DnnLibrary dnn{};
+  EXPECT_TRUE(takes_alike(dnn.set_stream, decltype(&cudnnSetStream){}));
+  EXPECT_TRUE(takes_alike(dnn.set_tensor, decltype(&cudnnSetTensor4dDescriptorEx){}));
+  EXPECT_TRUE(takes_alike(dnn.set_filter, decltype(&cudnnSetFilter4dDescriptor){}));
+  EXPECT_TRUE(takes_alike(dnn.set_convolution, decltype(&cudnnSetConvolution2dDescriptor){}));
+  EXPECT_TRUE(takes_alike(dnn.set_math, decltype(&cudnnSetConvolutionMathType){}));
+  EXPECT_TRUE(takes_alike(dnn.get_workspace_size, decltype(&cudnnGetConvolutionForwardWorkspaceSize){}));
+  EXPECT_TRUE(takes_alike(dnn.convolve, decltype(&cudnnConvolutionForward){}));
+  using Numbers = std::vector<int>;
+  EXPECT_EQ((Numbers{BlasLibrary::Float, BlasLibrary::Double, BlasLibrary::Half, BlasLibrary::BFloat16,
+                     BlasLibrary::InFloat, BlasLibrary::InDouble, BlasLibrary::InTf32,
+                     BlasLibrary::default_algorithm, 1}),
+            (Numbers{CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_16BF, CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F,
+                     CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_GEMM_DEFAULT, CUBLAS_OP_T}));
+  EXPECT_EQ((Numbers{DnnLibrary::float_data, DnnLibrary::nchw, DnnLibrary::cross_correlation,
+                     DnnLibrary::AnyMath, DnnLibrary::FmaMath, DnnLibrary::implicit_product}),
+            (Numbers{CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, CUDNN_CROSS_CORRELATION, CUDNN_DEFAULT_MATH,
+                     CUDNN_FMA_MATH, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM}));
+}
+#endif
 
 }  // namespace
 }  // namespace rushlight::core::cuda

@@ -5,6 +5,7 @@
 
 #include "tests/cuda/stand_in/blas/api.h"
 #include "tests/cuda/stand_in/driver/driver.h"
+#include "tests/cuda/stand_in/ptx/machine.h"
 
 using namespace stand_in;
 
@@ -45,7 +46,7 @@ cublasStatus_t enter_blas(const char* name, const Body& body) {
 /// A batch of column-major matrices, as a product sees them: `rows` and `columns` are after transposition.
 template <class T>
 struct Matrices {
-  Matrices(const T* first, cublasOperation_t operation, int rows, int columns, int leading, int64_t stride)
+  Matrices(const void* first, cublasOperation_t operation, int rows, int columns, int leading, int64_t stride)
       : address(reinterpret_cast<uint64_t>(first)),
         rows(rows),
         columns(columns),
@@ -71,10 +72,30 @@ struct Matrices {
   int64_t rows, columns, row_step, column_step, stride;
 };
 
+// The operands' elements, as they are stored.
 template <class T>
+struct Plain {
+  T stored;
+  T value() const { return stored; }
+};
+struct Float16 {
+  ptx::Half stored;
+  float value() const { return value_of(stored); }
+};
+struct BFloat16 {
+  uint16_t stored;
+  float value() const { return std::bit_cast<float>(uint32_t{stored} << 16); }
+};
+struct Tf32 {
+  uint32_t stored;
+  float value() const { return std::bit_cast<float>(stored & ~0x1fffu); }
+};
+
+template <class Element, class T = decltype(Element().value())>
 struct Product {
   Session session;
-  Matrices<T> a, b, c;
+  Matrices<Element> a, b;
+  Matrices<T> c;
   T alpha, beta;
   int batches;
 
@@ -92,43 +113,21 @@ struct Product {
   // As in BLAS, a factor of zero means that its operands are not read at all.
   void multiply(int batch) const {
     const int64_t depth = alpha == 0 ? 0 : a.columns;
-    const T* left = depth > 0 ? a.locate(batch, session.context) : nullptr;
-    const T* right = depth > 0 ? b.locate(batch, session.context) : nullptr;
+    const Element* left = depth > 0 ? a.locate(batch, session.context) : nullptr;
+    const Element* right = depth > 0 ? b.locate(batch, session.context) : nullptr;
     T* result = c.locate(batch, session.context);
     for (int64_t column = 0; column < c.columns; ++column) {
       for (int64_t row = 0; row < c.rows; ++row) {
         T sum = 0;
         for (int64_t k = 0; k < depth; ++k)
-          sum += left[row * a.row_step + k * a.column_step] * right[k * b.row_step + column * b.column_step];
+          sum += left[row * a.row_step + k * a.column_step].value() *
+                 right[k * b.row_step + column * b.column_step].value();
         T& element = result[row + column * c.column_step];
         element = beta == 0 ? alpha * sum : alpha * sum + beta * element;
       }
     }
   }
 };
-
-template <class T>
-cublasStatus_t gemm(const char* name, cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
-                    int m, int n, int k, const T* alpha, const T* a, int lda, long long stride_a, const T* b,
-                    int ldb, long long stride_b, const T* beta, T* c, int ldc, long long stride_c,
-                    int batches) {
-  return enter_blas(name, [&](Driver& driver) {
-    const Session& session = session_of(driver, handle);
-    Stream& stream = driver.stream(session.stream);
-    require(batches >= 0, CUDA_ERROR_INVALID_VALUE, "the batch count is negative");
-    const Product<T> product{session,
-                             {a, op_a, m, k, lda, stride_a},
-                             {b, op_b, k, n, ldb, stride_b},
-                             {c, CUBLAS_OP_N, m, n, ldc, stride_c},
-                             pointee(alpha),
-                             pointee(beta),
-                             batches};
-    if (m == 0 || n == 0 || batches == 0) return;
-    require(batches == 1 || std::abs(stride_c) >= m, CUDA_ERROR_INVALID_VALUE,
-            "the results of the batch overlap");
-    stream.submit(product);
-  });
-}
 
 }  // namespace
 
@@ -170,20 +169,42 @@ cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, siz
   });
 }
 
-cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t op_a,
-                                         cublasOperation_t op_b, int m, int n, int k, const float* alpha,
-                                         const float* a, int lda, long long stride_a, const float* b, int ldb,
-                                         long long stride_b, const float* beta, float* c, int ldc,
-                                         long long stride_c, int batches) {
-  return gemm(__func__, handle, op_a, op_b, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc,
-              stride_c, batches);
-}
-
-cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t op_a,
-                                         cublasOperation_t op_b, int m, int n, int k, const double* alpha,
-                                         const double* a, int lda, long long stride_a, const double* b,
-                                         int ldb, long long stride_b, const double* beta, double* c, int ldc,
-                                         long long stride_c, int batches) {
-  return gemm(__func__, handle, op_a, op_b, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc,
-              stride_c, batches);
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t op_a,
+                                          cublasOperation_t op_b, int m, int n, int k, const void* alpha,
+                                          const void* a, cudaDataType type_a, int lda, long long stride_a,
+                                          const void* b, cudaDataType type_b, int ldb, long long stride_b,
+                                          const void* beta, void* c, cudaDataType type_c, int ldc,
+                                          long long stride_c, int batches, cublasComputeType_t compute_type,
+                                          int algorithm) {
+  return enter_blas(__func__, [&](Driver& driver) {
+    const Session& session = session_of(driver, handle);
+    Stream& stream = driver.stream(session.stream);
+    const bool is_double = type_a == CUDA_R_64F;
+    const bool is_tf32 = type_a == CUDA_R_32F && compute_type == CUBLAS_COMPUTE_32F_FAST_TF32;
+    require(type_a == type_b && type_c == (is_double ? CUDA_R_64F : CUDA_R_32F) && algorithm == -1 &&
+                (is_tf32 || compute_type == (is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F)),
+            CUDA_ERROR_INVALID_VALUE, "these types are not simulated");
+    require(type_a != CUDA_R_16BF || driver.capability_of(driver.current().device) >= 80,
+            CUDA_ERROR_INVALID_VALUE, "the device has no bfloat16");
+    require(batches >= 0, CUDA_ERROR_INVALID_VALUE, "the batch count is negative");
+    require(batches <= 1 || std::abs(stride_c) >= m, CUDA_ERROR_INVALID_VALUE,
+            "the results of the batch overlap");
+    const auto submit = [&]<class Element>(Element) {
+      using T = decltype(Element().value());
+      const Product<Element> product{session,
+                                     {a, op_a, m, k, lda, stride_a},
+                                     {b, op_b, k, n, ldb, stride_b},
+                                     {c, CUBLAS_OP_N, m, n, ldc, stride_c},
+                                     pointee(static_cast<const T*>(alpha)),
+                                     pointee(static_cast<const T*>(beta)),
+                                     batches};
+      if (m > 0 && n > 0 && batches > 0) stream.submit(product);
+    };
+    switch (type_a) {
+      case CUDA_R_16F: return submit(Float16());
+      case CUDA_R_16BF: return submit(BFloat16());
+      case CUDA_R_64F: return submit(Plain<double>());
+      default: return is_tf32 ? submit(Tf32()) : submit(Plain<float>());
+    }
+  });
 }

@@ -30,11 +30,10 @@ struct Marker {
   void reach() const;
 };
 
+/// Its nodes run in order, so only chains are simulated.
 struct Graph {
   CUcontext context = nullptr;
   std::vector<Work> nodes;
-  /// The modules that the nodes' kernels come from.
-  std::vector<CUmodule> modules;
 };
 
 /// For each stream in a capture, how many of its nodes some point comes after.

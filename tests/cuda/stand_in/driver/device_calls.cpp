@@ -25,7 +25,7 @@ void describe(CUresult error, const char* Description::*field, const char*& resu
   require(result != nullptr, CUDA_ERROR_INVALID_VALUE, "");
 }
 
-int value_of(CUdevice_attribute attribute) {
+int value_of(CUdevice_attribute attribute, int capability) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 1024;
@@ -42,8 +42,8 @@ int value_of(CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 2;
     case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
     case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING: return 1;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return compute_capability / 10;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return compute_capability % 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return capability / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return capability % 10;
   }
   throw Refusal{CUDA_ERROR_INVALID_VALUE, "attribute " + std::to_string(attribute) + " is not simulated"};
 }
@@ -91,7 +91,7 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return enter(__func__, [&](Driver& driver) {
     driver.check_device(device);
-    pointee(value) = value_of(attribute);
+    pointee(value) = value_of(attribute, driver.capability_of(device));
   });
 }
 

@@ -21,6 +21,7 @@ uintptr_t fresh_handle() {
 Driver::Driver()
     : device_count(static_cast<int>(setting("STAND_IN_DEVICES", 2))),
       version(static_cast<int>(setting("STAND_IN_DRIVER_VERSION", 13000))),
+      first_capability(static_cast<int>(setting("STAND_IN_CAPABILITY", 90))),
       memory_size(setting("STAND_IN_MEMORY", uint64_t{4} << 30)) {}
 
 void Driver::check_device(CUdevice device) const {
@@ -84,6 +85,7 @@ Stream& Driver::stream(CUstream handle) {
 }
 
 void Driver::check_captures_allow_unsafe_call() {
+  if (capture_modes[this_thread()] == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   for (const std::shared_ptr<Capture>& capture : captures) {
     const bool forbids =
         capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL ||

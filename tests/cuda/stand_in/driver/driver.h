@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 
@@ -10,8 +11,6 @@
 
 namespace stand_in {
 
-/// The oldest that current toolkits assemble for, as major * 10 + minor.
-constexpr int compute_capability = 75;
 constexpr ptx::Extent max_block{1024, 1024, 64};
 constexpr ptx::Extent max_grid{0x7fff'ffff, 65535, 65535};
 
@@ -57,8 +56,17 @@ struct Module {
   std::map<std::string, CUfunction> functions;
 };
 
+struct GraphNode {
+  CUgraph graph;
+  size_t position;
+  /// The nodes of its child graph. Nothing for a kernel.
+  std::optional<size_t> children;
+};
+
 struct ExecutableGraph {
-  std::shared_ptr<const Graph> graph;
+  CUgraph source;
+  /// Queued launches share it, so an update copies it first.
+  std::shared_ptr<Graph> graph;
   Marker last_launch;
 };
 
@@ -73,6 +81,8 @@ struct Driver {
   Driver();
 
   void check_device(CUdevice device) const;
+  /// Major times 10, plus minor. The first device's is STAND_IN_CAPABILITY, or else 90. The others have 75.
+  int capability_of(CUdevice device) const { return device == 0 ? first_capability : 75; }
   Context& create_context(CUdevice device, bool is_primary);
   /// Finishes the context's work and frees all that it owns.
   void destroy(Context& context);
@@ -89,6 +99,7 @@ struct Driver {
   std::mutex mutex;
   int device_count;
   int version;
+  int first_capability;
   size_t memory_size;
   bool is_initialized = false;
   std::map<std::string, EntryPoint, std::less<>> entry_points;
@@ -102,10 +113,15 @@ struct Driver {
   Handles<CUevent, Event> events;
   Handles<CUmodule, Module> modules;
   Handles<CUfunction, Function> functions;
-  Handles<CUgraph, std::shared_ptr<const Graph>> graphs;
+  Handles<CUgraph, Graph> graphs;
+  Handles<CUgraphNode, GraphNode> graph_nodes;
   Handles<CUgraphExec, ExecutableGraph> executables;
   std::vector<std::shared_ptr<Capture>> captures;
+  std::unordered_map<uint64_t, CUstreamCaptureMode> capture_modes;  // By thread.
 };
+
+/// Checks a launch, and copies its parameters.
+Work prepare_launch(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& given);
 
 /// It is never destroyed, so that the destructors of a program's statics may still call it.
 Driver& the_driver();

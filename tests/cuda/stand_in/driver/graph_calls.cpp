@@ -4,6 +4,42 @@
 
 using namespace stand_in;
 
+namespace {
+
+Work all_of(std::shared_ptr<const Graph> graph) {
+  return [graph = std::move(graph)] {
+    for (const Work& node : graph->nodes) node();
+  };
+}
+
+CUgraphNode append(Driver& driver, CUgraph handle, const CUgraphNode* dependencies, size_t count, Work work,
+                   std::optional<size_t> children) {
+  Graph& graph = driver.graphs.at(handle);
+  driver.current(graph.context);
+  const auto is_last = [&](const GraphNode& node) {
+    return node.graph == handle && node.position + 1 == graph.nodes.size();
+  };
+  require(
+      graph.nodes.empty() ? count == 0 : count == 1 && is_last(driver.graph_nodes.at(pointee(dependencies))),
+      CUDA_ERROR_INVALID_VALUE, "a node must depend on the one before it, and on no other");
+  graph.nodes.push_back(std::move(work));
+  return driver.graph_nodes.add({handle, graph.nodes.size() - 1, children});
+}
+
+void replace(Driver& driver, CUgraphExec executable, CUgraphNode handle, Work work,
+             std::optional<size_t> children) {
+  ExecutableGraph& updated = driver.executables.at(executable);
+  const GraphNode& node = driver.graph_nodes.at(handle);
+  driver.current(updated.graph->context);
+  require(node.graph == updated.source && node.children.has_value() == children.has_value(),
+          CUDA_ERROR_INVALID_VALUE, "the node is of another graph or kind");
+  require(node.children == children, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "");
+  if (updated.graph.use_count() > 1) updated.graph = std::make_shared<Graph>(*updated.graph);
+  updated.graph->nodes.at(node.position) = std::move(work);
+}
+
+}  // namespace
+
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
   return enter(__func__, [&](Driver& driver) {
     Stream& origin = driver.stream(stream);
@@ -43,17 +79,68 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
     capture->check_is_valid();
     require(is_joined, CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
             "another stream has captured work that this one did not wait for");
-    *graph = driver.graphs.add(std::make_shared<Graph>(std::move(capture->graph)));
+    *graph = driver.graphs.add(std::move(capture->graph));
+  });
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return enter(__func__, [&](Driver& driver) {
+    const Capture* capture = driver.stream(stream).capture.get();
+    pointee(status) = !capture                  ? CU_STREAM_CAPTURE_STATUS_NONE
+                      : capture->is_invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                                : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+  });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return enter(__func__,
+               [&](Driver& driver) { std::swap(pointee(mode), driver.capture_modes[this_thread()]); });
+}
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned flags) {
+  return enter(__func__, [&](Driver& driver) {
+    require(flags == 0, CUDA_ERROR_INVALID_VALUE, "the flags must be 0");
+    pointee(graph) = driver.graphs.add({driver.current().handle, {}});
+  });
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
+                              const CUDA_KERNEL_NODE_PARAMS* kernel) {
+  return enter(__func__, [&](Driver& driver) {
+    pointee(node) =
+        append(driver, graph, dependencies, count, prepare_launch(driver, pointee(kernel)), std::nullopt);
+  });
+}
+
+CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                                  size_t count, CUgraph child) {
+  return enter(__func__, [&](Driver& driver) {
+    const auto copy = std::make_shared<Graph>(driver.graphs.at(child));
+    pointee(node) = append(driver, graph, dependencies, count, all_of(copy), copy->nodes.size());
+  });
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS* kernel) {
+  return enter(__func__, [&](Driver& driver) {
+    replace(driver, executable, node, prepare_launch(driver, pointee(kernel)), std::nullopt);
+  });
+}
+
+CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec executable, CUgraphNode node, CUgraph child) {
+  return enter(__func__, [&](Driver& driver) {
+    const auto copy = std::make_shared<Graph>(driver.graphs.at(child));
+    replace(driver, executable, node, all_of(copy), copy->nodes.size());
   });
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
   return enter(__func__, [&](Driver& driver) {
-    const std::shared_ptr<const Graph>& source = driver.graphs.at(graph);
-    driver.current(source->context);
+    const Graph& source = driver.graphs.at(graph);
+    driver.current(source.context);
     require(executable && flags <= 1, CUDA_ERROR_INVALID_VALUE,
             "a null pointer or flags that are not simulated");
-    *executable = driver.executables.add({source, {}});
+    *executable = driver.executables.add({graph, std::make_shared<Graph>(source), {}});
   });
 }
 
@@ -63,15 +150,8 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     ExecutableGraph& launched = driver.executables.at(executable);
     driver.current(launched.graph->context);
     queue.check_is_not_capturing("the launch of a graph cannot be captured");
-    for (const CUmodule module : launched.graph->modules) {
-      require(driver.modules.live.contains(module), CUDA_ERROR_INVALID_HANDLE,
-              "the module of one of the graph's kernels has been unloaded");
-    }
-    const auto replay = [graph = launched.graph] {
-      for (const Work& node : graph->nodes) node();
-    };
     // Launches of one executable graph never overlap, whatever their streams.
-    queue.submit(replay, launched.last_launch);
+    queue.submit(all_of(launched.graph), launched.last_launch);
     launched.last_launch = queue.end();
   });
 }
@@ -85,7 +165,8 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 
 CUresult cuGraphDestroy(CUgraph graph) {
   return enter(__func__, [&](Driver& driver) {
-    driver.current(driver.graphs.at(graph)->context);
+    driver.current(driver.graphs.at(graph).context);
+    std::erase_if(driver.graph_nodes.live, [&](const auto& entry) { return entry.second.graph == graph; });
     driver.graphs.live.erase(graph);
   });
 }

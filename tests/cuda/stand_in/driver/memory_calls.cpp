@@ -56,10 +56,9 @@ void release(Driver& driver, uint64_t address, bool is_pinned) {
   const Allocation* allocation = driver.memory.find(address);
   require(allocation && allocation->address == address && allocation->is_pinned == is_pinned,
           CUDA_ERROR_INVALID_VALUE, "this is not the start of a live allocation of that kind");
-  Context& owner = is_pinned ? *driver.contexts.at(allocation->context) : driver.current(allocation->context);
+  if (!is_pinned) driver.current(allocation->context);
   driver.check_captures_allow_unsafe_call();
-  owner.finish();
-  owner.check_is_healthy();
+  // The API does not promise to wait, so queued work that still needs the memory will fault.
   driver.memory.free(address);
 }
 

@@ -120,7 +120,9 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned option
     logs.info.write("");
     std::vector<ptx::Kernel> kernels;
     try {
-      kernels = ptx::parse_module(text, {newest_isa_version(driver.version), compute_capability});
+      kernels =
+          ptx::parse_module(text, {newest_isa_version(driver.version),
+                                   static_cast<unsigned>(driver.capability_of(driver.current().device))});
     } catch (const Refusal& refusal) {
       logs.error.write(refusal.why);
       throw;
@@ -155,27 +157,35 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   });
 }
 
+Work stand_in::prepare_launch(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& given) {
+  const Function& launched = driver.functions.at(given.function);
+  const CUcontext context = driver.current(launched.context).handle;
+  const ptx::Kernel& kernel = *launched.kernel;
+  const ptx::Extent grid{given.grid_x, given.grid_y, given.grid_z},
+      block{given.block_x, given.block_y, given.block_z};
+  require(is_within(grid, max_grid), CUDA_ERROR_INVALID_VALUE, "the grid is empty or too large");
+  require(is_within(block, max_block) && ptx::volume(block) <= kernel.max_threads, CUDA_ERROR_INVALID_VALUE,
+          "the block is empty, or too large for the device or for .maxntid");
+  require(given.shared_bytes <= ptx::max_shared_bytes - kernel.shared.size, CUDA_ERROR_INVALID_VALUE,
+          "too much shared memory");
+  require(!given.parameters || !given.extra, CUDA_ERROR_INVALID_VALUE,
+          "the parameters are given in both ways");
+  ptx::Launch launch{launched.kernel, grid, block,
+                     given.extra ? packed_parameters(kernel.parameters, given.extra)
+                                 : listed_parameters(kernel.parameters, given.parameters)};
+  return [launch = std::move(launch), context, module = launched.module]() mutable {
+    require(the_driver().modules.live.contains(module), CUDA_ERROR_ILLEGAL_INSTRUCTION,
+            "the kernel's module was unloaded before it ran");
+    ptx::execute(launch, the_driver().memory, context);
+  };
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** parameters, void** extra) {
   return enter(__func__, [&](Driver& driver) {
     Stream& queue = driver.stream(stream);
-    const Function& launched = driver.functions.at(function);
-    const CUcontext context = driver.current(launched.context).handle;
-    const ptx::Kernel& kernel = *launched.kernel;
-    const ptx::Extent grid{grid_x, grid_y, grid_z}, block{block_x, block_y, block_z};
-    require(is_within(grid, max_grid), CUDA_ERROR_INVALID_VALUE, "the grid is empty or too large");
-    require(is_within(block, max_block) && ptx::volume(block) <= kernel.max_threads, CUDA_ERROR_INVALID_VALUE,
-            "the block is empty, or too large for the device or for .maxntid");
-    require(shared_bytes <= ptx::max_shared_bytes - kernel.shared.size, CUDA_ERROR_INVALID_VALUE,
-            "too much shared memory");
-    require(!parameters || !extra, CUDA_ERROR_INVALID_VALUE, "the parameters are given in both ways");
-    ptx::Launch launch{launched.kernel, grid, block,
-                       extra ? packed_parameters(kernel.parameters, extra)
-                             : listed_parameters(kernel.parameters, parameters)};
-    queue.submit([launch = std::move(launch), context]() mutable {
-      ptx::execute(launch, the_driver().memory, context);
-    });
-    if (queue.capture) queue.capture->graph.modules.push_back(launched.module);
+    queue.submit(prepare_launch(driver, {function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                                         shared_bytes, parameters, extra}));
   });
 }

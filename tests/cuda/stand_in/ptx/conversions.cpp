@@ -96,9 +96,17 @@ struct Between {
   static void define_all() { (define_to<Types>(), ...); }
 };
 
+/// Ties round away from zero.
+uint32_t to_tf32(float value) {
+  return std::isnan(value) ? 0x7fff'e000 : (std::bit_cast<uint32_t>(value) + 0x1000) & ~0x1fffu;
+}
+
 }  // namespace
 
+float value_of(Half half) { return convert<float>(half); }
+
 void define_conversions() {
+  define("cvt.rna.tf32", type_of<float>(), untyped<to_tf32>);
   Between<uint8_t, uint16_t, uint32_t, uint64_t, int8_t, int16_t, int32_t, int64_t, Half, float,
           double>::define_all();
 }

@@ -15,7 +15,15 @@ const Instruction* trap(const Instruction* at, Frame frame, Machine& machine);
 /// Stops the thread until the launcher lets it pass. `mode` is a Meeting.
 const Instruction* wait_for_others(const Instruction* at, Frame frame, Machine& machine);
 
-enum Meeting : uint8_t { barrier, shuffle_up, shuffle_down, shuffle_butterfly, shuffle_index };
+enum Meeting : uint8_t {
+  barrier,
+  shuffle_up,
+  shuffle_down,
+  shuffle_butterfly,
+  shuffle_index,
+  warp_barrier,
+  matrix_product
+};
 enum ShuffleOperand {
   shuffle_result,
   shuffle_in_range,

@@ -4,6 +4,7 @@
 
 #include "tests/cuda/stand_in/ptx/flow.h"
 #include "tests/cuda/stand_in/ptx/forms.h"
+#include "tests/cuda/stand_in/ptx/matrix_product.h"
 
 namespace stand_in::ptx {
 namespace {
@@ -42,6 +43,10 @@ class Decoder {
       atomic(false);
     else if (accept("shfl.sync"))
       shuffle();
+    else if (accept("mma.sync.aligned"))
+      multiply_matrices();
+    else if (opcode_ == "bar.warp.sync")
+      meet_warp();
     else if (opcode_ == "bar.sync")
       block_barrier();
     else
@@ -206,6 +211,27 @@ class Decoder {
     result_.operands[shuffle_value] = operands_.next_source(b32);
     for (const auto place : {shuffle_lane, shuffle_clamp, shuffle_members})
       result_.operands[place] = operands_.next_source(u32);
+  }
+
+  void meet_warp() {
+    meet(warp_barrier);
+    result_.operands[shuffle_members] = operands_.source(u32);
+  }
+
+  void multiply_matrices() {
+    const std::optional<ProductForm> form = find_product_form(rest_);
+    if (!form) reject_opcode();
+    meet(matrix_product);
+    result_.offset = static_cast<int32_t>(kernel_.products.size());
+    const auto fragment = [&](Role role, size_t count) {
+      if (role == Role::Source) tokens_.expect(",");
+      std::vector<Slot> slots = operands_.vector(role, b32, Width::Exact);
+      if (slots.size() != count) tokens_.reject("expected a fragment of " + std::to_string(count));
+      return slots;
+    };
+    kernel_.products.push_back({form->left, form->right, fragment(Role::Destination, 4),
+                                fragment(Role::Source, form->words / 2),
+                                fragment(Role::Source, form->words / 4), fragment(Role::Source, 4)});
   }
 
   void block_barrier() {

@@ -58,6 +58,15 @@ struct Constant {
 using Extent = std::array<uint32_t, 3>;
 inline uint64_t volume(const Extent& extent) { return uint64_t{extent[0]} * extent[1] * extent[2]; }
 
+/// The operands of an `mma` with 16 by 8 results, which are too many for an Instruction. Its `offset` numbers
+/// them.
+struct MatrixProduct {
+  enum Element : uint8_t { F16, BF16, TF32, S8, U8 };
+
+  Element left_type, right_type;
+  std::vector<Slot> results, left, right, addends;
+};
+
 struct Kernel {
   std::string name;
   StateSpace parameters;
@@ -66,6 +75,7 @@ struct Kernel {
 
   std::vector<Instruction> code;
   std::vector<Constant> constants;
+  std::vector<MatrixProduct> products;
   /// The registers that some path reads before it writes them.
   std::vector<Slot> maybe_unset;
   Slot slot_count = fixed_slot_count;

@@ -5,6 +5,7 @@
 
 #include "tests/cuda/stand_in/ptx/flow.h"
 #include "tests/cuda/stand_in/ptx/machine.h"
+#include "tests/cuda/stand_in/ptx/matrix_product.h"
 #include "tests/cuda/stand_in/refusal.h"
 
 namespace stand_in::ptx {
@@ -25,7 +26,7 @@ struct Thread {
 
   bool is_shuffling() const { return is_waiting && at->mode != barrier; }
   uint64_t& operand(ShuffleOperand place) const { return frame[at->operands[place]]; }
-  uint32_t members() const { return operand(shuffle_members); }
+  uint32_t members() const { return at->mode == matrix_product ? ~0u : operand(shuffle_members); }
   void pass() {
     is_waiting = false;
     ++at;
@@ -140,7 +141,7 @@ class Launcher {
       bool has_moved = false;
       for (const Thread& thread : warp) {
         if (!thread.is_shuffling()) continue;
-        if (shuffle(warp, thread))
+        if (shuffle(warp, thread, first))
           has_moved = true;
         else
           stuck = &thread;
@@ -152,8 +153,9 @@ class Launcher {
     }
   }
 
-  /// Completes the shuffle that `leader` waits at, if all its members that have not ended are there.
-  bool shuffle(std::span<Thread> warp, const Thread& leader) const {
+  /// Completes the shuffle, barrier or product that `leader` waits at, if all its members that have not ended
+  /// are there.
+  bool shuffle(std::span<Thread> warp, const Thread& leader, uint32_t first) const {
     const uint32_t members = leader.members();
     if ((members >> leader.frame[laneid] & 1) == 0)
       fault(leader, CUDA_ERROR_ILLEGAL_INSTRUCTION, "the lane is not in the mask of its shuffle");
@@ -167,6 +169,18 @@ class Launcher {
         return false;
       present |= 1u << lane;
       values[lane] = thread.operand(shuffle_value);
+    }
+    if (leader.at->mode == warp_barrier || leader.at->mode == matrix_product) {
+      const Instruction* meeting = leader.at;
+      if (present != ~0u ||
+          std::ranges::any_of(warp, [&](const Thread& thread) { return thread.at != meeting; }))
+        fault(leader, CUDA_ERROR_ILLEGAL_INSTRUCTION, "the whole warp must come to this very instruction");
+      Frame frames[warp_size];
+      std::ranges::transform(warp, frames, &Thread::frame);
+      if (meeting->mode == matrix_product) multiply_fragments(kernel_.products[meeting->offset], frames);
+      if (meeting->mode == warp_barrier) machine_.races.pass_warp_barrier(first / warp_size);
+      std::ranges::for_each(warp, &Thread::pass);
+      return true;
     }
     for (; present != 0; present &= present - 1) {
       const int lane = std::countr_zero(present);

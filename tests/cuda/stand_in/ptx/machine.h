@@ -13,35 +13,48 @@ namespace stand_in::ptx {
 /// Finds two threads that use the same shared element, one of them writing, with no barrier between them.
 class RaceDetector {
  public:
-  void pass_barrier() { epoch_ += thread_mask + 1; }
-  void switch_to(uint32_t thread) { now_ = epoch_ | thread; }
+  void pass_barrier() { block_barrier_ = ++time_; }
+  void pass_warp_barrier(uint32_t warp) { warp_barriers_[warp] = ++time_; }
+  void switch_to(uint32_t thread) { thread_ = thread; }
 
   bool read_races(size_t offset) {
-    Uses& uses = uses_[offset];
-    uses.read = is_concurrent(uses.read) ? epoch_ | several_threads : now_;
-    return is_concurrent(uses.write);
+    note(uses_[offset].read);
+    return is_concurrent(uses_[offset].write);
   }
 
   /// Threads may all store the same value, as they do to raise a flag.
   bool write_races(size_t offset, bool changes_value) {
-    Uses& uses = uses_[offset];
-    const bool is_contended = is_concurrent(uses.write);
-    uses.write = is_contended ? epoch_ | several_threads : now_;
-    return is_concurrent(uses.read) || (is_contended && changes_value);
+    const bool is_contended = is_concurrent(uses_[offset].write);
+    note(uses_[offset].write);
+    return is_concurrent(uses_[offset].read) || (is_contended && changes_value);
   }
 
  private:
-  // A stamp has the number of barriers passed above these bits, and a thread in them.
-  static constexpr uint64_t thread_mask = 2047;
-  static constexpr uint64_t several_threads = thread_mask;
+  static constexpr uint32_t several = ~0u;
+  /// The uses that no barrier separates from the latest.
+  struct Use {
+    uint64_t time;
+    uint32_t warp, thread;
+  };
   struct Uses {
-    uint64_t read, write;
+    Use read, write;
   };
 
-  bool is_concurrent(uint64_t stamp) const { return stamp != now_ && (stamp & ~thread_mask) == epoch_; }
+  bool is_concurrent(const Use& use) const {
+    if (use.time < block_barrier_ || use.thread == thread_) return false;
+    return use.warp != thread_ / warp_size || use.time >= warp_barriers_[use.warp];
+  }
 
-  uint64_t epoch_ = 0;
-  uint64_t now_ = 0;
+  void note(Use& use) const {
+    const uint32_t warp = thread_ / warp_size;
+    use = !is_concurrent(use) ? Use{time_, warp, thread_}
+                              : Use{time_, use.warp == warp ? warp : several, several};
+  }
+
+  uint64_t time_ = 0;
+  uint64_t block_barrier_ = 0;
+  uint64_t warp_barriers_[1024 / warp_size] = {};
+  uint32_t thread_ = 0;
   Uses uses_[max_shared_bytes] = {};
 };
 
@@ -62,6 +75,8 @@ struct Machine {
 struct Half {
   uint16_t bits;
 };
+
+float value_of(Half half);
 
 template <class T>
 T from_slot(uint64_t bits) {

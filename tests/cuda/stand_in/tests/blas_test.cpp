@@ -17,8 +17,9 @@ class Blas : public StandIn {
   /// Multiplies a 2 by 3 matrix by a 3 by 1 matrix.
   cublasStatus_t multiply(int lda = 2) {
     const float one = 1, zero = 0;
-    return cublasSgemmStridedBatched(handle_, CUBLAS_OP_N, CUBLAS_OP_N, 2, 1, 3, &one, as<float>(matrix_),
-                                     lda, 0, as<float>(vector_), 3, 0, &zero, as<float>(result_), 2, 0, 1);
+    return cublasGemmStridedBatchedEx(handle_, CUBLAS_OP_N, CUBLAS_OP_N, 2, 1, 3, &one, as<float>(matrix_),
+                                      CUDA_R_32F, lda, 0, as<float>(vector_), CUDA_R_32F, 3, 0, &zero,
+                                      as<float>(result_), CUDA_R_32F, 2, 0, 1, CUBLAS_COMPUTE_32F, -1);
   }
 
   cublasHandle_t handle_ = nullptr;
@@ -38,8 +39,9 @@ TEST_F(Blas, TransposesScalesAndBatches) {
   const CUdeviceptr a = upload<double>({1, 2, 3, 4}), b = upload<double>({1, -9, 10, 100, -9, 1000}),
                     c = upload<double>({1, 2, 3, 4, 5});
   const double alpha = 2, beta = -1;
-  EXPECT_OK(cublasDgemmStridedBatched(handle_, CUBLAS_OP_T, CUBLAS_OP_T, 2, 1, 2, &alpha, as<double>(a), 2, 0,
-                                      as<double>(b), 2, 3, &beta, as<double>(c), 2, 3, 2));
+  EXPECT_OK(cublasGemmStridedBatchedEx(handle_, CUBLAS_OP_T, CUBLAS_OP_T, 2, 1, 2, &alpha, as<double>(a),
+                                       CUDA_R_64F, 2, 0, as<double>(b), CUDA_R_64F, 2, 3, &beta,
+                                       as<double>(c), CUDA_R_64F, 2, 3, 2, CUBLAS_COMPUTE_64F, -1));
   EXPECT_THAT(download<double>(c, 5), ElementsAre(41, 84, 3, 4196, 8595));
 }
 
@@ -47,7 +49,7 @@ TEST_F(Blas, ChecksArgumentsAndBounds) {
   EXPECT_EQ(multiply(1), CUBLAS_STATUS_INVALID_VALUE);
   EXPECT_EQ(cublasSetWorkspace_v2(handle_, as<void>(matrix_ + 16), 8), CUBLAS_STATUS_INVALID_VALUE);
   EXPECT_EQ(cublasSetStream_v2(nullptr, nullptr), CUBLAS_STATUS_NOT_INITIALIZED);
-  stand_in_fail("cublasSgemmStridedBatched", 1, CUBLAS_STATUS_ALLOC_FAILED);
+  stand_in_fail("cublasGemmStridedBatchedEx", 1, CUBLAS_STATUS_ALLOC_FAILED);
   EXPECT_EQ(multiply(), CUBLAS_STATUS_ALLOC_FAILED);
   EXPECT_OK(multiply(3));
   EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);

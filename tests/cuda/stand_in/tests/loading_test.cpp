@@ -90,7 +90,10 @@ TEST_F(Loading, BadOperandsAreRejected) {
 
 TEST_F(Loading, TheHeaderMustSuitTheDriverAndTheDevice) {
   EXPECT_EQ(error_log(module_with(""), CUDA_SUCCESS), "");
+  CUcontext older = nullptr;
+  EXPECT_OK(cuCtxCreate_v2(&older, 0, 1));
   EXPECT_THAT(error_log(".version 8.0 .target sm_90 .address_size 64"), HasSubstr("newer than the device"));
+  EXPECT_OK(cuCtxDestroy_v2(older));
   EXPECT_THAT(error_log(".version 6.0 .target sm_75 .address_size 64"), HasSubstr("a later .version"));
   EXPECT_THAT(error_log(".version 7.0 .target sm_75 .address_size 64 .func f"),
               HasSubstr("not a known directive"));

@@ -65,8 +65,38 @@ TEST_F(Streams, PageableMemoryIsStagedAndPinnedMemoryIsUsedLate) {
   EXPECT_OK(cuMemcpyDtoHAsync_v2(target, cell_, 4, first_));
   *source = 4;
   EXPECT_EQ(*target, 0);
-  EXPECT_OK(cuMemFree_v2(allocate(4)));
+  EXPECT_OK(cuStreamSynchronize(first_));
   EXPECT_EQ(*target, 4);
+}
+
+TEST_F(Streams, FreeingWaitsForNothing) {
+  set(1, first_);
+  EXPECT_OK(cuMemFree_v2(cell_));
+  EXPECT_EQ(cuStreamSynchronize(first_), CUDA_ERROR_ILLEGAL_ADDRESS);
+  stand_in_clear_error();
+}
+
+TEST_F(Streams, AnUpdateOfAGraphLeavesEarlierLaunchesAlone) {
+  CUdeviceptr other = upload<uint32_t>({10});
+  CUdeviceptr target = cell_;
+  void* parameters[] = {&target};
+  CUDA_KERNEL_NODE_PARAMS kernel{
+      load(module_with("red.global.add.u32 [%q0], 1;")), 1, 1, 1, 2, 1, 1, 0, parameters, nullptr};
+  CUgraph graph = nullptr;
+  CUgraphNode node = nullptr;
+  CUgraphExec executable = nullptr;
+  EXPECT_OK(cuGraphCreate(&graph, 0));
+  EXPECT_OK(cuGraphAddKernelNode(&node, graph, nullptr, 0, &kernel));
+  EXPECT_OK(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  EXPECT_OK(cuGraphLaunch(executable, first_));
+  target = other;
+  kernel.grid_x = 2;
+  EXPECT_OK(cuGraphExecKernelNodeSetParams(executable, node, &kernel));
+  EXPECT_OK(cuGraphLaunch(executable, first_));
+  EXPECT_THAT(download(other, 1, first_), ElementsAre(14));
+  EXPECT_EQ(get(first_), 2);
+  EXPECT_OK(cuGraphDestroy(graph));
+  EXPECT_EQ(cuGraphExecKernelNodeSetParams(executable, node, &kernel), CUDA_ERROR_INVALID_HANDLE);
 }
 
 TEST_F(Streams, AnEventCompletesWhenAwaitedOrPolledLongEnough) {
