@@ -210,15 +210,30 @@ void ProgramBuilder::add_scan(const NativeKernel& kernel, bool is_serial, std::s
 }
 
 void ProgramBuilder::add_native(const NativeKernel& kernel, bool is_serial, std::span<const Number> buffers) {
-  if (kernel.can_fail) expect_failure();
+  using enum NativeKernel::Algorithm;
+  // A factorization reports its failure in a result.
+  if (kernel.algorithm == Locate || kernel.algorithm == Swap) expect_failure();
   std::vector<Number> parameters;
   for (const Size size : kernel.parameters) parameters.push_back(number(size));
-  if (kernel.algorithm == NativeKernel::Algorithm::Attention) {
-    const auto geometry = with_fields<attention::Geometry>(std::span<const Number>(parameters));
-    return add_code([&](ptx::Writer& out) { return emit_attention(out, geometry, buffers); });
-  }
-  if (kernel.algorithm != NativeKernel::Algorithm::Sort)
+  if (kernel.algorithm == Sort) return add_sort(kernel, buffers, parameters);
+  if (kernel.algorithm == Scan || kernel.algorithm == Count || kernel.algorithm == Locate)
     return add_scan(kernel, is_serial, buffers, parameters);
+  add_code([&](ptx::Writer& out) {
+    const ptx::Matrices shape{parameters[0], parameters[1], parameters[2]};
+    switch (kernel.algorithm) {
+      case Lu: return emit_lu(out, shape, buffers);
+      case Cholesky: return emit_cholesky(out, shape, buffers);
+      case Solve: return emit_triangular_solve(out, shape, buffers, parameters[3], parameters[4]);
+      case Swap: return emit_row_swaps(out, shape, buffers, parameters[3], parameters[4]);
+      default:
+        return emit_attention(out, with_fields<attention::Geometry>(std::span<const Number>(parameters)),
+                              buffers);
+    }
+  });
+}
+
+void ProgramBuilder::add_sort(const NativeKernel& kernel, std::span<const Number> buffers,
+                              std::span<const Number> parameters) {
   ptx::MergeSort sort{{kernel.operands[0].dtype, buffers[0], parameters[0], parameters[1], parameters[2]}, 0};
   sort.scratch = scratch(sort.scratch_bytes());
   add_code([&](ptx::Writer& out) { return emit_sorted_runs(out, sort, parameters[4]); });

@@ -39,6 +39,8 @@ class ProgramBuilder {
   /// A library leaves the sums in scratch memory, dense in this order of axes, and the outer body follows.
   Number room_for_sums(const Kernel& kernel) const;
   void add_epilogue(const Kernel& kernel, const Axes& order, ptx::Bindings buffers);
+  void add_sort(const NativeKernel& kernel, std::span<const Number> buffers,
+                std::span<const Number> parameters);
   void add_scan(const NativeKernel& kernel, bool is_serial, std::span<const Number> buffers,
                 std::span<const Number> parameters);
 

@@ -53,6 +53,18 @@ Code emit_sorted_runs(Writer& out, const MergeSort& sort, Number is_descending);
 Code emit_merge_pass(Writer& out, const MergeSort& sort);
 Code emit_ranks(Writer& out, const MergeSort& sort, Number first, Number count, Number result);
 
+/// A batch of column-major float64 matrices. The buffers are those of the CPU's kernels.
+struct Matrices {
+  Number count, rows, columns;
+};
+
+Code emit_lu(Writer& out, const Matrices& shape, std::span<const Number> buffers);
+Code emit_cholesky(Writer& out, const Matrices& shape, std::span<const Number> buffers);
+Code emit_triangular_solve(Writer& out, const Matrices& shape, std::span<const Number> buffers, Number upper,
+                           Number unit);
+Code emit_row_swaps(Writer& out, const Matrices& shape, std::span<const Number> buffers, Number count,
+                    Number backwards);
+
 /// rl::attend in float32. The depth, the width, the masking and `is_causal` must be constant.
 Code emit_attention(Writer& out, const attention::Geometry<Number>& geometry,
                     std::span<const Number> buffers);

@@ -16,6 +16,9 @@ using namespace linalg;
 constexpr int64_t most_unsplit_rows = 24;
 constexpr int64_t most_unsplit_columns = 8;
 
+/// A GPU gives each matrix only one warp, so the host is quicker for larger ones.
+constexpr int64_t most_rows_on_a_gpu = 64;
+
 /// About half, and a multiple of the vectors' length.
 int64_t split_point(int64_t size) { return (size / 2 + 3) / 4 * 4; }
 
@@ -23,7 +26,8 @@ int64_t split_point(int64_t size) { return (size / 2 + 3) / 4 * 4; }
 /// are the arguments that are matrices. Its parameters begin with the count, rows and columns of the
 /// result's.
 NativeKernel elimination_kernel(const Args& args, size_t operands, const SymbolicLayouts& results,
-                                NativeKernel::Entry on_reals, NativeKernel::Entry on_complex) {
+                                NativeKernel::Entry on_reals, NativeKernel::Entry on_complex,
+                                NativeKernel::Algorithm algorithm) {
   const bool has_complex = is_complex(args[0].tensor().dtype());
   NativeKernel kernel{has_complex ? on_complex : on_reals, {}, results};
   kernel.results[0].dtype = has_complex ? DType::C128 : DType::F64;
@@ -34,6 +38,7 @@ NativeKernel elimination_kernel(const Args& args, size_t operands, const Symboli
   const Size count =
       std::ranges::all_of(results, is_empty) ? 0 : product_of_all({sizes.begin(), sizes.end() - 2});
   kernel.parameters = {count, sizes[sizes.size() - 2], sizes.back()};
+  if (!has_complex && proven(kernel.parameters[1] <= most_rows_on_a_gpu)) kernel.algorithm = algorithm;
   return kernel;
 }
 
@@ -170,7 +175,7 @@ void lu(void* const* buffers, const int64_t* parameters) {
 }
 
 NativeKernel lu_kernel(const Args& args, const SymbolicLayouts& results) {
-  return elimination_kernel(args, 1, results, lu<double>, lu<Complex>);
+  return elimination_kernel(args, 1, results, lu<double>, lu<Complex>, NativeKernel::Algorithm::Lu);
 }
 
 template <class T>
@@ -222,7 +227,8 @@ void cholesky(void* const* buffers, const int64_t* parameters) {
 }
 
 NativeKernel cholesky_kernel(const Args& args, const SymbolicLayouts& results) {
-  return elimination_kernel(args, 1, results, cholesky<double>, cholesky<Complex>);
+  return elimination_kernel(args, 1, results, cholesky<double>, cholesky<Complex>,
+                            NativeKernel::Algorithm::Cholesky);
 }
 
 SymbolicLayouts solution_layout(const Args& args) {
@@ -241,7 +247,8 @@ void solve_triangle(void* const* buffers, const int64_t* parameters) {
 }
 
 NativeKernel solution_kernel(const Args& args, const SymbolicLayouts& results) {
-  NativeKernel kernel = elimination_kernel(args, 2, results, solve_triangle<double>, solve_triangle<Complex>);
+  NativeKernel kernel = elimination_kernel(args, 2, results, solve_triangle<double>, solve_triangle<Complex>,
+                                           NativeKernel::Algorithm::Solve);
   kernel.parameters.insert(kernel.parameters.end(), {args[2].boolean(), args[3].boolean()});
   return kernel;
 }
@@ -266,7 +273,8 @@ void swap_rows(void* const* buffers, const int64_t* parameters) {
 }
 
 NativeKernel swapping_kernel(const Args& args, const SymbolicLayouts& results) {
-  NativeKernel kernel = elimination_kernel(args, 1, results, swap_rows<double>, swap_rows<Complex>);
+  NativeKernel kernel = elimination_kernel(args, 1, results, swap_rows<double>, swap_rows<Complex>,
+                                           NativeKernel::Algorithm::Swap);
   kernel.operands.push_back(row_major(args[1].tensor(), DType::I32));
   kernel.parameters.insert(kernel.parameters.end(), {args[1].tensor().symbolic_size(-1), args[2].boolean()});
   return kernel;

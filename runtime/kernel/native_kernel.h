@@ -35,7 +35,18 @@ struct NativeKernel {
   Sharing sharing{};
 
   /// A GPU cannot call `entry`. It has code of its own for these, which takes the same parameters.
-  enum class Algorithm : uint8_t { HostOnly, Scan, Count, Locate, Sort, Attention };
+  enum class Algorithm : uint8_t {
+    HostOnly,
+    Scan,
+    Count,
+    Locate,
+    Sort,
+    Attention,
+    Lu,
+    Cholesky,
+    Solve,
+    Swap
+  };
   Algorithm algorithm = Algorithm::HostOnly;
   Reduction combination = Reduction::None;  ///< Of a Scan.
 };

@@ -1,4 +1,5 @@
-// The GPU's kernels that work along rows: softmax, normalization, attention, scans, sorting and compaction.
+// The GPU's kernels that work along rows: softmax, normalization, attention, scans, sorting, compaction and
+// elimination.
 
 #include <gmock/gmock.h>
 
@@ -81,6 +82,21 @@ TEST_F(GpuRows, SortingIsStableAndPutsNanLast) {
           {exact(sizes, dtype), awkward(sizes, dtype)});
     }
   }
+}
+
+TEST_F(GpuRows, SmallMatricesAreFactoredOnTheDevice) {
+  for (const int64_t rows : {1, 3, 37}) {
+    const Values arguments{exact({9, rows, rows}, DType::F64), exact({9, rows, 2}, DType::F64)};
+    launches_of(
+        "torch.linalg_solve(x + 1 / 16, y), torch.linalg_solve(x + 1 / 16, y.mT, left=False), x.det(), "
+        "torch.linalg_lu_factor_ex(y), torch.linalg_lu_factor_ex(y.mT)",
+        arguments);
+    launches_of(
+        "torch.linalg_cholesky(x @ x.mT + torch.eye(x.size(1))), torch.linalg_cholesky_ex(x.abs())[1]",
+        arguments);
+  }
+  const Value singular = tensor_of(DType::F32, {3, 3}, {1, 0, 2, 2, 0, 4, 0, 0, 1});
+  launches_of("torch.linalg_lu_factor_ex(x), torch.linalg_cholesky_ex(x)", {singular, singular});
 }
 
 TEST_F(GpuRows, CompactionKeepsTheOrder) {
