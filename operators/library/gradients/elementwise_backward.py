@@ -160,3 +160,41 @@ def nll_loss2d_backward(
     total_weight: Tensor,
 ) -> Tensor:
     return nll_loss_backward(grad_output, self, target, weight, reduction, ignore_index, total_weight)
+
+
+def rrelu_with_noise_backward(
+    grad_output: Tensor,
+    self: Tensor,
+    noise: Tensor,
+    lower: Scalar,
+    upper: Scalar,
+    training: bool,
+    self_is_result: bool,
+) -> Tensor:
+    if training:
+        return grad_output * noise
+    return torch.leaky_relu_backward(grad_output, self, (float(lower) + float(upper)) / 2, self_is_result)
+
+
+def soft_margin_loss_backward(grad_output: Tensor, self: Tensor, target: Tensor, reduction: int) -> Tensor:
+    return grad_output * -target * (-self * target).sigmoid() / (self.numel() if reduction == 1 else 1)
+
+
+def multi_margin_loss_backward(
+    grad_output: Tensor,
+    self: Tensor,
+    target: Tensor,
+    p: Scalar,
+    margin: Scalar,
+    weight: Optional[Tensor] = None,
+    reduction: int = 1,
+) -> Tensor:
+    scores = torch.atleast_2d(self)
+    classes = target.reshape([scores.size(0), 1])
+    is_target = iota(scores.size(1)) == classes
+    hinges = margin - scores.gather(1, classes) + scores
+    slopes = where((hinges > 0) & ~is_target, torch.ones_like(hinges) if p == 1 else 2 * hinges, 0)
+    factors = grad_output.reshape([-1, 1]) / (scores.numel() if reduction == 1 else scores.size(1))
+    if weight is not None:
+        factors = factors * weight.take(classes)
+    return (where(is_target, -slopes.sum([1], True), slopes) * factors).view(self.size())

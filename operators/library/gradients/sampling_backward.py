@@ -108,6 +108,44 @@ def resampling_gradient(
     return in_format_of(result.to(grad.dtype), grad)
 
 
+# Resampling an identity matrix along one dimension gives the weights that each result has there.
+@internal
+def smoothing_gradient(
+    grad: Tensor, sizes: List[int], factors: List[Optional[float]], mode: str, align_corners: bool
+) -> Tensor:
+    if grad.dim() != 4 or len(sizes) != 4 or grad.size()[:2] != sizes[:2]:
+        raise RuntimeError("the gradient {} does not suit an input of shape {}".format(describe(grad), sizes))
+    result = widened(grad)
+    for axis, factor in enumerate(factors):
+        size = sizes[axis + 2]
+        identity = torch.eye(size, dtype=result.dtype).view([1, size, 1, size])
+        weights = resampled(identity, [1, grad.size(axis + 2)], [None, factor], mode, align_corners)[0, :, 0]
+        result = weights @ result if axis == 0 else result @ weights.t()
+    return in_format_of(result.to(grad.dtype), grad)
+
+
+def _upsample_bilinear2d_aa_backward(
+    grad_output: Tensor,
+    output_size: List[int],
+    input_size: List[int],
+    align_corners: bool,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return smoothing_gradient(grad_output, input_size, [scales_h, scales_w], "smooth linear", align_corners)
+
+
+def _upsample_bicubic2d_aa_backward(
+    grad_output: Tensor,
+    output_size: List[int],
+    input_size: List[int],
+    align_corners: bool,
+    scales_h: Optional[float] = None,
+    scales_w: Optional[float] = None,
+) -> Tensor:
+    return smoothing_gradient(grad_output, input_size, [scales_h, scales_w], "smooth cubic", align_corners)
+
+
 def upsample_nearest1d_backward(
     grad_output: Tensor, output_size: List[int], input_size: List[int], scales: Optional[float] = None
 ) -> Tensor:

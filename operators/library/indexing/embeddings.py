@@ -22,6 +22,13 @@ def embedding_renorm_(self: Tensor, indices: Tensor, max_norm: float, norm_type:
     )
 
 
+# For each column of the `count` bags and the extra one: the first row that wins, or else the number of rows.
+@internal
+def first_in_bags(wins: Tensor, bags: Tensor, count: int) -> Tensor:
+    places = where(wins, iota(wins.size(0)).unsqueeze(1), wins.size(0))
+    return places.new_full([count + 1, wins.size(1)], wins.size(0)).index_reduce(0, bags, places, "amin")
+
+
 # As in PyTorch, the first of equal elements takes the gradient, and NaN counts only in a bag's first row.
 @internal
 def bag_maxima(rows: Tensor, bags: Tensor, count: int) -> Tensor:
@@ -33,8 +40,7 @@ def bag_maxima(rows: Tensor, bags: Tensor, count: int) -> Tensor:
     if not is_recorded(rows):
         return maxima
     wins = is_same_number(scores, maxima.index_select(0, bags))
-    winners = none.index_reduce(0, bags, where(wins, places.unsqueeze(1), rows.size(0)), "amin")
-    return torch.constant_pad_nd(rows, [0, 0, 0, 1]).gather(0, winners)
+    return torch.constant_pad_nd(rows, [0, 0, 0, 1]).gather(0, first_in_bags(wins, bags, count))
 
 
 # The native kernel has no gradient and no form for a GPU, and would copy a table that it cannot read in place.
@@ -110,7 +116,7 @@ def _embedding_bag(
     include_last_offset: bool = False,
     padding_idx: int = -1,
 ) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
-    return torch.embedding_bag(
+    result, bags, sizes, _ = torch._embedding_bag_forward_only(
         weight,
         indices,
         offsets,
@@ -119,8 +125,15 @@ def _embedding_bag(
         sparse,
         per_sample_weights,
         include_last_offset,
-        padding_idx if padding_idx >= 0 else None,
+        padding_idx,
     )
+    if mode != 2:
+        return result, bags, sizes, sizes
+    # The backward operator needs the row of the table that each maximum came from.
+    chosen = as_index(indices).flatten()
+    wins = is_same_number(torch.embedding(weight.detach(), chosen), rows_of_bags(result.detach(), bags))
+    winners = first_in_bags(wins, bags, result.size(0))[:-1]
+    return result, bags, sizes, torch.constant_pad_nd(chosen, [0, 1]).take(winners)
 
 
 def _embedding_bag_forward_only(
@@ -162,6 +175,22 @@ def segment_extreme_gradient(
     return only(wins, (grad / ties.clamp_min(1)).gather(dim, places))
 
 
+@internal
+def segment_bounds(lengths: Optional[Tensor], offsets: Optional[Tensor]) -> Tensor:
+    if offsets is not None:
+        return as_index(offsets)
+    if lengths is None:
+        raise RuntimeError("segment_reduce needs lengths or offsets")
+    return torch.constant_pad_nd(as_index(lengths).cumsum(-1), [1, 0])
+
+
+# Each element's segment. An extra first and last segment take what lies outside the bounds.
+@internal
+def segment_places(data: Tensor, dim: int, bounds: Tensor) -> Tensor:
+    segments = torch.searchsorted(bounds, iota(data.size(dim)).expand(data.size()[: dim + 1]), right=True)
+    return with_trailing(segments, data.dim() - dim - 1).expand(data.size())
+
+
 def segment_reduce(
     data: Tensor,
     reduce: str,
@@ -175,20 +204,13 @@ def segment_reduce(
 ) -> Tensor:
     check_floating(data, "segment_reduce")
     dim = wrap_dim(data, axis)
-    if offsets is not None:
-        bounds = as_index(offsets)
-    elif lengths is not None:
-        bounds = torch.constant_pad_nd(as_index(lengths).cumsum(-1), [1, 0])
-        if not unsafe:
-            check_all(
-                (bounds[..., -1:] == data.size(dim)) & (lengths >= 0),
-                "the lengths must add up to that of the data",
-            )
-    else:
-        raise RuntimeError("segment_reduce needs lengths or offsets")
+    bounds = segment_bounds(lengths, offsets)
+    if offsets is None and lengths is not None and not unsafe:
+        check_all(
+            (bounds[..., -1:] == data.size(dim)) & (lengths >= 0),
+            "the lengths must add up to that of the data",
+        )
     trailing = [1] * (data.dim() - dim - 1)
-    # The first and last segments take what lies outside the bounds.
-    segments = torch.searchsorted(bounds, iota(data.size(dim)).expand(data.size()[: dim + 1]), right=True)
     sizes = data.size()
     sizes[dim] = bounds.size(-1) + 1
     start = (
@@ -196,7 +218,7 @@ def segment_reduce(
         if initial is None
         else float(initial)
     )
-    places = segments.view(segments.size() + trailing).expand(data.size())
+    places = segment_places(data, dim, bounds)
     base = data.new_full(sizes, start)
     if reduce in ["max", "min"]:
         result = segment_extremes(base, dim, places, data, reduce).slice(dim, 1, -1)

@@ -21,18 +21,23 @@ def brought_inside(positions: Tensor, size: int, padding_mode: int, align_corner
     return positions if padding_mode == 0 else positions.clamp(0, size - 1)
 
 
-# The input's pixels at whole positions, one tensor of them for each spatial dimension. Zero outside.
+# The numbers of the pixels at whole positions, one tensor of them for each spatial dimension, and which lie inside.
 # Past the batch and the channels, the positions' dimensions broadcast, and are flattened.
 @internal
-def pixels_at(input: Tensor, positions: List[Tensor]) -> Tensor:
+def pixel_places(input: Tensor, positions: List[Tensor]) -> Tuple[Tensor, Tensor]:
     numbers = scalar_tensor(0, torch.int64)
     is_inside = scalar_tensor(1, torch.bool)
     for axis in range(len(positions)):
         size = input.size(axis + 2)
         is_inside = is_inside & ((positions[axis] >= 0) & (positions[axis] < size))
         numbers = numbers * size + positions[axis].to(torch.int64).clamp(0, size - 1)
-    places = numbers.flatten(2).expand([-1, input.size(1), -1])
-    is_inside = is_inside.flatten(2)
+    return numbers.flatten(2).expand([-1, input.size(1), -1]), is_inside.flatten(2)
+
+
+# Zero outside.
+@internal
+def pixels_at(input: Tensor, positions: List[Tensor]) -> Tensor:
+    places, is_inside = pixel_places(input, positions)
     if is_always_below(input.size(1), 8):
         return torch.where(is_inside, input.flatten(2).gather(2, places), 0)
     # With its channels side by side, a pixel is read in whole vectors.

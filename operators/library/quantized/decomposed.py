@@ -106,6 +106,51 @@ def choose_qparams(
     return scale.double().view([1]), zero_point.long().view([1])
 
 
+@quantized_decomposed
+def choose_qparams_symmetric(
+    input: Tensor, quant_min: int, quant_max: int, eps: float, dtype: ScalarType
+) -> Tuple[Tensor, Tensor]:
+    scale = (
+        (input.detach().abs().max().float() / ((quant_max - quant_min) / 2)).clamp_min(eps).double().view([1])
+    )
+    return scale, scale.new_full([1], 128 if dtype == torch.uint8 else 0, dtype=torch.int64)
+
+
+# A token is a row along the last dimension.
+@quantized_decomposed
+def choose_qparams_per_token_asymmetric(input: Tensor, dtype: ScalarType) -> Tuple[Tensor, Tensor]:
+    least, most = input.detach().amin([-1], True).clamp_max(0), input.detach().amax([-1], True).clamp_min(0)
+    scale = ((most - least) / 255.0).clamp_min(2.0**-23)
+    below, above = least / scale, most / scale
+    zero_point = where((below - 128) + (above + 127) > 0, -128 - below, 127 - above)
+    return scale.double(), zero_point.clamp(-128, 127).round().long()
+
+
+@quantized_decomposed
+def quantize_per_token(
+    input: Tensor, scales: Tensor, zero_points: Tensor, quant_min: int, quant_max: int, dtype: ScalarType
+) -> Tensor:
+    return (
+        (input.detach() * scales.detach().reciprocal() + zero_points)
+        .round()
+        .clamp(quant_min, quant_max)
+        .to(dtype)
+    )
+
+
+@quantized_decomposed
+def dequantize_per_token(
+    input: Tensor,
+    scales: Tensor,
+    zero_points: Tensor,
+    quant_min: int,
+    quant_max: int,
+    dtype: ScalarType,
+    output_dtype: ScalarType = torch.float32,
+) -> Tensor:
+    return ((input - zero_points) * scales.detach()).to(output_dtype)
+
+
 # The scale and the zero point, as floats, that spread the values from `least` to `most` over the levels.
 @internal
 def affine_parameters(

@@ -413,3 +413,14 @@ def max_pool2d(
     return quantized_like(
         max_pooled(integers_of(qx), 2, kernel_size, stride, padding, dilation, ceil_mode), qx
     )
+
+
+def quantized_max_pool2d(
+    self: Tensor,
+    kernel_size: BroadcastingList2[int],
+    stride: BroadcastingList2[int] = [],
+    padding: BroadcastingList2[int] = [0, 0],
+    dilation: BroadcastingList2[int] = [1, 1],
+    ceil_mode: bool = False,
+) -> Tensor:
+    return ops.quantized.max_pool2d(self, kernel_size, stride, padding, dilation, ceil_mode)

@@ -70,6 +70,110 @@ def quantized_gelu(self: Tensor, *, approximate: str = "none") -> Tensor:
     return requantized(torch.gelu(self.dequantize(), approximate=approximate), self)
 
 
+@internal
+def quantized_gelu_(self: Tensor, *, approximate: str = "none") -> Tensor:
+    return overwritten(self, quantized_gelu(self, approximate=approximate))
+
+
+@internal
+def quantized_eq(self: Tensor, other: Tensor) -> Tensor:
+    return torch.eq(self.dequantize(), other.dequantize())
+
+
+@internal
+def quantized_eq(self: Tensor, other: Scalar) -> Tensor:
+    return torch.eq(self.dequantize(), other)
+
+
+@internal
+def quantized_ne(self: Tensor, other: Tensor) -> Tensor:
+    return torch.ne(self.dequantize(), other.dequantize())
+
+
+@internal
+def quantized_ne(self: Tensor, other: Scalar) -> Tensor:
+    return torch.ne(self.dequantize(), other)
+
+
+@internal
+def quantized_lt(self: Tensor, other: Tensor) -> Tensor:
+    return torch.lt(self.dequantize(), other.dequantize())
+
+
+@internal
+def quantized_lt(self: Tensor, other: Scalar) -> Tensor:
+    return torch.lt(self.dequantize(), other)
+
+
+@internal
+def quantized_le(self: Tensor, other: Tensor) -> Tensor:
+    return torch.le(self.dequantize(), other.dequantize())
+
+
+@internal
+def quantized_le(self: Tensor, other: Scalar) -> Tensor:
+    return torch.le(self.dequantize(), other)
+
+
+@internal
+def quantized_gt(self: Tensor, other: Tensor) -> Tensor:
+    return torch.gt(self.dequantize(), other.dequantize())
+
+
+@internal
+def quantized_gt(self: Tensor, other: Scalar) -> Tensor:
+    return torch.gt(self.dequantize(), other)
+
+
+@internal
+def quantized_ge(self: Tensor, other: Tensor) -> Tensor:
+    return torch.ge(self.dequantize(), other.dequantize())
+
+
+@internal
+def quantized_ge(self: Tensor, other: Scalar) -> Tensor:
+    return torch.ge(self.dequantize(), other)
+
+
+@internal
+def quantized_fill_(self: Tensor, value: Scalar) -> Tensor:
+    integers_of(self).copy_(level_of(value, self))
+    return self
+
+
+@internal
+def quantized_masked_fill(self: Tensor, mask: Tensor, value: Scalar) -> Tensor:
+    return quantized_like(integers_of(self).masked_fill(mask, level_of(value, self)), self)
+
+
+@internal
+def quantized_masked_fill_(self: Tensor, mask: Tensor, value: Scalar) -> Tensor:
+    return overwritten(self, quantized_masked_fill(self, mask, value))
+
+
+@internal
+def quantized_index_put_(
+    self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool = False
+) -> Tensor:
+    if accumulate or values.is_quantized:
+        raise RuntimeError("a quantized tensor can only be overwritten here, and only with floats")
+    integers_of(self).index_put_(indices, integers_of(requantized(values, self)))
+    return self
+
+
+@internal
+def quantized_copy_(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
+    if not src.is_quantized:
+        return overwritten(self, requantized(src, self))
+    if (
+        self.q_scale() != src.q_scale()
+        or self.q_zero_point() != src.q_zero_point()
+        or self.dtype != src.dtype
+    ):
+        raise NotImplementedError("copying between quantized tensors needs one dtype, scale and zero point")
+    return overwritten(self, src)
+
+
 # For a function whose values lie from `low` to 1, and take all the levels.
 @internal
 def over_all_levels(values: Tensor, operand: Tensor, low: int) -> Tensor:
@@ -96,6 +200,11 @@ def quantized_tanh(self: Tensor) -> Tensor:
 @internal
 def quantized_cat(tensors: List[Tensor], dim: int = 0) -> Tensor:
     return ops.quantized.cat(tensors, dim, None, None)
+
+
+@internal
+def quantized_hstack(tensors: List[Tensor]) -> Tensor:
+    return quantized_cat(tensors, 0 if tensors[0].dim() == 1 else 1)
 
 
 @internal
@@ -127,15 +236,18 @@ def quantized_mean(
     return from_steps_like(steps_of(self).mean(dim, keepdim), self)
 
 
-# Ties go to an even step if the channels are last, and otherwise to an even level, as in PyTorch.
+# Quantizes means of the operand's steps. As in PyTorch, ties go to an even step if the channels are last, and
+# otherwise to an even level.
+@internal
+def from_pooled_steps(means: Tensor, self: Tensor) -> Tensor:
+    if suggested_format(self) != torch.contiguous_format:
+        return from_steps_like(means, self)
+    return quantized_like(saturated((means + self.q_zero_point()).round(), integers_of(self).dtype), self)
+
+
 @internal
 def adaptive_level(self: Tensor, count: int, output_size: List[int]) -> Tensor:
-    if suggested_format(self) != torch.contiguous_format:
-        return from_steps_like(adaptive_average(steps_of(self), count, output_size), self)
-    integers = integers_of(self)
-    return quantized_like(
-        adaptive_average(integers.float(), count, output_size).round().to(integers.dtype), self
-    )
+    return from_pooled_steps(adaptive_average(steps_of(self), count, output_size), self)
 
 
 @internal
@@ -155,7 +267,7 @@ def quantized_avg_pool1d(
     means = average_pooled(
         steps_of(self), 1, kernel_size, stride, padding, ceil_mode, count_include_pad, None
     )
-    return from_steps_like(means, self)
+    return from_pooled_steps(means, self)
 
 
 @internal
@@ -176,7 +288,7 @@ def quantized_avg_pool2d(
     means = average_pooled(
         steps_of(self), 2, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
     )
-    return from_steps_like(means, self)
+    return from_pooled_steps(means, self)
 
 
 @internal
@@ -197,7 +309,7 @@ def quantized_avg_pool3d(
     means = average_pooled(
         steps_of(self), 3, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
     )
-    return from_steps_like(means, self)
+    return from_pooled_steps(means, self)
 
 
 @internal

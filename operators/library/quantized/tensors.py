@@ -88,6 +88,11 @@ def quantize_per_tensor_dynamic(self: Tensor, dtype: ScalarType, reduce_range: b
     )
 
 
+def _choose_qparams_per_tensor(self: Tensor, reduce_range: bool = False) -> Tuple[float, int]:
+    scale, zero_point = dynamic_parameters(self.detach(), 127 if reduce_range else 255)
+    return float(scale), int(zero_point)
+
+
 def quantize_per_channel(
     self: Tensor, scales: Tensor, zero_points: Tensor, axis: int, dtype: ScalarType
 ) -> Tensor:
