@@ -146,6 +146,8 @@ class CpuBackend final : public Backend, public CostModel {
   cpu::Samplers samplers_;
 };
 
+std::optional<cpu::VectorUnit> modelled_unit;
+
 }  // namespace
 
 std::vector<std::string> available_isas() {
@@ -154,15 +156,16 @@ std::vector<std::string> available_isas() {
   return names;
 }
 
-std::unique_ptr<Backend> make_cpu_backend(cpu::VectorUnit unit) { return std::make_unique<CpuBackend>(unit); }
+void set_modelled_unit(cpu::VectorUnit unit) { modelled_unit = unit; }
 
 std::unique_ptr<Backend> make_cpu_backend(std::string_view isa) {
   for (const cpu::InstructionSet& set : cpu::available_instruction_sets()) {
-    if (isa == "auto" || isa == set.name) return make_cpu_backend(set.unit);
+    if (isa == "auto" || isa == set.name) return std::make_unique<CpuBackend>(set.unit);
   }
   if (isa == "auto") return nullptr;
-  if (isa != "avx512" && isa != "avx2" && isa != "neon")
-    fail("there is no instruction set '{}'; use auto, avx512, avx2 or neon", isa);
+  if (isa == "modelled" && modelled_unit) return std::make_unique<CpuBackend>(*modelled_unit);
+  if (isa != "amx" && isa != "avx512" && isa != "avx2" && isa != "neon")
+    fail("there is no instruction set '{}'; use auto, amx, avx512, avx2 or neon", isa);
   refuse("this processor lacks {}; use the instruction set 'auto'", isa);
 }
 

@@ -52,10 +52,11 @@ class Vectors : private VectorEncoder {
   /// Loads one element for all lanes, to be used only as the `a` of `accumulate`. Some targets need no
   /// broadcast for that.
   Lanes load_factor(const Address& element, DType type);
-  /// A vector with `group` integers in each lane, widened to fill it. See VectorUnit::terms_in_a_lane.
+  /// A vector with `group` numbers in each lane, widened to fill it. See VectorUnit::terms_in_a_lane.
   Lanes load_groups(const Address& first, DType dtype, int64_t group);
-  /// Adds the products of each lane's integers to its total.
-  void accumulate_groups(const Vector& total, const Lanes& factors, const Lanes& packed, int64_t group);
+  /// Adds the products of each lane's numbers to its total, which is of `type`.
+  void accumulate_groups(DType type, const Vector& total, const Lanes& factors, const Lanes& packed,
+                         int64_t group);
   /// Four adjacent factors of F32 in one load, and one of them.
   Vector load_four_factors(const Address& first);
   Lanes factor_among(const Vector& four, int index);

@@ -73,7 +73,15 @@ void define_settings(CLI::App& command, Options& options) {
       ->check(CLI::IsMember({"auto", "interpreter"}));
   command.add_option("--device", options.device, "cpu, cuda or cuda:N")->capture_default_str();
   command.add_option("--isa", options.isa, "The instruction set of generated code")
-      ->check(CLI::IsMember({"auto", "avx512", "avx2", "neon"}));
+      ->check(CLI::IsMember({"auto", "amx", "avx512", "avx2", "neon"}));
+  command
+      .add_option_function<std::string>(
+          "--precision",
+          [&](const std::string& name) {
+            set_threshold(options, name == "model" ? "bfloat16_products=0" : "bfloat16_products=1");
+          },
+          "bfloat16 lets float32 products round their operands")
+      ->check(CLI::IsMember({"model", "bfloat16"}));
   command.add_option("--threads", options.threads, "The most threads that share a large kernel")
       ->check(CLI::PositiveNumber);
   command.add_option("--profile-runs", options.profile_runs, "Calls to profile before optimizing")

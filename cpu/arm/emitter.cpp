@@ -25,7 +25,11 @@ asmjit::Operand operand_of(Emitter& emitter, const Source& value) {
 }
 
 /// Every AArch64 processor that runs Linux has NEON.
-std::vector<InstructionSet> available_instruction_sets() { return {{"neon", neon}}; }
+std::vector<InstructionSet> available_instruction_sets() {
+  VectorUnit unit = neon;
+  unit.has_dot_products = asmjit::CpuInfo::host().features().arm().hasDOTPROD();
+  return {{"neon", unit}};
+}
 
 std::vector<Word> Emitter::begin(size_t arguments) {
   asmjit::FuncNode* function = cc_.addFunc(signature_of_words(arguments));

@@ -17,7 +17,7 @@ using Vector = a64::Vec;
 using Address = a64::Mem;
 using CondCode = a64::CondCode;
 
-inline constexpr VectorUnit neon{16, 32};
+inline constexpr VectorUnit neon{.bytes = 16, .registers = 32, .byte_factor = DType::I8};
 inline constexpr int widest_vector_bytes = neon.bytes;
 /// An address can shift its index only by the size of the access, which `legalize` does not allow for.
 inline constexpr int largest_index_shift = 0;

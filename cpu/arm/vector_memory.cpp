@@ -98,13 +98,14 @@ Lanes Vectors::load_factor(const Address& element, DType type) {
   return lane_of(load_bytes(element, size_of(type)), size_of(type), 0);
 }
 
-Lanes Vectors::load_groups(const Address& /*first*/, DType /*dtype*/, int64_t /*group*/) {
-  throw_internal("NEON takes one term in a lane");
+Lanes Vectors::load_groups(const Address& first, DType /*dtype*/, int64_t /*group*/) {
+  return load_bytes(first, neon.bytes);
 }
 
-void Vectors::accumulate_groups(const Vector& /*total*/, const Lanes& /*factors*/, const Lanes& /*packed*/,
-                                int64_t /*group*/) {
-  throw_internal("NEON takes one term in a lane");
+void Vectors::accumulate_groups(DType type, const Vector& total, const Lanes& factors, const Lanes& packed,
+                                int64_t group) {
+  ensure(type == DType::I32 && group == 4, "NEON's dot product takes bytes");
+  cc_.sdot(whole(total, 4), whole(in_register(packed), 1), whole(in_register(factors), 1));
 }
 
 Vector Vectors::load_four_factors(const Address& first) { return load_bytes(first, neon.bytes); }

@@ -102,6 +102,20 @@ bool BodyEmitter::can_mask(size_t axis) const {
   });
 }
 
+void BodyEmitter::emit_for_sums(LoopNest::Walk sums, DType type, size_t axis, const Count& count) {
+  const int lanes = function_.unit.lanes(is_wide(body_) ? DType::F64 : type);
+  Vectors vectors(function_.emitter, lanes);
+  const auto emit_part = [&](const Count& part) {
+    std::vector<Lanes> loaded;
+    for (int64_t first = 0; first < part.most; first += lanes)
+      loaded.push_back(
+          vectors.load(displaced(nest_.address(sums), first * element_size(type)), type, 1, lanes));
+    emit(vectors, axis, part, loaded);
+  };
+  in_parts(axis, count, best_interleaving(divide_up(count.most, lanes)) * lanes, lanes, can_mask(axis),
+           LoopNest::outer | LoopNest::tile, emit_part);
+}
+
 void BodyEmitter::in_parts(size_t axis, const Count& extent, int64_t part, int lanes, bool masks, int groups,
                            const LoopNest::EmitPart& body) {
   const Shape smaller = masks ? Shape{lanes} : Shape{lanes, 4, 1};

@@ -50,6 +50,9 @@ class BodyEmitter {
   /// operands of the Accumulate, if there is one.
   std::vector<std::array<Lanes, 2>> emit(Vectors& vectors, std::optional<size_t> axis, const Count& count,
                                          std::span<const Lanes> reduced = {});
+  /// Emits the outer body for `count` indices of `axis`, whose sums of `type` lie side by side on the stack.
+  /// It reads whole vectors of them, wherever in the last one it starts.
+  void emit_for_sums(LoopNest::Walk sums, DType type, size_t axis, const Count& count);
 
  private:
   /// The state of one ScalarOp::Random, whose elements are generated ahead into a table on the stack.

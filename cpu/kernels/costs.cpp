@@ -34,6 +34,9 @@ constexpr double cost_of_entering_a_tile = 12;
 constexpr double latency_of_a_multiply_add = 4;
 constexpr double slowdown_of_single_integers = 3;
 constexpr double slowdown_of_narrow_factors = 1.6;
+/// Of a step of the matrix unit. It mostly waits for its loads.
+constexpr double cost_of_a_matrix_step = 40;
+constexpr double cost_of_a_matrix_row = 1.25;
 constexpr int64_t most_vectors = 8;
 /// A tile of one row loads a broadcast for each term, and a wider one shares that among more vectors.
 constexpr int64_t most_vectors_in_a_single_row = 12;
@@ -225,7 +228,13 @@ class Estimator {
     Estimate estimate{.vector_axis = tiling.axis, .tiling = tiling};
     estimate.cycles = results_ / real(rows) / real(columns) *
                       (real(columns / tiling.width) * one_panel(tiling.width / lanes) + last_columns);
-    estimate.cycles *= pace_of_dtypes(tiling);
+    Tiling grouped = tiling;
+    const int64_t run = run_of_groups(grouped);
+    if (const int64_t step = terms_in_a_matrix(kernel_, grouped, run, unit_)) {
+      estimate.cycles = in_matrices(tiling, rows, step) + epilogue;
+      return estimate;
+    }
+    estimate.cycles *= pace_of_dtypes(grouped);
     if (row_axis && crowds_the_cache(kernel_.inner.accesses[1 - tiling.operand], *row_axis, tile_rows))
       estimate.cycles *= slowdown_of_crowded_rows;
     if (has_crowded_terms(kernel_.inner.accesses[1 - tiling.operand]))
@@ -247,21 +256,35 @@ class Estimator {
     return estimate;
   }
 
-  /// The time of a tile, as a multiple of that for plain floats.
-  double pace_of_dtypes(const Tiling& tiling) const {
+  /// Gives the tiling the group that packing will give it. Returns how many terms then lie side by side.
+  int64_t run_of_groups(Tiling& tiling) const {
+    if (kernel_.tiling) return tiling.group > 1 ? extents_.back() : 1;
     const Access& packed = kernel_.inner.accesses[tiling.operand];
     const Access& factors = kernel_.inner.accesses[1 - tiling.operand];
-    int64_t group = tiling.group;
-    if (const int64_t most = unit_.terms_in_a_lane(factors.dtype, packed.dtype, kernel_.has_reduced_range());
-        !kernel_.tiling && is_constant(packed)) {
-      for (size_t axis = kernel_.kept; axis < extents_.size(); ++axis) {
-        if (factors.strides[axis].is(1) && !varies(axis) && extents_[axis] % most == 0) group = most;
-      }
+    const int64_t group = unit_.terms_in_a_lane(factors.dtype, packed.dtype, kernel_.has_reduced_range());
+    int64_t run = 1;
+    for (size_t axis = kernel_.kept; group > 1 && is_constant(packed) && axis < extents_.size(); ++axis) {
+      if (!is_dense(kernel_.inner, factors, axis) || varies(axis) || extents_[axis] % group != 0) continue;
+      tiling.group = group;
+      run = std::max(run, extents_[axis]);
     }
-    if (group > 1) return 1 / real(group);
+    return run;
+  }
+
+  double in_matrices(const Tiling& tiling, int64_t rows, int64_t step) const {
+    const int64_t columns = extents_[tiling.axis];
+    const double per_step =
+        real(divide_up(rows, 2 * matrix_side)) * cost_of_a_matrix_step + real(rows) * cost_of_a_matrix_row;
+    return results_ / real(rows) / real(columns) * real(divide_up(columns, tiling.width)) * terms_ /
+           real(step) * per_step;
+  }
+
+  /// The time of a tile, as a multiple of that for plain floats.
+  double pace_of_dtypes(const Tiling& tiling) const {
+    if (tiling.group > 1) return 1 / real(tiling.group);
     const DType type = kernel_.accumulator_type();
     return (is_floating(type) ? 1 : slowdown_of_single_integers) *
-           (factors.dtype == type ? 1 : slowdown_of_narrow_factors);
+           (kernel_.inner.accesses[1 - tiling.operand].dtype == type ? 1 : slowdown_of_narrow_factors);
   }
 
   /// Whether a tile's rows would evict each other. Rows that lie a multiple of a page apart share one set of

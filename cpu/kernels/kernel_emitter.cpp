@@ -5,6 +5,7 @@
 
 #include "cpu/kernels/costs.h"
 #include "cpu/kernels/long_sums.h"
+#include "cpu/kernels/matrix_dot.h"
 #include "cpu/kernels/sliding_dot.h"
 #include "cpu/kernels/tiled_dot.h"
 #include "runtime/kernel/backend.h"
@@ -281,7 +282,7 @@ void inline_kernel(Emitter& emitter, const Kernel& kernel, const Address& buffer
   const KernelFunction function{emitter, emitter.unit(), nest, failed, samplers};
   BodyEmitter outer(function, LoopNest::outer, kernel.outer);
   if (kernel.tiling) {
-    emit_tiled_dot(function, kernel, outer);
+    if (!emit_matrix_dot(function, kernel, outer)) emit_tiled_dot(function, kernel, outer);
   } else if (!emit_sliding_dot(function, kernel, outer)) {
     UntiledKernel(function, kernel, outer).emit();
   }

@@ -179,8 +179,15 @@ bool LoopNest::poll_if_long(size_t loop_axis) {
   emitter_.jump_if(left, Condition::Greater, 0, go_on);
   emitter_.call(KernelWatch::poll, {emitter_.address_of(*credit_)});
   emitter_.jump_if(emitter_.word(*credit_), Condition::Less, 0, failed_);
+  if (after_poll_) after_poll_();
   emitter_.bind(go_on);
   return varying.empty() && fixed < KernelWatch::interval;
+}
+
+void LoopNest::without_polls(const Emit& loops) {
+  const bool was_counted = std::exchange(is_counted_, true);
+  loops();
+  is_counted_ = was_counted;
 }
 
 void LoopNest::emit_trip(size_t axis, const Count& count, int groups, const EmitPart& body) {

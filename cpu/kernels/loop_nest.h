@@ -61,6 +61,11 @@ class LoopNest {
   /// One loop for each of these axes, the first outermost.
   void over(std::span<const size_t> axes, int groups, const Emit& body);
 
+  /// A poll for an interrupt may run the host's code, which may change any register that a call may change.
+  /// These are for state that the register allocator does not know of.
+  void without_polls(const Emit& loops);
+  void after_each_poll(Emit emit) { after_poll_ = std::move(emit); }
+
  private:
   struct Pointer {
     Word value;
@@ -98,6 +103,7 @@ class LoopNest {
   Shape covered_;  // For each axis, the most indices that the code being emitted handles, or 0 for all.
   // The iterations until the next poll for an interrupt, if the kernel polls.
   std::optional<Address> credit_;
+  Emit after_poll_;
   bool is_counted_ = false;  // Whether an enclosing trip polls often enough for the code being emitted.
 };
 

@@ -14,14 +14,54 @@ constexpr int64_t most_accumulators = 12;
 constexpr int64_t most_sets = 4;
 /// A lower tile waits for its loads.
 constexpr int64_t lowest_busy_tile = 3;
+/// With fewer, reading the weights sets the pace, and vectors keep up with that.
+constexpr int64_t fewest_rows_of_a_matrix = 3;
+constexpr int64_t fewest_bytes_in_a_matrix_row = 16;
+/// A matrix register's sums are not compensated, and nothing interrupts them.
+constexpr int64_t most_terms_in_a_matrix_sum = 1 << 16;
 
 }  // namespace
 
 int64_t VectorUnit::terms_in_a_lane(DType factor, DType packed, bool has_reduced_range) const {
-  const bool takes_bytes = has_dot_products || (multiplies_pairs && has_reduced_range);
-  if (takes_bytes && factor == DType::U8 && packed == DType::I8) return 4;
+  if (has_bfloat16_products && factor == DType::BF16 && packed == DType::BF16) return 2;
+  const bool takes_bytes = has_dot_products ? factor == DType::U8 || factor == DType::I8
+                                            : multiplies_pairs && has_reduced_range && factor == DType::U8;
+  if (takes_bytes && packed == DType::I8) return 4;
   const bool fits_in_int16 = packed == DType::U8 || packed == DType::I8 || packed == DType::I16;
   return multiplies_pairs && factor == DType::I16 && fits_in_int16 ? 2 : 1;
+}
+
+DotAxes::DotAxes(const Kernel& kernel, const Tiling& tiling) : row(choose_row_axis(kernel, tiling)) {
+  const Sizes& strides = kernel.inner.accesses[tiling.operand].strides;
+  for (size_t axis = 0; axis < kernel.extents.size(); ++axis) {
+    if (axis != tiling.axis && axis != row)
+      (axis >= kernel.kept ? terms : strides[axis].is(0) ? rows : panels).push_back(axis);
+  }
+  if (row) rows.push_back(*row);
+}
+
+int64_t terms_in_a_matrix(const Kernel& kernel, const Tiling& tiling, int64_t run, VectorUnit unit) {
+  const int64_t bytes = element_size(kernel.inner.accesses[tiling.operand].dtype);
+  const bool fills_lanes =
+      bytes * tiling.group == 4 && (bytes == 1 || kernel.inner.accesses[tiling.operand].dtype == DType::BF16);
+  if (unit.claim_matrix_unit == nullptr || !fills_lanes ||
+      (tiling.width != matrix_side && tiling.width != 2 * matrix_side))
+    return 0;
+  const std::optional<size_t> row_axis = choose_row_axis(kernel, tiling);
+  if (!row_axis || kernel.extents[*row_axis].sample() < fewest_rows_of_a_matrix) return 0;
+  int64_t all = 1;
+  for (size_t axis = kernel.kept; axis < kernel.extents.size(); ++axis) {
+    const Size extent = kernel.extents[axis];
+    if (!extent.is_constant() || extent.exact() == 0 || extent.exact() > most_terms_in_a_matrix_sum / all)
+      return 0;
+    all *= extent.exact();
+  }
+  // Every step has one shape, so its terms must divide the run.
+  for (int64_t terms = matrix_side * tiling.group; terms * bytes >= fewest_bytes_in_a_matrix_row;
+       terms -= tiling.group) {
+    if (run % terms == 0) return terms;
+  }
+  return 0;
 }
 
 VectorUnit unit_for_tiles(const Kernel& kernel, VectorUnit unit) {

@@ -14,8 +14,15 @@ struct VectorUnit {
   int registers;
   /// Whether it multiplies pairs of int16 in each 32-bit lane and adds the products, as vpmaddwd does.
   bool multiplies_pairs = false;
-  /// VNNI: one instruction also adds those to a total, and another takes four uint8 times four int8.
+  /// Whether one instruction adds four bytes times four int8 to each lane's total, as VNNI's and NEON's do.
   bool has_dot_products = false;
+  /// The dtype of those bytes.
+  DType byte_factor = DType::U8;
+  /// Whether one instruction adds two products of bfloat16 to each lane's total.
+  bool has_bfloat16_products = false;
+  /// Null without AMX. It asks the system for the use of the matrix registers, so call it only for a kernel
+  /// that needs them.
+  bool (*claim_matrix_unit)() = nullptr;
 
   int lanes(DType type) const { return bytes / static_cast<int>(element_size(type)); }
   /// See CostModel.
@@ -32,6 +39,23 @@ Shape usual_extents(const Kernel& kernel);
 
 /// The longest kept axis along which the vector operand does not vary: a tile's rows share its loads.
 std::optional<size_t> choose_row_axis(const Kernel& kernel, const Tiling& tiling);
+
+/// A Dot's axes, but for that of the tiling's columns.
+struct DotAxes {
+  DotAxes(const Kernel& kernel, const Tiling& tiling);
+
+  std::optional<size_t> row;   ///< Along which a tile's rows lie. It is the last of `rows`.
+  std::vector<size_t> panels;  ///< The kept axes along which the vector operand varies.
+  std::vector<size_t> rows;    ///< The other kept axes.
+  std::vector<size_t> terms;
+};
+
+/// A matrix register has this many rows, and as many columns of sums.
+inline constexpr int64_t matrix_side = 16;
+
+/// How many terms the matrix unit takes in a step, or 0 if it does not suit the product. The terms go in
+/// groups, and `run` of them lie side by side in the broadcast operand.
+int64_t terms_in_a_matrix(const Kernel& kernel, const Tiling& tiling, int64_t run, VectorUnit unit);
 
 /// The unit without the register that a product of integers may need on its way to the total.
 VectorUnit unit_for_tiles(const Kernel& kernel, VectorUnit unit);

@@ -46,9 +46,8 @@ class TiledDot {
         nest_(nest),
         epilogue_(epilogue),
         vectors_(emitter, unit.lanes(type_)),
-        epilogue_vectors_(emitter, unit.lanes(is_wide(kernel.outer) ? DType::F64 : type_)),
-        row_axis_(choose_row_axis(kernel, tiling_)),
-        rows_(row_axis_ ? rows_per_tile(kernel.extents[*row_axis_], tiling_.width / vectors_.lanes(),
+        axes_(kernel, tiling_),
+        rows_(axes_.row ? rows_per_tile(kernel.extents[*axes_.row], tiling_.width / vectors_.lanes(),
                                         unit_for_tiles(kernel, unit))
                         : 1),
         can_load_part_of_a_vector_(tiling_.padded || element_size(panel_dtype()) >= 4 ||
@@ -57,14 +56,6 @@ class TiledDot {
         blocks_(extents_),
         counts_(kernel.extents.size(), 1) {
     Access panel = kernel.inner.accesses[tiling_.operand];
-    for (size_t axis = 0; axis < kernel.extents.size(); ++axis) {
-      if (axis == tiling_.axis || axis == row_axis_) continue;
-      (axis >= kernel.kept          ? term_axes_
-       : !panel.strides[axis].is(0) ? panel_axes_
-                                    : row_axes_)
-          .push_back(axis);
-    }
-    if (row_axis_) row_axes_.push_back(*row_axis_);
     choose_blocks();
     choose_prefetching();
 
@@ -75,18 +66,20 @@ class TiledDot {
     Shape strides(kernel.kept);
     strides[tiling_.axis] = 1;
     int64_t size = tiling_.width;
-    for (size_t index = row_axes_.size(); index-- > 0;) {
-      const size_t axis = row_axes_[index];
+    for (size_t index = axes_.rows.size(); index-- > 0;) {
+      const size_t axis = axes_.rows[index];
       if (blocks_[axis] > 1) strides[axis] = std::exchange(size, size * blocks_[axis]);
     }
     // The epilogue reads whole vectors, wherever in the last one it starts.
     sums_ = nest.add(emitter.stack(size * element_size(type_) + unit.bytes, unit.bytes), type_, strides,
                      LoopNest::tile);
+    if (tiling_.group == 4 && factor_dtype() != unit.byte_factor)
+      excess_ = emitter.stack(row_bytes(), unit.bytes);
   }
 
   /// Finishes all rows with one panel before it starts the next, so each panel is read from memory once.
   void emit() {
-    nest_.over(panel_axes_, LoopNest::both_bodies, [&] {
+    nest_.over(axes_.panels, LoopNest::both_bodies, [&] {
       nest_.in_parts(
           tiling_.axis, nest_.extent_of(tiling_.axis), tiling_.width, LoopNest::both_bodies,
           [&](const Count& columns) { columns.actual ? emit_last_columns(columns) : emit_panel(columns); });
@@ -114,7 +107,7 @@ class TiledDot {
   }
 
   int64_t tiles_in(const Shape& rows) const {
-    return row_axis_ ? product_of(rows, row_axes_) / rows[*row_axis_] * divide_up(rows[*row_axis_], rows_)
+    return axes_.row ? product_of(rows, axes_.rows) / rows[*axes_.row] * divide_up(rows[*axes_.row], rows_)
                      : 1;
   }
 
@@ -125,7 +118,7 @@ class TiledDot {
     for (size_t index = axes.size(); index-- > 0;) {
       const size_t axis = axes[index];
       const int64_t extent = extents_[axis];
-      const int64_t grain = axis == row_axis_ ? rows_ : index + 1 == axes.size() ? unrolled_terms() : 1;
+      const int64_t grain = axis == axes_.row ? rows_ : index + 1 == axes.size() ? unrolled_terms() : 1;
       const int64_t most = std::max<int64_t>(room / grain, 1);
       if (extent > room) {
         blocks_[axis] = grain * even_share(divide_up(extent, grain), most);
@@ -141,16 +134,16 @@ class TiledDot {
 
   void choose_blocks() {
     is_blocked_ =
-        tiles_in(extents_) > 1 && product_of(extents_, term_axes_) * term_bytes() > most_panel_bytes;
+        tiles_in(extents_) > 1 && product_of(extents_, axes_.terms) * term_bytes() > most_panel_bytes;
     if (is_blocked_) {
-      fit_blocks(term_axes_, block_bytes / term_bytes());
-      fit_blocks(row_axes_, most_waiting_bytes / row_bytes());
+      fit_blocks(axes_.terms, block_bytes / term_bytes());
+      fit_blocks(axes_.rows, most_waiting_bytes / row_bytes());
     } else {
-      for (const size_t axis : row_axes_) blocks_[axis] = axis == row_axis_ ? rows_ : 1;
+      for (const size_t axis : axes_.rows) blocks_[axis] = axis == axes_.row ? rows_ : 1;
     }
     const bool is_unbounded =
-        !is_blocked_ && std::ranges::any_of(term_axes_, [&](size_t axis) { return varies(axis); });
-    if (is_floating(type_) && (is_unbounded || product_of(blocks_, term_axes_) > most_terms_in_a_tile))
+        !is_blocked_ && std::ranges::any_of(axes_.terms, [&](size_t axis) { return varies(axis); });
+    if (is_floating(type_) && (is_unbounded || product_of(blocks_, axes_.terms) > most_terms_in_a_tile))
       long_sums_.emplace(emitter_, vectors_, type_, steps_between_totals);
   }
 
@@ -168,12 +161,12 @@ class TiledDot {
   void choose_prefetching() {
     // Weights that are not packed are the broadcast operand, and each tile fetches the next one's rows.
     const Sizes& strides = kernel_.inner.accesses[1 - tiling_.operand].strides;
-    prefetches_rows_ = !tiling_.padded && row_axis_ && !term_axes_.empty() && strides.back().is(1) &&
+    prefetches_rows_ = !tiling_.padded && axes_.row && !axes_.terms.empty() && strides.back().is(1) &&
                        extents_.back() >= fewest_prefetched_terms;
     if (!tiling_.streamed) return;
     const int64_t fewest_tiles =
         std::max<int64_t>(divide_up(step_bytes() * unrolled_steps, most_prefetches_in_a_row * cache_line), 2);
-    if (std::ranges::any_of(row_axes_, [&](size_t axis) { return varies(axis); })) {
+    if (std::ranges::any_of(axes_.rows, [&](size_t axis) { return varies(axis); })) {
       prefetched_per_step_ = divide_up(step_bytes(), fewest_tiles);
       return work_out_prefetch_pace(fewest_tiles);
     }
@@ -185,7 +178,7 @@ class TiledDot {
   /// on more slowly.
   void work_out_prefetch_pace(int64_t fewest_tiles) {
     const Word rows = emitter_.word(1);
-    for (const size_t axis : row_axes_) emitter_.multiply(rows, nest_.extent_of(axis).source());
+    for (const size_t axis : axes_.rows) emitter_.multiply(rows, nest_.extent_of(axis).source());
     const Word pace = emitter_.word(prefetched_per_step_ * unrolled_steps);
     const Label done = emitter_.label();
     const int64_t most_tiles = is_blocked_ ? tiles_in(blocks_) : step_bytes();
@@ -201,7 +194,7 @@ class TiledDot {
   void aim_prefetcher() {
     if (prefetched_per_step_ == 0) return;
     next_block_ = emitter_.address_of(nest_.address(panel_));
-    emitter_.add(next_block_, product_of(usual_block(), term_axes_) * term_bytes());
+    emitter_.add(next_block_, product_of(usual_block(), axes_.terms) * term_bytes());
   }
 
   /// The body finds the block's size along each of the axes in `counts_`.
@@ -220,7 +213,7 @@ class TiledDot {
   void within_block(std::span<const size_t> axes, int64_t part, int groups, const LoopNest::EmitPart& body) {
     if (axes.empty()) return body(1);
     const size_t axis = axes[0];
-    if (axis == row_axis_ && part > 1) return nest_.in_tiles(axis, counts_[axis], part, groups, body);
+    if (axis == axes_.row && part > 1) return nest_.in_tiles(axis, counts_[axis], part, groups, body);
     if (axes.size() == 1)
       return nest_.in_parts(axis, counts_[axis], part, groups, body, {std::min(part, tiling_.group)});
     nest_.in_parts(axis, counts_[axis], 1, groups,
@@ -228,7 +221,7 @@ class TiledDot {
   }
 
   void for_each_row(int groups, const LoopNest::Emit& body) {
-    within_block(row_axes_, 1, groups, [&](const Count& /*one*/) { body(); });
+    within_block(axes_.rows, 1, groups, [&](const Count& /*one*/) { body(); });
   }
 
   /// A varying number of columns that do not fill a tile, one vector at a time.
@@ -240,12 +233,42 @@ class TiledDot {
     nest_.set_stride(panel_, tiling_.axis, tiling_.depth);
   }
 
+  Lanes sign_bits() { return vectors_.constant(DType::I32, 0x8080'8080); }
+
+  /// The processor's dot product takes bytes of one signedness. Flipping the sign bit of any other gives the
+  /// same number plus that bit's own value, so each sum grows by the panel's product with a row of sign bits.
+  void find_excess(const Count& columns) {
+    Accumulators totals;
+    while (std::ssize(totals) < vectors_in(columns))
+      totals.push_back(vectors_.variable(type_, vectors_.constant(type_, 0)));
+    const Vector factor = vectors_.variable(type_, sign_bits());
+    for (const size_t axis : axes_.terms) counts_[axis] = nest_.extent_of(axis);
+    within_block(axes_.terms, tiling_.group, LoopNest::inner, [&](const Count& /*one_group*/) {
+      for (int64_t index = 0; index < std::ssize(totals); ++index) {
+        const Address first = displaced(nest_.address(panel_), index * vector_bytes());
+        accumulate(totals[index], factor, vectors_.load_groups(first, panel_dtype(), tiling_.group));
+      }
+    });
+    for (int64_t index = 0; index < std::ssize(totals); ++index) {
+      vectors_.store(displaced(*excess_, index * vector_bytes()), type_, 1, vectors_.lanes(),
+                     vectors_.apply(ScalarOp::Subtract, type_, vectors_.constant(type_, 0), totals[index]));
+    }
+  }
+
+  /// What the sums of a row's vector start from.
+  Lanes first_sum(int64_t vector) {
+    return excess_ ? vectors_.in_memory(displaced(*excess_, vector * vector_bytes()), type_)
+                   : vectors_.constant(type_, 0);
+  }
+
   void emit_panel(const Count& columns) {
-    if (is_blocked_) return in_blocks(row_axes_, LoopNest::both_bodies, [&] { emit_block_of_rows(columns); });
+    if (excess_) find_excess(columns);
+    if (is_blocked_)
+      return in_blocks(axes_.rows, LoopNest::both_bodies, [&] { emit_block_of_rows(columns); });
     aim_prefetcher();
-    in_blocks(row_axes_, LoopNest::both_bodies, [&] {
-      for (const size_t axis : term_axes_) counts_[axis] = nest_.extent_of(axis);
-      const int64_t rows = row_axis_ ? counts_[*row_axis_].most : 1;
+    in_blocks(axes_.rows, LoopNest::both_bodies, [&] {
+      for (const size_t axis : axes_.terms) counts_[axis] = nest_.extent_of(axis);
+      const int64_t rows = axes_.row ? counts_[*axes_.row].most : 1;
       prefetch_for_epilogue(rows, columns);
       const std::vector<Lanes> sums = emit_tile(rows, columns);
       if (can_finish_in_registers(columns)) return finish_in_registers(sums, rows, columns);
@@ -256,20 +279,22 @@ class TiledDot {
 
   /// Tiles walk down the columns of what the epilogue reads, which the processor does not foresee.
   void prefetch_for_epilogue(int64_t rows, const Count& columns) {
-    if (!row_axis_ || product_of(extents_, term_axes_) < fewest_terms_that_hide_a_miss) return;
+    if (!axes_.row || product_of(extents_, axes_.terms) < fewest_terms_that_hide_a_miss) return;
     for (int64_t row = 0; row < rows; ++row) {
-      nest_.ahead(*row_axis_, row, LoopNest::outer,
-                  [&] { epilogue_.prefetch(*row_axis_, tiling_.axis, columns.most); });
+      nest_.ahead(*axes_.row, row, LoopNest::outer,
+                  [&] { epilogue_.prefetch(*axes_.row, tiling_.axis, columns.most); });
     }
   }
 
   void emit_block_of_rows(const Count& columns) {
     for_each_row(LoopNest::tile, [&] {
-      put_aside(std::vector<Lanes>(vectors_in(columns), vectors_.constant(type_, 0)), columns);
+      std::vector<Lanes> sums;
+      while (std::ssize(sums) < vectors_in(columns)) sums.push_back(first_sum(std::ssize(sums)));
+      put_aside(sums, columns);
     });
-    in_blocks(term_axes_, LoopNest::inner, [&] {
+    in_blocks(axes_.terms, LoopNest::inner, [&] {
       aim_prefetcher();
-      within_block(row_axes_, rows_, LoopNest::inner | LoopNest::tile,
+      within_block(axes_.rows, rows_, LoopNest::inner | LoopNest::tile,
                    [&](const Count& rows) { put_aside(emit_tile(rows.most, columns), columns); });
     });
     finish_from_stack(columns);
@@ -293,11 +318,11 @@ class TiledDot {
   /// If the distance between rows is no displacement, puts its multiples in registers for one tile.
   void hold_row_distances(int64_t rows) {
     row_distances_.clear();
-    if (!row_axis_) return;
+    if (!axes_.row) return;
     const Access& scalars = kernel_.inner.accesses[1 - tiling_.operand];
-    const Size stride = scalars.strides[*row_axis_];
+    const Size stride = scalars.strides[*axes_.row];
     const int64_t bytes = element_size(scalars.dtype);
-    if (nest_.is_displacement(*row_axis_, stride, bytes)) return;
+    if (nest_.is_displacement(*axes_.row, stride, bytes)) return;
     row_distances_.resize(rows);
     for (int64_t row = 1; row < rows; ++row) {
       if (shift_of(row) == 0) row_distances_[row] = nest_.times(stride, row * bytes);
@@ -308,7 +333,7 @@ class TiledDot {
   Address place_of_scalar(int64_t first, int64_t row) {
     const bool is_indexed = row > 0 && !row_distances_.empty();
     Address address;
-    nest_.ahead(row_axis_.value_or(0), is_indexed ? first : first + row, LoopNest::inner,
+    nest_.ahead(axes_.row.value_or(0), is_indexed ? first : first + row, LoopNest::inner,
                 [&] { address = nest_.address(scalars_); });
     return is_indexed ? indexed(address, row_distances_[row >> shift_of(row)], shift_of(row)) : address;
   }
@@ -317,15 +342,19 @@ class TiledDot {
     std::vector<Accumulators> sets(sets_per_tile(rows, vectors_in(columns)));
     Accumulators all;
     for (Accumulators& set : sets) {
-      while (std::ssize(set) < rows * vectors_in(columns))
-        set.push_back(all.emplace_back(vectors_.variable(type_, vectors_.constant(type_, 0))));
+      const bool starts_sums = all.empty() && !is_blocked_;
+      for (int64_t index = 0; index < rows * vectors_in(columns); ++index) {
+        const Lanes first =
+            starts_sums ? first_sum(index % vectors_in(columns)) : vectors_.constant(type_, 0);
+        set.push_back(all.emplace_back(vectors_.variable(type_, first)));
+      }
     }
     hold_row_distances(rows);
     if (long_sums_) long_sums_->begin();
-    within_block(term_axes_, unrolled_terms(), LoopNest::inner, [&](const Count& terms) {
+    within_block(axes_.terms, unrolled_terms(), LoopNest::inner, [&](const Count& terms) {
       emit_steps(sets, terms.most / tiling_.group, rows, columns);
       // The rest of a single axis comes only once, so it need not be counted.
-      if (long_sums_ && (terms.most == unrolled_terms() || term_axes_.size() > 1))
+      if (long_sums_ && (terms.most == unrolled_terms() || axes_.terms.size() > 1))
         long_sums_->count_step(all);
     });
     if (long_sums_) long_sums_->finish(all);
@@ -343,7 +372,7 @@ class TiledDot {
   }
 
   void emit_steps(const std::vector<Accumulators>& sets, int64_t steps, int64_t rows, const Count& columns) {
-    if (term_axes_.empty()) return emit_step(sets[0], rows, columns);
+    if (axes_.terms.empty()) return emit_step(sets[0], rows, columns);
     const std::optional<Vector> factors = load_factors_together(steps, rows);
     if (rows == 1 && tiling_.streamed && panel_dtype() != type_) prefetch_panel(steps);
     int64_t prefetched = 0;
@@ -353,7 +382,7 @@ class TiledDot {
       for (int64_t row = step; prefetches_rows_ && row < rows; row += steps)
         emitter_.prefetch(place_of_scalar(rows, row));
       const Lanes factor = factors ? vectors_.factor_among(*factors, static_cast<int>(step)) : Lanes{};
-      nest_.ahead(term_axes_.back(), step * tiling_.group, LoopNest::inner,
+      nest_.ahead(axes_.terms.back(), step * tiling_.group, LoopNest::inner,
                   [&] { emit_step(sets[step % sets.size()], rows, columns, factor); });
     }
     if (prefetched == 0) return;
@@ -391,12 +420,14 @@ class TiledDot {
 
   Lanes load_factor(const Address& element) {
     if (is_floating(type_) && factor_dtype() == type_) return vectors_.load_factor(element, type_);
-    return load_widened(element, tiling_.group > 1 ? type_ : factor_dtype(), 0, vectors_.lanes());
+    const Lanes factor =
+        load_widened(element, tiling_.group > 1 ? type_ : factor_dtype(), 0, vectors_.lanes());
+    return excess_ ? vectors_.apply(ScalarOp::Xor, type_, factor, sign_bits()) : factor;
   }
 
   void accumulate(const Vector& total, const Lanes& factor, const Lanes& vector) {
+    if (tiling_.group > 1) return vectors_.accumulate_groups(type_, total, factor, vector, tiling_.group);
     if (is_floating(type_)) return vectors_.accumulate(type_, total, factor, vector);
-    if (tiling_.group > 1) return vectors_.accumulate_groups(total, factor, vector, tiling_.group);
     vectors_.assign(total, vectors_.apply(ScalarOp::Fma, type_, factor, vector, total));
   }
 
@@ -429,19 +460,19 @@ class TiledDot {
              (access.strides[tiling_.axis].is(0) || access.strides[tiling_.axis].is(1));
     };
     const bool has_short_sums =
-        product_of(extents_, term_axes_) <= most_terms_of_a_short_sum &&
-        (!row_axis_ || product_of(extents_, row_axes_) * extents_[tiling_.axis] >= fewest_short_sums);
+        product_of(extents_, axes_.terms) <= most_terms_of_a_short_sum &&
+        (!axes_.row || product_of(extents_, axes_.rows) * extents_[tiling_.axis] >= fewest_short_sums);
     return !columns.actual && !kernel_.outer.contains(ScalarOp::Random) &&
            kernel_.outer.instructions.size() <=
                (has_short_sums ? longest_epilogue_of_short_sums : longest_unrolled_epilogue) &&
-           epilogue_vectors_.lanes() == vectors_.lanes() &&
+           (!is_wide(kernel_.outer) || element_size(type_) == 8) &&
            std::ranges::all_of(kernel_.outer.accesses, is_plain);
   }
 
   void finish_in_registers(std::span<const Lanes> sums, int64_t rows, const Count& columns) {
     const int64_t vectors = vectors_in(columns);
     for (int64_t row = 0; row < rows; ++row) {
-      nest_.ahead(row_axis_.value_or(0), row, LoopNest::outer,
+      nest_.ahead(axes_.row.value_or(0), row, LoopNest::outer,
                   [&] { finish_row(sums.subspan(row * vectors, vectors), columns.most); });
     }
   }
@@ -461,20 +492,8 @@ class TiledDot {
   }
 
   void finish_from_stack(const Count& columns) {
-    constexpr int groups = LoopNest::outer | LoopNest::tile;
-    const int lanes = epilogue_vectors_.lanes();
-    const auto emit_part = [&](const Count& count) {
-      std::vector<Lanes> sums;
-      for (int64_t first = 0; first < count.most; first += lanes)
-        sums.push_back(epilogue_vectors_.load(displaced(nest_.address(sums_), first * element_size(type_)),
-                                              type_, 1, lanes));
-      epilogue_.emit(epilogue_vectors_, tiling_.axis, count, sums);
-    };
-    const int64_t ways = epilogue_.best_interleaving(divide_up(columns.most, lanes));
-    for_each_row(groups, [&] {
-      epilogue_.in_parts(tiling_.axis, columns, ways * lanes, lanes, epilogue_.can_mask(tiling_.axis), groups,
-                         emit_part);
-    });
+    for_each_row(LoopNest::outer | LoopNest::tile,
+                 [&] { epilogue_.emit_for_sums(sums_, type_, tiling_.axis, columns); });
   }
 
   Emitter& emitter_;
@@ -484,13 +503,10 @@ class TiledDot {
   LoopNest& nest_;
   BodyEmitter& epilogue_;
   Vectors vectors_;
-  Vectors epilogue_vectors_;
-  std::optional<size_t> row_axis_;  // Along which a tile's rows lie. It is the last of `row_axes_`.
+  DotAxes axes_;
   int64_t rows_;
   bool can_load_part_of_a_vector_;
-  std::vector<size_t> panel_axes_;
-  std::vector<size_t> row_axes_;
-  std::vector<size_t> term_axes_;
+  std::optional<Address> excess_;  // If the factors' signs are flipped, minus what that adds to each sum.
   bool is_blocked_ = false;
   std::optional<LongSums> long_sums_;
   Shape extents_;  // The usual ones, for choices that are right at any size.

@@ -1,5 +1,6 @@
 #include "cpu/emitter.h"
 
+#include "cpu/x86/amx.h"
 #include "runtime/support/error.h"
 
 namespace rushlight::core::cpu {
@@ -30,13 +31,19 @@ std::vector<InstructionSet> available_instruction_sets() {
                         asmjit::CpuInfo::host().features().x86().hasF16C();
   const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  const auto add = [&](std::string_view name, VectorUnit unit, bool has_vnni) {
-    unit.has_dot_products = has_vnni;
-    sets.push_back({name, unit});
-  };
   const auto& features = asmjit::CpuInfo::host().features().x86();
-  if (has_avx2 && has_avx512) add("avx512", avx512, features.hasAVX512_VNNI());
-  if (has_avx2) add("avx2", avx2, features.hasAVX_VNNI());
+  VectorUnit wide = avx512, narrow = avx2;
+  wide.has_dot_products = features.hasAVX512_VNNI();
+  wide.has_bfloat16_products = features.hasAVX512_BF16();
+  narrow.has_dot_products = features.hasAVX_VNNI();
+  // Vectors take the products that do not suit the matrix unit, from the same packed weights.
+  if (has_avx2 && has_avx512 && wide.has_dot_products && wide.has_bfloat16_products &&
+      features.hasAMX_TILE() && features.hasAMX_INT8() && features.hasAMX_BF16()) {
+    sets.push_back({"amx", wide});
+    sets.back().unit.claim_matrix_unit = claim_amx;
+  }
+  if (has_avx2 && has_avx512) sets.push_back({"avx512", wide});
+  if (has_avx2) sets.push_back({"avx2", narrow});
 #endif
   return sets;
 }

@@ -8,6 +8,23 @@ namespace {
 namespace I = x86::Inst;
 using asmjit::imm;
 
+/// asmjit believes that vdpbf16ps does not read its total, and so would lose that. Registers are therefore
+/// allocated for another instruction with the same operands, which this pass then replaces.
+struct RestoreBfloat16Products final : asmjit::Pass {
+  static constexpr const char* title = "RestoreBfloat16Products";
+  static constexpr I::Id stand_in = I::kIdVpdpwssds;
+
+  RestoreBfloat16Products() : Pass(title) {}
+
+  asmjit::Error run(asmjit::Zone* /*zone*/, asmjit::Logger* /*logger*/) override {
+    for (asmjit::BaseNode* node = _cb->firstNode(); node != nullptr; node = node->next()) {
+      if (node->isInst() && node->as<asmjit::InstNode>()->id() == stand_in)
+        node->as<asmjit::InstNode>()->setId(I::kIdVdpbf16ps);
+    }
+    return asmjit::kErrorOk;
+  }
+};
+
 }  // namespace
 
 asmjit::InstId AvxEncoder::Forms::of(DType type) const {
@@ -117,8 +134,13 @@ void Vectors::accumulate(DType type, const Vector& total, const Lanes& a, const 
   cc_.emit(Forms{I::kIdVfmadd231ps, I::kIdVfmadd231pd}.of(type), total, in_register(a), b);
 }
 
-void Vectors::accumulate_groups(const Vector& total, const Lanes& factors, const Lanes& packed,
+void Vectors::accumulate_groups(DType type, const Vector& total, const Lanes& factors, const Lanes& packed,
                                 int64_t group) {
+  if (type == DType::F32) {
+    if (cc_.passByName(RestoreBfloat16Products::title) == nullptr) cc_.addPassT<RestoreBfloat16Products>();
+    cc_.emit(RestoreBfloat16Products::stand_in, total, in_register(factors), packed);
+    return;
+  }
   if (!unit_.has_dot_products) {
     // Bytes are first summed in pairs, which takes a reduced range, and those are multiplied by ones.
     const Vector sums = emit(group == 2 ? I::kIdVpmaddwd : I::kIdVpmaddubsw, DType::I32, factors, packed);

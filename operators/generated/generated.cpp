@@ -225,9 +225,10 @@ bool multiply_generated(const Tensor& a, const Tensor& b, const Tensor& result, 
   if (is_replaced(a) && multiply_by_packed(kernel, 0, a, b, result, context)) return true;
   if (is_replaced(b) && multiply_by_packed(kernel, 1, b, a, result, context)) return true;
   const void* const buffers[] = {a.data(), b.data(), result.edit()};
-  // Integers multiply so much faster in groups that packing them always pays.
+  // Integers and bfloat16 multiply so much faster in groups that packing them always pays.
+  const bool has_pairs = a.dtype() == DType::BF16 && b.dtype() == DType::BF16;
   const auto is_packed = [&](const Tensor& operand) {
-    return operand.dtype() == DType::I8 && result.dtype() == DType::I32;
+    return has_pairs || (operand.dtype() == DType::I8 && result.dtype() == DType::I32);
   };
   const Freedom freedoms[] = {{is_packed(a)}, {is_packed(b)}};
   const Estimate best = context.kernels->costs().estimate(kernel, freedoms);

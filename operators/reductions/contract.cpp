@@ -207,11 +207,14 @@ bool multiply_natively(Tensor& a, Tensor& b, const Shape& sizes, const Tensor& t
   const bool is_real = is_floating(totals.dtype());
   const TensorRef packed =
       as_operand(weight, is_real && !weight.storage().weight() ? totals.dtype() : weight.dtype(), sizes);
-  const TensorRef factor = as_operand(
-      other,
-      is_real ? totals.dtype()
-              : context.kernels->costs().best_factor(other.dtype(), weight.dtype(), has_reduced_range),
-      sizes);
+  const CostModel& costs = context.kernels->costs();
+  const bool goes_in_pairs = other.dtype() == DType::BF16 &&
+                             costs.terms_in_a_lane(other.dtype(), packed->dtype(), false) > 1 &&
+                             other.rank() > 0 && other.strides().back() == 1 && sizes.back() % 2 == 0;
+  const DType factor_dtype = goes_in_pairs ? other.dtype()
+                             : is_real     ? totals.dtype()
+                                       : costs.best_factor(other.dtype(), weight.dtype(), has_reduced_range);
+  const TensorRef factor = as_operand(other, factor_dtype, sizes);
   return a_is_weight ? multiply_generated(*packed, *factor, totals, context)
                      : multiply_generated(*factor, *packed, totals, context, has_reduced_range);
 }

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "cpu/backend.h"
 #include "tests/backends/harness.h"
+#include "tests/cpu/instruction_model.h"
 
 namespace rushlight::core {
 namespace {
@@ -12,10 +14,10 @@ struct NarrowProduct {
   Shape input_sizes, weight_sizes;
 };
 
-NarrowProduct random_narrow_product(int kind, std::mt19937& random) {
+NarrowProduct random_narrow_product(int kind, int64_t most_terms, std::mt19937& random) {
   const auto pick = [&](const Shape& choices) { return choices[random() % choices.size()]; };
   const DType half = random() % 2 == 0 ? DType::BF16 : DType::F16;
-  const int64_t terms = pick({3, 8, 30, 64, 132, 2500});
+  const int64_t terms = pick({3, 8, 30, 64, 132, most_terms});
   const int64_t columns = pick({5, 16, 41, 130});
   const Shape rows{pick({1, 2, 7, 26}), terms};
   const int64_t channels = pick({3, 4, 12, 32});
@@ -68,18 +70,19 @@ TensorRef narrow_values(DType dtype, const Shape& sizes, std::mt19937& random) {
   return tensor_of(dtype, sizes, numbers);
 }
 
-TEST(NarrowProducts, GiveThePortableResultsInEveryTier) {
+void check_narrow_products(const std::vector<EngineOptions>& targets, int rounds, int64_t most_terms,
+                           int most_threads) {
   constexpr int kinds = 8;
-  for (int seed = 0; seed < 6 * kinds; ++seed) {
+  for (int seed = 0; seed < rounds * kinds; ++seed) {
     std::mt19937 random(seed);
-    NarrowProduct product = random_narrow_product(seed % kinds, random);
+    NarrowProduct product = random_narrow_product(seed % kinds, most_terms, random);
     const std::string source = "def forward(self, x: Tensor):\n  return " + product.expression + "\n";
     const Attributes weights{{"w", narrow_values(product.weight, product.weight_sizes, random)}};
     SCOPED_TRACE(fmt::format("seed {}: {} of {} and {}", seed, product.expression,
                              to_string(product.input_sizes), to_string(product.weight_sizes)));
     TestModule portable(source, weights, interpreted());
-    for (EngineOptions options : compiled_targets()) {
-      options.threads = 1 + seed % 2;
+    for (EngineOptions options : targets) {
+      options.threads = 1 + seed % most_threads;
       options.static_versions = seed / kinds % 2;
       if (seed / kinds == 2) options.disable_passes = {"widen_factors"};
       TestModule module(source, weights, options);
@@ -92,6 +95,10 @@ TEST(NarrowProducts, GiveThePortableResultsInEveryTier) {
       EXPECT_GT(module.counters().optimized_calls, 0);
     }
   }
+}
+
+TEST(NarrowProducts, GiveThePortableResultsInEveryTier) {
+  check_narrow_products(compiled_targets(), 6, 2500, 2);
 }
 
 std::string optimized_product(const std::string& expression, DType input, DType weight,
@@ -124,6 +131,42 @@ TEST(NarrowProducts, ReadTheirWeightsNarrowAndInTiles) {
                 reads("bfloat16"));
   }
 }
+
+#ifdef RUSHLIGHT_MODELS_INSTRUCTIONS
+
+EngineOptions on_modelled_unit(bool has_matrices) {
+  set_modelled_unit(InstructionModel::unit(has_matrices));
+  EngineOptions options;
+  options.isa = "modelled";
+  return options;
+}
+
+TEST(NarrowProducts, GiveThePortableResultsWithModelledInstructions) {
+  if (!InstructionModel::can_model_matrices()) GTEST_SKIP() << "it needs AVX2, and no real AMX";
+  const InstructionModel model;
+  const int64_t before = InstructionModel::matrix_products();
+  const char* const seeds = std::getenv("RUSHLIGHT_SEEDS");
+  for (const bool has_matrices : {false, true})
+    check_narrow_products({on_modelled_unit(has_matrices)}, seeds != nullptr ? std::stoi(seeds) / 8 : 1, 96,
+                          1);
+  EXPECT_GT(InstructionModel::matrix_products(), before);
+}
+
+TEST(NarrowProducts, RoundBothOperandsOnlyIfAllowedTo) {
+  if (!InstructionModel::can_model_matrices()) GTEST_SKIP() << "it needs AVX2, and no real AMX";
+  const InstructionModel model;
+  EngineOptions options = on_modelled_unit(true);
+  for (const int allowed : {0, 1}) {
+    options.bfloat16_products = allowed;
+    for (const DType weight : {DType::F32, DType::BF16}) {
+      const int64_t before = InstructionModel::matrix_products();
+      optimized_product("torch.linear(x, self.w.float())", DType::F32, weight, options);
+      EXPECT_EQ(InstructionModel::matrix_products() > before, allowed == 1);
+    }
+  }
+}
+
+#endif
 
 // The form in which a reduced range reads the weight would overflow with the full range.
 TEST(NarrowProducts, OnlyAReducedRangeIsSummedInInt16) {

@@ -95,7 +95,7 @@ def load(
         device: "cpu", "cuda" or "cuda:N".
         seed: Of the random stream. Without one, it comes from the system.
         tier: "auto", or "interpreter" never to profile or specialize.
-        isa: "auto", "avx512", "avx2" or "neon".
+        isa: "auto", "amx", "avx512", "avx2" or "neon".
         precision: "model", or "bfloat16" to let float32 products round their operands to that.
         profile_runs: How many calls are profiled before each version is compiled.
         background_compile: Compiles on another thread, while calls go on interpreted.
