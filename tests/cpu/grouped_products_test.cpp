@@ -98,6 +98,11 @@ int check_grouped_products(std::string_view isa) {
          {Shape{1, 1, 100, 36}, Shape{1, 7, 19, 132}, Shape{3, 13, 48, 20}, Shape{1, 35, 16, 64}})
       GroupedProduct(factor, extents, costs).check(*backend);
   }
+  // This sum is so long that it goes in blocks.
+  if (costs.terms_in_a_lane(DType::I8, DType::I8, false) > 1) {
+    for (const DType factor : {DType::U8, DType::I8})
+      GroupedProduct(factor, {1, 15, 16, 25'000}, costs).check(*backend);
+  }
   return grouped;
 }
 

@@ -98,6 +98,24 @@ bool may_be_written(const Var& tensor) {
   });
 }
 
+/// Whether any node after this one may write to a tensor.
+bool is_followed_by_writes(const Node& start) {
+  const std::vector<Node*> nodes = start.owner()->nodes();
+  return std::any_of(std::ranges::find(nodes, &start), nodes.end(), [](const Node* node) {
+    if (node->op != nullptr) return std::ranges::any_of(node->op->schema.parameters, &Parameter::written);
+    return !node->is(NodeKind::Constant) && !node->is(NodeKind::ListConstruct);
+  });
+}
+
+/// The node of torchao's that has just dequantized this operand, before at most a cast to the same dtype.
+const Node* dequantizer_of_blocks(const Var* operand) {
+  const Node* cast = maker_named(operand, "aten::to");
+  const Node* node = maker_named(cast != nullptr ? cast->input(0) : operand, "torchao::dequantize_affine");
+  if (node == nullptr || is_followed_by_writes(*node)) return nullptr;
+  const Value* dtype = node->inputs().back()->constant();
+  return cast == nullptr || (dtype != nullptr && is_constant(cast->input(1), *dtype)) ? node : nullptr;
+}
+
 }  // namespace
 
 Var* Translator::inner_tensor(const Given& given) {
@@ -150,6 +168,12 @@ Var* Translator::fuse_integer_product(std::string_view name, const Arguments& ar
              name != "aten::conv3d") {
     return nullptr;
   }
+  const bool is_linear = is_matrix_product || name == "aten::linear";
+  if (const Node* blocks = is_linear ? dequantizer_of_blocks(given[1]) : nullptr) {
+    given[1] = blocks->inputs().back();
+    given.insert(given.begin() + 1, blocks->inputs().begin(), blocks->inputs().begin() + 4);
+    return writer_.call("rl::exported_blockwise_linear", Arguments{given});
+  }
   const Vars input = dequantized_from(given[0], false);
   const Vars weight = dequantized_from(given[1], true);
   const bool names_its_padding =
@@ -160,7 +184,6 @@ Var* Translator::fuse_integer_product(std::string_view name, const Arguments& ar
   given.erase(given.begin());
   given[0] = writer_.call("rl::exported_weights", Arguments{weight});
   given.insert(given.begin(), input.begin(), input.end());
-  const bool is_linear = is_matrix_product || name == "aten::linear";
   return writer_.call(is_linear ? "rl::exported_integer_linear" : "rl::exported_integer_convolution",
                       Arguments{given});
 }

@@ -21,8 +21,12 @@ bool is_for_the_caller(const Json& output_spec) { return output_spec.choice().fi
 bool is_only_for_its_result(const Node& node) {
   if (node.op == nullptr) return node.is(NodeKind::GetAttr);
   const std::string& name = node.op->schema.name;
-  return name.starts_with("quantized_decomposed::dequantize_") || name == "aten::t" ||
-         name == "aten::permute";
+  if (name == "aten::to") {
+    const Node* maker = node.input(0)->node();
+    return maker != nullptr && maker->op != nullptr && maker->op->schema.name == "torchao::dequantize_affine";
+  }
+  return name.starts_with("quantized_decomposed::dequantize_") || name == "torchao::dequantize_affine" ||
+         name == "aten::t" || name == "aten::permute";
 }
 
 /// The tensor itself, or a named tuple of those that a subclass wraps.

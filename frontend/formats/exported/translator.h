@@ -54,7 +54,7 @@ class Translator {
   Var* inner_tensor(const Given& given);
   void autocast(std::string_view name, const Given& given, const std::vector<Argument>& outputs,
                 Arguments& arguments);
-  /// Null unless it is a product of dequantized tensors, which can be computed on their integers.
+  /// Null unless it is a product with dequantized weights, which can be computed on their integers.
   Var* fuse_integer_product(std::string_view name, const Arguments& arguments);
 
   // In control_flow.cpp.

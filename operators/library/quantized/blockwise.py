@@ -95,3 +95,46 @@ def choose_qparams_affine(
         if keepdim or block_size[dim] == 1 or block_size[dim] != input.size(dim):
             sizes.append(scale.size(dim))
     return scale.view(sizes).to(scale_dtype), zero_point.view(sizes).to(zero_point_dtype)
+
+
+@internal
+def by_group_and_row(numbers: Tensor, blocks: Tensor) -> Tensor:
+    return for_each_block(numbers, blocks)[:, 0, :, 0].t().contiguous()
+
+
+# What frontend/formats/exported/narrow_types.cpp makes of a linear layer whose weight is dequantized. Each group of a
+# row is summed before it is scaled, so that compiled code reads the weight as integers. Those sums would take too much
+# memory for many rows, and a narrower dtype would round each weight.
+@internal
+def exported_blockwise_linear(
+    input: Tensor,
+    integers: Tensor,
+    block_size: List[int],
+    scale: Tensor,
+    zero_point: Optional[Tensor],
+    dtype: ScalarType,
+    bias: Optional[Tensor] = None,
+) -> Tensor:
+    if (
+        integers.dim() != 2
+        or integers.dtype != torch.int8
+        or len(block_size) != 2
+        or block_size[0] != 1
+        or block_size[1] < 16
+        or input.size()[-1:] != integers.size()[1:]
+        or input.dtype != dtype
+        or dtype != torch.float32
+        or input.numel() > 4 * integers.size(1)
+    ):
+        weight = ops.torchao.dequantize_affine(
+            integers, block_size, scale, zero_point, integers.dtype, None, None, dtype
+        )
+        return linear(input, weight, bias)
+    steps = in_blocks_of(integers, block_size)
+    groups = input.unflatten(-1, [steps.size(2), 1, steps.size(3)])
+    sums = contract(groups, steps.float()[:, 0].transpose(0, 1), 1)
+    if zero_point is not None:
+        zeros = by_group_and_row(zero_point, steps)
+        sums = where(zeros == 0, sums, sums - groups.sum([-1]) * zeros)
+    total = (sums * by_group_and_row(scale, steps).float()).sum([-2])
+    return total if bias is None else add_to_product(total, dtype, bias, 1, 1)

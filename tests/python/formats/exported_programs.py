@@ -177,6 +177,26 @@ def integer_product(weight_zero_point, *before_product):
     )
 
 
+def blockwise_product(*before_product):
+    weight = node(
+        "torchao.dequantize_affine.default",
+        ["weight"],
+        "q",
+        [1, 32],
+        "scale",
+        "zero",
+        {"as_scalar_type": INT8},
+    )
+    product = node("aten.linear.default", ["out"], "x", "weight")
+    tensors = {
+        "x": meta((3, 64), (64, 1)),
+        "q": meta((5, 64), (64, 1), dtype=INT8),
+        "scale": meta((5, 2), (2, 1)),
+        "zero": meta((5, 2), (2, 1), dtype=INT8),
+    }
+    return program(list(tensors), [weight, *before_product, product], ["out"], tensors=tensors, names=tensors)
+
+
 def in_float16(inner):
     inner["as_graph"]["graph"]["tensor_values"] = {"a": meta(), "b": meta(), "c": meta(dtype=FLOAT16)}
     settings = [{"as_string": "cpu"}, {"as_scalar_type": FLOAT16}, True, None]
@@ -187,6 +207,7 @@ FIRST_ROW = node("aten.select.int", ["row"], "x", 0, 0)
 
 PROGRAMS = {
     "integer_product": integer_product(0),
+    "blockwise_product": blockwise_product(),
     "autocast": program(
         ["x", "y"],
         [in_float16(body(["a", "b"], [node("aten.linear.default", ["c"], "a", "b")], ["c"]))],

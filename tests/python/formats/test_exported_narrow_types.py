@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rushlight
-from exported_programs import PROGRAMS, archive_of, integer_product, node, program
+from exported_programs import PROGRAMS, archive_of, blockwise_product, integer_product, node, program
 from packed_pickles import BIAS, MATRIX, Pickler, examples
 
 X = np.float32([[1.26, -3, 2], [30, 0.1, -0.74]])
@@ -98,3 +98,16 @@ def test_what_must_be_decomposed_says_so():
 def test_a_refusal_names_no_internal_operator():
     with pytest.raises(rushlight.Error, match=r"^(RuntimeError: )?x is float64\[2, 3\], but was exported as"):
         rushlight.load(archive_of(PROGRAMS["associative_scan"]))(X.astype(np.float64))
+
+
+@pytest.mark.parametrize("zero_points", [0, 3, 127])
+@pytest.mark.parametrize("is_written", [False, True])
+def test_a_weight_with_a_scale_for_each_group_is_multiplied_before_it_is_scaled(zero_points, is_written):
+    random = np.random.default_rng(0)
+    x, scale = (random.integers(-4, 5, shape).astype(np.float32) for shape in [(3, 64), (5, 2)])
+    q, zero = random.integers(-8, 8, (5, 64), np.int8), np.full((5, 2), zero_points, np.int8)
+    write = [node("aten.mul_.Tensor", ["twice"], "weight", 2)] if is_written else []
+    module, (result,) = hot(archive_of(blockwise_product(*write)), x, q, scale, zero)
+    weight = (q.astype(np.float32) - zero_points) * scale.repeat(32, 1)
+    assert_array_equal(result, x @ weight.T * (2 if is_written else 1))
+    assert ("dequantize_affine" in module.graph("source")) == is_written
