@@ -1,5 +1,9 @@
 #include "cpu/emitter.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "cpu/x86/amx.h"
 #include "runtime/support/error.h"
 
@@ -35,7 +39,10 @@ std::vector<InstructionSet> available_instruction_sets() {
   VectorUnit wide = avx512, narrow = avx2;
   wide.has_dot_products = features.hasAVX512_VNNI();
   wide.has_bfloat16_products = features.hasAVX512_BF16();
-  narrow.has_dot_products = features.hasAVX_VNNI();
+  // Some versions of asmjit look for AVX-VNNI at the wrong bit.
+  unsigned more = 0, unused = 0;
+  narrow.has_dot_products =
+      __get_cpuid_count(7, 1, &more, &unused, &unused, &unused) != 0 && (more & 1U << 4) != 0;
   // Vectors take the products that do not suit the matrix unit, from the same packed weights.
   if (has_avx2 && has_avx512 && wide.has_dot_products && wide.has_bfloat16_products &&
       features.hasAMX_TILE() && features.hasAMX_INT8() && features.hasAMX_BF16()) {
