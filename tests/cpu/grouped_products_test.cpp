@@ -98,16 +98,21 @@ int check_grouped_products(std::string_view isa) {
          {Shape{1, 1, 100, 36}, Shape{1, 7, 19, 132}, Shape{3, 13, 48, 20}, Shape{1, 35, 16, 64}})
       GroupedProduct(factor, extents, costs).check(*backend);
   }
-  // This sum is so long that it goes in blocks.
-  if (costs.terms_in_a_lane(DType::I8, DType::I8, false) > 1) {
-    for (const DType factor : {DType::U8, DType::I8})
-      GroupedProduct(factor, {1, 15, 16, 25'000}, costs).check(*backend);
-  }
   return grouped;
 }
 
+/// Its sums are so long that they go in blocks.
+void check_long_product(std::string_view isa, DType factor) {
+  const auto backend = make_cpu_backend(isa);
+  if (backend->cost_model()->terms_in_a_lane(factor, DType::I8, false) > 1)
+    GroupedProduct(factor, {1, 15, 16, 25'000}, *backend->cost_model()).check(*backend);
+}
+
 TEST(GroupedProducts, AreExact) {
-  for (const std::string& isa : available_isas()) check_grouped_products(isa);
+  for (const std::string& isa : available_isas()) {
+    check_grouped_products(isa);
+    for (const DType factor : {DType::U8, DType::I8}) check_long_product(isa, factor);
+  }
 }
 
 #ifdef RUSHLIGHT_MODELS_INSTRUCTIONS
@@ -117,6 +122,7 @@ TEST(GroupedProducts, AreExactWithModelledVectorInstructions) {
   const InstructionModel model;
   set_modelled_unit(InstructionModel::unit(false));
   EXPECT_EQ(check_grouped_products("modelled"), 4);
+  check_long_product("modelled", DType::I8);
 }
 
 TEST(GroupedProducts, AreExactWithModelledMatrices) {

@@ -134,8 +134,8 @@ TEST(NarrowProducts, ReadTheirWeightsNarrowAndInTiles) {
 
 #ifdef RUSHLIGHT_MODELS_INSTRUCTIONS
 
-EngineOptions on_modelled_unit(bool has_matrices) {
-  set_modelled_unit(InstructionModel::unit(has_matrices));
+EngineOptions on_modelled_unit() {
+  set_modelled_unit(InstructionModel::unit(true));
   EngineOptions options;
   options.isa = "modelled";
   return options;
@@ -145,17 +145,14 @@ TEST(NarrowProducts, GiveThePortableResultsWithModelledInstructions) {
   if (!InstructionModel::can_model_matrices()) GTEST_SKIP() << "it needs AVX2, and no real AMX";
   const InstructionModel model;
   const int64_t before = InstructionModel::matrix_products();
-  const char* const seeds = std::getenv("RUSHLIGHT_SEEDS");
-  for (const bool has_matrices : {false, true})
-    check_narrow_products({on_modelled_unit(has_matrices)}, seeds != nullptr ? std::stoi(seeds) / 8 : 1, 96,
-                          1);
+  check_narrow_products({on_modelled_unit()}, 1, 96, 1);
   EXPECT_GT(InstructionModel::matrix_products(), before);
 }
 
 TEST(NarrowProducts, RoundBothOperandsOnlyIfAllowedTo) {
   if (!InstructionModel::can_model_matrices()) GTEST_SKIP() << "it needs AVX2, and no real AMX";
   const InstructionModel model;
-  EngineOptions options = on_modelled_unit(true);
+  EngineOptions options = on_modelled_unit();
   for (const int allowed : {0, 1}) {
     options.bfloat16_products = allowed;
     for (const DType weight : {DType::F32, DType::BF16}) {

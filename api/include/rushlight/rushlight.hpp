@@ -297,7 +297,7 @@ struct Options {
   std::optional<uint64_t> seed;
   /// Or "interpreter": never profile or specialize.
   std::string tier = "auto";
-  /// Or "avx512", "avx2", "neon".
+  /// Or "amx", "avx512", "avx2", "neon".
   std::string isa = "auto";
   /// How many calls are profiled before each version is compiled.
   int profile_runs = 2;

@@ -9,8 +9,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rushlight
-from exported_programs import PROGRAMS, archive_of, blockwise_product, integer_product, node, program
+from exported_programs import PROGRAMS, archive_of, blockwise_product, integer_product, meta, node, program
 from packed_pickles import BIAS, MATRIX, Pickler, examples
+from test_command import rushlight as command
 
 X = np.float32([[1.26, -3, 2], [30, 0.1, -0.74]])
 W = np.float32([[0.5, -1, 2], [3, 0.26, -7]])
@@ -111,3 +112,21 @@ def test_a_weight_with_a_scale_for_each_group_is_multiplied_before_it_is_scaled(
     weight = (q.astype(np.float32) - zero_points) * scale.repeat(32, 1)
     assert_array_equal(result, x @ weight.T * (2 if is_written else 1))
     assert ("dequantize_affine" in module.graph("source")) == is_written
+
+
+def test_the_commands_precision_lets_a_product_round_its_weight(tmp_path):
+    square = meta((128, 128), (128, 1))
+    tensors = {"x": meta((1, 128), (128, 1)), "w": square}
+    product = node("aten.linear.default", ["out"], "x", "w")
+    path = tmp_path / "model.pt2"
+    path.write_bytes(
+        archive_of(program(["x"], [product], ["out"], state={"w": "parameter"}, tensors=tensors))
+    )
+    config = {"config": {"inner.w": {"path_name": "w", "use_pickle": False, "tensor_meta": square}}}
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("model/data/weights/model_weights_config.json", json.dumps(config))
+        archive.writestr("model/data/weights/w", np.full(128 * 128, 1.001, np.float32).tobytes())
+    for precision, is_exact in [("model", True), ("bfloat16", False)]:
+        assert (
+            "128.128" in command("run", path, "ones:1x128", "--repeat", 3, "--precision", precision)
+        ) == is_exact
