@@ -1,4 +1,6 @@
+import io
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -21,6 +23,28 @@ def module(archive):
 def test_loads_from_a_path_or_from_bytes(archive):
     for source in (archive, str(archive), archive.read_bytes(), memoryview(archive.read_bytes())):
         assert_array_equal(rushlight.load(source)(ONES), [2, 3])
+
+
+def test_loads_from_a_file_object_at_its_position(archive, tmp_path):
+    with zipfile.ZipFile(tmp_path / "bundle.zip", "w", zipfile.ZIP_DEFLATED) as bundle:
+        bundle.write(archive, "model.pt")
+    after_a_header = io.BytesIO(b"header" + archive.read_bytes())
+    after_a_header.seek(6)
+    with archive.open("rb") as file, zipfile.ZipFile(tmp_path / "bundle.zip") as bundle:
+        sources = [file, after_a_header, bundle.open("model.pt")]
+        modules = [rushlight.load(source) for source in sources]
+        assert not any(source.closed for source in sources)
+    for module in modules:
+        assert_array_equal(module(ONES), [2, 3])
+
+
+def test_a_file_object_must_be_binary_and_have_something_left(archive):
+    with archive.open() as text, pytest.raises(rushlight.Error, match="'rb'"):
+        rushlight.load(text)
+    just_written = io.BytesIO()
+    just_written.write(archive.read_bytes())
+    with pytest.raises(rushlight.Error, match=r"seek\(0\)"):
+        rushlight.load(just_written)
 
 
 def test_refusals_have_their_types(archive, module):

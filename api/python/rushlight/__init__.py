@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from rushlight import _native
 from rushlight._native import (
@@ -39,6 +40,22 @@ __all__ = [
 ]
 
 
+class _BinaryFile(Protocol):
+    def read(self) -> bytes: ...
+
+
+def _contents_of(file: _BinaryFile) -> bytes:
+    advice = "a model must be read in binary; open it with 'rb'"
+    if isinstance(file, io.TextIOBase):
+        raise Error(advice)
+    contents = file.read()
+    if not isinstance(contents, bytes | bytearray | memoryview):
+        raise Error(f"the file gave {type(contents).__name__}, and {advice}")
+    if not contents:
+        raise Error("nothing is left to read in the file; if it has just been written, call seek(0) first")
+    return bytes(contents)
+
+
 def _set_option(
     options: _native.Options, name: str, value: object, convert: Callable[[Any], object] | None = None
 ) -> None:
@@ -55,7 +72,7 @@ def _taking_json(callback: Callable[[dict[str, Any]], object]) -> Callable[[str]
 
 
 def load(
-    path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview | _BinaryFile,
     threads: int = 1,
     device: str = "cpu",
     seed: int | None = None,
@@ -78,9 +95,10 @@ def load(
     trace: str | os.PathLike[str] | None = None,
     perf_map: bool = False,
 ) -> Module:
-    """Loads a TorchScript or torch.export archive, script source or IR text, from a path or from its bytes.
+    """Loads a TorchScript or torch.export archive, script source or IR text.
 
     Args:
+        path_or_bytes: A path, the bytes, or a binary file, which is read from its position to its end.
         threads: The most threads that a call may use.
         device: "cpu", "cuda" or "cuda:N".
         seed: Of the random stream. Without one, it comes from the system.
@@ -136,6 +154,8 @@ def load(
         _set_option(options, "on_event", on_event, _taking_json)
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         return _native.load_bytes(bytes(path_or_bytes), options)
+    if hasattr(path_or_bytes, "read") and not isinstance(path_or_bytes, os.PathLike):
+        return _native.load_bytes(_contents_of(path_or_bytes), options)
     return _native.load_path(os.fsencode(path_or_bytes), options)
 
 
