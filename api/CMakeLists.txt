@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS instance/*.cpp report/*.cpp)
 add_library(rushlight_instance STATIC ${sources})
 rushlight_batch_sources(rushlight_instance)
 target_link_libraries(rushlight_instance PUBLIC rushlight_core)
-target_link_options(rushlight_instance INTERFACE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+target_link_options(rushlight_instance INTERFACE ${rushlight_lean_link})
 
 # The C++ and C interfaces, for both libraries.
 file(GLOB sources CONFIGURE_DEPENDS library/*.cpp c/*.cpp eager/*.cpp eager/public/*.cpp)
@@ -21,23 +21,29 @@ function(rushlight_offer target name)
 endfunction()
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)
-# The compiler's thread may still be on its way out when a host unloads a plug-in.
-set(stay_loaded -Wl,-z,nodelete)
 
 add_library(rushlight SHARED)
 rushlight_offer(rushlight rushlight)
 target_link_libraries(rushlight PRIVATE rushlight_interfaces)
-target_link_options(rushlight PRIVATE
-  LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions LINKER:-z,now ${stay_loaded})
-set_target_properties(rushlight PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
+set_target_properties(rushlight PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+if(WIN32)
+  rushlight_module_definition(${PROJECT_BINARY_DIR}/rushlight.def ${CMAKE_CURRENT_SOURCE_DIR}/include/rushlight/rushlight.h)
+  target_sources(rushlight PRIVATE ${PROJECT_BINARY_DIR}/rushlight.def)
+  target_compile_definitions(rushlight_interfaces PRIVATE RUSHLIGHT_BUILDING_DLL)
+  set_target_properties(rushlight PROPERTIES PREFIX "")
+else()
+  rushlight_limit_exports(rushlight ${exports})
+endif()
+if(RUSHLIGHT_IS_ELF)
+  target_link_options(rushlight PRIVATE LINKER:-z,now ${rushlight_stay_loaded})
+endif()
 
 if(RUSHLIGHT_STATIC)
   include(${PROJECT_SOURCE_DIR}/cmake/sealed_library.cmake)
   rushlight_sealed_library(rushlight_static OBJECTS rushlight_interfaces EXPORTS ${exports})
   rushlight_offer(rushlight_static static)
   # A plug-in that exported its copy would lend it to the next one.
-  target_link_libraries(rushlight_static INTERFACE -Wl,--exclude-libs,librushlight.a ${stay_loaded})
+  target_link_libraries(rushlight_static INTERFACE -Wl,--exclude-libs,librushlight.a ${rushlight_stay_loaded})
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
@@ -45,7 +51,7 @@ add_executable(rushlight_command ${sources})
 rushlight_batch_sources(rushlight_command)
 # Reading arguments and printing reports need no speed, and CLI11 takes long to optimize.
 target_compile_options(rushlight_command PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(rushlight_command PRIVATE rushlight_instance CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(rushlight_command PRIVATE rushlight_instance rushlight_cli11 rushlight_json)
 target_compile_definitions(rushlight_command PRIVATE RUSHLIGHT_VERSION="${PROJECT_VERSION}")
 set_target_properties(rushlight_command PROPERTIES OUTPUT_NAME rushlight RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -5,8 +5,17 @@ set(patterns runtime frontend operators autograd interpreter passes cpu cuda pro
 list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.cpp")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 
+if(WIN32)
+  set(other_systems "linux|macos|posix")
+elseif(APPLE)
+  set(other_systems "linux|windows")
+else()
+  set(other_systems "macos|windows")
+endif()
+list(FILTER sources EXCLUDE REGEX "/runtime/support/os/(${other_systems})\\.cpp$")
+
 # Of the folders under cpu/, only the one for the machine that will run the code is compiled (cpu/target.h).
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+if(RUSHLIGHT_IS_ARM)
   list(FILTER sources EXCLUDE REGEX "/cpu/x86/[^/]*$")
 else()
   file(GLOB arm_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpu/arm/*.cpp)
@@ -21,9 +30,8 @@ endif()
 add_library(rushlight_core STATIC ${sources})
 target_include_directories(rushlight_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(rushlight_core
-  PUBLIC fmt::fmt Boost::headers
-  PRIVATE PkgConfig::minizip ZLIB::ZLIB nlohmann_json::nlohmann_json rushlight_asmjit
-          ${CMAKE_DL_LIBS})
+  PUBLIC rushlight_fmt rushlight_boost Threads::Threads
+  PRIVATE rushlight_minizip rushlight_zlib rushlight_json rushlight_asmjit ${CMAKE_DL_LIBS})
 rushlight_batch_sources(rushlight_core)
 # Only other projects' headers, which never change. Ours would make every edit rebuild everything.
 target_precompile_headers(rushlight_core PRIVATE

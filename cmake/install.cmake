@@ -1,6 +1,7 @@
 # A wheel holds the command and the Python module, which need nothing else of ours.
 if(SKBUILD)
   install(TARGETS rushlight_command RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/notices/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
   return()
 endif()
 
@@ -15,6 +16,10 @@ if(RUSHLIGHT_STATIC)
 endif()
 install(TARGETS ${libraries} EXPORT rushlight INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY api/include/rushlight TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/notices DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/rushlight)
+if(WIN32)
+  install(FILES ${PROJECT_BINARY_DIR}/rushlight.def TYPE LIB)
+endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rushlight)
 install(EXPORT rushlight FILE rushlight-config.cmake NAMESPACE rushlight:: DESTINATION ${package_dir})

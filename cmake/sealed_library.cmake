@@ -1,8 +1,7 @@
 # A static library that holds one object, linked beforehand, in which only the exported symbols are global.
 # So it needs none of our other archives, and its asmjit and templates cannot meet those of the host.
 
-# Follows what `item` links with. Appends archives to `archives`, other libraries to `needed`, and
-# the symbols that the linker is to wrap or keep to `renames`.
+# Follows what `item` links with. Appends archives to `archives`, and other libraries to `needed`.
 function(rushlight_follow_links item)
   string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
   if(item IN_LIST seen OR item MATCHES "^::@")
@@ -13,11 +12,7 @@ function(rushlight_follow_links item)
   if(TARGET "${item}")
     get_target_property(type ${item} TYPE)
     get_target_property(links ${item} INTERFACE_LINK_LIBRARIES)
-    get_target_property(options ${item} INTERFACE_LINK_OPTIONS)
     get_target_property(is_imported ${item} IMPORTED)
-    list(FILTER options INCLUDE REGEX "^LINKER:--(wrap|undefined)=")
-    list(TRANSFORM options REPLACE "^LINKER:" "")
-    list(APPEND renames ${options})
     list(FILTER links EXCLUDE REGEX "-NOTFOUND$")
     if(type STREQUAL "STATIC_LIBRARY")
       list(APPEND archives $<TARGET_FILE:${item}>)
@@ -36,21 +31,23 @@ function(rushlight_follow_links item)
   foreach(link IN LISTS links)
     rushlight_follow_links("${link}")
   endforeach()
-  return(PROPAGATE seen archives needed renames)
+  foreach(list seen archives needed)
+    set(${list} "${${list}}" PARENT_SCOPE)
+  endforeach()
 endfunction()
 
-# OBJECTS is an object library, and EXPORTS a version script with one `global:` line.
+# OBJECTS is an object library, and EXPORTS a version script.
 function(rushlight_sealed_library name)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "OBJECTS;EXPORTS" "")
-  foreach(list seen archives needed renames)
+  foreach(list seen archives needed)
     set(${list} "")
   endforeach()
-  rushlight_follow_links(${given_OBJECTS})
+  separate_arguments(always_linked UNIX_COMMAND "${CMAKE_CXX_STANDARD_LIBRARIES}")
+  foreach(item ${given_OBJECTS} ${always_linked})
+    rushlight_follow_links(${item})
+  endforeach()
 
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${given_EXPORTS})
-  file(READ ${given_EXPORTS} script)
-  string(REGEX REPLACE ".*global:([^\n]*).*" "\\1" script "${script}")
-  string(REGEX MATCHALL "[^ ;]+" kept "${script}")
+  rushlight_exported_patterns(kept ${given_EXPORTS})
   list(TRANSFORM kept PREPEND --keep-global-symbol=)
 
   set(object ${CMAKE_CURRENT_BINARY_DIR}/rushlight.o)
@@ -58,7 +55,7 @@ function(rushlight_sealed_library name)
   add_custom_command(
     OUTPUT ${object}
     # A template that stayed in its section group would be dropped for the host's copy.
-    COMMAND ${CMAKE_LINKER} -r --force-group-allocation ${renames} -o ${object}
+    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${object}
             ${parts} --start-group ${archives} --end-group
     # GNU's "unique" symbols can be made local only once they are weak. objcopy refuses an empty list.
     COMMAND ${CMAKE_NM} --portability ${object} | sed -n -e "1i # unique" -e "s/ u .*//p" > unique_symbols.txt

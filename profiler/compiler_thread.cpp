@@ -69,6 +69,7 @@ std::unique_lock<std::mutex> come_to_rest() {
 }
 
 void close() {
+  if (have_threads_been_killed()) return;
   Queue& own = queue();
   {
     const std::lock_guard lock(own.mutex);
@@ -115,6 +116,7 @@ void wait_for(const void* owner) {
 }
 
 void cancel(const void* owner) {
+  if (have_threads_been_killed()) return;
   Queue& own = queue();
   {
     const std::lock_guard lock(own.mutex);

@@ -38,17 +38,17 @@ void put(FILE* file, std::string_view text) {
 
 }  // namespace
 
-Monitor::File Monitor::open(const std::string& path, const char* mode) {
-  File file(path.empty() ? nullptr : std::fopen(path.c_str(), mode), std::fclose);
+File Monitor::open(const std::string& path, const char* mode) {
+  File file = path.empty() ? nullptr : open_file(path, mode);
   if (!file && !path.empty()) fail("cannot write {}: {}", path, std::generic_category().message(errno));
   return file;
 }
 
 Monitor::Monitor(const EngineOptions& options)
     : options_(options),
-      log_(open(options.event_log, "we")),
-      trace_(open(options.trace, "we")),
-      perf_map_(open(options.perf_map ? perf_map_path() : "", "ae")),
+      log_(open(options.event_log, "w")),
+      trace_(open(options.trace, "w")),
+      perf_map_(open(options.perf_map ? perf_map_path() : "", "a")),
       listens_(log_ || trace_ || options.on_event),
       timers_(trace_ || options.explains ? 1 : 0) {
   if (!trace_) return;

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "interpreter/machine.h"
+#include "runtime/support/file.h"
 
 namespace rushlight::core {
 
@@ -58,8 +59,6 @@ class Monitor final : public KernelClock, public WarningSink {
   }
 
  private:
-  using File = std::unique_ptr<FILE, int (*)(FILE*)>;
-
   static File open(const std::string& path, const char* mode);
   void add_to_trace(const std::string& entry);
   void write_trace();

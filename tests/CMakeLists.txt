@@ -1,4 +1,19 @@
-find_package(GTest REQUIRED)
+if(RUSHLIGHT_SYSTEM_LIBRARIES)
+  find_package(GTest 1.12 CONFIG QUIET)
+  find_path(RANDOM123_HEADERS Random123/philox.h)
+endif()
+if(NOT TARGET GTest::gmock)
+  rushlight_source(googletest)
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  add_subdirectory(${googletest_source} googletest EXCLUDE_FROM_ALL)
+  foreach(library gtest gtest_main gmock)
+    target_compile_options(${library} PRIVATE -w -O0)
+  endforeach()
+endif()
+if(NOT RANDOM123_HEADERS)
+  rushlight_source(random123)
+  set(RANDOM123_HEADERS ${random123_source}/include)
+endif()
 include(GoogleTest)
 
 # Builds the tests in the given folders as one program, <name>_tests. CTest sets ENVIRONMENT for it.
@@ -24,7 +39,7 @@ rushlight_tests(value FOLDERS runtime/support runtime/size runtime/value LINK ru
 rushlight_tests(script FOLDERS runtime/ir frontend/script LINK rushlight_core)
 rushlight_tests(ops FOLDERS operators autograd interpreter LINK rushlight_core)
 target_compile_definitions(ops_tests PRIVATE RUSHLIGHT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-rushlight_tests(formats FOLDERS frontend/formats LINK rushlight_core PkgConfig::minizip)
+rushlight_tests(formats FOLDERS frontend/formats LINK rushlight_core rushlight_minizip)
 
 # These run once for the CPU and once for the GPU.
 file(GLOB sources CONFIGURE_DEPENDS backends/*.cpp)
@@ -34,7 +49,11 @@ target_link_libraries(backend_tests PUBLIC rushlight_core GTest::gmock)
 target_compile_options(backend_tests PRIVATE -O0)
 
 rushlight_tests(compiler FOLDERS runtime/kernel passes cpu profiler operators/random passes/scalar LINK backend_tests)
-add_subdirectory(cuda)
+target_include_directories(compiler_tests SYSTEM PRIVATE ${RANDOM123_HEADERS})
+# The stand-in for the driver is found as a Linux library.
+if(RUSHLIGHT_IS_ELF)
+  add_subdirectory(cuda)
+endif()
 add_subdirectory(api)
 if(TARGET rushlight_torch)
   add_subdirectory(libtorch)

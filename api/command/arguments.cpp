@@ -65,13 +65,15 @@ std::string_view trimmed(std::string_view text) {
 
 bool names_a_file(std::string_view text) {
   std::error_code ignored;
-  return text.ends_with(".npy") || text.ends_with(".npz") || std::filesystem::exists(text, ignored);
+  return text.ends_with(".npy") || text.ends_with(".npz") ||
+         std::filesystem::exists(native_path(text), ignored);
 }
 
 /// All the arrays of the .npz that the text names, if it names one.
 std::optional<NamedTensors> whole_archive(std::string_view text) {
   std::error_code ignored;
-  if (number_in<double>(text) || !std::filesystem::is_regular_file(text, ignored)) return std::nullopt;
+  if (number_in<double>(text) || !std::filesystem::is_regular_file(native_path(text), ignored))
+    return std::nullopt;
   const Input input = Input::open(std::string(text));
   return is_npz(input) ? std::optional(read_npz(input)) : std::nullopt;
 }

@@ -5,6 +5,7 @@
 #include "api/command/arguments.h"
 #include "api/command/commands.h"
 #include "runtime/facts/tuning.h"
+#include "runtime/support/system.h"
 
 namespace rushlight::core {
 namespace {
@@ -264,7 +265,9 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   Commands commands(app);  // NOLINT(misc-const-correctness): parsing fills it in.
   try {
-    app.parse(argc, argv);
+    std::vector<std::string> arguments = start_command(argc, argv);
+    std::ranges::reverse(arguments);  // CLI11 takes them from the back.
+    app.parse(arguments);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : wrong_usage;
   }

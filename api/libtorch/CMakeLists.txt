@@ -29,11 +29,9 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/operators.cpp PROPERTIES
   COMPILE_OPTIONS "-Og;-g0;-fno-sanitize=all")
 target_include_directories(rushlight_torch PUBLIC include ${made} ../include PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(rushlight_torch PRIVATE rushlight)
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(rushlight_torch PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
+rushlight_limit_exports(rushlight_torch ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # The headers' types may change in any release, so the soname has the whole version.
-set_target_properties(rushlight_torch PROPERTIES
-  VERSION ${PROJECT_VERSION} INSTALL_RPATH $ORIGIN/../../.. LINK_DEPENDS ${exports})
+set_target_properties(rushlight_torch PROPERTIES VERSION ${PROJECT_VERSION} INSTALL_RPATH $ORIGIN/../../..)
 
 set(home ${CMAKE_INSTALL_LIBDIR}/rushlight/libtorch)
 install(TARGETS rushlight_torch LIBRARY DESTINATION ${home}/lib NAMELINK_SKIP)

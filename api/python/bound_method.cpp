@@ -55,9 +55,9 @@ CallOutcome BoundMethod::measure(PyObject* positional) {
 void BoundMethod::add_arguments(Call& call, Converter& converter, PyObject* positional,
                                 PyObject* keywords) const try {
   const std::span<const Parameter> parameters = entry_.parameters();
-  for (size_t i = 0; i < static_cast<size_t>(PyTuple_GET_SIZE(positional)); ++i) {
+  for (size_t i = 0; i < static_cast<size_t>(Py_SIZE(positional)); ++i) {
     const Type* wanted = i < parameters.size() ? parameters[i].type.get() : nullptr;
-    call.add(converter.from_python(PyTuple_GET_ITEM(positional, i), wanted));
+    call.add(converter.from_python(PyTuple_GetItem(positional, static_cast<Py_ssize_t>(i)), wanted));
   }
   if (keywords == nullptr) return;
   for (const auto [keyword, argument] : nb::borrow<nb::dict>(keywords)) {

@@ -27,7 +27,7 @@ Value Converter::from_python(nb::handle object, const Type* wanted) {
   if (object.is_none()) return {};
   if (PyBool_Check(raw)) return raw == Py_True;
   if (PyLong_Check(raw)) return integer_from(object);
-  if (PyFloat_CheckExact(raw)) return PyFloat_AS_DOUBLE(raw);
+  if (PyFloat_CheckExact(raw)) return PyFloat_AsDouble(raw);
   if (PyUnicode_Check(raw)) return string_from(object);
   if (PyTuple_Check(raw) || PyList_Check(raw) || PyDict_Check(raw)) return container_from(object);
   if (PyArray_IsScalar(raw, Generic) && wants_tensor(wanted)) return tensor_from(object);
@@ -35,8 +35,8 @@ Value Converter::from_python(nb::handle object, const Type* wanted) {
   if (PyArray_IsScalar(raw, Integer)) return integer_from(checked(PyNumber_Index(raw)));
   if (PyArray_IsScalar(raw, Floating) || PyFloat_Check(raw)) return PyFloat_AsDouble(raw);
   if (PyArray_IsScalar(raw, ComplexFloating) || PyComplex_Check(raw)) {
-    const Py_complex number = PyComplex_AsCComplex(raw);
-    return ComplexNumber{number.real, number.imag};
+    const nb::object number = nb::handle(reinterpret_cast<PyObject*>(&PyComplex_Type))(object);
+    return ComplexNumber{PyComplex_RealAsDouble(number.ptr()), PyComplex_ImagAsDouble(number.ptr())};
   }
   if (nb::isinstance<ScriptObject>(object)) {
     const auto& given = nb::cast<const ScriptObject&>(object);
@@ -187,8 +187,9 @@ nb::object Converter::container_to_python(const Value& value, bool is_shared) co
   }
   const auto size = static_cast<Py_ssize_t>(items.size());
   nb::object sequence = checked(value.is(Tag::List) ? PyList_New(size) : PyTuple_New(size));
-  PyObject** slots = PySequence_Fast_ITEMS(sequence.ptr());
-  for (const Value& item : items) *slots++ = to_python(item, is_shared).release().ptr();
+  const auto set_item = value.is(Tag::List) ? PyList_SetItem : PyTuple_SetItem;
+  for (Py_ssize_t i = 0; i < size; ++i)
+    set_item(sequence.ptr(), i, to_python(items[i], is_shared).release().ptr());
   return sequence;
 }
 

@@ -73,13 +73,14 @@ PyObject* call_module(PyObject* self, PyObject* positional, PyObject* keywords) 
   return in_slot<Module>(self, [&](Module& module) { return module.forward().call(positional, keywords); });
 }
 
-/// The class's own attributes come before the model's methods. `explain` does not, because programs that are
-/// older than it reach a model's method of that name this way.
+/// The names of the class's attributes that come before the model's methods. `explain` is not among them,
+/// because programs that are older than it reach a model's method of that name this way.
+PyObject* own_attributes = nullptr;
+
 PyObject* find_in_module(PyObject* self, PyObject* name) {
   PyObject* method =
       nb::inst_ready(self) ? PyDict_GetItem(nb::inst_ptr<Module>(self)->methods.ptr(), name) : nullptr;
-  const bool is_hidden = method == nullptr || (PyDict_GetItem(Py_TYPE(self)->tp_dict, name) != nullptr &&
-                                               PyUnicode_CompareWithASCIIString(name, "explain") != 0);
+  const bool is_hidden = method == nullptr || PySet_Contains(own_attributes, name) == 1;
   return is_hidden ? PyObject_GenericGetAttr(self, name) : Py_NewRef(method);
 }
 
@@ -252,6 +253,8 @@ void define_module(nb::module_& python) {
           [](const Module& self, uintptr_t stream) { self.in_turn(&Instance::set_cuda_stream, stream); },
           "The handle of the stream on which calls are queued; 0 is the default stream.")
       .def_prop_rw("rng_state", rng_state, set_rng_state, "The random stream's (seed, offset).");
+  own_attributes = checked(PySet_New(nb::getattr(nb::type<Module>(), "__dict__").ptr())).release().ptr();
+  PySet_Discard(own_attributes, nb::str("explain").ptr());
 }
 
 }  // namespace

@@ -24,9 +24,10 @@ asmjit::Operand operand_of(Emitter& emitter, const Source& value) {
   return emitter.in_register(value);
 }
 
-/// Every AArch64 processor that runs Linux has NEON.
+/// Every AArch64 processor that runs Linux or macOS has NEON.
 std::vector<InstructionSet> available_instruction_sets() { return {{"neon", neon}}; }
 
+// asmjit never allocates x18, which Apple's systems reserve.
 std::vector<Word> Emitter::begin(size_t arguments) {
   asmjit::FuncNode* function = cc_.addFunc(signature_of_words(arguments));
   function->frame().setPreservedFP();  // For `legalize`.

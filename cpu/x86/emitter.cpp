@@ -12,6 +12,24 @@ x86::CondCode code_of(Condition condition) {
   return std::array{kE, kNE, kL, kLE, kG, kGE}[static_cast<size_t>(condition)];
 }
 
+/// Windows grows a stack only when the page just below it is touched, so a large frame's pages must be
+/// touched in order. This goes before the prologue, where r11 is free.
+void probe_stack(Compiler& cc, asmjit::FuncNode& function) {
+  constexpr int32_t page = 4096;
+  const asmjit::FuncFrame& frame = function.frame();
+  const auto depth =
+      static_cast<int32_t>(frame.pushPopSaveSize() + frame.finalStackAlignment() + frame.stackAdjustment());
+  if (depth < page / 2) return;
+  cc.setCursor(&function);
+  const Label next_page = cc.newLabel();
+  cc.xor_(x86::r11d, x86::r11d);
+  cc.bind(next_page);
+  cc.sub(x86::r11, page);
+  cc.test(x86::dword_ptr(x86::rsp, x86::r11), x86::r11d);
+  cc.cmp(x86::r11, -depth);
+  cc.jg(next_page);
+}
+
 }  // namespace
 
 /// An instruction takes a constant of at most 32 bits.
@@ -53,8 +71,14 @@ std::vector<Word> Emitter::begin(size_t arguments) {
 }
 
 void Emitter::finish() {
+  asmjit::FuncNode* function = cc_.func();
   cc_.endFunc();
-  cc_.finalize();
+  if (cc_.runPasses() != asmjit::kErrorOk) return;
+  if (cc_.environment().isPlatformWindows()) probe_stack(cc_, *function);
+  x86::Assembler assembler(cc_.code());
+  assembler.addEncodingOptions(cc_.encodingOptions());
+  assembler.addDiagnosticOptions(cc_.diagnosticOptions());
+  cc_.serializeTo(&assembler);
 }
 
 Word Emitter::address_of(const Address& place) {
@@ -117,6 +141,8 @@ void Emitter::call_address(intptr_t function, std::initializer_list<Source> argu
   cc_.invoke(&call, asmjit::imm(function), signature_of_words(held.size()));
   ensure(call != nullptr, "a call could not be emitted");
   for (size_t index = 0; index < held.size(); ++index) call->_setArg(index, 0, held[index]);
+  // On Windows, asmjit would keep vectors in registers 6 to 15, of which only the low 128 bits survive.
+  call->detail()._callConv.setPreservedRegs(asmjit::RegGroup::kVec, 0);
 }
 
 }  // namespace rushlight::core::cpu

@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "runtime/support/error.h"
-#include "runtime/support/system.h"
 
 namespace rushlight::core {
 
@@ -13,7 +12,7 @@ Input Input::open(const std::string& path) {
   namespace fs = std::filesystem;
   if (path.find('\0') != std::string::npos) fail("the path {:?} holds a null character", path);
   std::error_code error;
-  const fs::file_status status = fs::status(path, error);
+  const fs::file_status status = fs::status(native_path(path), error);
   if (status.type() == fs::file_type::not_found) fail("{} does not exist; check the path", path);
   if (error) fail("{} cannot be opened: {}", path, error.message());
   if (fs::is_directory(status)) {
@@ -23,9 +22,9 @@ Input Input::open(const std::string& path) {
 
   Input input;
   input.name_ = path;
-  input.file_.reset(std::fopen(path.c_str(), "rbe"));
+  input.file_ = open_file(path, "r");
   if (!input.file_) fail("{} cannot be opened: {}", path, std::generic_category().message(errno));
-  input.size_ = fs::file_size(path, error);
+  input.size_ = fs::file_size(native_path(path), error);
   if (error) fail("{} cannot be read: {}", path, error.message());
   return input;
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
-#include <memory>
 #include <string>
 #include <string_view>
+
+#include "runtime/support/file.h"
 
 namespace rushlight::core {
 
@@ -32,7 +32,7 @@ class Input {
   std::string name_;
   uint64_t size_ = 0;
   std::string_view memory_;
-  std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
+  File file_;
 };
 
 }  // namespace rushlight::core

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
-#include <fstream>
 #include <numeric>
 #include <system_error>
 
@@ -153,9 +152,11 @@ TensorRef read_npz(const Input& input, std::string_view name) {
 }
 
 void write_npy(const std::string& path, const Tensor& tensor) {
-  std::ofstream file(path, std::ios::binary);
-  file << to_npy(tensor) << std::flush;
-  if (!file) fail("{} cannot be written: {}", path, std::generic_category().message(errno));
+  const std::string bytes = to_npy(tensor);
+  const File file = open_file(path, "w");
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+      std::fflush(file.get()) != 0)
+    fail("{} cannot be written: {}", path, std::generic_category().message(errno));
 }
 
 void write_npz(const std::string& path, const NamedTensors& tensors) {

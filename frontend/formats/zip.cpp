@@ -9,6 +9,8 @@
 
 #include "frontend/formats/byte_order.h"
 #include "runtime/support/error.h"
+#include "runtime/support/file.h"
+#include "runtime/support/system.h"
 
 namespace rushlight::core {
 namespace {
@@ -83,6 +85,11 @@ bool is_left_by_a_file_manager(std::string_view name) {
 }
 
 bool write_file(zipFile zip, const std::string& name, std::string_view bytes, bool deflate) {
+  // Not every minizip checks this.
+  if (name.size() > UINT16_MAX) {
+    errno = ENAMETOOLONG;
+    return false;
+  }
   const zip_fileinfo info{
       .tmz_date = {0, 0, 0, 1, 0, 1980}, .dosDate = 0, .internal_fa = 0, .external_fa = 0};
   bool fine = zipOpenNewFileInZip64(zip, name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr,
@@ -175,7 +182,12 @@ std::map<std::string, std::string> ZipReader::texts_in(std::string_view folder) 
 }
 
 void write_zip(const std::string& path, const ZipFiles& files, bool deflate) {
-  zipFile zip = zipOpen64(path.c_str(), APPEND_STATUS_CREATE);
+  zlib_filefunc64_def functions{};
+  fill_fopen64_filefunc(&functions);
+  functions.zopen64_file = [](void*, const void* name, int) -> void* {
+    return open_file(*static_cast<const std::string*>(name), "w").release();
+  };
+  zipFile zip = zipOpen2_64(&path, APPEND_STATUS_CREATE, nullptr, &functions);
   const auto write = [&](const auto& file) { return write_file(zip, file.first, file.second, deflate); };
   const bool written = zip != nullptr && std::ranges::all_of(files, write);
   const bool closed = zip != nullptr && zipClose(zip, nullptr) == ZIP_OK;

@@ -26,18 +26,22 @@ bool inflate_pieces(const Input& archive, uint64_t offset, const ZipEntry& entry
   if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) return false;
   const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
   std::string piece;
-  for (int status = Z_OK; stream.total_out < entry.size;) {
+  // The stream's own totals have only 32 bits on Windows.
+  uint64_t taken = 0;
+  uint64_t made = 0;
+  for (int status = Z_OK; made < entry.size;) {
     if (status != Z_OK) return false;
     if (stream.avail_in == 0) {
-      piece =
-          archive.text(offset + stream.total_in, std::min(piece_size, entry.stored_size - stream.total_in));
+      piece = archive.text(offset + taken, std::min(piece_size, entry.stored_size - taken));
+      taken += piece.size();
       stream.next_in = reinterpret_cast<Bytef*>(piece.data());
       stream.avail_in = piece.size();
     }
-    Bytef* first = stream.next_out = into + stream.total_out;
-    stream.avail_out = std::min(piece_size, entry.size - stream.total_out);
+    Bytef* first = stream.next_out = into + made;
+    stream.avail_out = std::min(piece_size, entry.size - made);
     status = inflate(&stream, Z_NO_FLUSH);
     checksum = crc32_z(checksum, first, stream.next_out - first);
+    made += stream.next_out - first;
   }
   return true;
 }

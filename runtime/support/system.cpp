@@ -1,223 +1,36 @@
 #include "runtime/support/system.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/utsname.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <algorithm>
 #include <atomic>
-#include <csignal>
-#include <cstdint>
-#include <fstream>
+#include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 #include "runtime/support/error.h"
 
+// The part that is the same for every system.
+
 namespace rushlight::core {
-namespace {
 
-constexpr size_t huge_page = size_t{2} << 20;
-
-void forbid_core(pthread_t thread, int core) {
-  cpu_set_t cores;
-  if (core < 0 || sched_getaffinity(getpid(), sizeof(cores), &cores) != 0) return;
-  CPU_CLR(core, &cores);
-  if (CPU_COUNT(&cores) > 0) pthread_setaffinity_np(thread, sizeof(cores), &cores);
-}
-
-/// A hardened host may not make memory executable, but may still map a file as code.
-bool replace_by_executable_file(std::byte* pages, size_t bytes) {
-  const int file = memfd_create("rushlight", MFD_CLOEXEC);
-  if (file < 0) return false;
-  const bool has_worked = write(file, pages, bytes) == static_cast<ssize_t>(bytes) &&
-                          mmap(pages, bytes, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED | MAP_POPULATE,
-                               file, 0) != MAP_FAILED;
-  close(file);
-  return has_worked;
-}
-
-}  // namespace
-
-std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes) {
-  constexpr size_t worth_a_huge_page = huge_page / 8;
-  const bool is_large = bytes >= worth_a_huge_page;
-  const size_t in_huge_pages = std::max<size_t>((bytes + huge_page / 2) / huge_page, 1) * huge_page;
-  // The slack for alignment is never touched, so it costs only addresses.
-  const size_t mapped = bytes + (is_large ? 2 * huge_page : 1);
-  void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED)
-    throw OutOfMemory(fmt::format("out of memory: {} bytes could not be mapped", bytes));
-  std::byte* first =
-      static_cast<std::byte*>(start) + (is_large ? -reinterpret_cast<uintptr_t>(start) % huge_page : 0);
-  if (is_large) madvise(first, in_huge_pages, MADV_HUGEPAGE);
-  return {first, [start, mapped](std::byte* /*first*/) { munmap(start, mapped); }};
-}
-
-std::byte* map_pages(size_t bytes) noexcept {
-  bytes += -bytes % page_size();
-  void* mapped = mmap(nullptr, bytes + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) return nullptr;
-  const size_t lead = -reinterpret_cast<uintptr_t>(mapped) % huge_page;
-  std::byte* first = static_cast<std::byte*>(mapped) + lead;
-  if (lead > 0) munmap(mapped, lead);
-  munmap(first + bytes, huge_page - lead);
-  madvise(first, bytes, MADV_HUGEPAGE);
-  return first;
-}
-
-void unmap_pages(std::byte* first, size_t bytes) noexcept { munmap(first, bytes); }
-
-size_t discard_pages(std::byte* first, size_t bytes) noexcept {
+std::span<std::byte> whole_pages_in(std::byte* first, size_t bytes) noexcept {
   const size_t lead = -reinterpret_cast<uintptr_t>(first) % page_size();
-  const size_t whole = bytes > lead ? (bytes - lead) / page_size() * page_size() : 0;
-  // This fails if any of the pages is locked, and does nothing else.
-  if (whole == 0 || msync(first + lead, whole, MS_ASYNC | MS_INVALIDATE) != 0) return 0;
-  // Or the system would fill the range again, to make a huge page with what lies next to it.
-  madvise(first + lead, whole, MADV_NOHUGEPAGE);
-  madvise(first + lead, whole, MADV_DONTNEED);
-  return whole;
-}
-
-std::shared_ptr<std::byte> make_executable(size_t bytes, const std::function<void(std::byte*)>& write) {
-  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) fail("out of memory: {} bytes could not be mapped", bytes);
-  std::shared_ptr<std::byte> pages(static_cast<std::byte*>(start),
-                                   [bytes](std::byte* first) { munmap(first, bytes); });
-  write(pages.get());
-  __builtin___clear_cache(static_cast<char*>(start), static_cast<char*>(start) + bytes);
-  if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0 && !replace_by_executable_file(pages.get(), bytes))
-    fail("the system gives no executable memory ({})", std::generic_category().message(errno));
-  return pages;
-}
-
-size_t page_size() { return sysconf(_SC_PAGESIZE); }
-
-uintptr_t end_of_stack() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
-  void* lowest = nullptr;
-  size_t size = 0;
-  pthread_attr_getstack(&attributes, &lowest, &size);
-  pthread_attr_destroy(&attributes);
-  return reinterpret_cast<uintptr_t>(lowest);
-}
-
-void with_signals_blocked(const std::function<void()>& work) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  const auto restore = [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
-  const std::unique_ptr<sigset_t, decltype(restore)> restorer(&before, restore);
-  work();
-}
-
-std::thread start_quiet_thread(const char* name, void (*work)()) {
-  std::thread thread;
-  try {
-    with_signals_blocked([&] { thread = std::thread(work); });
-    // Otherwise the thread would inherit a real-time caller's priority.
-    const sched_param ordinary{};
-    pthread_setschedparam(thread.native_handle(), SCHED_BATCH, &ordinary);
-    // The scheduler would often start it on the caller's core, and take milliseconds to move it.
-    forbid_core(thread.native_handle(), current_core());
-    pthread_setname_np(thread.native_handle(), name);
-  } catch (const std::system_error&) {
-    thread = {};
-  }
-  return thread;
-}
-
-void around_forks(void (*before)(), void (*after)()) { pthread_atfork(before, after, after); }
-
-size_t read_at(FILE* file, uint64_t offset, void* into, size_t count) noexcept {
-  size_t done = 0;
-  while (done < count) {
-    const ssize_t got =
-        pread(fileno(file), static_cast<char*>(into) + done, count - done, static_cast<off_t>(offset + done));
-    if (got > 0) {
-      done += got;
-    } else if (got == 0 || errno != EINTR) {
-      break;
-    }
-  }
-  return done;
+  if (bytes <= lead) return {};
+  return {first + lead, (bytes - lead) / page_size() * page_size()};
 }
 
 void replace_file(const std::string& path, std::string_view contents) {
   static std::atomic<uint64_t> count{0};
-  const std::string draft = fmt::format("{}.{}-{}.part", path, getpid(), ++count);
-  FILE* file = std::fopen(draft.c_str(), "wbe");
-  bool is_whole = file != nullptr &&
-                  std::fwrite(contents.data(), 1, contents.size(), file) == contents.size() &&
-                  std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  if (file != nullptr) is_whole &= std::fclose(file) == 0;
-  if (is_whole && std::rename(draft.c_str(), path.c_str()) == 0) return;
-  const std::string cause = std::generic_category().message(errno);
-  std::remove(draft.c_str());
-  fail("cannot write {}: {}", path, cause);
+  const std::string draft = fmt::format("{}.{}-{}.part", path, process_id(), ++count);
+  File file = open_file(draft, "w");
+  const bool is_whole = file &&
+                        std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+                        flush_to_disk(file.get()) && std::fclose(file.release()) == 0;
+  std::error_code error(errno, std::generic_category());
+  file.reset();
+  if (is_whole) std::filesystem::rename(native_path(draft), native_path(path), error);
+  if (is_whole && !error) return;
+  std::error_code ignored;
+  std::filesystem::remove(native_path(draft), ignored);
+  fail("cannot write {}: {}", path, error.message());
 }
-
-std::string run_in_child(const std::function<std::string()>& work) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> answer(std::tmpfile(), std::fclose);
-  std::fflush(nullptr);
-  const pid_t child = answer ? fork() : -1;
-  if (child < 0) fail("cannot start a process: {}", std::generic_category().message(errno));
-  if (child == 0) {
-    const std::string text = work();
-    std::fwrite(text.data(), 1, text.size(), answer.get());
-    _exit(std::fflush(nullptr) == 0 ? 0 : 1);
-  }
-  if (int status = 0; waitpid(child, &status, 0) != child || status != 0)
-    fail("the measuring process has died");
-  std::fseek(answer.get(), 0, SEEK_END);
-  std::string text(std::ftell(answer.get()), '\0');
-  std::rewind(answer.get());
-  text.resize(std::fread(text.data(), 1, text.size(), answer.get()));
-  return text;
-}
-
-std::string perf_map_path() { return fmt::format("/tmp/perf-{}.map", getpid()); }
-
-int process_id() { return getpid(); }
-
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(getpid(), sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-}
-
-int current_core() { return sched_getcpu(); }
-
-void keep_off_core(int core) {
-  if (current_core() == core) forbid_core(pthread_self(), core);
-}
-
-uint64_t peak_resident_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<uint64_t>(usage.ru_maxrss) * 1024;
-}
-
-bool is_terminal(FILE* stream) { return isatty(fileno(stream)) == 1; }
-
-MachineFacts describe_machine() {
-  utsname names{};
-  uname(&names);
-  MachineFacts facts{names.nodename, names.machine, fmt::format("{} {}", names.sysname, names.release)};
-  std::ifstream processors("/proc/cpuinfo");
-  for (std::string line; std::getline(processors, line);) {
-    if (line.starts_with("model name")) facts.processor = line.substr(line.find(':') + 2);
-  }
-  return facts;
-}
-
-SharedLibrary::SharedLibrary(const char* name)
-    : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)), error_(handle_ == nullptr ? dlerror() : "") {}
-
-void* SharedLibrary::address_of(const char* symbol) const { return dlsym(handle_, symbol); }
 
 }  // namespace rushlight::core

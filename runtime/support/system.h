@@ -1,3 +1,5 @@
+// This and file.h have every call of the operating system beyond the C++ library's.
+// os/ has a source for each system.
 #pragma once
 
 #include <cstddef>
@@ -5,8 +7,12 @@
 #include <cstdio>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <thread>
+#include <vector>
+
+#include "runtime/support/file.h"
 
 namespace rushlight::core {
 
@@ -18,8 +24,9 @@ std::shared_ptr<std::byte> allocate_for_streaming(size_t bytes);
 std::byte* map_pages(size_t bytes) noexcept;
 void unmap_pages(std::byte* first, size_t bytes) noexcept;
 
+std::span<std::byte> whole_pages_in(std::byte* first, size_t bytes) noexcept;
 /// Gives the whole pages in a range back to the system, and with them their contents. Their addresses stay
-/// usable. Returns how many bytes that may have cleared, which is none if the host has locked them.
+/// usable. Returns how many bytes that may have cleared, and leaves those that the host has locked.
 size_t discard_pages(std::byte* first, size_t bytes) noexcept;
 
 /// Pages for machine code, which are never writable and executable at once. `write` fills them, at the
@@ -41,21 +48,23 @@ std::thread start_quiet_thread(const char* name, void (*work)());
 /// Has the process call `before` ahead of each fork, and `after` on both sides of it.
 void around_forks(void (*before)(), void (*after)());
 
-/// Reads up to `count` bytes at `offset`. It does not move the file's position, so any thread may call it.
-size_t read_at(FILE* file, uint64_t offset, void* into, size_t count) noexcept;
-
-/// Replaces a file atomically: readers see the old contents or the new, even after a crash or power failure.
-void replace_file(const std::string& path, std::string_view contents);
+/// Windows kills a process's other threads before it runs a DLL's exit handlers, which must not wait for
+/// them.
+bool have_threads_been_killed();
 
 /// Runs `work` in a forked child and returns its result. The process must have no other thread. Fails if the
-/// child dies.
+/// child dies. Windows cannot fork, so there it runs in this process.
 std::string run_in_child(const std::function<std::string()>& work);
+
+/// Returns a command's arguments, without its name, in UTF-8. Has the console take its output as UTF-8 too.
+std::vector<std::string> start_command(int argc, char** argv);
 
 /// Where `perf` looks for the names of this process's generated code.
 std::string perf_map_path();
 int process_id();
 /// The number of cores on which this process may run.
 int usable_cores();
+/// -1 if the system will not say.
 int current_core();
 /// Moves this thread elsewhere if it runs on that core, and the process may use another.
 void keep_off_core(int core);

@@ -1,9 +1,14 @@
 #include "cpu/backend.h"
 
+#ifdef _WIN32
+// windows.h would bring its macros to the whole batch.
+extern "C" int VirtualFree(void* first, size_t bytes, unsigned long kind);  // NOLINT
+#else
 #include <sys/mman.h>
-#include <unistd.h>
+#endif
 
 #include "operators/elementwise/copy.h"
+#include "runtime/support/system.h"
 #include "tests/backends/harness.h"
 
 namespace rushlight::core {
@@ -22,6 +27,15 @@ constexpr bool is_arm = true;
 constexpr bool is_arm = false;
 #endif
 
+bool forbid_access(std::byte* first, size_t bytes) {
+#ifdef _WIN32
+  constexpr unsigned long decommit = 0x4000;
+  return VirtualFree(first, bytes, decommit) != 0;
+#else
+  return mprotect(first, bytes, PROT_NONE) == 0;
+#endif
+}
+
 TEST(CpuKernels, CallTheCLibraryForWhatHasNoVectorForm) {
   std::mt19937 random(2);
   for (const DType dtype : arithmetic_dtypes) {
@@ -33,10 +47,9 @@ TEST(CpuKernels, CallTheCLibraryForWhatHasNoVectorForm) {
 
 TEST(CpuKernels, TailsTouchNothingPastTheLastElement) {
   std::mt19937 random(6);
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  auto* memory = static_cast<std::byte*>(
-      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  ASSERT_EQ(mprotect(memory + page, page, PROT_NONE), 0);
+  const size_t page = page_size();
+  std::byte* memory = map_pages(2 * page);
+  ASSERT_TRUE(forbid_access(memory + page, page));
   for (const EngineOptions& target : compiled_targets()) {
     for (const DType dtype : arithmetic_dtypes) {
       for (const int64_t count : {1, 3, 7, 19}) {
@@ -51,7 +64,7 @@ TEST(CpuKernels, TailsTouchNothingPastTheLastElement) {
       }
     }
   }
-  munmap(memory, 2 * page);
+  unmap_pages(memory, 2 * page);
 }
 
 TEST(CpuBackend, RefusesAnUnknownInstructionSet) {

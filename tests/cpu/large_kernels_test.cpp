@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <cmath>
 #include <cstdlib>
@@ -266,6 +268,7 @@ TEST(Sweeps, AFailingSliceRaisesTheInterpretersErrorAndWritesNothing) {
   EXPECT_EQ(numbers_of(x), before);
 }
 
+#ifndef _WIN32
 TEST(Sweeps, AForkedChildStartsThreadsOfItsOwn) {
   std::mt19937 random(5);
   TestModule module(returning("x.exp() + y"), {}, finely_sliced({}, 2));
@@ -281,6 +284,7 @@ TEST(Sweeps, AForkedChildStartsThreadsOfItsOwn) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
 }
+#endif
 
 }  // namespace
 }  // namespace rushlight::core

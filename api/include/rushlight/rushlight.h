@@ -4,6 +4,7 @@
  * - Results come through the last parameters. Each handle that does is the caller's to free, and is NULL
  * after a failure. Handles may be freed in any order and on any thread, and freeing NULL does nothing.
  * - No function takes over a handle that it is given.
+ * - Paths and all other text are UTF-8.
  * - NULL is an error wherever it is not mentioned, except for an array of no elements.
  * - "Real-time" marks what neither allocates, waits nor calls the system once it is warm, unless it fails.
  *   docs/real-time.md has the conditions.
@@ -18,7 +19,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#if defined(__GNUC__) && !defined(_WIN32)
 #pragma GCC visibility push(default)
+#endif
 
 /** A loaded model and its state. Any thread may use it, and calls take turns. */
 typedef struct rushlight_module rushlight_module;
@@ -262,7 +265,9 @@ rushlight_status rushlight_register_operator(const char* schema, rushlight_opera
 /** Sets the thread's error message and returns RUSHLIGHT_ERROR, for an operator to return in turn. */
 rushlight_status rushlight_fail(const char* message);
 
+#if defined(__GNUC__) && !defined(_WIN32)
 #pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif

@@ -17,7 +17,13 @@
 #include <utility>
 #include <vector>
 
+#if defined(RUSHLIGHT_BUILDING_DLL)
+#define RUSHLIGHT_API __declspec(dllexport)
+#elif defined(_WIN32)
+#define RUSHLIGHT_API
+#else
 #define RUSHLIGHT_API __attribute__((visibility("default")))
+#endif
 
 namespace rushlight {
 

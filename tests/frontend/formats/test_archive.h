@@ -1,7 +1,6 @@
 #pragma once
 
 #include <gmock/gmock.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -10,6 +9,7 @@
 #include <sstream>
 
 #include "frontend/formats/zip.h"
+#include "runtime/support/system.h"
 
 // Writes pickles and TorchScript archives, as PyTorch would and as it would not.
 
@@ -82,19 +82,25 @@ class TemporaryFile {
  public:
   TemporaryFile() {
     static int count = 0;
-    path_ = testing::TempDir() + "rushlight é " + std::to_string(getpid()) + "-" + std::to_string(++count);
+    path_ = testing::TempDir() + "rushlight é " + std::to_string(core::process_id()) + "-" +
+            std::to_string(++count);
   }
   TemporaryFile(const TemporaryFile&) = delete;
   TemporaryFile& operator=(const TemporaryFile&) = delete;
-  ~TemporaryFile() { std::remove(path_.c_str()); }
+  ~TemporaryFile() {
+    std::error_code ignored;
+    std::filesystem::remove(native(), ignored);
+  }
 
   const std::string& path() const { return path_; }
-  void write(const std::string& bytes) const { std::ofstream(path_, std::ios::binary) << bytes; }
+  void write(const std::string& bytes) const { std::ofstream(native(), std::ios::binary) << bytes; }
   std::string read() const {
-    return (std::ostringstream() << std::ifstream(path_, std::ios::binary).rdbuf()).str();
+    return (std::ostringstream() << std::ifstream(native(), std::ios::binary).rdbuf()).str();
   }
 
  private:
+  std::filesystem::path native() const { return core::native_path(path_); }
+
   std::string path_;
 };
 

@@ -1,5 +1,5 @@
 # A project that builds Rushlight as a part of itself.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(host C CXX)
 
 add_subdirectory(../../.. rushlight EXCLUDE_FROM_ALL)
