@@ -14,7 +14,8 @@ using Transfer = BackwardPlan::Transfer;
 
 Var* apply(Block& block, std::string_view name, const Vars& inputs) {
   const Operator& op = the_operator(name);
-  const Node& node = Builder(block).apply(op, inputs, op.schema.results);
+  Builder builder(block);
+  const Node& node = builder.apply(op, inputs, op.schema.results);
   return node.outputs().empty() ? nullptr : node.output();
 }
 

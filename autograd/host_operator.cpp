@@ -200,12 +200,12 @@ const Function* compile_shape_rule(const Schema& schema, std::string_view expres
   std::string parameters;
   for (const Parameter& parameter : schema.parameters)
     parameters += fmt::format("{}: {}, ", parameter.name, to_string(*parameter.type));
-  const Function& rule = define_library_function(
+  const Function* rule = &define_library_function(
       "the shape rule of " + schema.name,
       fmt::format("def shape({}) -> {}:\n  return {}\n", parameters,
                   to_string(*(tensors.size() == 1 ? tensors[0] : Type::tuple(tensors))), expression));
-  rule.graph();  // Compiles it now, so that a mistake is reported at registration.
-  return &rule;
+  rule->graph();  // Compiles it now, so that a mistake is reported at registration.
+  return rule;
 }
 
 std::string find_opacity(const Operator& op, std::string_view schema_text) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cinttypes>
 #include <cmath>
 #include <cstdio>
 #include <random>
@@ -49,10 +50,10 @@ void show_call(rushlight::Module& module, rushlight::Module& reference, const Ar
   }
   const char* how = after.optimized_calls > before.optimized_calls ? "optimized" : "profiled";
   if (after.guard_failures > before.guard_failures) how = "guard failed";
-  std::printf(
-      "  call %lu, batch %ld: %-12s %2lu operators interpreted, %lu kernels launched, differs by %.1g\n",
-      after.calls, got.sizes()[0], how, after.interpreted_ops - before.interpreted_ops,
-      after.kernel_launches - before.kernel_launches, difference);
+  std::printf("  call %" PRIu64 ", batch %" PRId64 ": %-12s %2" PRIu64 " operators interpreted, %" PRIu64
+              " kernels launched, differs by %.1g\n",
+              after.calls, got.sizes()[0], how, after.interpreted_ops - before.interpreted_ops,
+              after.kernel_launches - before.kernel_launches, difference);
 }
 
 /// The best of several rounds, which leaves out whatever else the machine was doing.

@@ -1,5 +1,6 @@
 // Trains classifier.py by gradient descent, and prints the loss every 20 steps.
 
+#include <cinttypes>
 #include <cstdio>
 #include <rushlight/rushlight.hpp>
 
@@ -31,8 +32,8 @@ void train(const std::string& path, double dropout) {
     if (step % 20 == 0) std::printf("%d %.6f\n", step, *call.result().to_tensor().data<float>());
   }
   const rushlight::Stats stats = model.stats();
-  std::fprintf(stderr, "%lu of %lu calls ran optimized, in %lu versions\n", stats.optimized_calls,
-               stats.calls, stats.versions);
+  std::fprintf(stderr, "%" PRIu64 " of %" PRIu64 " calls ran optimized, in %" PRIu64 " versions\n",
+               stats.optimized_calls, stats.calls, stats.versions);
 }
 
 }  // namespace

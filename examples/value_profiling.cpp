@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cinttypes>
 #include <cstdio>
 #include <rushlight/ir.hpp>
 
@@ -70,7 +71,7 @@ double measure(const char* title, Options options) {
   const float before = call(1);
   calibration[0] = 3;
   const float after = call(1);
-  std::printf("%s: %.2f us; answers %.5f and %.5f; guard failures: %lu\n", title, best, before, after,
+  std::printf("%s: %.2f us; answers %.5f and %.5f; guard failures: %" PRIu64 "\n", title, best, before, after,
               module.stats().guard_failures);
   return best;
 }

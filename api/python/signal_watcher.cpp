@@ -1,5 +1,6 @@
 #include "api/python/signal_watcher.h"
 
+#include <chrono>
 #include <ctime>
 
 #include "runtime/support/error.h"
@@ -15,9 +16,13 @@ constexpr int64_t ms_between_checks = 100;
 unsigned long main_thread = 0;
 
 int64_t coarse_time_in_ms() {
+#ifdef CLOCK_MONOTONIC_COARSE
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
   return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+#else
+  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+#endif
 }
 
 }  // namespace

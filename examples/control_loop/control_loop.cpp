@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cinttypes>
 #include <cmath>
 #include <cstdio>
 #include <rushlight/rushlight.hpp>
@@ -71,8 +72,8 @@ void control(const char* path) {
 
   const rushlight::Stats after = module.stats();
   std::sort(latencies.begin(), latencies.end());
-  std::printf("%lu of %d calls optimized, %lu allocations\n", after.optimized_calls - before.optimized_calls,
-              ticks, after.allocations - before.allocations);
+  std::printf("%" PRIu64 " of %d calls optimized, %" PRIu64 " allocations\n",
+              after.optimized_calls - before.optimized_calls, ticks, after.allocations - before.allocations);
   std::printf("latency: median %.1f us, worst %.1f us\n", latencies[ticks / 2].count(),
               latencies.back().count());
   std::printf("the system woke the loop up to %.0f us late\n", latest_start.count());

@@ -6,6 +6,7 @@
 
 #include "operators/builtins/numbers.h"
 #include "operators/families.h"
+#include "runtime/support/log_gamma.h"
 
 namespace rushlight::core {
 namespace {
@@ -23,12 +24,6 @@ Value rounded_to_int(const Args& args) {
 
 double to_degrees(double radians) { return radians * (180 / std::numbers::pi); }
 double to_radians(double degrees) { return degrees * (std::numbers::pi / 180); }
-
-// Plain lgamma writes a global.
-double log_gamma(double x) {
-  int sign = 0;
-  return lgamma_r(x, &sign);
-}
 
 Value factorial(const Args& args) {
   const int64_t count = args[0].integer();

@@ -31,7 +31,7 @@ constexpr std::string_view pass_examples = "tests/passes/examples";
 
 class PassExample {
  public:
-  explicit PassExample(const fs::path& path) : pass_(path.stem()) {
+  explicit PassExample(const fs::path& path) : pass_(path.stem().string()) {
     std::ifstream file(path);
     text_.assign(std::istreambuf_iterator(file), {});
     options_.isa = "avx2";

@@ -1,5 +1,9 @@
-"""These tests use what a user gets: the Debian package of build/, unpacked into a scratch folder."""
+"""These tests use what a user gets: the Debian package of build/, unpacked into a scratch folder.
 
+With RUSHLIGHT_PREFIX, they use that installation.
+"""
+
+import os
 import subprocess
 from pathlib import Path
 
@@ -17,6 +21,9 @@ def deb(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 
 @pytest.fixture(scope="session")
-def prefix(deb: Path) -> Path:
+def prefix(request: pytest.FixtureRequest) -> Path:
+    if given := os.environ.get("RUSHLIGHT_PREFIX"):
+        return Path(given)
+    deb: Path = request.getfixturevalue("deb")
     subprocess.run(["dpkg-deb", "--extract", deb, deb.parent / "root"], check=True)
     return deb.parent / "root/usr"

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "operators/elementwise/special/functions.h"
+#include "runtime/support/log_gamma.h"
 
 namespace rushlight::core::special {
 namespace {
@@ -34,10 +35,7 @@ double zeta_of_positive(double s, double q) {
 }
 
 /// x^a e^-x / Gamma(a).
-double gamma_density(double a, double x) {
-  int sign = 0;
-  return std::exp(a * std::log(x) - x - lgamma_r(a, &sign));
-}
+double gamma_density(double a, double x) { return std::exp(a * std::log(x) - x - log_gamma(a)); }
 
 double lower_by_series(double a, double x) {
   double term = 1 / a;

@@ -434,10 +434,10 @@ Value OperatorEvaluator::apply_compute(const Operator& op, Values& arguments) {
   const std::optional<Size> formula = is_one_int ? formula_of(op, arguments) : std::nullopt;
   // A kernel that divides could fail, and would stay although only the formula is used.
   const bool is_replaced = formula && layouts[0].rank() == 0;
-  const Node& node =
-      only_allocates(op) ? residual_.builder().add(NodeKind::Allocate, {}, types)
-      : is_replaced ? emit(the_operator("rl::scalar_tensor"), {*formula, static_cast<int>(DType::I64)}, types)
-                    : emit(op, arguments, types);
+  Node& node = only_allocates(op) ? residual_.builder().add(NodeKind::Allocate, {}, types)
+               : is_replaced
+                   ? emit(the_operator("rl::scalar_tensor"), {*formula, static_cast<int>(DType::I64)}, types)
+                   : emit(op, arguments, types);
   Values results;
   for (Var* output : node.outputs()) {
     const Value& elements = known.is(Tag::Tuple) ? known.tuple().items()[results.size()] : known;
@@ -503,7 +503,8 @@ Value OperatorEvaluator::apply_indexed_write(const Operator& op, Values argument
 Value OperatorEvaluator::apply_write(const Operator& op, const Values& arguments, const Node* outermost) {
   Tensor& destination = residual_.concrete(arguments[0]).tensor();
   if (writes_by_index(op)) return apply_indexed_write(op, arguments, outermost);
-  const Tensor& source = residual_.concrete(arguments[1]).tensor();
+  const Value given = residual_.concrete(arguments[1]);
+  const Tensor& source = given.tensor();
   check_copy(destination.symbolic_layout(), source.symbolic_layout());
   note_write(destination, heap_.contents_of(source), outermost);
   emit(op, arguments, op.schema.results);

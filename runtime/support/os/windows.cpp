@@ -97,7 +97,7 @@ size_t page_size() {
 uintptr_t end_of_stack() {
   // The system keeps the last pages for reporting an overflow.
   constexpr size_t guard_pages = 4;
-  MEMORY_BASIC_INFORMATION region;
+  MEMORY_BASIC_INFORMATION region{};
   if (VirtualQuery(&region, &region, sizeof region) == 0) return 0;
   return reinterpret_cast<uintptr_t>(region.AllocationBase) + guard_pages * page_size();
 }

@@ -30,7 +30,8 @@ std::vector<double> reference_uniforms(Generator start, uint64_t count) {
 TEST(Stream, BlocksAreRandom123s) {
   // The known answers that Random123 publishes: zeros, ones, and digits of pi.
   EXPECT_THAT(philox::block(0, 0, 0), ElementsAre(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8));
-  EXPECT_THAT(philox::block(~0UL, ~0UL, ~0UL), ElementsAre(0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd));
+  EXPECT_THAT(philox::block(~0ULL, ~0ULL, ~0ULL),
+              ElementsAre(0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd));
   EXPECT_THAT(philox::block(0x299f31d0a4093822, 0x85a308d3243f6a88, 0x0370734413198a2e),
               ElementsAre(0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1));
   std::mt19937_64 random(1);
@@ -47,7 +48,7 @@ TEST(Stream, OffsetsCarryIntoTheCountersHighWordInEveryTier) {
   for (const EngineOptions& options : tiers) {
     TestModule module(drawing("torch.rand_like(x)"), {}, options);
     module.warm_up({x});
-    for (const uint64_t offset : {0UL, 3UL, (1UL << 34) - 42, (1UL << 34) - 600, (1UL << 63) - 8}) {
+    for (const uint64_t offset : {0ULL, 3ULL, (1ULL << 34) - 42, (1ULL << 34) - 600, (1ULL << 63) - 8}) {
       const Generator start{0xfedcba9876543210, offset};
       module.generator() = start;
       EXPECT_EQ(numbers_of(module.call({x})), reference_uniforms(start, 1100)) << offset;
