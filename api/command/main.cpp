@@ -5,6 +5,7 @@
 #include "api/command/arguments.h"
 #include "api/command/commands.h"
 #include "runtime/facts/tuning.h"
+#include "runtime/support/system.h"
 
 namespace rushlight::core {
 namespace {
@@ -78,10 +79,10 @@ void define_settings(CLI::App& command, Options& options) {
       .add_option_function<std::string>(
           "--precision",
           [&](const std::string& name) {
-            set_threshold(options, name == "model" ? "bfloat16_products=0" : "bfloat16_products=1");
+            if (name != "model") set_threshold(options, name + "_products=1");
           },
-          "bfloat16 lets float32 products round their operands")
-      ->check(CLI::IsMember({"model", "bfloat16"}));
+          "bfloat16, or on a GPU tf32, lets float32 products round their operands")
+      ->check(CLI::IsMember({"model", "bfloat16", "tf32"}));
   command.add_option("--threads", options.threads, "The most threads that share a large kernel")
       ->check(CLI::PositiveNumber);
   command.add_option("--profile-runs", options.profile_runs, "Calls to profile before optimizing")
@@ -272,7 +273,9 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   Commands commands(app);  // NOLINT(misc-const-correctness): parsing fills it in.
   try {
-    app.parse(argc, argv);
+    std::vector<std::string> arguments = start_command(argc, argv);
+    std::ranges::reverse(arguments);  // CLI11 takes them from the back.
+    app.parse(arguments);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : wrong_usage;
   }

@@ -2,8 +2,10 @@
 
 import ctypes
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -97,6 +99,30 @@ def test_dlpack_in_and_out():
     assert x.streams == [1] * 5
     with pytest.raises(rushlight.Error, match="is on cuda:0 but the module is on the CPU"):
         rushlight.load(SOURCE)(x, x)
+
+
+@pytest.mark.parametrize("has_wheel", [False, True])
+def test_cublas_is_found_in_its_wheel_or_else_reported(has_wheel, tmp_path):
+    stand_in = Path(os.environ.get("LD_LIBRARY_PATH", "").split(":")[0])
+    if not (stand_in / "libcublas.so.13").exists():
+        pytest.skip("this needs the stand-in")
+    shutil.copy(stand_in / "libcuda.so.1", tmp_path)
+    # These hide any real library from the loader.
+    for version in (11, 12, 13):
+        shutil.copy(stand_in / "libcudnn.so.9", tmp_path / f"libcublas.so.{version}")
+    (wheel := tmp_path / "nvidia/cu13/lib").mkdir(parents=True)
+    if has_wheel:
+        shutil.copy(stand_in / "libcublas.so.13", wheel)
+    program = f"""
+import sys, numpy, rushlight
+sys.path.insert(0, {str(tmp_path)!r})
+module = rushlight.load(b"def f(x): return x @ x", device="cuda", precision="tf32")
+module.prepare(numpy.ones((256, 256), numpy.float32))
+print(module.explain(), module.graph("assembly"))
+"""
+    settings = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
+    said = subprocess.check_output([sys.executable, "-c", program], env=settings, text=True)
+    assert ("cuBLAS could not be loaded" in said, "tf32.tf32" in said) == (not has_wheel, not has_wheel)
 
 
 def test_without_a_driver_the_cpu_still_works():

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Protocol
 
 from rushlight import _native
 from rushlight._native import (
@@ -40,6 +41,22 @@ __all__ = [
 ]
 
 
+class _BinaryFile(Protocol):
+    def read(self) -> bytes: ...
+
+
+def _contents_of(file: _BinaryFile) -> bytes:
+    advice = "a model must be read in binary; open it with 'rb'"
+    if isinstance(file, io.TextIOBase):
+        raise Error(advice)
+    contents = file.read()
+    if not isinstance(contents, bytes | bytearray | memoryview):
+        raise Error(f"the file gave {type(contents).__name__}, and {advice}")
+    if not contents:
+        raise Error("nothing is left to read in the file; if it has just been written, call seek(0) first")
+    return bytes(contents)
+
+
 def _set_option(
     options: _native.Options, name: str, value: object, convert: Callable[[Any], object] | None = None
 ) -> None:
@@ -65,7 +82,7 @@ def _offer_pips_cuda_libraries() -> None:
 
 
 def load(
-    path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview | _BinaryFile,
     threads: int = 1,
     device: str = "cpu",
     seed: int | None = None,
@@ -88,15 +105,16 @@ def load(
     trace: str | os.PathLike[str] | None = None,
     perf_map: bool = False,
 ) -> Module:
-    """Loads a TorchScript or torch.export archive, script source or IR text, from a path or from its bytes.
+    """Loads a TorchScript or torch.export archive, script source or IR text.
 
     Args:
+        path_or_bytes: A path, the bytes, or a binary file, which is read from its position to its end.
         threads: The most threads that a call may use.
         device: "cpu", "cuda" or "cuda:N".
         seed: Of the random stream. Without one, it comes from the system.
         tier: "auto", or "interpreter" never to profile or specialize.
         isa: "auto", "amx", "avx512", "avx2" or "neon".
-        precision: "model", or "bfloat16" to let float32 products round their operands to that.
+        precision: "model", or to let float32 products round their operands, "bfloat16" or on a GPU "tf32".
         profile_runs: How many calls are profiled before each version is compiled.
         background_compile: Compiles on another thread, while calls go on interpreted.
         profile: A file from `save_profile`, which is compiled while loading.
@@ -136,9 +154,9 @@ def load(
     for name, path in {"profile": profile, "event_log": event_log, "trace": trace}.items():
         if path is not None:
             _set_option(options, name, path, os.fsencode)
-    if precision not in ("model", "bfloat16"):
-        raise Error(f"precision must be 'model' or 'bfloat16', not {precision!r}")
-    implied = {"bfloat16_products": 1} if precision == "bfloat16" else {}
+    if precision not in ("model", "bfloat16", "tf32"):
+        raise Error(f"precision must be 'model', 'bfloat16' or 'tf32', not {precision!r}")
+    implied = {} if precision == "model" else {f"{precision}_products": 1}
     _set_option(
         options, "thresholds", {} if thresholds is None else thresholds, lambda given: implied | dict(given)
     )
@@ -148,6 +166,8 @@ def load(
         _offer_pips_cuda_libraries()
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         return _native.load_bytes(bytes(path_or_bytes), options)
+    if hasattr(path_or_bytes, "read") and not isinstance(path_or_bytes, os.PathLike):
+        return _native.load_bytes(_contents_of(path_or_bytes), options)
     return _native.load_path(os.fsencode(path_or_bytes), options)
 
 
