@@ -73,8 +73,9 @@ class Current {
   ~Current();
 };
 
-/// While the host captures a graph, by default no thread may allocate, free, load or wait. This scope guard
-/// lifts that for calls that have nothing to do with the captured stream.
+/// While the host captures a graph, by default no thread may allocate, free, load or wait for a stream. This
+/// scope guard lifts that for calls that have nothing to do with the captured stream. Waiting for the whole
+/// device still spoils a capture.
 class ApartFromCaptures {
  public:
   ApartFromCaptures() { driver().exchange_capture_mode(&mode_); }

@@ -92,7 +92,6 @@ inline Stream as_stream(uintptr_t handle) { return handle == 1 ? nullptr : reint
   X(add_child_node, cuGraphAddChildGraphNode, GraphNode*, GraphHandle, const GraphNode*, size_t,        \
     GraphHandle)                                                                                        \
   X(update_kernel_node, cuGraphExecKernelNodeSetParams, GraphExec, GraphNode, const KernelNode*)        \
-  X(update_child_node, cuGraphExecChildGraphNodeSetParams, GraphExec, GraphNode, GraphHandle)           \
   X(instantiate_graph, cuGraphInstantiateWithFlags, GraphExec*, GraphHandle, unsigned long long)        \
   X(launch_graph, cuGraphLaunch, GraphExec, Stream)                                                     \
   X(destroy_graph, cuGraphDestroy, GraphHandle)                                                         \

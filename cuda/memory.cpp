@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "cuda/streams.h"
 #include "runtime/kernel/accelerator.h"
 
 namespace rushlight::core::cuda {
@@ -12,7 +13,7 @@ namespace {
 /// A request that no idle block fits frees the longest idle ones, down to this or to the most that has been
 /// in use.
 constexpr size_t least_idle_limit = size_t{256} << 20;
-/// Lent blocks come back only by waiting for the whole device, so they are collected up to one of these.
+/// Lent blocks come back only when the host waits, so they are collected up to one of these.
 constexpr size_t most_lent_blocks = 64;
 constexpr size_t most_lent_bytes = size_t{256} << 20;
 
@@ -27,25 +28,6 @@ bool is_page_locked(const std::byte* memory) {
   unsigned type = 0;
   return driver().get_pointer_attribute.unchecked(&type, PointerAttribute::MemoryType,
                                                   reinterpret_cast<uintptr_t>(memory)) == Result::Success;
-}
-
-bool is_being_captured(const Gpu& gpu, Stream stream) {
-  if (stream == nullptr) return false;
-  const Current current(gpu);
-  CaptureStatus status = CaptureStatus::None;
-  driver().get_capture_status(stream, &status);
-  return status != CaptureStatus::None;
-}
-
-/// Makes `later` wait for all that is queued on `earlier` so far.
-void order(const Gpu& gpu, Stream earlier, Stream later) {
-  const Current current(gpu);
-  Event event = nullptr;
-  driver().create_event(&event, event_without_timing);
-  Result result = driver().record_event.unchecked(event, earlier);
-  if (result == Result::Success) result = driver().wait_for_event.unchecked(later, event, 0);
-  driver().destroy_event(event);
-  check(result, driver().wait_for_event.symbol);
 }
 
 }  // namespace
@@ -92,8 +74,10 @@ class StreamMemory::Buffer final : public DeviceBuffer {
   void hand_over(uintptr_t stream) override {
     if (as_stream(stream) == home_->stream()) return;
     if (home_->is_captured() || !is_being_captured(home_->gpu_, as_stream(stream)))
-      order(home_->gpu_, home_->stream(), as_stream(stream));
-    if (kind_ == Kind::Own) kind_ = Kind::Lent;
+      order_streams(home_->gpu_, home_->stream(), as_stream(stream));
+    if (kind_ == Kind::Borrowed) return;
+    kind_ = Kind::Lent;
+    if (!KnownStreams::of(home_->gpu_).contains(as_stream(stream))) home_->has_met_strangers_ = true;
   }
 
  private:
@@ -103,11 +87,23 @@ class StreamMemory::Buffer final : public DeviceBuffer {
 };
 
 StreamMemory::~StreamMemory() {
-  if (idle_.empty() && from_former_streams_.empty() && lent_.empty()) return;
+  std::vector<Block> blocks = lent_;
+  blocks.insert(blocks.end(), from_former_streams_.begin(), from_former_streams_.end());
+  for (const auto& [size, block] : idle_) blocks.push_back(block);
+  if (blocks.empty() && former_streams_.empty()) return;
+  KnownStreams& known = KnownStreams::of(gpu_);
   clean_up(gpu_, [&] {
-    reclaim(true);
-    free_idle_beyond(0);
+    // Its destruction frees the blocks.
+    const std::shared_ptr<const void> owner(nullptr, [blocks](const void* /*none*/) {
+      for (const Block& block : blocks) driver().free.unchecked(block.address);
+    });
+    if (is_captured()) return known.release_when_idle(owner);
+    reclaim(false);
+    synchronize();
+    if (!lent_.empty() && has_met_strangers_) return driver().synchronize_context();
+    if (!lent_.empty()) known.release_when_idle(owner);
   });
+  known.remove(this);
 }
 
 void StreamMemory::set_stream(Stream stream) {
@@ -119,8 +115,9 @@ void StreamMemory::set_stream(Stream stream) {
     const std::lock_guard lock(mutex_);
     former_streams_[stream_] = last_switch_ = ++time_;
   }
-  order(gpu_, stream_, stream);
+  order_streams(gpu_, stream_, stream);
   stream_ = stream;
+  KnownStreams::of(gpu_).set(this, stream);
 }
 
 void StreamMemory::synchronize() const {
@@ -185,12 +182,12 @@ void StreamMemory::reclaim(bool at_any_cost) {
   const auto streams = former_streams_;
   lock.unlock();
   for (const auto& [other, left_at] : streams) {
-    if (left_at > oldest && other != stream()) order(gpu_, other, stream());
+    if (left_at > oldest && other != stream()) order_streams(gpu_, other, stream());
   }
   make_idle(from_former_streams_, former);
   if (lent == 0 || (!at_any_cost && lent < most_lent_blocks && lent_bytes < most_lent_bytes)) return;
-  driver().synchronize_context();
-  make_idle(lent_, lent);
+  if (has_met_strangers_) driver().synchronize_context();
+  if (has_met_strangers_ || KnownStreams::of(gpu_).wait()) make_idle(lent_, lent);
 }
 
 /// The driver need not wait for a block's last user before it frees the block.

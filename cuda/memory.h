@@ -63,7 +63,9 @@ class StreamMemory : public std::enable_shared_from_this<StreamMemory> {
   uint64_t last_switch_ = 0;
   std::multimap<size_t, Block> idle_;
   std::vector<Block> from_former_streams_;  // Released, but the host's readers there may not have run.
-  std::vector<Block> lent_;                 // Likewise on streams that may no longer exist.
+  std::vector<Block> lent_;                 // Likewise on the streams of others.
+  /// Whether a block has gone to a stream that is no instance's, and so may no longer exist.
+  std::atomic<bool> has_met_strangers_ = false;
   size_t idle_bytes_ = 0;
   size_t used_bytes_ = 0;
   size_t peak_bytes_ = 0;

@@ -13,8 +13,10 @@ using Task = Replay::Task;
 
 /// One block executes about this many of the IR's instructions in the time that a launch takes.
 constexpr double instructions_of_a_launch = 128 << 10;
+/// One block has too few threads to hide the wait for memory, which counts as this many in each iteration.
+constexpr double instructions_of_a_wait = 32;
 /// A loop gains more from one block, whose cache keeps the weights from trip to trip.
-constexpr double launches_worth_a_trip = 2;
+constexpr double launches_worth_a_trip = 3;
 /// Keeps a joint kernel's parameters and its time in the driver's compiler small.
 constexpr size_t most_joint_buffers = 96;
 constexpr size_t most_joint_instructions = 2048;
@@ -23,7 +25,7 @@ constexpr size_t most_joint_instructions = 2048;
 double work_for_one_block(const Kernel& kernel) {
   if (!are_constant(kernel.extents) || kernel.can_fail()) return std::numeric_limits<double>::infinity();
   return static_cast<double>(product_of_all(kernel.extents).exact()) *
-             static_cast<double>(kernel.inner.instructions.size()) +
+             (static_cast<double>(kernel.inner.instructions.size()) + instructions_of_a_wait) +
          static_cast<double>(results_of(kernel).exact()) *
              static_cast<double>(kernel.outer.instructions.size());
 }
@@ -122,10 +124,11 @@ class ReplayCompiler {
     std::map<size_t, int64_t> places;  // By input.
     std::vector<std::map<size_t, int64_t>> offsets(task.launches.size());
     int64_t shared_bytes = 0;
-    int64_t longest_row = 0;
+    Size longest_row = 0;
     for (size_t number = 0; number < task.launches.size(); ++number) {
       const Launch& launch = *task.launches[number];
-      longest_row = std::max(longest_row, product_of_all(launch.kernel.extents).sample());
+      const Size row = product_of_all(launch.kernel.extents);
+      if (row.sample() > longest_row.sample()) longest_row = row;
       for (size_t buffer = 0; buffer < launch.steps.size(); ++buffer) {
         if (!launch.steps[buffer].is_per_thread) continue;
         const auto [place, is_new] = places.try_emplace(task.operands[number][buffer], shared_bytes);
@@ -133,7 +136,7 @@ class ReplayCompiler {
         offsets[number][buffer] = place->second;
       }
     }
-    const int64_t threads = choose_team(longest_row, task.count.sample(), shared_bytes);
+    const int64_t threads = choose_team(longest_row, std::max<int64_t>(task.count.sample(), 1), shared_bytes);
     std::vector<ptx::Phase> phases;
     add_phases(task, threads, phases);
     for (size_t number = 0; number < phases.size(); ++number) phases[number].shared_offsets = offsets[number];

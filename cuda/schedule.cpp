@@ -32,9 +32,11 @@ Size steps_of(const Kernel& kernel) {
   return count_along(kernel, axes_between(kernel.kept, kernel.extents.size()));
 }
 
-/// Too many threads for a short sum cost little, and too few for a long one cost much. So a length that
-/// varies is taken to be well above its sample.
-int64_t generously(Size length) { return length.is_constant() ? length.exact() : 8 * length.sample(); }
+/// Too many threads for a little work cost little, and too few for much cost much. So a length that varies is
+/// taken to be well above its sample, and to fill the GPU if only `lines` such lengths run side by side.
+int64_t generously(Size length, int64_t lines = INT64_MAX) {
+  return length.is_constant() ? length.exact() : std::max(8 * length.sample(), 4 * wanted_threads / lines);
+}
 
 /// Powers of two keep the variants of unoptimized kernels few.
 int64_t power_of_two_within(int64_t count, int64_t least, int64_t most) {
@@ -183,8 +185,10 @@ Schedule choose_schedule(const Kernel& kernel, const Target& target) {
   const int64_t depth = steps_of(kernel).sample();
   const int64_t tiles = count_along(kernel, product->batches).sample() * divide_up(rows, tile_size) *
                         divide_up(columns, tile_size);
-  if (std::min(rows, columns) < tile_size / 4 || depth < tile_depth / 2 ||
-      results_of(kernel).sample() <= most_results_without_blas)
+  const int64_t narrowest = std::min(generously(count_along(kernel, product->rows)),
+                                     generously(count_along(kernel, product->columns)));
+  if (narrowest < tile_size / 4 || depth < tile_depth / 2 ||
+      generously(results_of(kernel)) <= most_results_without_blas)
     return choose_untiled(kernel, true);
   const bool uses_cores = suits_tensor_cores(kernel, *product, target);
   const int64_t terms = tile_depth * (uses_cores ? 4 / element_size(product->left.access->dtype) : 1);
@@ -199,7 +203,7 @@ Schedule choose_untiled(const Kernel& kernel, bool may_have_parts) {
     const bool is_large = generously(results_of(kernel)) >= fewest_elements_for_vectors;
     return {.lanes = choose_lanes(kernel.outer, kernel, is_large)};
   }
-  const int64_t steps = generously(steps_of(kernel));
+  const int64_t steps = generously(steps_of(kernel), results);
   Schedule schedule;
   if (steps < warp_threads / 2) return with_sum_type(schedule, kernel);
   // With few results, sharing each among several threads gains more than coalesced reads do.
@@ -219,9 +223,9 @@ Schedule choose_in_team(const Kernel& kernel, int64_t team_threads) {
   const int64_t results = std::max<int64_t>(results_of(kernel).sample(), 1);
   if (kernel.reduction == Reduction::None)
     return {.lanes = choose_lanes(kernel.outer, kernel, results >= team_threads * vector_lanes)};
-  const int64_t steps = steps_of(kernel).sample();
+  const int64_t steps = generously(steps_of(kernel), team_threads);
   Schedule schedule;
-  if (steps < warp_threads / 2 && steps_of(kernel).is_constant()) return with_sum_type(schedule, kernel);
+  if (steps < warp_threads / 2) return with_sum_type(schedule, kernel);
   // Eight threads with four lanes each read a whole line of the cache.
   const int64_t fewest = reads_along_results(kernel) ? 1 : 8;
   schedule.threads = power_of_two_within(team_threads / results, fewest, warp_threads);
@@ -231,9 +235,10 @@ Schedule choose_in_team(const Kernel& kernel, int64_t team_threads) {
   return with_sum_type(schedule, kernel);
 }
 
-int64_t choose_team(int64_t longest_row, int64_t rows, int64_t shared_bytes) {
+int64_t choose_team(Size longest_row, int64_t rows, int64_t shared_bytes) {
   constexpr int64_t most_shared_bytes = 40 << 10;
-  const bool is_long = longest_row >= (rows * warp_threads < wanted_threads / 4 ? 2 : 8) * block_threads;
+  const bool is_long =
+      generously(longest_row, rows) >= (rows * warp_threads < wanted_threads / 4 ? 2 : 8) * block_threads;
   return is_long || shared_bytes * (block_threads / warp_threads) > most_shared_bytes ? block_threads
                                                                                       : warp_threads;
 }
@@ -242,7 +247,8 @@ bool scans_serially(const NativeKernel& scan) {
   if (scan.algorithm != NativeKernel::Algorithm::Scan) return false;
   const int64_t lines = (scan.parameters[0] * scan.parameters[2]).sample();
   // Partial products that the serial order never forms could overflow.
-  return scan.combination == Reduction::Product || generously(scan.parameters[1]) < 8 * warp_threads ||
+  return scan.combination == Reduction::Product ||
+         generously(scan.parameters[1], std::max<int64_t>(lines, 1)) < 8 * warp_threads ||
          (scan.parameters[2].sample() >= warp_threads && lines >= wanted_threads / warp_threads);
 }
 

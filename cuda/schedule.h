@@ -67,7 +67,7 @@ Schedule choose_untiled(const Kernel& kernel, bool may_have_parts);
 Schedule choose_in_team(const Kernel& kernel, int64_t team_threads);
 
 /// The threads that share each row of a sweep: a warp or a block.
-int64_t choose_team(int64_t longest_row, int64_t rows, int64_t shared_bytes);
+int64_t choose_team(Size longest_row, int64_t rows, int64_t shared_bytes);
 /// Whether each thread should scan a whole line, where otherwise warps share one.
 bool scans_serially(const NativeKernel& scan);
 

@@ -8,18 +8,18 @@
 namespace rushlight::core::cuda {
 namespace {
 
+HandlePool& blas_handles() {
+  static auto* pool = new HandlePool;
+  return *pool;
+}
+
 std::optional<BlasLibrary> load_blas(const Gpu& gpu) {
-  const Current current(gpu);
-  const ApartFromCaptures apart;
   BlasLibrary found{};
   const auto works = [&](const SharedLibrary& file) {
-    void* handle = nullptr;
-    // A library that is newer than the driver loads, and only fails to make a handle.
-    return file.find("cublasCreate_v2", found.create) && file.find("cublasDestroy_v2", found.destroy) &&
-           file.find("cublasSetStream_v2", found.set_stream) &&
+    return file.find("cublasCreate_v2", found.create) && file.find("cublasSetStream_v2", found.set_stream) &&
            file.find("cublasSetWorkspace_v2", found.set_workspace) &&
-           file.find("cublasGemmStridedBatchedEx", found.multiply) && found.create(&handle) == 0 &&
-           found.destroy(handle) == 0;
+           file.find("cublasGemmStridedBatchedEx", found.multiply) &&
+           blas_handles().can_start(gpu, found.create);
   };
   return find_library("cublas", {13, 12, 11}, works) ? std::optional(found) : std::nullopt;
 }
@@ -51,14 +51,11 @@ bool Blas::is_installed(const Gpu& gpu) { return blas_library(gpu).has_value(); 
 
 Blas::Blas(Gpu& gpu, Address workspace)
     : gpu_(gpu), library_(blas_library(gpu).value()), workspace_(workspace) {
-  const Current current(gpu_);
-  const ApartFromCaptures apart;
-  check_blas(library_.create(&handle_), "start");
+  handle_ = blas_handles().take(gpu, library_.create);
+  if (handle_ == nullptr) throw DeviceError("cuBLAS could not start");
 }
 
-Blas::~Blas() {
-  clean_up(gpu_, [&] { check_blas(library_.destroy(handle_), "stop"); });
-}
+Blas::~Blas() { blas_handles().give_back(gpu_, handle_); }
 
 void Blas::multiply(const Gemm<uint64_t>& gemm, DType operands, bool allows_tf32, Stream stream) const {
   // Setting the stream resets the workspace.

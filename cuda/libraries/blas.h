@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/device.h"
-#include "cuda/libraries/search.h"
+#include "cuda/libraries/loading.h"
 #include "runtime/value/dtype.h"
 
 namespace rushlight::core::cuda {
@@ -24,7 +24,6 @@ struct BlasLibrary {
   static constexpr int default_algorithm = -1;
 
   int (*create)(void** handle);
-  int (*destroy)(void* handle);
   int (*set_stream)(void* handle, Stream stream);
   int (*set_workspace)(void* handle, void* memory, size_t bytes);
   int (*multiply)(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,

@@ -7,17 +7,19 @@
 namespace rushlight::core::cuda {
 namespace {
 
+HandlePool& dnn_handles() {
+  static auto* pool = new HandlePool;
+  return *pool;
+}
+
 std::optional<DnnLibrary> load_dnn(const Gpu& gpu) {
-  const Current current(gpu);
-  const ApartFromCaptures apart;
   DnnLibrary found{};
   const auto works = [&](const SharedLibrary& file) {
     const auto find_object = [&](const std::string& name, DnnLibrary::Object& object) {
       return file.find(("cudnnCreate" + name).c_str(), object.create) &&
              file.find(("cudnnDestroy" + name).c_str(), object.destroy);
     };
-    void* handle = nullptr;
-    return find_object("", found.handle) && find_object("TensorDescriptor", found.tensor) &&
+    return file.find("cudnnCreate", found.create) && find_object("TensorDescriptor", found.tensor) &&
            find_object("FilterDescriptor", found.filter) &&
            find_object("ConvolutionDescriptor", found.convolution) &&
            file.find("cudnnSetStream", found.set_stream) &&
@@ -26,8 +28,7 @@ std::optional<DnnLibrary> load_dnn(const Gpu& gpu) {
            file.find("cudnnSetConvolution2dDescriptor", found.set_convolution) &&
            file.find("cudnnSetConvolutionMathType", found.set_math) &&
            file.find("cudnnGetConvolutionForwardWorkspaceSize", found.get_workspace_size) &&
-           file.find("cudnnConvolutionForward", found.convolve) && found.handle.create(&handle) == 0 &&
-           found.handle.destroy(handle) == 0;
+           file.find("cudnnConvolutionForward", found.convolve) && dnn_handles().can_start(gpu, found.create);
   };
   return find_library("cudnn", {9, 8}, works) ? std::optional(found) : std::nullopt;
 }
@@ -92,14 +93,11 @@ bool Dnn::Plan::is_possible(Gpu& gpu, const Convolution& shape, bool allows_tf32
 bool Dnn::is_installed(const Gpu& gpu) { return dnn_library(gpu).has_value(); }
 
 Dnn::Dnn(Gpu& gpu, Address workspace) : gpu_(gpu), library_(dnn_library(gpu).value()), workspace_(workspace) {
-  const Current current(gpu_);
-  const ApartFromCaptures apart;
-  check_dnn(library_.handle.create(&handle_), "start");
+  handle_ = dnn_handles().take(gpu, library_.create);
+  if (handle_ == nullptr) throw DeviceError("cuDNN could not start");
 }
 
-Dnn::~Dnn() {
-  clean_up(gpu_, [&] { check_dnn(library_.handle.destroy(handle_), "stop"); });
-}
+Dnn::~Dnn() { dnn_handles().give_back(gpu_, handle_); }
 
 void Dnn::convolve(const Plan& plan, Address input, Address filters, Address results, Stream stream) const {
   const float one = 1;

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "cuda/device.h"
-#include "cuda/libraries/search.h"
+#include "cuda/libraries/loading.h"
 
 namespace rushlight::core::cuda {
 
@@ -30,7 +30,8 @@ struct DnnLibrary {
     int (*create)(void** made);
     int (*destroy)(void* made);
   };
-  Object handle, tensor, filter, convolution;
+  Object tensor, filter, convolution;
+  int (*create)(void** handle);
   int (*set_stream)(void* handle, Stream stream);
   int (*set_tensor)(void* tensor, int type, int n, int c, int h, int w, int n_stride, int c_stride,
                     int h_stride, int w_stride);

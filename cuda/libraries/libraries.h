@@ -11,6 +11,8 @@ struct Libraries {
   struct Needs {
     bool blas = false;
     bool dnn = false;
+
+    bool any() const { return blas || dnn; }
   };
 
   /// Starts those that are needed and have not started, which must not happen during a capture.

@@ -131,7 +131,11 @@ NativeKernel scan_kernel(const Args& args, const SymbolicLayouts& results) {
       choose(layout.dtype), {layout}, {layout}, line_parameters(args[0].tensor(), args[1].integer())};
   kernel.can_fail = false;
   kernel.combination = combination;
-  if (combination != Reduction::None && !is_complex(layout.dtype))
+  // A GPU gives each line of a running product one thread, so the host is quicker for a few long ones.
+  const Shape usual = samples_of(kernel.parameters);
+  const bool is_slow_on_a_gpu =
+      combination == Reduction::Product && usual[1] > 4096 && usual[1] / 64 > usual[0] * usual[2];
+  if (combination != Reduction::None && !is_complex(layout.dtype) && !is_slow_on_a_gpu)
     kernel.algorithm = NativeKernel::Algorithm::Scan;
   return kernel;
 }

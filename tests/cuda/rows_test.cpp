@@ -53,7 +53,7 @@ TEST_F(GpuRows, AFusedRowDrawsAndCountsPositionsAsTheCpuDoes) {
 TEST_F(GpuRows, AttentionIsOneKernelAfterItsScaling) {
   const Value heads = exact({2, 2, 37, 40});
   const std::string attend = "torch.scaled_dot_product_attention(x, ";
-  EXPECT_EQ(launches_of(attend + "y, y.flip([2])[:, :, :, :9])", {heads, exact({2, 2, 70, 40})}), 2);
+  EXPECT_EQ(launches_of(attend + "y, y[:, :, :, 5:14])", {heads, exact({2, 2, 70, 40})}), 2);
   EXPECT_EQ(launches_of(attend + "y, y, None, 0., True)", {heads, exact({2, 2, 70, 40})}), 2);
   EXPECT_EQ(launches_of(attend + "y, y, enable_gqa=True)", {exact({1, 4, 33, 128}), exact({1, 2, 33, 128})}),
             2);

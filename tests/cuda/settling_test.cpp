@@ -49,6 +49,19 @@ TEST_F(GpuSettling, RowsAndAttention) {
           });
 }
 
+TEST_F(GpuSettling, ALengthThatVariesIsNeverLeftToOneWarp) {
+  EXPECT_THAT(settled(returning("x.sum()"),
+                      [&](int64_t n) {
+                        return Values{exact({n}), exact({})};
+                      }),
+              testing::HasSubstr("rl::Replay[launches=2]"));
+  EXPECT_THAT(settled(returning("x.cumsum(0)"),
+                      [&](int64_t n) {
+                        return Values{exact({n / 4}), exact({})};
+                      }),
+              testing::HasSubstr("rl::Replay[launches=2]"));
+}
+
 TEST_F(GpuSettling, ANeighbourListChangesAtEveryStep) {
   settled(R"(
 def forward(self, x: Tensor):

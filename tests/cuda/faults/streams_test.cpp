@@ -144,23 +144,54 @@ def f(x):
   }
 }
 
-TEST_F(GpuHost, LibrariesAreCalledWithinTheGraphAndFollowTheArguments) {
+TEST_F(GpuHost, ALibrarysCallIsInTheGraphUnlessItsOperandsKeepMoving) {
   Module module = load(R"(
 def f(x):
   image = (x.view([256, 256]) @ x.view([256, 256])).view([1, 64, 32, 32])
-  return torch.conv2d(image, x[:36 * 64 * 9].view([36, 64, 3, 3]), None, 1, 1)[0, 0, 0, :2] * 1
+  return torch.conv2d(image, (x[:29 * 64 * 9] * 2).view([29, 64, 3, 3]), None, 1, 1)[0, 0, 0, :2] * 1
 )",
                        first_);
-  module.prepare({on_gpu(Floats(1 << 16, 1))});
-  for (const float value : {1, 2}) {
+  EXPECT_GT(calls_of("cudnnConvolutionForward", [&] { module.prepare({on_gpu(Floats(1 << 16, 1))}); }), 0);
+  for (const float value : {1, 2, 4}) {
     const Tensor x = on_gpu(Floats(1 << 16, value));
     const size_t convolutions = stand_in_call_count("cudnnConvolutionForward");
+    const size_t products = stand_in_call_count("cublasGemmStridedBatchedEx");
     Value result;
-    EXPECT_EQ(calls_of("cuGraphLaunch", [&] { result = module(x); }), 1);
-    EXPECT_EQ(stand_in_call_count("cudnnConvolutionForward"), convolutions + 1);
-    const float tap = 256 * 64 * value * value * value;
+    const size_t captures = calls_of("cuStreamBeginCapture_v2", [&] { result = module(x); });
+    if (value == 4) {
+      EXPECT_EQ(captures, 0);
+      EXPECT_EQ(stand_in_call_count("cudnnConvolutionForward"), convolutions);
+      EXPECT_EQ(stand_in_call_count("cublasGemmStridedBatchedEx"), products + 1);
+    }
+    const float tap = 2 * 256 * 64 * value * value * value;
     EXPECT_THAT(read(result.to_tensor(), first_), ElementsAre(4 * tap, 6 * tap));
   }
+}
+
+TEST_F(GpuHost, ASpoiltCaptureFailsNoCall) {
+  Module module = load("def f(x): return (x.view([256, 256]) @ x.view([256, 256]))[0, :2] * 1", first_);
+  const Tensor x = on_gpu(Floats(1 << 16, 1));
+  module.prepare({x});
+  stand_in_fail("cuStreamBeginCapture_v2", 1, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  EXPECT_THAT(read(module(x).to_tensor(), first_), ElementsAre(256, 256));
+}
+
+TEST_F(GpuHost, DestroyingAModuleSparesACaptureAndLeaksNothing) {
+  const Tensor x = on_gpu({1, 0});
+  const auto warmed_up = [&](CUstream stream) {
+    Module module = load("def f(x): return x * torch.arange(2.)", stream);
+    for (int call = 0; call < 4; ++call) module(x);
+    return module;
+  };
+  const size_t allocations = stand_in_live_allocations();
+  std::vector<Module> modules;
+  for (const CUstream stream : {first_, second_, CUstream{}}) modules.push_back(warmed_up(stream));
+  ASSERT_EQ(cuStreamBeginCapture_v2(first_, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
+  while (modules.size() > 1) modules.pop_back();
+  CUgraph graph = nullptr;
+  EXPECT_EQ(cuStreamEndCapture(first_, &graph), CUDA_SUCCESS);
+  modules.clear();
+  EXPECT_EQ(stand_in_live_allocations(), allocations);
 }
 
 TEST_F(GpuHost, AHotCallCanBeCapturedAndKeepsItsMemory) {

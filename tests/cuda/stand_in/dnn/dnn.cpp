@@ -127,7 +127,6 @@ int cudnnCreate(void** handle) {
   });
 }
 
-int cudnnDestroy(void* handle) { return destroy(static_cast<Session*>(handle)); }
 int cudnnCreateTensorDescriptor(void** made) { return create(reinterpret_cast<Array**>(made)); }
 int cudnnDestroyTensorDescriptor(void* made) { return destroy(static_cast<Array*>(made)); }
 int cudnnCreateFilterDescriptor(void** made) { return create(reinterpret_cast<Array**>(made)); }

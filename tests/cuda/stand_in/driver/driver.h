@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 #include <string_view>
 #include <unordered_map>
 
@@ -59,8 +58,7 @@ struct Module {
 struct GraphNode {
   CUgraph graph;
   size_t position;
-  /// The nodes of its child graph. Nothing for a kernel.
-  std::optional<size_t> children;
+  bool is_kernel;
 };
 
 struct ExecutableGraph {

@@ -13,7 +13,7 @@ Work all_of(std::shared_ptr<const Graph> graph) {
 }
 
 CUgraphNode append(Driver& driver, CUgraph handle, const CUgraphNode* dependencies, size_t count, Work work,
-                   std::optional<size_t> children) {
+                   bool is_kernel) {
   Graph& graph = driver.graphs.at(handle);
   driver.current(graph.context);
   const auto is_last = [&](const GraphNode& node) {
@@ -23,19 +23,7 @@ CUgraphNode append(Driver& driver, CUgraph handle, const CUgraphNode* dependenci
       graph.nodes.empty() ? count == 0 : count == 1 && is_last(driver.graph_nodes.at(pointee(dependencies))),
       CUDA_ERROR_INVALID_VALUE, "a node must depend on the one before it, and on no other");
   graph.nodes.push_back(std::move(work));
-  return driver.graph_nodes.add({handle, graph.nodes.size() - 1, children});
-}
-
-void replace(Driver& driver, CUgraphExec executable, CUgraphNode handle, Work work,
-             std::optional<size_t> children) {
-  ExecutableGraph& updated = driver.executables.at(executable);
-  const GraphNode& node = driver.graph_nodes.at(handle);
-  driver.current(updated.graph->context);
-  require(node.graph == updated.source && node.children.has_value() == children.has_value(),
-          CUDA_ERROR_INVALID_VALUE, "the node is of another graph or kind");
-  require(node.children == children, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "");
-  if (updated.graph.use_count() > 1) updated.graph = std::make_shared<Graph>(*updated.graph);
-  updated.graph->nodes.at(node.position) = std::move(work);
+  return driver.graph_nodes.add({handle, graph.nodes.size() - 1, is_kernel});
 }
 
 }  // namespace
@@ -107,8 +95,7 @@ CUresult cuGraphCreate(CUgraph* graph, unsigned flags) {
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
                               const CUDA_KERNEL_NODE_PARAMS* kernel) {
   return enter(__func__, [&](Driver& driver) {
-    pointee(node) =
-        append(driver, graph, dependencies, count, prepare_launch(driver, pointee(kernel)), std::nullopt);
+    pointee(node) = append(driver, graph, dependencies, count, prepare_launch(driver, pointee(kernel)), true);
   });
 }
 
@@ -116,21 +103,19 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgrap
                                   size_t count, CUgraph child) {
   return enter(__func__, [&](Driver& driver) {
     const auto copy = std::make_shared<Graph>(driver.graphs.at(child));
-    pointee(node) = append(driver, graph, dependencies, count, all_of(copy), copy->nodes.size());
+    pointee(node) = append(driver, graph, dependencies, count, all_of(copy), false);
   });
 }
 
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
                                         const CUDA_KERNEL_NODE_PARAMS* kernel) {
   return enter(__func__, [&](Driver& driver) {
-    replace(driver, executable, node, prepare_launch(driver, pointee(kernel)), std::nullopt);
-  });
-}
-
-CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec executable, CUgraphNode node, CUgraph child) {
-  return enter(__func__, [&](Driver& driver) {
-    const auto copy = std::make_shared<Graph>(driver.graphs.at(child));
-    replace(driver, executable, node, all_of(copy), copy->nodes.size());
+    ExecutableGraph& updated = driver.executables.at(executable);
+    const GraphNode& place = driver.graph_nodes.at(node);
+    require(place.graph == updated.source && place.is_kernel, CUDA_ERROR_INVALID_VALUE,
+            "the node is of another graph or kind");
+    if (updated.graph.use_count() > 1) updated.graph = std::make_shared<Graph>(*updated.graph);
+    updated.graph->nodes.at(place.position) = prepare_launch(driver, pointee(kernel));
   });
 }
 

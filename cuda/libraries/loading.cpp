@@ -1,4 +1,4 @@
-#include "cuda/libraries/search.h"
+#include "cuda/libraries/loading.h"
 
 #include <fmt/core.h>
 
@@ -21,6 +21,28 @@ std::vector<std::string>& library_folders() {
 }
 
 }  // namespace
+
+void* HandlePool::take(const Gpu& gpu, int (*create)(void** handle)) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto idle = idle_.extract(gpu.index())) return idle.mapped();
+  }
+  const Current current(gpu);
+  const ApartFromCaptures apart;
+  void* handle = nullptr;
+  return create(&handle) == 0 ? handle : nullptr;
+}
+
+bool HandlePool::can_start(const Gpu& gpu, int (*create)(void** handle)) {
+  void* handle = take(gpu, create);
+  if (handle != nullptr) give_back(gpu, handle);
+  return handle != nullptr;
+}
+
+void HandlePool::give_back(const Gpu& gpu, void* handle) {
+  const std::lock_guard lock(mutex_);
+  idle_.emplace(gpu.index(), handle);
+}
 
 void set_library_folders(std::vector<std::string> folders) {
   const std::lock_guard lock(folders_mutex);

@@ -2,14 +2,30 @@
 
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <vector>
 
+#include "cuda/device.h"
 #include "runtime/support/system.h"
 
 namespace rushlight::core::cuda {
 
 /// With a workspace of ours, the libraries allocate nothing while a graph is captured.
 inline constexpr size_t workspace_bytes = size_t{32} << 20;
+
+/// One library's idle handles. None is ever destroyed, since that waits for the whole device.
+class HandlePool {
+ public:
+  /// Null if the library cannot start on the device.
+  void* take(const Gpu& gpu, int (*create)(void** handle));
+  /// A library that is newer than the driver loads, and only fails here.
+  bool can_start(const Gpu& gpu, int (*create)(void** handle));
+  void give_back(const Gpu& gpu, void* handle);
+
+ private:
+  std::mutex mutex_;
+  std::multimap<int, void*> idle_;  // By device.
+};
 
 void set_library_folders(std::vector<std::string> folders);
 
