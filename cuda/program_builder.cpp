@@ -155,14 +155,14 @@ void ProgramBuilder::add_gemm(const Kernel& kernel, const ptx::Bindings& buffers
     return Gemm<Number>::Matrix{
         buffers[access.buffer].address.value + number(access.offset) * element_size(access.dtype),
         is_transposed ? 1 : 0, number(access.strides[is_transposed ? down : along]),
-        product.batches.empty() ? 0 : number(access.strides[product.batches[0]])};
+        product.batches.empty() ? 0 : number(access.strides[product.batches.back()])};
   };
   const Gemm<Number> gemm{count(product.columns),
                           count(product.rows),
                           count(product.summed),
                           count(product.batches),
-                          matrix(*product.right.access, product.columns[0], product.summed[0]),
-                          matrix(*product.left.access, product.summed[0], product.rows[0]),
+                          matrix(*product.right.access, product.columns.back(), product.summed.back()),
+                          matrix(*product.left.access, product.summed.back(), product.rows.back()),
                           room_for_sums(kernel)};
   program_->needs.blas = true;
   add_call(fields_of(gemm), [dtype = product.left.access->dtype, allows_tf32 = target_.allows_tf32](
@@ -170,7 +170,8 @@ void ProgramBuilder::add_gemm(const Kernel& kernel, const ptx::Bindings& buffers
     libraries.blas->multiply(with_fields<Gemm>(words), dtype, allows_tf32, stream);
   });
   Axes order = product.batches;
-  order.insert(order.end(), {product.rows[0], product.columns[0]});
+  for (const Axes* axes : {&product.rows, &product.columns})
+    order.insert(order.end(), axes->begin(), axes->end());
   add_epilogue(kernel, order, buffers);
 }
 

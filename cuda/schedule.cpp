@@ -96,12 +96,27 @@ bool suits_tensor_cores(const Kernel& kernel, const Product& product, const Targ
   return target.capability >= 80 && (left == DType::BF16 || (left == DType::F32 && target.allows_tf32));
 }
 
-/// Whether the operand is a column-major matrix whose rows lie along one of the two axes.
-bool is_matrix(const Kernel& kernel, const Access& access, size_t down, size_t along, const Axes& batches) {
-  if (!access.strides[down].is(1)) std::swap(down, along);
-  return access.strides[down].is(1) && surely(access.strides[along] >= kernel.extents[down]) &&
-         access.strides[along].sample() <= INT32_MAX &&
-         (batches.empty() || surely(access.strides[batches[0]] >= 0));
+/// Whether the operand steps through these axes as through one. Fusing an epilogue may have split them.
+bool walks_as_one(const Kernel& kernel, const Access& access, const Axes& axes) {
+  const auto breaks = [&](size_t outer, size_t inner) {
+    return !same(access.strides[outer], access.strides[inner] * kernel.extents[inner]);
+  };
+  return std::ranges::adjacent_find(axes, breaks) == axes.end() &&
+         count_along(kernel, axes).sample() <= INT32_MAX;
+}
+
+/// Whether the operand is a batch of column-major matrices, whose rows lie along one of the two groups of
+/// axes.
+bool is_matrix(const Kernel& kernel, const Access& access, const Axes& first, const Axes& second,
+               const Axes& batches) {
+  if (first.empty() || second.empty()) return false;
+  const bool is_swapped = !access.strides[first.back()].is(1);
+  const Axes& down = is_swapped ? second : first;
+  const Size leading = access.strides[(is_swapped ? first : second).back()];
+  return walks_as_one(kernel, access, first) && walks_as_one(kernel, access, second) &&
+         walks_as_one(kernel, access, batches) && access.strides[down.back()].is(1) &&
+         surely(leading >= count_along(kernel, down)) && leading.sample() <= INT32_MAX &&
+         (batches.empty() || surely(access.strides[batches.back()] >= 0));
 }
 
 }  // namespace
@@ -162,19 +177,15 @@ std::optional<Product> Product::of(const Kernel& kernel) {
 /// cuBLAS's rows are our columns, so that its results are row-major to us.
 bool suits_blas(const Kernel& kernel, const Target& target) {
   const std::optional<Product> product = Product::of(kernel);
-  if (!product || kernel.inner.accesses.size() != 2 || product->rows.size() != 1 ||
-      product->columns.size() != 1 || product->summed.size() != 1 || product->batches.size() > 1)
-    return false;
+  if (!product || kernel.inner.accesses.size() != 2) return false;
   const bool has_halves =
       is_half(product->left.access->dtype) && suits_tensor_cores(kernel, *product, target);
   double work = 1;
-  for (const int64_t extent : samples_of(kernel.extents))
-    work *= extent > INT32_MAX ? 0 : static_cast<double>(extent);
+  for (const int64_t extent : samples_of(kernel.extents)) work *= static_cast<double>(extent);
   return (has_halves || kernel.multiplies_plain_floats()) && work >= fewest_products_for_blas &&
          results_of(kernel).sample() > most_results_without_blas &&
-         is_matrix(kernel, *product->right.access, product->columns[0], product->summed[0],
-                   product->batches) &&
-         is_matrix(kernel, *product->left.access, product->summed[0], product->rows[0], product->batches);
+         is_matrix(kernel, *product->right.access, product->columns, product->summed, product->batches) &&
+         is_matrix(kernel, *product->left.access, product->summed, product->rows, product->batches);
 }
 
 Schedule choose_schedule(const Kernel& kernel, const Target& target) {

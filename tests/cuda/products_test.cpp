@@ -95,6 +95,11 @@ TEST_F(GpuProducts, LargeOnesKeepTheirEpilogue) {
   }
 }
 
+TEST_F(GpuProducts, LargeOnesMayWriteTheirHeadsApart) {
+  checked_code("torch.linear(x, y).view([2, 65, 5, 26]).transpose(1, 2).contiguous() + 0",
+               {exact({2, 65, 1030}), exact({130, 1030})});
+}
+
 TEST_F(GpuProducts, LargeConvolutionsKeepTheirPaddingAndEveryBit) {
   const std::string finely = "torch.conv2d(x.sign() * (1 + 1 / 2048), y.round(), None, ";
   for (const char* rest : {"[1, 1], [1, 1])", "[2, 1], [1, 0])", "[1, 1], [2, 1], [2, 1])"})

@@ -57,5 +57,5 @@ def test_what_they_cannot_do_is_refused(dtype, expression):
 
 
 def test_precision_is_checked():
-    with pytest.raises(rushlight.Error, match="precision must be 'model' or 'bfloat16'"):
+    with pytest.raises(rushlight.Error, match="precision must be 'model', 'bfloat16' or 'tf32'"):
         rushlight.load(b"def f(x): return x", precision="half")
