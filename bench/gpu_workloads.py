@@ -87,7 +87,7 @@ def lstm_inputs(anchor: torch.Tensor, shrink: int) -> tuple[torch.Tensor, list[t
 
 
 def potential(positions: torch.Tensor, weights: list[torch.Tensor]) -> torch.Tensor:
-    """The forces of a small message-passing network. Each set of positions has another number of neighbours."""
+    """The forces of a small message-passing network. Its number of neighbours follows the positions."""
     positions = positions.detach().requires_grad_(True)
     squares = (positions[:, None] - positions[None]).detach().square().sum(-1)
     pairs = ((squares < 25) & (squares > 0)).nonzero()
