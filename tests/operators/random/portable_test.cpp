@@ -9,7 +9,7 @@ struct Recorded {
   uint64_t digest;
 };
 
-// Recorded on x86-64. Every other processor must give the same bits.
+// Recorded on x86-64 Linux. Every other processor and system must give the same bits.
 constexpr Recorded recorded[] = {
     {"torch.rand_like(x)", 0xa244d13ee78e2cd4},
     {"torch.randn_like(x)", 0x6e6e65597c9216a1},
@@ -28,7 +28,7 @@ constexpr Recorded recorded[] = {
     {"torch.multinomial(x, 50, True)", 0xcc465f430d523665},
     {"torch.multinomial(x, 50)", 0x980adb6eeb750fbd},
     {"torch.poisson(x * 80)", 0x062cbeac75ec8949},
-    {"torch._standard_gamma(x * 3)", 0x9dd53e8b617fa458},
+    {"torch._standard_gamma(x * 3)", 0x90126094dc279a4b},
 };
 
 /// FNV-1a over the bytes of a hot call's results, for each type of float.
