@@ -102,6 +102,10 @@ if(ZLIB_FOUND)
 else()
   rushlight_from_source(zlib ${zlib_source} NOTICE LICENSE HEADERS .
                         SOURCES adler32.c crc32.c deflate.c inffast.c inflate.c inftrees.c trees.c zutil.c)
+  # This version takes macOS for the classic Mac OS, and would define the function away.
+  if(APPLE)
+    target_compile_definitions(rushlight_zlib PRIVATE fdopen=fdopen)
+  endif()
 endif()
 if(minizip_FOUND)
   rushlight_from_system(minizip PkgConfig::minizip)

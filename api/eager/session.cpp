@@ -6,6 +6,7 @@
 
 #include "cuda/backend.h"
 #include "profiler/toolchain.h"
+#include "runtime/support/per_thread.h"
 #include "runtime/support/system.h"
 #include "runtime/support/workers.h"
 
@@ -47,7 +48,11 @@ thread_local Workplaces* workplaces = nullptr;
 
 /// A destructor that runs after this one gets new workplaces, which are not freed.
 struct WorkplacesOwner {
-  ~WorkplacesOwner() { delete std::exchange(workplaces, nullptr); }
+  ~WorkplacesOwner() {
+    workplaces = nullptr;
+    delete owned;
+  }
+  Workplaces* owned = workplaces;
 };
 
 }  // namespace
@@ -112,8 +117,8 @@ void set_eager_threads(int count) {
 
 Workplace& Workplace::of_thread(std::optional<int> gpu) {
   if (workplaces == nullptr) {
-    thread_local WorkplacesOwner owner;
     workplaces = new Workplaces;
+    per_thread<WorkplacesOwner>();
   }
   Workplace& place = (*workplaces)[gpu];
   const int threads = eager_threads();

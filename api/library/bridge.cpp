@@ -1,6 +1,7 @@
 #include "api/library/bridge.h"
 
 #include "runtime/support/interruption.h"
+#include "runtime/support/per_thread.h"
 #include "runtime/support/stack.h"
 
 namespace rushlight {
@@ -37,8 +38,7 @@ void rethrow_in_public() {
 
 core::Pool* thread_pool() {
   if (thread_is_ending) return nullptr;
-  thread_local ThreadPool pool;
-  return &pool;
+  return &core::per_thread<ThreadPool>();
 }
 
 }  // namespace rushlight

@@ -61,7 +61,7 @@ void BoundMethod::add_arguments(Call& call, Converter& converter, PyObject* posi
   }
   if (keywords == nullptr) return;
   for (const auto [keyword, argument] : nb::borrow<nb::dict>(keywords)) {
-    const char* name = PyUnicode_AsUTF8(keyword.ptr());
+    const char* name = PyUnicode_AsUTF8AndSize(keyword.ptr(), nullptr);
     if (name == nullptr) throw nb::python_error();
     const auto found = std::ranges::find(parameters, name, &Parameter::name);
     call.add(name, converter.from_python(argument, found != parameters.end() ? found->type.get() : nullptr));

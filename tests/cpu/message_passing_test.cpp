@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cstdlib>
+#include <regex>
 
 #include "tests/backends/harness.h"
 
@@ -162,7 +163,8 @@ def forward(self, x: Tensor, y: Tensor, i: Tensor, j: Tensor):
     EXPECT_TRUE(indistinguishable(module.warm_up(arguments),
                                   TestModule(source, {}, interpreted()).call(arguments), 1e-5));
     EXPECT_EQ(module.last().optimized_calls, 1);
-    EXPECT_THAT(module.graph(), testing::Not(testing::ContainsRegex("Float\\([^)]*1001[^)]*\\) = rl::A")));
+    EXPECT_FALSE(std::regex_search(module.graph(), std::regex(R"(Float\([^)]*1001[^)]*\) = rl::A)")))
+        << module.graph();
   }
 }
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/backends/harness.h"
+#include "tests/backends/matchers.h"
 
 namespace rushlight::core {
 namespace {
@@ -22,7 +23,7 @@ TEST(Executor, TheCallAfterTheProfiledOnesIsOptimized) {
   EXPECT_THAT(numbers_of(module.call({ones(2)})), ElementsAre(2, 2));
   EXPECT_EQ(module.last().interpreted_ops, 0);
   EXPECT_EQ(module.last().kernel_launches, 1);
-  EXPECT_THAT(module.graph(), testing::ContainsRegex("prim::TypeCheck.*prim::If.*rl::Launch.*Fallback"));
+  EXPECT_THAT(module.graph(), has_in_order({"prim::TypeCheck", "prim::If", "rl::Launch", "Fallback"}));
 }
 
 TEST(Executor, AFailedGuardFallsBackAndThenSpecializesAgain) {

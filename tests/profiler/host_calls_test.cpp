@@ -67,7 +67,7 @@ class HostCalls : public testing::Test {
 TEST_F(HostCalls, WorkOnBothSidesOfOneIsFused) {
   const std::string graph =
       check("  a = x.exp() * 2\n  ops.host.bump_(torch.empty([1]).zero_())\n  return a.tanh() + 1\n");
-  EXPECT_THAT(graph, testing::ContainsRegex("kernel=.[^\n]*exp mul tanh add"));
+  EXPECT_THAT(graph, testing::HasSubstr("kernel=\"exp mul tanh add"));
   check("  return ops.host.copy(x * 2) + 1\n");
 }
 

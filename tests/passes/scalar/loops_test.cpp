@@ -2,6 +2,7 @@
 
 #include "runtime/ir/text/value_text.h"
 #include "tests/backends/harness.h"
+#include "tests/backends/matchers.h"
 
 namespace rushlight::core {
 namespace {
@@ -123,7 +124,7 @@ def share(i: int):
   TestModule module(source);
   const std::string failure = failure_of(module);
   EXPECT_EQ(failure, failure_of(reference));
-  EXPECT_THAT(failure, testing::ContainsRegex("ZeroDivisionError.*in share.*in forward"));
+  EXPECT_THAT(failure, has_in_order({"ZeroDivisionError", "in share", "in forward"}));
   module.call({3100, make_list()});
   EXPECT_EQ(module.last().kernel_launches, 4);
 }

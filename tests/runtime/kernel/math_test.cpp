@@ -7,6 +7,13 @@
 namespace rushlight::core {
 namespace {
 
+// MinGW's functions of long doubles are worse than ours of doubles, so they cannot judge them.
+#ifdef _WIN32
+constexpr bool has_exact_long_doubles = false;
+#else
+constexpr bool has_exact_long_doubles = true;
+#endif
+
 struct Case {
   const char* name;
   long double (*exact)(long double);
@@ -147,6 +154,7 @@ void check_accuracy(const Case& tested, DType dtype) {
     worst = std::max(worst, {ulps, arguments[index]});
   }
   std::cout << fmt::format("{} {}: {:.2f} ULP\n", tested.name, name_of(dtype), worst.first);
+  if (dtype == DType::F64 && !has_exact_long_doubles) return;
   EXPECT_LE(worst.first, tested.most_ulps)
       << tested.name << " in " << name_of(dtype) << " at " << worst.second;
 }
@@ -189,6 +197,7 @@ void check_accuracy(const PairCase& tested, DType dtype) {
   for (size_t at = 0; at < results.size(); ++at)
     worst = std::max(worst, {ulps_between<T>(results[at], tested.exact(xs[at], ys[at])), at});
   std::cout << fmt::format("{} {}: {:.2f} ULP\n", tested.name, name_of(dtype), worst.first);
+  if (dtype == DType::F64 && !has_exact_long_doubles) return;
   EXPECT_LE(worst.first, tested.most_ulps)
       << fmt::format("{} in {} at {}, {}", tested.name, name_of(dtype), xs[worst.second], ys[worst.second]);
 }
