@@ -100,7 +100,7 @@ replay_small_cases() {
   local case cases verdict failures=0
   mapfile -t cases < <(du -sm "$1"/{corpus,traps}/*/ | awk -F'\t' '$1 <= 2 { print $2 }')
   for case in "${cases[@]}"; do
-    verdict=$(timeout 1800 "${@:2}" "$1/tools/replay.py" --one "$case" </dev/null | tail -n 1 | tr -d '\r') || verdict="exit $?"
+    verdict=$(timeout 1800 "${@:2}" "$1/tools/replay.py" --one "$case" </dev/null 2>&1 | tail -n 1 | tr -d '\r') || verdict="exit $?"
     echo "$(basename "$case"): $verdict"
     [[ $verdict == passed ]] || failures=$((failures + 1))
   done
