@@ -10,7 +10,11 @@ constexpr int oldest_version = 11040;
 constexpr const char* use_the_cpu = "or load the model with the device 'cpu'";
 
 Driver load_driver() {
+#ifdef _WIN32
+  const SharedLibrary library("nvcuda.dll");
+#else
   const SharedLibrary library("libcuda.so.1");
+#endif
   if (!library) refuse("there is no NVIDIA driver ({}); install one, {}", library.error(), use_the_cpu);
   Driver loaded;
   const auto find = [&](auto& function) {

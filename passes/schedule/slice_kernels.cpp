@@ -172,7 +172,8 @@ class Slicer {
 
   /// Whether it has few slices, or a varying number that each read all of a large weight.
   static bool leaves_room_for_better(const Choice& choice) {
-    const std::optional<Tiling>& tiling = choice.plan.slices().front().kernel.tiling;
+    const std::span<const LaunchSlice> slices = choice.plan.slices();
+    const std::optional<Tiling>& tiling = slices.front().kernel.tiling;
     const Cells& cells = choice.plan.cells();
     return cells.slices() < fewest_even_slices || (!cells.count.is_constant() && tiling && tiling->streamed);
   }
