@@ -38,6 +38,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # It takes the sources in a unity batch for headers, and warns of their private types.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+  # It blames us for a deprecated function that libstdc++ 12's stable_sort calls.
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
 if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC spills AVX registers with aligned moves, though on Windows it aligns the stack to only 16 bytes.
   add_compile_options(-Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
