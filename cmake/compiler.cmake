@@ -32,8 +32,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports overruns that cannot happen in Boost's small_vector and in std::string's operator+.
   add_compile_options(-Wno-stringop-overread -Wno-stringop-overflow -Wno-array-bounds -Wno-restrict)
   if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
-    # Later versions lose track of whether a std::optional holds a small_vector.
-    add_compile_options(-Wno-maybe-uninitialized)
+    # Later versions lose track of whether a std::optional holds a small_vector, and of where a vector starts.
+    add_compile_options(-Wno-maybe-uninitialized -Wno-free-nonheap-object)
   endif()
   # It takes the sources in a unity batch for headers, and warns of their private types.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
