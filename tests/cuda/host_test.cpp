@@ -90,7 +90,7 @@ TEST(GpuModule, EachReplaySeesNewBuffersAndDrawsTheCpusNextNumbers) {
   }
   EXPECT_EQ(module.stats().versions, 1);
   EXPECT_EQ(module.stats().optimized_calls, 6);
-  EXPECT_THAT(module.method("forward").graph(), HasSubstr("rl::Replay"));
+  EXPECT_THAT(module.method("forward").graph(), HasSubstr("rl::Replay[launches=1]"));
 }
 
 TEST(GpuModule, WritesReachTheHostsMemoryOnEitherSideEvenThroughTheHost) {
